@@ -1,0 +1,29 @@
+#pragma once
+
+#include <stdint.h>
+
+typedef int64_t nanoseconds;
+
+#define MICROSECOND ((nanoseconds)1000)
+#define MILLISECOND (1000 * MICROSECOND)
+#define SECOND (1000 * MILLISECOND)
+
+enum { UTC_TEXT_SIZE = 32 };
+
+nanoseconds clock_monotonic(void);
+/* Since 1970. It can jump, so it labels samples and never measures. */
+nanoseconds clock_wall(void);
+void clock_sleep(nanoseconds span);
+
+/* ISO 8601 with milliseconds: 2026-01-31T14:02:06.250Z. Returns `text`. */
+const char *format_utc(char text[UTC_TEXT_SIZE], nanoseconds wall);
+
+static inline double to_seconds(nanoseconds span)
+{
+    return (double)span / 1e9;
+}
+
+static inline nanoseconds from_seconds(double seconds)
+{
+    return (nanoseconds)(seconds * 1e9 + 0.5);
+}

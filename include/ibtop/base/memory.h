@@ -1,0 +1,40 @@
+/* Allocation that ends the program when it fails, and growing arrays. */
+#pragma once
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define SMALLER(a, b) ((a) < (b) ? (a) : (b))
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+
+/* Zeroed, and never NULL. */
+void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+/* Resizes an array, and zeroes what it gains. */
+void *reallocate(void *items, size_t old_count, size_t count, size_t size)
+    __attribute__((returns_nonnull));
+void *duplicate(const void *items, size_t count, size_t size) __attribute__((returns_nonnull));
+char *duplicate_text(const char *text) __attribute__((returns_nonnull));
+
+/* A growing array. All zeros is an empty one; free(items) releases it. */
+#define VECTOR(type)             \
+    struct {                     \
+        __typeof__(type) *items; \
+        size_t count, capacity;  \
+    }
+
+/* Appends a value. Earlier items may move, so the value must not point into them. */
+#define VECTOR_PUSH(vector, ...)                          \
+    do {                                                  \
+        VECTOR_RESERVE(vector, 1);                        \
+        (vector)->items[(vector)->count] = (__VA_ARGS__); \
+        (vector)->count++;                                \
+    } while (0)
+
+#define VECTOR_RESERVE(vector, more)                                                    \
+    ((vector)->items =                                                                  \
+         vector_reserve((vector)->items, &(vector)->capacity, (vector)->count + (more), \
+                        sizeof(__typeof__(*(vector)->items))))
+
+void *vector_reserve(void *items, size_t *capacity, size_t needed, size_t size)
+    __attribute__((returns_nonnull));

@@ -1,0 +1,36 @@
+#include "ibtop/base/clock.h"
+
+#include <time.h>
+
+#include "ibtop/base/text.h"
+
+static nanoseconds read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+nanoseconds clock_monotonic(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+nanoseconds clock_wall(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+void clock_sleep(nanoseconds span)
+{
+    if (span > 0)
+        nanosleep(&(struct timespec){.tv_sec = span / SECOND, .tv_nsec = span % SECOND}, NULL);
+}
+
+const char *format_utc(char text[UTC_TEXT_SIZE], nanoseconds wall)
+{
+    const time_t seconds = wall / SECOND;
+    struct tm parts;
+    strftime(text, UTC_TEXT_SIZE, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
+    return text_append(text, UTC_TEXT_SIZE, ".%03dZ", (int)(wall % SECOND / MILLISECOND));
+}

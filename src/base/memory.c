@@ -1,0 +1,50 @@
+#include "ibtop/base/memory.h"
+
+#include <string.h>
+
+#include "ibtop/base/error.h"
+
+static void *checked(void *memory)
+{
+    if (!memory) {
+        complain("out of memory");
+        exit(EXIT_FAILURE);
+    }
+    return memory;
+}
+
+void *allocate(size_t count, size_t size)
+{
+    return checked(calloc(LARGER(count, 1), size));
+}
+
+void *reallocate(void *items, size_t old_count, size_t count, size_t size)
+{
+    if (!items)
+        return allocate(count, size);
+    char *moved = checked(reallocarray(items, LARGER(count, 1), size));
+    if (count > old_count)
+        memset(moved + old_count * size, 0, (count - old_count) * size);
+    return moved;
+}
+
+void *duplicate(const void *items, size_t count, size_t size)
+{
+    void *copy = allocate(count, size);
+    if (count)
+        memcpy(copy, items, count * size);
+    return copy;
+}
+
+char *duplicate_text(const char *text)
+{
+    return duplicate(text, strlen(text) + 1, 1);
+}
+
+void *vector_reserve(void *items, size_t *capacity, size_t needed, size_t size)
+{
+    if (items && needed <= *capacity)
+        return items;
+    *capacity = LARGER(needed, *capacity * 2 + 8);
+    return checked(reallocarray(items, *capacity, size));
+}
