@@ -1,0 +1,55 @@
+/* Joins a source of samples to the model and the diagnosis. Every monitoring command uses one. */
+#pragma once
+
+#include "ibtop/source/fabric.h"
+#include "ibtop/table/table.h"
+
+struct session_plan {
+    struct interest interest;
+    bool reads_fabric;
+    bool needs_fabric; /* fail without it, instead of going on with a fabric_problem */
+    bool reads_host;   /* local ports and queue pairs */
+    bool interactive;  /* keeps history, and may start from the last run's topology */
+    uint64_t samples;  /* the baseline included; 0 for no end */
+};
+
+enum session_news {
+    NEWS_NONE,
+    NEWS_SAMPLE, /* the scene has moved on by one sample */
+    NEWS_ENDED,
+    NEWS_FAILED,
+};
+
+struct session_activity {
+    bool discovering; /* for the first time, or in the background */
+    unsigned discovery_packets;
+    bool late; /* the last sweep did not fit the interval */
+};
+
+/* Reads the site's files, and starts collecting as the settings say. It does not wait. */
+struct session *session_open(const struct session_plan *plan, struct error *error);
+void session_close(struct session *session);
+const struct scene *session_scene(const struct session *session);
+
+/* Readable while session_advance may have news. */
+int session_descriptor(const struct session *session);
+/* Never blocks. */
+enum session_news session_advance(struct session *session, struct error *error);
+struct session_activity session_activity(const struct session *session);
+
+/* Gets the scene after each sample, the baseline included. */
+typedef bool scene_handler(void *context, const struct scene *scene, struct error *error);
+/* The loop of a command without a screen: to the last sample, a failure, or a signal to stop. */
+bool session_run(struct session *session, scene_handler *handle, void *context,
+                 struct error *error);
+/* The sample behind the scene. Valid only inside a scene_handler. */
+const struct sample *session_sample(const struct session *session);
+
+void session_set_interest(struct session *session, struct interest interest);
+void session_set_delay(struct session *session, nanoseconds delay);
+void session_zero(struct session *session);
+void session_recheck(struct session *session);
+/* Sweeps and clears at once. Fails when it is forbidden, or one is under way. */
+bool session_clear(struct session *session, const struct clear_order *order, struct error *error);
+/* Hands over the results of session_clear, once, when they are there. */
+bool session_take_clear_results(struct session *session, clear_results *results);

@@ -1,0 +1,32 @@
+/* The options that every command which reads a fabric shares. */
+#pragma once
+
+#include "ibtop/app/options.h"
+#include "ibtop/base/clock.h"
+
+struct settings {
+    nanoseconds delay;
+    uint64_t iterations;
+
+    const char *device;
+    uint64_t device_port;
+    uint64_t timeout_ms;
+    uint64_t m_key;
+    const char *m_key_file;
+    uint64_t service_level;
+    uint64_t node_window;
+    uint64_t max_rate;
+    nanoseconds recheck_period;
+    word_list nodes;
+    bool readonly;
+    bool clear_full;
+
+    const char *configuration;
+    const char *name_map;
+    const char *load_cache;
+};
+
+extern struct settings settings;
+
+extern const struct option_group sampling_options; /* --delay, --iterations, --clear-full */
+extern const struct option_group fabric_options;

@@ -1,0 +1,37 @@
+/* The state, width and speed of a link. */
+#pragma once
+
+#include <stdint.h>
+
+/* PortInfo's values. */
+enum link_state { LINK_DOWN = 1, LINK_INIT, LINK_ARMED, LINK_ACTIVE };
+
+/* Slowest first. */
+enum link_speed {
+    SPEED_UNKNOWN,
+    SPEED_SDR,
+    SPEED_DDR,
+    SPEED_QDR,
+    SPEED_FDR10,
+    SPEED_FDR,
+    SPEED_EDR,
+    SPEED_HDR,
+    SPEED_NDR,
+    SPEED_XDR,
+    SPEED_COUNT,
+};
+
+struct link_rate {
+    uint8_t lanes; /* 0 when unknown */
+    uint8_t speed; /* enum link_speed */
+};
+
+const char *link_state_name(enum link_state state);
+/* "HDR", or "" when unknown. */
+const char *link_speed_name(enum link_speed speed);
+/* In either letter case; SPEED_UNKNOWN for anything else. */
+enum link_speed link_speed_named(const char *name);
+/* The widest width in a PortInfo width mask; 0 for none. */
+uint8_t link_lanes(unsigned width_mask);
+/* The data rate in one direction, or NAN. */
+double link_gbps(struct link_rate rate);

@@ -1,0 +1,51 @@
+/* The one place that subtracts readings, and the status that goes with each result. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Of two statuses up to STATUS_STALE, the greater is the worse. */
+enum status {
+    STATUS_OK,
+    STATUS_FIRST,
+    STATUS_WRAPPED,
+    STATUS_FULL,
+    STATUS_RESET,
+    STATUS_STALE,
+    STATUS_UNSUPPORTED,
+};
+
+/* A count that may be unknown. An unknown real number is NAN. */
+struct count {
+    uint64_t value;
+    bool known;
+};
+
+/* One counter over its last interval. */
+struct measure {
+    enum status status;
+    struct count value;      /* what the hardware holds */
+    struct count delta;      /* known only when the status is ok */
+    struct count at_least;   /* the delta, or its lower bound when the counter filled meanwhile */
+    struct count total;      /* the first value plus all that was seen since: it never falls */
+    struct count since_zero; /* since the start, or since the display was zeroed */
+    double seconds;          /* between the two answers, or NAN */
+    double full_share; /* of the intervals read, those that ended full; NAN for core counters */
+    uint8_t bits;
+};
+
+struct change {
+    enum status status; /* ok, full or reset */
+    uint64_t rise;      /* exact when ok, else a lower bound */
+};
+
+/* For counters that stick at `limit`, and fall only when they are cleared. */
+struct change counter_change(uint64_t before, uint64_t now, uint64_t limit);
+/* Ignores STATUS_UNSUPPORTED unless both are. */
+enum status worse_status(enum status left, enum status right);
+const char *status_name(enum status status);
+
+static inline struct count known_count(uint64_t value)
+{
+    return (struct count){.value = value, .known = true};
+}

@@ -1,0 +1,72 @@
+/* The fabric as the samples so far describe it. It depends on nothing but those samples. */
+#pragma once
+
+#include "ibtop/model/events.h"
+#include "ibtop/model/history.h"
+#include "ibtop/model/measure.h"
+#include "ibtop/model/sample.h"
+
+/* A port's last interval. Unknown real numbers are NAN. */
+struct port_stats {
+    enum status status; /* the worst among its data, error and wait counters */
+    double seconds;     /* between the two answers that gave the data counters */
+    double tx_gbps, rx_gbps;
+    double tx_share, rx_share; /* of the link's rate; 1 is full */
+    struct count errors;       /* in the interval */
+    struct count errors_held;  /* by the hardware */
+    struct count errors_since_zero;
+    double error_rate; /* a second */
+    double wait_rate;  /* ticks a second */
+    double wait_share; /* of the time, where the tick is known */
+    double lost_gbps;
+};
+
+struct fabric_totals {
+    uint32_t nodes, switches, adapters; /* watched, with a link that is up */
+    uint32_t ports;                     /* watched and up */
+    uint32_t ports_read, ports_waiting, ports_with_errors;
+    double traffic_gbps; /* sent by adapters */
+};
+
+struct model {
+    uint64_t samples; /* applied so far; the first is the baseline */
+    nanoseconds wall, at, sweep_time;
+    nanoseconds interval; /* since the sample before */
+    uint32_t mads;
+    char fabric_problem[256];
+
+    const struct topology *topology; /* never NULL */
+    struct port_facts *facts;        /* for each port */
+    struct port_stats *stats;        /* for each port */
+    struct fabric_totals totals;
+    struct event_log events;
+    bool zeroed; /* model_zero has been called */
+
+    bool keeps_history;
+    struct history history; /* subjects are ports */
+    /* Subject 0: traffic as TX, and the numbers of ports with wait and with errors. */
+    struct history fabric_history;
+
+    struct port_ledger *ledgers; /* behind model_measure */
+    bool *node_gone;             /* for each node: silent, or without a link */
+};
+
+struct model *model_create(bool keeps_history);
+/* The sample's topology must extend the model's. The model keeps no pointer into the sample. */
+void model_apply(struct model *model, const struct sample *sample);
+/* Restarts every since_zero. It touches no hardware. */
+void model_zero(struct model *model);
+void model_free(struct model *model);
+
+/* A counter that the last sweep did not read is stale. */
+struct measure model_measure(const struct model *model, uint32_t port, enum counter counter);
+/* Whether the last sweep read this attribute of the port. */
+bool model_has_read(const struct model *model, uint32_t port, enum attribute attribute);
+/* Bytes that the port could have sent in one tick of wait, or NAN. */
+double model_tick_bytes(const struct model *model, uint32_t port);
+
+/* Whether views list the port. */
+static inline bool model_shows(const struct model *model, uint32_t port)
+{
+    return port_at(model->topology, port)->cabled && model->facts[port].watched;
+}

@@ -1,0 +1,52 @@
+/* What one sweep read: raw, and immutable once the source hands it over. */
+#pragma once
+
+#include "ibtop/base/clock.h"
+#include "ibtop/model/counters.h"
+#include "ibtop/model/topology.h"
+
+enum reading_kind {
+    READING_VALUES,  /* an answer */
+    READING_RESTART, /* an answer that must not be compared with the one before */
+    READING_CLEARED, /* ibtop itself set these fields to zero; it has no values */
+};
+
+/* One attribute of one port. A port's readings are in the order in which they happened. */
+struct reading {
+    nanoseconds at; /* on the monotonic clock */
+    uint32_t port;
+    uint32_t fields;      /* the attribute's fields that count on this port */
+    uint32_t first_value; /* in the sample's values: one for each of those fields, lowest first */
+    uint8_t attribute;    /* enum attribute */
+    uint8_t kind;         /* enum reading_kind */
+};
+
+/* What is known of a port's agent. Every sample has all of it. */
+struct port_facts {
+    uint16_t unsupported; /* attributes that the agent lacks */
+    uint8_t tick;         /* PortSamplesControl's Tick, if has_tick */
+    bool has_tick : 1;
+    bool watched : 1; /* not left out by --node */
+};
+
+struct sample {
+    nanoseconds wall;
+    nanoseconds at; /* the same moment, the sweep's end, on the monotonic clock */
+    nanoseconds sweep_time;
+    uint32_t mads; /* requests sent since the sample before */
+
+    const struct topology *topology; /* held; empty when there is no fabric */
+    struct port_facts *facts;        /* one for each of its ports */
+    VECTOR(struct reading) readings; /* a port that is up, watched and absent here was silent */
+    VECTOR(uint64_t) values;
+    char fabric_problem[256]; /* why the fabric cannot be read at all just now, or "" */
+};
+
+/* Holds the topology, and watches no port. */
+struct sample *sample_create(const struct topology *topology);
+/* Moves the sample to a topology that extends its own. */
+void sample_set_topology(struct sample *sample, const struct topology *topology);
+/* `values` is indexed by field, and may be NULL for READING_CLEARED. Ignores `first_value`. */
+void sample_add_reading(struct sample *sample, struct reading reading, const uint64_t *values);
+/* NULL is allowed. */
+void sample_free(struct sample *sample);

@@ -1,0 +1,102 @@
+/*
+ * Nodes, ports and cables. A topology is immutable once finished, and shared by reference.
+ *
+ * Within a run each topology extends the one before it: nothing is removed or moved. The index of
+ * a node or a port is therefore its identity, and per-port arrays only ever grow.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "ibtop/base/error.h"
+#include "ibtop/base/index_map.h"
+#include "ibtop/base/memory.h"
+#include "ibtop/model/link.h"
+
+enum { DESCRIPTION_BYTES = 64, NAME_SIZE = 96, PORT_LABEL_SIZE = NAME_SIZE + 8 };
+
+enum node_kind { NODE_ADAPTER, NODE_SWITCH, NODE_ROUTER, NODE_AGGREGATION };
+
+struct node {
+    uint64_t guid;
+    uint64_t system_guid;
+    uint32_t vendor_id;
+    uint16_t device_id;
+    uint8_t kind;       /* enum node_kind */
+    uint8_t port_count; /* port N is at index first_port + N - 1 */
+    uint32_t first_port;
+    char name[NAME_SIZE];  /* from the name map, else the description; printable */
+    char label[NAME_SIZE]; /* for people: short, and unique in the fabric */
+};
+
+struct port {
+    uint32_t node;
+    uint32_t peer; /* the far end, or the last one while down; NO_INDEX if never known */
+    uint16_t lid;  /* of the port's agents, so a switch's own on all its ports; 0 for none */
+    uint16_t mtu;  /* bytes; 0 when unknown */
+    uint8_t number;
+    uint8_t state;            /* enum link_state */
+    uint8_t vl_count;         /* data lanes in operation */
+    bool cabled;              /* linked now or earlier in the run: only these have rows */
+    struct link_rate rate;    /* the last one while down */
+    struct link_rate enabled; /* the best that the port is allowed to train to */
+};
+
+struct topology {
+    atomic_int references;
+    VECTOR(struct node) nodes;
+    VECTOR(struct port) ports;
+    struct index_map by_guid;
+    uint32_t origin;      /* the port that ibtop sends from, or NO_INDEX */
+    char origin_name[72]; /* "mlx5_0/1" */
+};
+
+struct topology *topology_create(void);
+struct topology *topology_copy(const struct topology *topology);
+const struct topology *topology_hold(const struct topology *topology);
+/* NULL is allowed. */
+void topology_release(const struct topology *topology);
+
+/* Appends a node and its ports, all down. Ignores `first_port` and `label`. Returns its index. */
+uint32_t topology_add_node(struct topology *topology, const struct node *node);
+/* Cables two ports to each other, active at this rate. */
+void topology_connect(struct topology *topology, uint32_t port, uint32_t peer,
+                      struct link_rate rate);
+/* Gives every node its label. Call it after the last change of names. */
+void topology_finish(struct topology *topology);
+/* Extends `known` to agree with a fresh discovery. What was not found again stays, down. */
+struct topology *topology_merge(const struct topology *known, const struct topology *found);
+bool topology_equal(const struct topology *left, const struct topology *right);
+
+/* These give NO_INDEX for what is not there. */
+uint32_t topology_find_node(const struct topology *topology, uint64_t guid);
+uint32_t topology_port_of(const struct topology *topology, uint32_t node, unsigned number);
+uint32_t topology_find_lid(const struct topology *topology, uint16_t lid);
+/* A name, a label, a 0x GUID or a LID, as --node takes them. It must mean just one node. */
+uint32_t topology_resolve(const struct topology *topology, const char *text, struct error *error);
+
+const char *node_kind_name(enum node_kind kind);
+/* "leaf12/17", or "gpu-0142 mlx5_3" for an adapter's only port. Returns `text`. */
+const char *port_label(char text[PORT_LABEL_SIZE], const struct topology *topology, uint32_t port);
+
+static inline const struct port *port_at(const struct topology *topology, uint32_t port)
+{
+    return &topology->ports.items[port];
+}
+
+static inline const struct node *node_at(const struct topology *topology, uint32_t node)
+{
+    return &topology->nodes.items[node];
+}
+
+static inline const struct node *node_of_port(const struct topology *topology, uint32_t port)
+{
+    return node_at(topology, port_at(topology, port)->node);
+}
+
+static inline bool port_is_up(const struct port *port)
+{
+    return port->state > LINK_DOWN;
+}

@@ -1,0 +1,68 @@
+#include <errno.h>
+#include <string.h>
+
+#include "ibtop/app/options.h"
+
+static const struct command *command_named(const char *name)
+{
+    for (const struct command *const *command = commands; *command; command++)
+        if (strcmp((*command)->name, name) == 0)
+            return *command;
+    return NULL;
+}
+
+static void print_help(const struct command *command)
+{
+    options_print_help(stdout, command);
+    if (*command->name)
+        return;
+    puts("\nCommands, each with its own --help:");
+    for (const struct command *const *other = commands; *other; other++)
+        if (*(*other)->name)
+            printf("  ibtop %-8s %s\n", (*other)->name, (*other)->summary);
+    puts("\n'ibtop --version' prints the version. The manual is ibtop(8).");
+}
+
+static bool check_operands(const struct command *command, char **operands, struct error *error)
+{
+    if (!*operands || *command->operands)
+        return true;
+    if (*command->name)
+        return FAIL_USAGE(error, "'ibtop %s' takes only options, not '%s'", command->name,
+                          *operands);
+    if (command_named(*operands))
+        return FAIL_USAGE(error, "the command comes first: ibtop %s OPTION...", *operands);
+    return FAIL_USAGE(error, "unknown command '%s': 'ibtop --help' lists the commands", *operands);
+}
+
+static int run_command(const struct command *command, int argc, char **argv)
+{
+    struct error error;
+    bool help = false;
+    char **operands = options_parse(command, argc, argv, &help, &error);
+    if (help) {
+        print_help(command);
+        return EXIT_SUCCESS;
+    }
+    if (operands && check_operands(command, operands, &error))
+        return command->run(operands);
+    const int status = report_failure(&error);
+    return command->usage_status ? command->usage_status : status;
+}
+
+int main(int argc, char **argv)
+{
+    int status = EXIT_SUCCESS;
+    const struct command *named = argc > 1 ? command_named(argv[1]) : NULL;
+    if (argc == 2 && strcmp(argv[1], "--version") == 0)
+        puts("ibtop " IBTOP_VERSION);
+    else if (named)
+        status = run_command(named, argc - 1, argv + 1);
+    else
+        status = run_command(command_named(""), argc, argv);
+    if (status == EXIT_SUCCESS && (fflush(stdout) != 0 || ferror(stdout))) {
+        complain("cannot write the output: %s", strerror(errno));
+        return EXIT_FAILURE;
+    }
+    return status;
+}
