@@ -1,0 +1,32 @@
+/* The running jobs. A list is immutable once it is shared, and shared by reference. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "ibtop/base/memory.h"
+
+enum { JOB_WORD_SIZE = 64 };
+
+struct job {
+    char id[JOB_WORD_SIZE];
+    char user[JOB_WORD_SIZE];
+    char *hosts; /* a Slurm host list, not expanded */
+};
+
+struct job_list {
+    atomic_int references;
+    VECTOR(struct job) jobs;
+    char problem[256]; /* why the jobs are not known, or "" */
+};
+
+struct job_list *job_list_create(void);
+/* Copies the texts, and makes them printable. */
+void job_list_add(struct job_list *list, const char *id, const char *user, const char *hosts);
+
+/* NULL is allowed in these. */
+const struct job_list *job_list_hold(const struct job_list *list);
+void job_list_release(const struct job_list *list);
+/* Releases the list in the slot, and holds this one there. */
+void job_list_assign(const struct job_list **slot, const struct job_list *list);
+bool job_list_equal(const struct job_list *left, const struct job_list *right);
