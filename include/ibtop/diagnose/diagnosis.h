@@ -9,7 +9,8 @@ struct diagnosis_rules;
 /* A port in a congestion tree. */
 struct branch {
     uint32_t port;
-    uint32_t depth; /* 0 for the root; a port waits on the nearest one before it that is shallower */
+    uint32_t
+        depth; /* 0 for the root; a port waits on the nearest one before it that is shallower */
 };
 
 typedef VECTOR(struct branch) branch_list;

@@ -40,7 +40,8 @@ struct model {
     struct port_stats *stats;        /* for each port */
     struct fabric_totals totals;
     struct event_log events;
-    bool zeroed; /* model_zero has been called */
+    const struct job_list *jobs; /* the last sample's; held, or NULL */
+    bool zeroed;                 /* model_zero has been called */
 
     bool keeps_history;
     struct history history; /* subjects are ports */

@@ -3,6 +3,7 @@
 
 #include "ibtop/base/clock.h"
 #include "ibtop/model/counters.h"
+#include "ibtop/model/jobs.h"
 #include "ibtop/model/topology.h"
 
 enum reading_kind {
@@ -40,6 +41,8 @@ struct sample {
     VECTOR(struct reading) readings; /* a port that is up, watched and absent here was silent */
     VECTOR(uint64_t) values;
     char fabric_problem[256]; /* why the fabric cannot be read at all just now, or "" */
+
+    const struct job_list *jobs; /* held; NULL when there is no source of jobs */
 };
 
 /* Holds the topology, and watches no port. */
