@@ -1,0 +1,141 @@
+/* This host's ports and queue pairs, as the samples so far describe them. */
+#pragma once
+
+#include "ibtop/model/history.h"
+#include "ibtop/model/host_sample.h"
+#include "ibtop/model/topology.h"
+
+enum { PEER_SIZE = PORT_LABEL_SIZE, REASON_SIZE = 128 };
+
+/* How long signalled work may go without any completion before its queue pair is stalled. */
+#define STALL_TIME (2 * SECOND)
+
+/* One direction of one interval. Unknown real numbers are NAN. */
+struct flow {
+    struct count packets, bytes;
+    double packet_rate; /* a second */
+    double gbps;
+    double gbps_max; /* the bound that packets and the MTU set, where bytes are unknown */
+};
+
+/* A named counter of a port or of a counter set, over the last interval. */
+struct counter_stats {
+    const struct named_counter *counter;
+    enum status status;
+    struct count delta; /* known only when the status is ok */
+    struct count since_zero;
+};
+
+typedef VECTOR(struct counter_stats) counter_stats_list;
+
+/* What drivers count under many names. */
+enum symptom {
+    SYMPTOM_ERRORS, /* of the link, as in PortCounters */
+    SYMPTOM_WAIT,
+    SYMPTOM_RETRANSMISSIONS,
+    SYMPTOM_TIMEOUTS,
+    SYMPTOM_OUT_OF_SEQUENCE,
+    SYMPTOM_NOT_READY,
+    SYMPTOM_CONGESTION,
+    SYMPTOM_COUNT,
+};
+
+struct symptom_stats {
+    struct count delta, held, since_zero;
+};
+
+struct local_stats {
+    struct local_port port; /* as last read; its run of counters means nothing here */
+    bool present;           /* in the last sample */
+    enum status status;
+    double seconds;
+    struct flow tx, rx;
+    double tx_share, rx_share; /* of the link's rate; 1 is full */
+    struct symptom_stats symptoms[SYMPTOM_COUNT];
+    counter_stats_list counters;
+    uint32_t fabric_port; /* or NO_INDEX */
+    uint32_t queue_pairs;
+    /* What the port carried beyond its known queue pairs. Bytes include headers. */
+    struct flow unattributed_tx, unattributed_rx;
+};
+
+enum qp_condition { QP_FINE, QP_STALLED, QP_FAILED };
+
+struct qp_stats {
+    uint32_t id;                       /* never used again, and never 0 */
+    const struct queue_pair *pair;     /* these two point into the model's sample */
+    const struct exact_figures *exact; /* or NULL */
+    uint32_t local_port;               /* or NO_INDEX */
+    enum qp_source source;
+    enum status status;
+    double seconds;
+    struct flow tx, rx;
+    struct count tx_packets_since_zero, rx_packets_since_zero;
+    struct count requests, failures; /* completed and failed in the interval */
+    struct symptom_stats symptoms[SYMPTOM_COUNT];
+    counter_stats_list counters; /* of its counter set */
+
+    enum qp_condition condition;
+    char reason[REASON_SIZE]; /* why it is stalled or failed */
+    nanoseconds progress_at;  /* when it last finished work, or had none to finish */
+
+    char peer_place[PEER_SIZE]; /* a fabric name, else an address, else "" */
+    uint32_t peer_port;         /* in the fabric, or NO_INDEX */
+    uint32_t slot;              /* its subject in the history */
+    uint64_t first_sample;
+};
+
+enum qp_grouping { BY_PROCESS, BY_PEER, QP_GROUPINGS };
+
+/* Sums are unknown unless they are known of every member that may have carried traffic. */
+struct qp_group {
+    uint32_t id;                  /* never used again, and never 0 */
+    uint64_t key;                 /* qp_group_key of its members */
+    const struct qp_stats *first; /* a member, for the pid, the command or the peer */
+    uint32_t members, stalled, failed;
+    enum status status;
+    struct flow tx, rx;
+    struct count failures;
+};
+
+typedef VECTOR(struct qp_group) qp_group_list;
+
+/* Pointers into it are valid until the next sample is applied. Ids and port indices last. */
+struct host_model {
+    const struct host_sample *sample; /* the last one: never NULL, and it holds the problems */
+    uint64_t samples;
+    VECTOR(struct local_stats) ports; /* only grows, so an index is an identity */
+    VECTOR(struct qp_stats) queue_pairs;
+    qp_group_list groups[QP_GROUPINGS];
+
+    bool keeps_history;
+    struct history port_history, qp_history;
+    struct index_map qp_by_id, group_by_id;
+    VECTOR(uint32_t) free_slots;
+    uint32_t slots, last_id;
+};
+
+struct host_model *host_model_create(bool keeps_history);
+/* Holds the sample. The topology names peers, and may be empty. */
+void host_model_apply(struct host_model *host, const struct host_sample *sample,
+                      const struct topology *topology);
+/* Restarts every since_zero. */
+void host_model_zero(struct host_model *host);
+void host_model_free(struct host_model *host);
+
+/* NULL once it is gone. */
+const struct qp_stats *host_queue_pair(const struct host_model *host, uint32_t id);
+const struct qp_group *host_group(const struct host_model *host, uint32_t id);
+uint64_t qp_group_key(const struct qp_stats *stats, enum qp_grouping grouping);
+
+/*
+ * As history_value. Where bytes are unknown, Gb/s are the bound. The error rate is that of failed
+ * completions. A port's history is port_history, and its subject is its index.
+ */
+double qp_history_value(const struct host_model *host, const struct qp_stats *stats,
+                        enum series series, size_t age);
+
+/* What a named counter is a sign of, or SYMPTOM_COUNT. */
+enum symptom symptom_of(const char *counter_name);
+/* In plain words, or "" for a counter that ibtop does not know. */
+const char *named_counter_meaning(const char *counter_name);

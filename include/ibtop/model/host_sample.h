@@ -1,0 +1,155 @@
+/*
+ * What one look at this host read: its ports and queue pairs. Raw, plain data, and immutable once
+ * the source hands it over. Each kind of thing has one array, and things refer to runs in them.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "ibtop/base/clock.h"
+#include "ibtop/base/index_map.h"
+#include "ibtop/base/memory.h"
+#include "ibtop/model/link.h"
+#include "ibtop/model/measure.h"
+#include "ibtop/model/qp_figures.h"
+
+enum {
+    DEVICE_NAME_SIZE = 64,
+    COUNTER_NAME_SIZE = 48,
+    COMMAND_SIZE = 32,
+    HOST_PROBLEM_SIZE = 256,
+};
+
+/* `count` items of one of the sample's arrays, from `first` on. All zeros is none. */
+struct run {
+    uint32_t first, count;
+};
+
+enum link_layer { LAYER_UNKNOWN, LAYER_INFINIBAND, LAYER_ETHERNET };
+
+struct named_counter {
+    char name[COUNTER_NAME_SIZE]; /* as in sysfs: "port_xmit_data", "out_of_sequence" */
+    struct count value;           /* in its own unit, so port_xmit_data is in 4-byte words */
+    bool from_driver;             /* hw_counters/ or a counter set; else counters/ */
+};
+
+struct local_port {
+    nanoseconds at; /* when its counters were read, on the monotonic clock */
+    char device[DEVICE_NAME_SIZE];
+    uint32_t number;
+    uint8_t layer;         /* enum link_layer */
+    uint8_t state;         /* enum link_state; 0 when unknown */
+    struct link_rate rate; /* InfiniBand only */
+    uint32_t mbps;         /* the data rate in one direction; 0 when unknown */
+    uint16_t mtu;          /* bytes; 0 when unknown */
+    uint16_t lid;          /* 0 for none */
+    uint64_t node_guid;
+    uint8_t psn_bits;    /* the width of its queue pairs' sequence numbers; 0 means 24 */
+    struct run counters; /* in `counters` */
+};
+
+/* The kernel's values, which are also those of libibverbs up to QP_UD. */
+enum qp_type {
+    QP_SMI,
+    QP_GSI,
+    QP_RC,
+    QP_UC,
+    QP_UD,
+    QP_RAW_PACKET = 8,
+    QP_XRC_SEND,
+    QP_XRC_RECEIVE,
+    QP_DRIVER = 255,
+};
+
+enum qp_state { QP_RESET, QP_INIT, QP_RTR, QP_RTS, QP_SQD, QP_SQE, QP_ERROR, QP_STATE_UNKNOWN };
+
+struct queue_pair {
+    nanoseconds at; /* when it was read, on the monotonic clock */
+    char device[DEVICE_NAME_SIZE];
+    uint32_t port; /* 0 until it has one */
+    uint32_t qpn;
+    uint8_t type;               /* enum qp_type */
+    uint8_t state;              /* enum qp_state */
+    uint32_t pid;               /* 0 for the kernel's own, or when unknown */
+    char command[COMMAND_SIZE]; /* "[ib_core]" for the kernel's own; printable */
+    struct count domain;        /* its protection domain's number, which betrays a reused qpn */
+    struct count send_psn, receive_psn, remote_qpn;
+    bool ended; /* already destroyed: only its last exact figures are left */
+
+    struct count counter_set; /* the set that it is bound to */
+    uint32_t set_members;     /* queue pairs in that set, itself included */
+    struct run counters;      /* in `counters`: those of the set */
+    struct run exact;         /* in `exact`: one, or none */
+};
+
+/* What the tap or the tracepoints have seen of a queue pair. Counts only rise. */
+struct exact_figures {
+    uint8_t source; /* enum qp_source: SOURCE_TAP or SOURCE_RDMAVT */
+    /* Stays the same for as long as the counts go on from one sample to the next. */
+    uint64_t serial;
+    uint64_t outstanding; /* send requests posted and not yet known to be finished */
+    uint64_t awaited;     /* the signalled ones among them: only these promise a completion */
+    uint64_t most_outstanding;
+    struct count polls, empty_polls;        /* of its completion queues */
+    uint64_t failures[COMPLETION_STATUSES]; /* by enum ibv_wc_status, without flushes */
+    uint64_t flushes;
+    uint8_t first_failure; /* the status of the first failure, or 0 */
+    uint64_t lost_events;
+    uint16_t mtu;                /* of its path, in bytes; 0 when unknown */
+    uint16_t peer_lid;           /* 0 when unknown */
+    uint8_t peer_gid[GID_BYTES]; /* all zeros when unknown */
+    struct run opcodes;          /* in `opcodes`: only those that it has used */
+    struct run events;           /* in `events`: the latest, oldest first */
+};
+
+struct host_sample {
+    atomic_int references;
+    nanoseconds at;
+    VECTOR(struct local_port) ports;
+    VECTOR(struct queue_pair) queue_pairs;
+    VECTOR(struct named_counter) counters;
+    VECTOR(struct exact_figures) exact;
+    VECTOR(struct opcode_figures) opcodes;
+    VECTOR(struct qp_event) events;
+    char problem[HOST_PROBLEM_SIZE];    /* why there is nothing at all to show, or "" */
+    char qp_problem[HOST_PROBLEM_SIZE]; /* why queue pairs may be missing, or "" */
+
+    struct index_map by_qpn; /* derived: host_sample_add_qp keeps it */
+};
+
+struct host_sample *host_sample_create(void);
+const struct host_sample *host_sample_hold(const struct host_sample *sample);
+/* NULL is allowed. */
+void host_sample_release(const struct host_sample *sample);
+
+/* The pointers that these return are valid until the next of their kind is added. */
+struct queue_pair *host_sample_add_qp(struct host_sample *sample, const struct queue_pair *pair);
+/* NULL if it is not there. */
+struct queue_pair *host_sample_find_qp(struct host_sample *sample, const char *device,
+                                       uint32_t qpn);
+/* Gives the queue pair exact figures, all zeros, in place of any that it had. */
+struct exact_figures *host_sample_add_exact(struct host_sample *sample, struct queue_pair *pair);
+
+/* These extend a run, which must be empty or the last of its array. */
+void host_sample_add_counter(struct host_sample *sample, struct run *run,
+                             const struct named_counter *counter);
+void host_sample_add_opcode(struct host_sample *sample, struct run *run,
+                            const struct opcode_figures *figures);
+void host_sample_add_event(struct host_sample *sample, struct run *run,
+                           const struct qp_event *event);
+
+/* Whether every run lies within its array. Check it of a sample that came from a file. */
+bool host_sample_is_sound(const struct host_sample *sample);
+
+/* NULL if the queue pair has none. */
+const struct exact_figures *exact_figures_of(const struct host_sample *sample,
+                                             const struct queue_pair *pair);
+/* NULL if the run has none of this name. */
+const struct named_counter *counter_in(const struct host_sample *sample, struct run run,
+                                       const char *name);
+/* A key for a queue pair's place, or for a port's. */
+uint64_t device_key(const char *device, uint32_t number);
+
+const char *link_layer_name(enum link_layer layer);
+const char *qp_type_name(enum qp_type type);
+const char *qp_state_name(enum qp_state state);

@@ -1,0 +1,133 @@
+#include "ibtop/model/host_sample.h"
+
+#include <string.h>
+
+#include "ibtop/base/random.h"
+
+struct host_sample *host_sample_create(void)
+{
+    struct host_sample *sample = allocate(1, sizeof *sample);
+    atomic_init(&sample->references, 1);
+    return sample;
+}
+
+/* The count of references is the one thing in a shared sample that changes. */
+static struct host_sample *shared(const struct host_sample *sample)
+{
+    union {
+        const struct host_sample *constant;
+        struct host_sample *changeable;
+    } pointer = {sample};
+    return pointer.changeable;
+}
+
+const struct host_sample *host_sample_hold(const struct host_sample *sample)
+{
+    atomic_fetch_add(&shared(sample)->references, 1);
+    return sample;
+}
+
+void host_sample_release(const struct host_sample *sample)
+{
+    struct host_sample *own = shared(sample);
+    if (!own || atomic_fetch_sub(&own->references, 1) > 1)
+        return;
+    free(own->ports.items);
+    free(own->queue_pairs.items);
+    free(own->counters.items);
+    free(own->exact.items);
+    free(own->opcodes.items);
+    free(own->events.items);
+    index_map_free(&own->by_qpn);
+    free(own);
+}
+
+uint64_t device_key(const char *device, uint32_t number)
+{
+    return scramble(hash_text(device)) + number;
+}
+
+struct queue_pair *host_sample_add_qp(struct host_sample *sample, const struct queue_pair *pair)
+{
+    uint32_t index = (uint32_t)sample->queue_pairs.count;
+    VECTOR_PUSH(&sample->queue_pairs, *pair);
+    index_map_put(&sample->by_qpn, device_key(pair->device, pair->qpn), index);
+    return &sample->queue_pairs.items[index];
+}
+
+struct queue_pair *host_sample_find_qp(struct host_sample *sample, const char *device, uint32_t qpn)
+{
+    uint32_t index = index_map_get(&sample->by_qpn, device_key(device, qpn));
+    return index == NO_INDEX ? NULL : &sample->queue_pairs.items[index];
+}
+
+static void extend(struct run *run, size_t end_of_array)
+{
+    if (run->count++ == 0)
+        run->first = (uint32_t)end_of_array;
+}
+
+struct exact_figures *host_sample_add_exact(struct host_sample *sample, struct queue_pair *pair)
+{
+    pair->exact = (struct run){(uint32_t)sample->exact.count, 1};
+    VECTOR_PUSH(&sample->exact, (struct exact_figures){0});
+    return &sample->exact.items[pair->exact.first];
+}
+
+void host_sample_add_counter(struct host_sample *sample, struct run *run,
+                             const struct named_counter *counter)
+{
+    extend(run, sample->counters.count);
+    VECTOR_PUSH(&sample->counters, *counter);
+}
+
+void host_sample_add_opcode(struct host_sample *sample, struct run *run,
+                            const struct opcode_figures *figures)
+{
+    extend(run, sample->opcodes.count);
+    VECTOR_PUSH(&sample->opcodes, *figures);
+}
+
+void host_sample_add_event(struct host_sample *sample, struct run *run,
+                           const struct qp_event *event)
+{
+    extend(run, sample->events.count);
+    VECTOR_PUSH(&sample->events, *event);
+}
+
+static bool lies_within(struct run run, size_t count)
+{
+    return (uint64_t)run.first + run.count <= count;
+}
+
+bool host_sample_is_sound(const struct host_sample *sample)
+{
+    bool sound = true;
+    for (size_t i = 0; i < sample->ports.count; i++)
+        sound &= lies_within(sample->ports.items[i].counters, sample->counters.count);
+    for (size_t i = 0; i < sample->queue_pairs.count; i++) {
+        const struct queue_pair *pair = &sample->queue_pairs.items[i];
+        sound &= lies_within(pair->counters, sample->counters.count);
+        sound &= lies_within(pair->exact, sample->exact.count);
+    }
+    for (size_t i = 0; i < sample->exact.count; i++) {
+        sound &= lies_within(sample->exact.items[i].opcodes, sample->opcodes.count);
+        sound &= lies_within(sample->exact.items[i].events, sample->events.count);
+    }
+    return sound;
+}
+
+const struct exact_figures *exact_figures_of(const struct host_sample *sample,
+                                             const struct queue_pair *pair)
+{
+    return pair->exact.count ? &sample->exact.items[pair->exact.first] : NULL;
+}
+
+const struct named_counter *counter_in(const struct host_sample *sample, struct run run,
+                                       const char *name)
+{
+    for (uint32_t i = run.first; i < run.first + run.count; i++)
+        if (strcmp(sample->counters.items[i].name, name) == 0)
+            return &sample->counters.items[i];
+    return NULL;
+}
