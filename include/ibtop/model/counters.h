@@ -73,6 +73,10 @@ enum attribute {
 
 /* A set of attributes, or of one attribute's fields. */
 #define BIT(number) ((uint32_t)1 << (number))
+#define FOR_EACH_BIT(bit, set)                                              \
+    for (uint32_t bit##_left = (set), bit;                                  \
+         bit##_left && ((bit) = (uint32_t)__builtin_ctz(bit##_left), true); \
+         bit##_left &= bit##_left - 1)
 #define OPTIONAL_ATTRIBUTES (BIT(ATTRIBUTE_COUNT) - BIT(CORE_ATTRIBUTES))
 
 /* What `ibtop reset --counters` chooses between. */

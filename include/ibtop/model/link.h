@@ -1,6 +1,7 @@
 /* The state, width and speed of a link. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* PortInfo's values. */
@@ -35,3 +36,8 @@ enum link_speed link_speed_named(const char *name);
 uint8_t link_lanes(unsigned width_mask);
 /* The data rate in one direction, or NAN. */
 double link_gbps(struct link_rate rate);
+
+static inline bool link_rates_equal(struct link_rate left, struct link_rate right)
+{
+    return left.lanes == right.lanes && left.speed == right.speed;
+}

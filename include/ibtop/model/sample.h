@@ -53,3 +53,9 @@ void sample_set_topology(struct sample *sample, const struct topology *topology)
 void sample_add_reading(struct sample *sample, struct reading reading, const uint64_t *values);
 /* NULL is allowed. */
 void sample_free(struct sample *sample);
+
+static inline const uint64_t *reading_values(const struct sample *sample,
+                                             const struct reading *reading)
+{
+    return reading->kind == READING_CLEARED ? NULL : sample->values.items + reading->first_value;
+}

@@ -1,0 +1,156 @@
+#include "happenings.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "ibtop/base/text.h"
+#include "ledger.h"
+
+enum { TEXT_SIZE = 1024 };
+
+static void log_at_port(struct model *model, enum event_kind kind, uint32_t port, const char *text)
+{
+    const struct event event = {kind, port_at(model->topology, port)->node, port,
+                                .wall = model->wall};
+    event_log_add(&model->events, event, text);
+}
+
+static void log_rises(struct model *model, uint32_t port, uint32_t moved, enum event_kind kind)
+{
+    char text[TEXT_SIZE];
+    *text = '\0';
+    double seconds = NAN;
+    FOR_EACH_BIT (counter, moved) {
+        const struct measure measure = model_measure(model, port, counter);
+        if (!measure.at_least.value)
+            continue;
+        text_append(text, sizeof text, "%s%s +%" PRIu64 "%s (total %" PRIu64 ")", *text ? ", " : "",
+                    counters[counter].name, measure.at_least.value,
+                    measure.delta.known ? "" : " or more", measure.value.value);
+        seconds = measure.seconds;
+    }
+    if (*text)
+        log_at_port(model, kind, port, text_append(text, sizeof text, " in %.3f s", seconds));
+}
+
+static void log_status(struct model *model, uint32_t port, uint32_t moved, enum status status)
+{
+    char text[TEXT_SIZE];
+    *text = '\0';
+    FOR_EACH_BIT (counter, moved)
+        if (model_measure(model, port, counter).status == status)
+            text_append(text, sizeof text, "%s%s", *text ? ", " : "", counters[counter].name);
+    if (!*text)
+        return;
+    const bool full = status == STATUS_FULL;
+    text_append(text, sizeof text, full ? " reached the limit" : " cleared by someone else");
+    log_at_port(model, full ? EVENT_COUNTER_FULL : EVENT_COUNTER_RESET, port, text);
+}
+
+static void log_counters(struct model *model, uint32_t port)
+{
+    const uint32_t moved = ledger_moved(&model->ledgers[port], model->samples);
+    log_rises(model, port, moved & (BIT(ERROR_COUNTERS) - 1), EVENT_ERRORS);
+    log_rises(model, port, moved & BIT(XMIT_WAIT), EVENT_XMIT_WAIT);
+    if (model->stats[port].status == STATUS_OK)
+        return;
+    log_status(model, port, moved, STATUS_RESET);
+    log_status(model, port, moved, STATUS_FULL);
+}
+
+/* One end speaks for a cable: a switch's if there is one, since it can be read while down. */
+static bool speaks_for_cable(const struct model *model, uint32_t port)
+{
+    const uint32_t peer = port_at(model->topology, port)->peer;
+    if (peer == NO_INDEX || !model_shows(model, peer) ||
+        port_at(model->topology, peer)->peer != port)
+        return true;
+    const bool on_switch = node_of_port(model->topology, port)->kind == NODE_SWITCH;
+    if (on_switch != (node_of_port(model->topology, peer)->kind == NODE_SWITCH))
+        return on_switch;
+    const bool answers = model->stats[port].status != STATUS_STALE;
+    return answers == (model->stats[peer].status != STATUS_STALE) ? port < peer : answers;
+}
+
+static void log_link(struct model *model, enum event_kind kind, uint32_t port,
+                     const struct port *was)
+{
+    const struct port *now = port_at(model->topology, port);
+    char peer[PORT_LABEL_SIZE];
+    char text[TEXT_SIZE];
+    port_label(peer, model->topology, kind == EVENT_LINK_DOWN ? was->peer : now->peer);
+    if (kind == EVENT_LINK_DOWN)
+        text_format(text, sizeof text, "the link to %s went down", peer);
+    else if (kind == EVENT_LINK_UP)
+        text_format(text, sizeof text, "the link to %s came up at", peer);
+    else
+        text_format(text, sizeof text, "the link to %s changed from %ux %s to", peer,
+                    was->rate.lanes, link_speed_name(was->rate.speed));
+    if (kind != EVENT_LINK_DOWN)
+        text_append(text, sizeof text, " %ux %s", now->rate.lanes,
+                    link_speed_name(now->rate.speed));
+    log_at_port(model, kind, port, text);
+}
+
+static bool went_down_meanwhile(const struct model *model, uint32_t port)
+{
+    return ledger_moved(&model->ledgers[port], model->samples) & BIT(LINK_DOWNED) &&
+           model_measure(model, port, LINK_DOWNED).at_least.value;
+}
+
+static void log_cable(struct model *model, uint32_t port, const struct topology *before)
+{
+    static const struct port unknown = {.peer = NO_INDEX, .state = LINK_DOWN};
+    const struct port *was = port < before->ports.count ? port_at(before, port) : &unknown;
+    const struct port *now = port_at(model->topology, port);
+    const bool replugged = was->peer != NO_INDEX && was->peer != now->peer;
+    const bool bounced =
+        port_is_up(was) && port_is_up(now) && (replugged || went_down_meanwhile(model, port));
+    if (bounced || (port_is_up(was) && !port_is_up(now)))
+        log_link(model, EVENT_LINK_DOWN, port, was);
+    if (bounced || (!port_is_up(was) && port_is_up(now)))
+        log_link(model, EVENT_LINK_UP, port, was);
+    if (was->cabled && port_is_up(now) && !link_rates_equal(was->rate, now->rate))
+        log_link(model, EVENT_RATE_CHANGE, port, was);
+}
+
+static void log_presence(struct model *model, uint32_t index, bool is_new)
+{
+    const struct node *node = node_at(model->topology, index);
+    bool shown = false;
+    bool linked = false;
+    bool answers = false;
+    for (uint32_t port = node->first_port; port < node->first_port + node->port_count; port++) {
+        shown |= model_shows(model, port);
+        linked |= port_is_up(port_at(model->topology, port));
+        answers |= model_has_read(model, port, ATTRIBUTE_COUNTERS) ||
+                   model_has_read(model, port, ATTRIBUTE_EXTENDED) ||
+                   (model_shows(model, port) && model->stats[port].status == STATUS_UNSUPPORTED);
+    }
+    const bool changed = shown && (is_new ? answers : model->node_gone[index] == answers);
+    model->node_gone[index] = shown && !answers;
+    if (!changed || model->samples == 1)
+        return;
+    const struct event event = {answers ? EVENT_NODE_BACK : EVENT_NODE_GONE, index, NO_INDEX,
+                                .wall = model->wall};
+    const char *gone = linked ? "stopped answering" : "lost its last link";
+    event_log_add(&model->events, event,
+                  !answers ? gone
+                  : is_new ? "joined the fabric"
+                           : "is answering");
+}
+
+void happenings_log(struct model *model, const struct topology *before)
+{
+    model->events.latest.count = 0;
+    /* When the local port is down, the silence is not the other nodes' doing. */
+    for (uint32_t node = 0; !*model->fabric_problem && node < model->topology->nodes.count; node++)
+        log_presence(model, node, node >= before->nodes.count && before->nodes.count);
+    for (uint32_t port = 0; before->ports.count && port < model->topology->ports.count; port++) {
+        if (!model_shows(model, port))
+            continue;
+        if (speaks_for_cable(model, port))
+            log_cable(model, port, before);
+        log_counters(model, port);
+    }
+}

@@ -1,0 +1,198 @@
+#include "ledger.h"
+
+#include <math.h>
+
+struct tally {
+    uint64_t value, rise, total, since_zero;
+    uint32_t times_full;
+    uint8_t status; /* enum status */
+    bool compared;  /* there was an earlier value */
+};
+
+/* One attribute of one port. */
+struct book {
+    nanoseconds at, span;
+    nanoseconds cleared_at, span_after_clear;
+    uint64_t sample;
+    uint32_t intervals;
+    uint32_t fields;
+    uint32_t cleared;     /* by ibtop, since the last answer */
+    uint32_t forgotten;   /* fields whose last value cannot be compared with the next */
+    uint32_t after_clear; /* fields whose last interval began with a clear */
+    uint32_t moved;
+    struct tally tallies[]; /* one for each bit of `fields` */
+};
+
+static struct book *open_book(const struct reading *reading, const uint64_t *values)
+{
+    const size_t count = (size_t)__builtin_popcount(reading->fields);
+    struct book *book = allocate(1, sizeof *book + count * sizeof *book->tallies);
+    book->fields = book->forgotten = reading->fields;
+    for (size_t i = 0; i < count; i++)
+        book->tallies[i].total = values[i];
+    return book;
+}
+
+/* A book remembers the time of one clear, so an earlier one in the same gap loses its interval. */
+static void note_clear(struct book *book, const struct reading *reading)
+{
+    book->forgotten |= book->cleared & ~reading->fields;
+    book->cleared = reading->fields;
+    book->cleared_at = reading->at;
+}
+
+static uint64_t add_without_wrapping(uint64_t left, uint64_t right)
+{
+    return left + right < left ? UINT64_MAX : left + right;
+}
+
+static void enter_value(struct book *book, struct tally *tally, unsigned field, uint64_t value,
+                        uint64_t limit)
+{
+    struct change change = {value == limit ? STATUS_FULL : STATUS_FIRST, 0};
+    tally->compared = !(book->forgotten & BIT(field));
+    if (tally->compared)
+        change = counter_change(book->cleared & BIT(field) ? 0 : tally->value, value, limit);
+    if (change.rise || change.status == STATUS_RESET)
+        book->moved |= BIT(field);
+    tally->value = value;
+    tally->status = (uint8_t)change.status;
+    tally->rise = change.rise;
+    tally->total = add_without_wrapping(tally->total, change.rise);
+    tally->since_zero = add_without_wrapping(tally->since_zero, change.rise);
+    tally->times_full += book->intervals && change.status == STATUS_FULL;
+}
+
+static void enter_answer(struct book *book, const struct reading *reading, const uint64_t *values)
+{
+    book->span = reading->at - book->at;
+    book->span_after_clear = reading->at - book->cleared_at;
+    if (reading->kind == READING_RESTART || book->span <= 0)
+        book->forgotten = book->fields;
+    if (book->span_after_clear <= 0)
+        book->forgotten |= book->cleared;
+    book->intervals += book->sample != 0;
+    book->moved = 0;
+    struct tally *tally = book->tallies;
+    FOR_EACH_BIT (field, book->fields)
+        enter_value(book, tally++, field, *values++,
+                    counter_limit(attributes[reading->attribute].fields[field].bits));
+    book->at = reading->at;
+    book->after_clear = book->cleared;
+    book->cleared = book->forgotten = 0;
+}
+
+void ledger_enter(struct port_ledger *ledger, const struct reading *reading, const uint64_t *values,
+                  uint64_t sample)
+{
+    struct book **book = &ledger->books[reading->attribute];
+    if (reading->kind == READING_CLEARED) {
+        if (*book)
+            note_clear(*book, reading);
+        return;
+    }
+    if (!*book || (*book)->fields != reading->fields) {
+        free(*book);
+        *book = open_book(reading, values);
+    }
+    enter_answer(*book, reading, values);
+    (*book)->sample = sample;
+}
+
+static unsigned field_of(enum attribute attribute, enum counter counter)
+{
+    return counter - attributes[attribute].fields[0].counter;
+}
+
+static bool holds(const struct port_ledger *ledger, enum attribute attribute, enum counter counter)
+{
+    const struct book *book = ledger->books[attribute];
+    return book && book->fields & BIT(field_of(attribute, counter));
+}
+
+static enum attribute attribute_holding(const struct port_ledger *ledger, enum counter counter)
+{
+    if (counter >= CORE_COUNTERS)
+        return optional_attribute_of(counter);
+    if (!holds(ledger, ATTRIBUTE_COUNTERS, counter))
+        return ATTRIBUTE_EXTENDED;
+    const bool superseded =
+        holds(ledger, ATTRIBUTE_EXTENDED, counter) &&
+        ledger->books[ATTRIBUTE_EXTENDED]->sample >= ledger->books[ATTRIBUTE_COUNTERS]->sample;
+    return superseded ? ATTRIBUTE_EXTENDED : ATTRIBUTE_COUNTERS;
+}
+
+/* A counter that no book holds is unsupported once every attribute that could carry it is known. */
+static enum status absent_status(const struct port_ledger *ledger, enum counter counter,
+                                 uint32_t unsupported)
+{
+    uint32_t carriers =
+        BIT(counter < CORE_COUNTERS ? ATTRIBUTE_EXTENDED : optional_attribute_of(counter));
+    if (counter < attributes[ATTRIBUTE_COUNTERS].field_count)
+        carriers |= BIT(ATTRIBUTE_COUNTERS);
+    FOR_EACH_BIT (attribute, carriers & ~unsupported)
+        if (!ledger->books[attribute])
+            return STATUS_STALE;
+    return STATUS_UNSUPPORTED;
+}
+
+struct measure ledger_measure(const struct port_ledger *ledger, enum counter counter,
+                              uint32_t unsupported_attributes, uint64_t sample)
+{
+    struct measure measure = {.status = STATUS_STALE, .seconds = NAN, .full_share = NAN};
+    const enum attribute attribute = attribute_holding(ledger, counter);
+    if (unsupported_attributes & BIT(attribute) || !holds(ledger, attribute, counter)) {
+        measure.status = absent_status(ledger, counter, unsupported_attributes);
+        return measure;
+    }
+    const struct book *book = ledger->books[attribute];
+    const unsigned field = field_of(attribute, counter);
+    const struct tally *tally = &book->tallies[__builtin_popcount(book->fields & (BIT(field) - 1))];
+    measure.bits = attributes[attribute].fields[field].bits;
+    measure.total = known_count(tally->total);
+    measure.since_zero = known_count(tally->since_zero);
+    if (counter >= CORE_COUNTERS && book->intervals)
+        measure.full_share = (double)tally->times_full / book->intervals;
+    if (book->sample != sample)
+        return measure;
+
+    measure.status = tally->status;
+    measure.value = known_count(tally->value);
+    if (tally->compared)
+        measure.seconds =
+            to_seconds(book->after_clear & BIT(field) ? book->span_after_clear : book->span);
+    if (tally->status == STATUS_OK)
+        measure.delta = known_count(tally->rise);
+    if (tally->status == STATUS_OK || (tally->status == STATUS_FULL && tally->rise))
+        measure.at_least = known_count(tally->rise);
+    return measure;
+}
+
+bool ledger_has_read(const struct port_ledger *ledger, enum attribute attribute, uint64_t sample)
+{
+    return ledger->books[attribute] && ledger->books[attribute]->sample == sample;
+}
+
+uint32_t ledger_moved(const struct port_ledger *ledger, uint64_t sample)
+{
+    uint32_t moved = 0;
+    for (enum attribute attribute = 0; attribute < CORE_ATTRIBUTES; attribute++)
+        if (ledger_has_read(ledger, attribute, sample))
+            moved |= ledger->books[attribute]->moved;
+    return moved;
+}
+
+void ledger_zero(struct port_ledger *ledger)
+{
+    for (size_t attribute = 0; attribute < ATTRIBUTE_COUNT; attribute++) {
+        struct book *book = ledger->books[attribute];
+        for (int i = 0; book && i < __builtin_popcount(book->fields); i++)
+            book->tallies[i].since_zero = 0;
+    }
+}
+
+void ledger_free(struct port_ledger *ledger)
+{
+    for (size_t attribute = 0; attribute < ATTRIBUTE_COUNT; attribute++)
+        free(ledger->books[attribute]);
+}

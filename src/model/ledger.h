@@ -1,0 +1,21 @@
+/* One port's counters from reading to reading. */
+#pragma once
+
+#include "ibtop/model/measure.h"
+#include "ibtop/model/sample.h"
+
+/* All zeros is an empty one. */
+struct port_ledger {
+    struct book *books[ATTRIBUTE_COUNT];
+};
+
+/* `sample` numbers the sample that the reading belongs to, from 1. */
+void ledger_enter(struct port_ledger *ledger, const struct reading *reading, const uint64_t *values,
+                  uint64_t sample);
+struct measure ledger_measure(const struct port_ledger *ledger, enum counter counter,
+                              uint32_t unsupported_attributes, uint64_t sample);
+bool ledger_has_read(const struct port_ledger *ledger, enum attribute attribute, uint64_t sample);
+/* The core counters that rose, fell or filled in this sample: a bit for each. */
+uint32_t ledger_moved(const struct port_ledger *ledger, uint64_t sample);
+void ledger_zero(struct port_ledger *ledger);
+void ledger_free(struct port_ledger *ledger);

@@ -1,0 +1,113 @@
+#include "ibtop/model/model.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "happenings.h"
+#include "ledger.h"
+#include "stats.h"
+
+struct model *model_create(bool keeps_history)
+{
+    struct model *model = allocate(1, sizeof *model);
+    model->topology = topology_create();
+    model->keeps_history = keeps_history;
+    model->totals.traffic_gbps = NAN;
+    return model;
+}
+
+static void grow_to(struct model *model, const struct topology *topology)
+{
+    const size_t ports = model->topology->ports.count;
+    const size_t more = topology->ports.count;
+    model->facts = reallocate(model->facts, ports, more, sizeof *model->facts);
+    model->stats = reallocate(model->stats, ports, more, sizeof *model->stats);
+    model->ledgers = reallocate(model->ledgers, ports, more, sizeof *model->ledgers);
+    model->node_gone = reallocate(model->node_gone, model->topology->nodes.count,
+                                  topology->nodes.count, sizeof *model->node_gone);
+    model->topology = topology_hold(topology);
+}
+
+static void remember(struct model *model)
+{
+    const struct fabric_totals *totals = &model->totals;
+    const double unless_unread = totals->ports_read ? 0 : NAN;
+    history_begin(&model->fabric_history, 1);
+    history_store(&model->fabric_history, 0,
+                  (const double[]){totals->traffic_gbps, NAN, totals->ports_waiting + unless_unread,
+                                   totals->ports_with_errors + unless_unread});
+    history_begin(&model->history, model->topology->ports.count);
+    for (size_t port = 0; port < model->topology->ports.count; port++) {
+        const struct port_stats *stats = &model->stats[port];
+        history_store(
+            &model->history, port,
+            (const double[]){stats->tx_gbps, stats->rx_gbps, stats->wait_rate, stats->error_rate});
+    }
+}
+
+static void enter_fabric(struct model *model, const struct sample *sample)
+{
+    const struct topology *before = model->topology;
+    grow_to(model, sample->topology);
+    memcpy(model->facts, sample->facts, sample->topology->ports.count * sizeof *model->facts);
+    for (size_t i = 0; i < sample->readings.count; i++) {
+        const struct reading *reading = &sample->readings.items[i];
+        ledger_enter(&model->ledgers[reading->port], reading, reading_values(sample, reading),
+                     model->samples);
+    }
+    stats_update(model);
+    happenings_log(model, before);
+    topology_release(before);
+}
+
+void model_apply(struct model *model, const struct sample *sample)
+{
+    model->interval = model->samples++ ? sample->at - model->at : 0;
+    model->wall = sample->wall;
+    model->at = sample->at;
+    model->sweep_time = sample->sweep_time;
+    model->mads = sample->mads;
+    memcpy(model->fabric_problem, sample->fabric_problem, sizeof model->fabric_problem);
+    job_list_assign(&model->jobs, sample->jobs);
+    enter_fabric(model, sample);
+    if (model->keeps_history && model->samples > 1)
+        remember(model);
+}
+
+void model_zero(struct model *model)
+{
+    model->zeroed = true;
+    for (size_t port = 0; port < model->topology->ports.count; port++) {
+        ledger_zero(&model->ledgers[port]);
+        model->stats[port].errors_since_zero.value = 0;
+    }
+}
+
+void model_free(struct model *model)
+{
+    if (!model)
+        return;
+    for (size_t port = 0; port < model->topology->ports.count; port++)
+        ledger_free(&model->ledgers[port]);
+    topology_release(model->topology);
+    job_list_release(model->jobs);
+    event_log_free(&model->events);
+    history_free(&model->history);
+    history_free(&model->fabric_history);
+    free(model->facts);
+    free(model->stats);
+    free(model->ledgers);
+    free(model->node_gone);
+    free(model);
+}
+
+struct measure model_measure(const struct model *model, uint32_t port, enum counter counter)
+{
+    return ledger_measure(&model->ledgers[port], counter, model->facts[port].unsupported,
+                          model->samples);
+}
+
+bool model_has_read(const struct model *model, uint32_t port, enum attribute attribute)
+{
+    return ledger_has_read(&model->ledgers[port], attribute, model->samples);
+}

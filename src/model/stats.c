@@ -1,0 +1,142 @@
+#include "stats.h"
+
+#include <math.h>
+
+enum { NVIDIA_VENDOR = 0x2c9 };
+
+/* Two answers are timed here and not in the agent, so a full link can seem a little more. */
+#define CREDIBLE_SHARE 1.25
+
+/* From NVIDIA's ibdiagnet manual. The specification's tick is of one lane; Quantum's is not. */
+static const struct tick_model {
+    uint16_t device_id;
+    uint8_t tick;
+    bool any_width;
+} tick_models[] = {
+    {0xc738, 31, false}, /* SwitchX */
+    {0xcb20, 31, false}, /* Switch-IB */
+    {0xcf08, 31, false}, /* Switch-IB 2 */
+    {0xd2f0, 7, true},   /* Quantum */
+    {0xd2f2, 7, true},   /* Quantum-2 */
+    {0xd2f4, 7, true},   /* Quantum-3 */
+};
+
+static const struct tick_model *tick_model_of(const struct node *node)
+{
+    for (size_t i = 0; node->vendor_id == NVIDIA_VENDOR && i < COUNT_OF(tick_models); i++)
+        if (tick_models[i].device_id == node->device_id)
+            return &tick_models[i];
+    return NULL;
+}
+
+double model_tick_bytes(const struct model *model, uint32_t port)
+{
+    const struct port_facts *facts = &model->facts[port];
+    const struct tick_model *device = tick_model_of(node_of_port(model->topology, port));
+    const unsigned lanes =
+        device && device->any_width ? 1 : port_at(model->topology, port)->rate.lanes;
+    if (!lanes || (!facts->has_tick && !device))
+        return NAN;
+    return ((facts->has_tick ? facts->tick : device->tick) + 1.0) * lanes;
+}
+
+static double per_second(const struct measure *measure)
+{
+    return measure->delta.known ? (double)measure->delta.value / measure->seconds : NAN;
+}
+
+static void add_count(struct count *sum, struct count part)
+{
+    if (part.known)
+        *sum = known_count(sum->value + SMALLER(part.value, UINT64_MAX - sum->value));
+}
+
+static void sum_errors(const struct model *model, uint32_t port, struct port_stats *stats)
+{
+    double rate = 0;
+    for (enum counter counter = 0; counter < ERROR_COUNTERS; counter++) {
+        const struct measure measure = model_measure(model, port, counter);
+        stats->status = worse_status(stats->status, measure.status);
+        add_count(&stats->errors, measure.delta);
+        add_count(&stats->errors_held, measure.value);
+        add_count(&stats->errors_since_zero, measure.since_zero);
+        if (measure.delta.value)
+            rate += per_second(&measure);
+    }
+    stats->error_rate = stats->errors.known ? rate : NAN;
+}
+
+static void rate_traffic(const struct model *model, uint32_t port, struct port_stats *stats)
+{
+    const struct measure sent = model_measure(model, port, XMIT_DATA);
+    const struct measure received = model_measure(model, port, RCV_DATA);
+    const double capacity = link_gbps(port_at(model->topology, port)->rate);
+    stats->status = worse_status(stats->status, worse_status(sent.status, received.status));
+    stats->seconds = sent.seconds;
+    stats->tx_gbps = per_second(&sent) * BYTES_PER_WORD * 8 / 1e9;
+    stats->rx_gbps = per_second(&received) * BYTES_PER_WORD * 8 / 1e9;
+    stats->tx_share = stats->tx_gbps / capacity;
+    stats->rx_share = stats->rx_gbps / capacity;
+}
+
+static void rate_wait(const struct model *model, uint32_t port, struct port_stats *stats)
+{
+    const struct measure wait = model_measure(model, port, XMIT_WAIT);
+    const double capacity = link_gbps(port_at(model->topology, port)->rate);
+    stats->status = worse_status(stats->status, wait.status);
+    stats->wait_rate = per_second(&wait);
+    /* No wait is no loss, whatever a tick is worth. */
+    stats->lost_gbps =
+        stats->wait_rate == 0 ? 0 : stats->wait_rate * model_tick_bytes(model, port) * 8 / 1e9;
+    stats->wait_share = stats->lost_gbps / capacity;
+    if (stats->wait_share > CREDIBLE_SHARE)
+        stats->lost_gbps = stats->wait_share = NAN; /* the tick cannot be what it was taken for */
+    else if (stats->wait_share > 1)
+        stats->wait_share = 1;
+}
+
+static struct port_stats stats_of(const struct model *model, uint32_t port)
+{
+    struct port_stats stats = {STATUS_UNSUPPORTED, NAN, NAN, NAN, NAN, NAN,
+                               .error_rate = NAN,  NAN, NAN, NAN};
+    if (model_shows(model, port)) {
+        sum_errors(model, port, &stats);
+        rate_traffic(model, port, &stats);
+        rate_wait(model, port, &stats);
+    }
+    return stats;
+}
+
+static void add_port(struct fabric_totals *totals, const struct port_stats *stats, bool of_adapter)
+{
+    totals->ports++;
+    totals->ports_read += stats->status < STATUS_STALE;
+    totals->ports_waiting += stats->wait_rate > 0;
+    totals->ports_with_errors += stats->errors.value > 0;
+    if (of_adapter && !isnan(stats->tx_gbps))
+        totals->traffic_gbps =
+            (isnan(totals->traffic_gbps) ? 0 : totals->traffic_gbps) + stats->tx_gbps;
+}
+
+static void update_node(struct model *model, const struct node *node)
+{
+    struct fabric_totals *totals = &model->totals;
+    const uint32_t ports_before = totals->ports;
+    for (uint32_t port = node->first_port; port < node->first_port + node->port_count; port++) {
+        model->stats[port] = stats_of(model, port);
+        if (model_shows(model, port) && port_is_up(port_at(model->topology, port)))
+            add_port(totals, &model->stats[port], node->kind == NODE_ADAPTER);
+    }
+    if (totals->ports == ports_before)
+        return;
+    totals->nodes++;
+    totals->switches += node->kind == NODE_SWITCH;
+    totals->adapters += node->kind == NODE_ADAPTER;
+}
+
+void stats_update(struct model *model)
+{
+    model->totals = (struct fabric_totals){.traffic_gbps = NAN};
+    for (uint32_t node = 0; node < model->topology->nodes.count; node++)
+        update_node(model, node_at(model->topology, node));
+}

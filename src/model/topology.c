@@ -1,0 +1,188 @@
+#include "ibtop/model/topology.h"
+
+#include <string.h>
+
+struct topology *topology_create(void)
+{
+    struct topology *topology = allocate(1, sizeof *topology);
+    atomic_init(&topology->references, 1);
+    topology->origin = NO_INDEX;
+    return topology;
+}
+
+struct topology *topology_copy(const struct topology *topology)
+{
+    struct topology *copy = topology_create();
+    copy->nodes.count = copy->nodes.capacity = topology->nodes.count;
+    copy->nodes.items = duplicate(topology->nodes.items, copy->nodes.count, sizeof(struct node));
+    copy->ports.count = copy->ports.capacity = topology->ports.count;
+    copy->ports.items = duplicate(topology->ports.items, copy->ports.count, sizeof(struct port));
+    for (uint32_t node = 0; node < copy->nodes.count; node++)
+        index_map_put(&copy->by_guid, node_at(copy, node)->guid, node);
+    copy->origin = topology->origin;
+    memcpy(copy->origin_name, topology->origin_name, sizeof copy->origin_name);
+    return copy;
+}
+
+/* The count is the one part of a shared topology that changes. */
+static struct topology *counted(const struct topology *topology)
+{
+    return (union {
+               const struct topology *shared;
+               struct topology *owned;
+           }){topology}
+        .owned;
+}
+
+const struct topology *topology_hold(const struct topology *topology)
+{
+    atomic_fetch_add(&counted(topology)->references, 1);
+    return topology;
+}
+
+void topology_release(const struct topology *topology)
+{
+    struct topology *owned = counted(topology);
+    if (!owned || atomic_fetch_sub(&owned->references, 1) > 1)
+        return;
+    free(owned->nodes.items);
+    free(owned->ports.items);
+    index_map_free(&owned->by_guid);
+    free(owned);
+}
+
+uint32_t topology_add_node(struct topology *topology, const struct node *node)
+{
+    const uint32_t index = (uint32_t)topology->nodes.count;
+    struct node added = *node;
+    added.first_port = (uint32_t)topology->ports.count;
+    VECTOR_PUSH(&topology->nodes, added);
+    index_map_put(&topology->by_guid, added.guid, index);
+    for (unsigned number = 1; number <= added.port_count; number++)
+        VECTOR_PUSH(&topology->ports, (struct port){.node = index,
+                                                    .peer = NO_INDEX,
+                                                    .number = (uint8_t)number,
+                                                    .state = LINK_DOWN});
+    return index;
+}
+
+static void plug(struct port *port, uint32_t peer, struct link_rate rate)
+{
+    port->peer = peer;
+    port->state = LINK_ACTIVE;
+    port->cabled = true;
+    port->rate = rate;
+}
+
+void topology_connect(struct topology *topology, uint32_t port, uint32_t peer,
+                      struct link_rate rate)
+{
+    plug(&topology->ports.items[port], peer, rate);
+    plug(&topology->ports.items[peer], port, rate);
+}
+
+/* A node that came back with more ports cannot grow in place, so it starts anew at the end. */
+static uint32_t merge_node(struct topology *merged, const struct node *found)
+{
+    const uint32_t index = topology_find_node(merged, found->guid);
+    if (index == NO_INDEX)
+        return topology_add_node(merged, found);
+    struct node *known = &merged->nodes.items[index];
+    if (found->port_count > known->port_count) {
+        for (unsigned i = 0; i < known->port_count; i++)
+            merged->ports.items[known->first_port + i].cabled = false;
+        return topology_add_node(merged, found);
+    }
+    const struct node place = *known;
+    *known = *found;
+    known->first_port = place.first_port;
+    known->port_count = place.port_count;
+    return index;
+}
+
+static uint32_t same_port_in(const struct topology *merged, const struct topology *found,
+                             uint32_t port)
+{
+    if (port == NO_INDEX)
+        return NO_INDEX;
+    const uint32_t node = topology_find_node(merged, node_of_port(found, port)->guid);
+    return topology_port_of(merged, node, port_at(found, port)->number);
+}
+
+static void merge_port(struct topology *merged, const struct topology *found, uint32_t index)
+{
+    const struct port *seen = port_at(found, index);
+    struct port *port = &merged->ports.items[same_port_in(merged, found, index)];
+    const struct port before = *port;
+    port->lid = seen->lid;
+    if (!seen->cabled)
+        return;
+    *port = *seen;
+    port->node = before.node;
+    port->peer = seen->peer == NO_INDEX ? before.peer : same_port_in(merged, found, seen->peer);
+}
+
+struct topology *topology_merge(const struct topology *known, const struct topology *found)
+{
+    struct topology *merged = topology_copy(known);
+    for (size_t port = 0; port < merged->ports.count; port++) {
+        merged->ports.items[port].state = LINK_DOWN;
+        merged->ports.items[port].lid = 0;
+    }
+    for (uint32_t node = 0; node < found->nodes.count; node++)
+        merge_node(merged, node_at(found, node));
+    for (uint32_t port = 0; port < found->ports.count; port++)
+        merge_port(merged, found, port);
+    merged->origin = same_port_in(merged, found, found->origin);
+    memcpy(merged->origin_name, found->origin_name, sizeof merged->origin_name);
+    topology_finish(merged);
+    return merged;
+}
+
+static bool nodes_equal(const struct node *left, const struct node *right)
+{
+    return left->guid == right->guid && left->system_guid == right->system_guid &&
+           left->vendor_id == right->vendor_id && left->device_id == right->device_id &&
+           left->kind == right->kind && left->port_count == right->port_count &&
+           strcmp(left->name, right->name) == 0;
+}
+
+bool ports_equal(const struct port *left, const struct port *right)
+{
+    return left->peer == right->peer && left->lid == right->lid && left->mtu == right->mtu &&
+           left->state == right->state && left->vl_count == right->vl_count &&
+           left->cabled == right->cabled && link_rates_equal(left->rate, right->rate) &&
+           link_rates_equal(left->enabled, right->enabled);
+}
+
+bool topology_equal(const struct topology *left, const struct topology *right)
+{
+    bool equal = left->nodes.count == right->nodes.count &&
+                 left->ports.count == right->ports.count && left->origin == right->origin &&
+                 strcmp(left->origin_name, right->origin_name) == 0;
+    for (uint32_t node = 0; equal && node < left->nodes.count; node++)
+        equal = nodes_equal(node_at(left, node), node_at(right, node));
+    for (uint32_t port = 0; equal && port < left->ports.count; port++)
+        equal = ports_equal(port_at(left, port), port_at(right, port));
+    return equal;
+}
+
+uint32_t topology_find_node(const struct topology *topology, uint64_t guid)
+{
+    return index_map_get(&topology->by_guid, guid);
+}
+
+uint32_t topology_port_of(const struct topology *topology, uint32_t node, unsigned number)
+{
+    if (node == NO_INDEX || number < 1 || number > node_at(topology, node)->port_count)
+        return NO_INDEX;
+    return node_at(topology, node)->first_port + number - 1;
+}
+
+uint32_t topology_find_lid(const struct topology *topology, uint16_t lid)
+{
+    for (uint32_t port = 0; lid && port < topology->ports.count; port++)
+        if (port_at(topology, port)->lid == lid)
+            return port;
+    return NO_INDEX;
+}
