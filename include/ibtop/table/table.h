@@ -60,7 +60,14 @@ struct column {
     uint8_t priority; /* on screen 1 always stays, greater ones drop out first; 0 is not shown */
     uint8_t width;    /* on screen; the least, for text that stretches */
     bool stretches;
+    /* Optional: orders a text column without filling it. Smallest first; NO_RANK if empty. */
+    uint64_t (*rank)(const struct scene *scene, struct row row, int argument);
+    bool is_guid; /* a short filter would match it by chance, so it is searched only by long ones */
 };
+
+#define NO_RANK UINT64_MAX
+
+typedef VECTOR(const struct column *) column_list;
 
 struct view {
     const char *name;
@@ -81,6 +88,9 @@ struct view {
     bool is_local;       /* about this host, so it needs no fabric */
 };
 
+/* For a view's initialiser. */
+#define COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
+
 /* NULL-terminated. */
 extern const struct view *const views[];
 
@@ -96,6 +106,8 @@ struct query {
     bool nonzero;
     const char *filter; /* NULL, or text that a text cell contains, in either letter case */
     size_t top;         /* 0 for all */
+    /* For an export: the filter searches these too, and lower bounds sort as empty cells. */
+    const column_list *exported;
 };
 
 /* Replaces the list's rows. Empty cells sort last either way. */
@@ -115,3 +127,5 @@ void cell_format(struct cell *cell, const char *format, ...) PRINTF_LIKE(2, 3);
 void cell_integer(struct cell *cell, uint64_t value);
 void cell_count(struct cell *cell, struct count count);
 void cell_real(struct cell *cell, double value);
+void cell_guid(struct cell *cell, uint64_t guid);
+void cell_time(struct cell *cell, nanoseconds wall);

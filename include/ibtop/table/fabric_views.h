@@ -1,0 +1,13 @@
+#pragma once
+
+#include "ibtop/table/table.h"
+
+/* The subject is a port. In `links` it is the end that is named first. */
+extern const struct view ports_view, links_view, errors_view;
+/* The subject is a port, and the part a lane or an enum counter. */
+extern const struct view vl_view, counters_view;
+/* The subject is a node. */
+extern const struct view nodes_view;
+extern const struct view summary_view;
+/* The subject is an index into the folded log: those of the last interval, or all, newest first. */
+extern const struct view events_view, event_log_view;

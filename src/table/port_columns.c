@@ -1,0 +1,123 @@
+#include "ibtop/table/port_columns.h"
+
+#include "ibtop/table/node_order.h"
+
+static uint32_t end_for(const struct topology *topology, uint32_t port, int field)
+{
+    return port != NO_INDEX && field & OF_PEER ? port_at(topology, port)->peer : port;
+}
+
+void cell_node(struct cell *cell, const struct scene *scene, uint32_t index, int field)
+{
+    if (index == NO_INDEX)
+        return;
+    const struct node *node = node_at(scene->model->topology, index);
+    if (field == PORT_GUID)
+        cell_guid(cell, node->guid);
+    else if (field == PORT_NODE)
+        cell_text(cell, node->name);
+    else if (field == PORT_LABEL)
+        cell_text(cell, node->label);
+    else if (field == PORT_KIND)
+        cell_text(cell, node_kind_name(node->kind));
+}
+
+static void cell_unless_zero(struct cell *cell, unsigned value)
+{
+    cell_count(cell, (struct count){value, value != 0});
+}
+
+/* A link that is down has no width and no speed. */
+static void cell_link(struct cell *cell, const struct port *port, int field)
+{
+    const struct link_rate rate = port_is_up(port) ? port->rate : (struct link_rate){0};
+    if (field == PORT_STATE || (field == PORT_RATE && port->state != LINK_ACTIVE))
+        cell_text(cell, link_state_name(port->state));
+    else if (field == PORT_SPEED)
+        cell_text(cell, link_speed_name(rate.speed));
+    else if (field == PORT_RATE_GBPS)
+        cell_real(cell, link_gbps(rate));
+    else if (rate.lanes && field == PORT_WIDTH)
+        cell_format(cell, "%ux", rate.lanes);
+    else if (rate.lanes)
+        cell_format(cell, "%ux %s", rate.lanes, link_speed_name(rate.speed));
+}
+
+void cell_port(struct cell *cell, const struct scene *scene, uint32_t index, int field)
+{
+    const struct topology *topology = scene->model->topology;
+    index = end_for(topology, index, field);
+    field &= ~OF_PEER;
+    if (index == NO_INDEX)
+        return;
+    const struct port *port = port_at(topology, index);
+    char label[PORT_LABEL_SIZE];
+    if (field == PORT_NUMBER)
+        cell_integer(cell, port->number);
+    else if (field == PORT_LABEL)
+        cell_text(cell, port_label(label, topology, index));
+    else if (field == PORT_LID)
+        cell_unless_zero(cell, port->lid);
+    else if (field == PORT_MTU)
+        cell_unless_zero(cell, port->mtu);
+    else if (field == PORT_VL_COUNT)
+        cell_unless_zero(cell, port->vl_count);
+    else if (field >= PORT_STATE)
+        cell_link(cell, port, field);
+    else
+        cell_node(cell, scene, port->node, field);
+}
+
+void fill_port(const struct scene *scene, struct row row, int field, struct cell *cell)
+{
+    cell_port(cell, scene, row.subject, field);
+}
+
+/* Links that are not active, then the slowest. */
+static uint64_t rank_rate(const struct port *port)
+{
+    const double gbps = link_gbps(port->rate);
+    if (port->state != LINK_ACTIVE)
+        return port->state;
+    return gbps > 0 ? (uint64_t)gbps << 8 | port->rate.lanes : NO_RANK;
+}
+
+uint64_t rank_port(const struct scene *scene, struct row row, int field)
+{
+    const struct topology *topology = scene->model->topology;
+    const uint32_t index = end_for(topology, row.subject, field);
+    if (index == NO_INDEX)
+        return NO_RANK;
+    const struct port *port = port_at(topology, index);
+    switch (field & ~OF_PEER) {
+    case PORT_GUID:
+        return node_at(topology, port->node)->guid;
+    case PORT_NODE:
+        return node_order(topology, BY_NAME)->ranks[port->node];
+    case PORT_LABEL:
+        return (uint64_t)node_order(topology, BY_LABEL)->ranks[port->node] << 8 | port->number;
+    case PORT_WIDTH:
+        return port_is_up(port) && port->rate.lanes ? port->rate.lanes : NO_RANK;
+    default:
+        return rank_rate(port);
+    }
+}
+
+uint32_t subject_as_port(const struct scene *scene, struct row row)
+{
+    (void)scene;
+    return row.subject;
+}
+
+void list_ports(const struct scene *scene, row_list *rows)
+{
+    const struct topology *topology = scene->model->topology;
+    const struct node_order *order = node_order(topology, BY_NAME);
+    VECTOR_RESERVE(rows, topology->ports.count);
+    for (size_t i = 0; i < topology->nodes.count; i++) {
+        const struct node *node = node_at(topology, order->nodes[i]);
+        for (uint32_t port = node->first_port; port < node->first_port + node->port_count; port++)
+            if (model_shows(scene->model, port))
+                rows->items[rows->count++] = (struct row){.subject = port};
+    }
+}

@@ -1,0 +1,162 @@
+#include "ibtop/table/port_figures.h"
+
+#include <math.h>
+
+/* Wait from which a port is marked: a share of the time, or ticks a second without a known tick. */
+#define MARKED_WAIT_SHARE 0.1
+#define MARKED_WAIT_RATE 1e7
+
+static void cell_delta(struct cell *cell, const struct scene *scene, uint32_t port,
+                       enum counter counter, uint64_t scale)
+{
+    const struct measure measure = model_measure(scene->model, port, counter);
+    cell->status = measure.status;
+    if (measure.delta.known && measure.delta.value <= UINT64_MAX / scale)
+        cell_integer(cell, measure.delta.value * scale);
+}
+
+static double real_figure(const struct port_stats *stats, enum port_figure figure)
+{
+    switch (figure) {
+    case FIGURE_SECONDS:
+        return stats->seconds;
+    case FIGURE_TX_GBPS:
+        return stats->tx_gbps;
+    case FIGURE_RX_GBPS:
+        return stats->rx_gbps;
+    case FIGURE_TX_SHARE:
+        return stats->tx_share;
+    case FIGURE_RX_SHARE:
+        return stats->rx_share;
+    case FIGURE_ERROR_RATE:
+        return stats->error_rate;
+    case FIGURE_WAIT_RATE:
+        return stats->wait_rate;
+    case FIGURE_WAIT_SHARE:
+        return stats->wait_share;
+    default:
+        return stats->lost_gbps;
+    }
+}
+
+void cell_figure(struct cell *cell, const struct scene *scene, uint32_t port,
+                 enum port_figure figure)
+{
+    const struct port_stats *stats = &scene->model->stats[port];
+    if (figure == FIGURE_TX_BYTES || figure == FIGURE_RX_BYTES) {
+        cell_delta(cell, scene, port, figure == FIGURE_TX_BYTES ? XMIT_DATA : RCV_DATA,
+                   BYTES_PER_WORD);
+        return;
+    }
+    if (figure == FIGURE_WAIT)
+        cell_delta(cell, scene, port, XMIT_WAIT, 1);
+    else if (figure == FIGURE_ERRORS)
+        cell_count(cell, stats->errors);
+    else if (figure == FIGURE_ERRORS_HELD)
+        cell_count(cell, stats->errors_held);
+    else if (figure == FIGURE_ERRORS_SINCE_ZERO)
+        cell_count(cell, stats->errors_since_zero);
+    else if (figure == FIGURE_STATUS)
+        cell_text(cell, status_name(stats->status));
+    else
+        cell_real(cell, real_figure(stats, figure));
+    if (cell->kind == CELL_EMPTY && figure != FIGURE_WAIT)
+        cell->status = stats->status;
+}
+
+void cell_figure_sum(struct cell *cell, const struct scene *scene, const uint32_t *ports,
+                     size_t count, enum port_figure figure)
+{
+    bool is_partial = false;
+    for (size_t i = 0; i < count; i++) {
+        struct cell part;
+        part.kind = CELL_EMPTY;
+        part.status = STATUS_OK;
+        if (ports[i] != NO_INDEX)
+            cell_figure(&part, scene, ports[i], figure);
+        if (part.kind == CELL_REAL) {
+            cell_real(cell, cell->real + part.real);
+        } else if (part.kind == CELL_INTEGER && part.integer <= UINT64_MAX - cell->integer) {
+            cell_integer(cell, cell->integer + part.integer);
+        } else {
+            is_partial = true;
+            cell->status = worse_status(cell->status, part.status);
+        }
+    }
+    cell->at_least = is_partial && cell->kind != CELL_EMPTY;
+}
+
+void fill_figure(const struct scene *scene, struct row row, int figure, struct cell *cell)
+{
+    cell_figure(cell, scene, row.subject, (enum port_figure)figure);
+}
+
+void fill_delta(const struct scene *scene, struct row row, int counter, struct cell *cell)
+{
+    cell_delta(cell, scene, row.subject, (enum counter)counter, 1);
+}
+
+void fill_value(const struct scene *scene, struct row row, int counter, struct cell *cell)
+{
+    const struct measure measure = model_measure(scene->model, row.subject, (enum counter)counter);
+    cell->status = measure.status;
+    cell_count(cell, measure.value);
+}
+
+static bool is_positive(struct count count)
+{
+    return count.known && count.value;
+}
+
+enum health port_health(const struct scene *scene, uint32_t port)
+{
+    const struct port_stats *stats = &scene->model->stats[port];
+    if (!port_is_up(port_at(scene->model->topology, port)))
+        return HEALTH_CRITICAL;
+    if (is_positive(stats->errors) || stats->wait_share >= MARKED_WAIT_SHARE ||
+        (isnan(stats->wait_share) && stats->wait_rate >= MARKED_WAIT_RATE))
+        return HEALTH_WARNING;
+    if (stats->status == STATUS_STALE)
+        return HEALTH_UNKNOWN;
+    return is_positive(stats->errors_since_zero) ? HEALTH_NOTE : HEALTH_FINE;
+}
+
+/* From 0 to 5. */
+static double activity_grade(const struct port_stats *stats)
+{
+    if (stats->error_rate > 0)
+        return 4 + graded(stats->error_rate);
+    if (is_positive(stats->errors_since_zero))
+        return 3 + graded((double)stats->errors_since_zero.value);
+    if (stats->wait_rate > 0)
+        return 2 + graded(stats->wait_rate / 1e4);
+    return graded(fmax(stats->tx_gbps, stats->rx_gbps));
+}
+
+double port_badness(const struct scene *scene, uint32_t port)
+{
+    return 10 * port_health(scene, port) + activity_grade(&scene->model->stats[port]);
+}
+
+bool port_is_nonzero(const struct scene *scene, uint32_t port)
+{
+    const struct port_stats *stats = &scene->model->stats[port];
+    return is_positive(stats->errors) || is_positive(stats->errors_held) || stats->wait_rate > 0 ||
+           (stats->status == STATUS_FULL &&
+            model_measure(scene->model, port, XMIT_WAIT).status == STATUS_FULL);
+}
+
+enum health port_row_health(const struct scene *scene, struct row row)
+{
+    return port_health(scene, row.subject);
+}
+
+double port_row_badness(const struct scene *scene, struct row row)
+{
+    return port_badness(scene, row.subject);
+}
+
+bool port_row_is_nonzero(const struct scene *scene, struct row row)
+{
+    return port_is_nonzero(scene, row.subject);
+}

@@ -1,0 +1,155 @@
+#include <math.h>
+
+#include "ibtop/table/fabric_views.h"
+#include "ibtop/table/node_order.h"
+#include "ibtop/table/port_columns.h"
+#include "ibtop/table/port_figures.h"
+
+/* The other end, if it is read and has not been plugged into something else since. */
+static uint32_t far_end(const struct scene *scene, uint32_t port)
+{
+    const struct topology *topology = scene->model->topology;
+    const uint32_t peer = port_at(topology, port)->peer;
+    const bool counts = peer != NO_INDEX && port_at(topology, peer)->peer == port &&
+                        model_shows(scene->model, peer);
+    return counts ? peer : NO_INDEX;
+}
+
+/* A switch comes before an adapter; otherwise names decide. */
+static bool is_named_first(const struct topology *topology, uint32_t port, uint32_t peer)
+{
+    const uint32_t near = port_at(topology, port)->node, far = port_at(topology, peer)->node;
+    const bool near_is_switch = node_at(topology, near)->kind == NODE_SWITCH;
+    if (near_is_switch != (node_at(topology, far)->kind == NODE_SWITCH))
+        return near_is_switch;
+    const uint32_t *ranks = node_order(topology, BY_NAME)->ranks;
+    return near == far ? port <= peer : ranks[near] < ranks[far];
+}
+
+static void list_links(const struct scene *scene, row_list *rows)
+{
+    size_t kept = rows->count;
+    list_ports(scene, rows);
+    for (size_t i = kept; i < rows->count; i++) {
+        const uint32_t port = rows->items[i].subject, peer = far_end(scene, port);
+        if (peer == NO_INDEX || is_named_first(scene->model->topology, port, peer))
+            rows->items[kept++] = rows->items[i];
+    }
+    rows->count = kept;
+}
+
+static void fill_far(const struct scene *scene, struct row row, int figure, struct cell *cell)
+{
+    const uint32_t peer = far_end(scene, row.subject);
+    if (peer != NO_INDEX)
+        cell_figure(cell, scene, peer, (enum port_figure)figure);
+}
+
+/* What one end sends the other receives, so either can tell. */
+static void fill_traffic(const struct scene *scene, struct row row, int figure, struct cell *cell)
+{
+    fill_figure(scene, row, figure, cell);
+    if (cell->kind == CELL_EMPTY)
+        fill_far(scene, row, figure == FIGURE_TX_GBPS ? FIGURE_RX_GBPS : FIGURE_TX_GBPS, cell);
+}
+
+static void fill_sum(const struct scene *scene, struct row row, int figure, struct cell *cell)
+{
+    const uint32_t ends[] = {row.subject, far_end(scene, row.subject)};
+    cell_figure_sum(cell, scene, ends, COUNT_OF(ends), (enum port_figure)figure);
+}
+
+static const struct port_stats *far_stats(const struct scene *scene, uint32_t port)
+{
+    const uint32_t peer = far_end(scene, port);
+    return &scene->model->stats[peer == NO_INDEX ? port : peer];
+}
+
+/* The greater of the two directions, among those that are known. */
+static void fill_greater(const struct scene *scene, struct row row, int figure, struct cell *cell)
+{
+    const struct port_stats *near = &scene->model->stats[row.subject];
+    const struct port_stats *far = far_stats(scene, row.subject);
+    if (figure == FIGURE_WAIT_SHARE)
+        cell_real(cell, fmax(near->wait_share, far->wait_share));
+    else if (figure == FIGURE_WAIT_RATE)
+        cell_real(cell, fmax(near->wait_rate, far->wait_rate));
+    else
+        cell_real(cell, fmax(isnan(near->tx_share) ? far->rx_share : near->tx_share,
+                             isnan(near->rx_share) ? far->tx_share : near->rx_share));
+    if (cell->kind == CELL_EMPTY)
+        cell->status = near->status;
+}
+
+static void fill_status(const struct scene *scene, struct row row, int unused, struct cell *cell)
+{
+    (void)unused;
+    cell_text(cell, status_name(worse_status(scene->model->stats[row.subject].status,
+                                             far_stats(scene, row.subject)->status)));
+}
+
+static double link_badness(const struct scene *scene, struct row row)
+{
+    const uint32_t peer = far_end(scene, row.subject);
+    return fmax(port_badness(scene, row.subject), peer == NO_INDEX ? 0 : port_badness(scene, peer));
+}
+
+static enum health link_health(const struct scene *scene, struct row row)
+{
+    const uint32_t peer = far_end(scene, row.subject);
+    const enum health near = port_health(scene, row.subject);
+    const enum health far = peer == NO_INDEX ? HEALTH_FINE : port_health(scene, peer);
+    return LARGER(near, far);
+}
+
+static bool link_is_nonzero(const struct scene *scene, struct row row)
+{
+    const uint32_t peer = far_end(scene, row.subject);
+    return port_is_nonzero(scene, row.subject) ||
+           (peer != NO_INDEX && port_is_nonzero(scene, peer));
+}
+
+static const struct column columns[] = {
+    PORT_COLUMNS(fill_port, rank_port, "FROM"),
+    PEER_COLUMNS(fill_port, rank_port, "TO", true, 1),
+    LINK_COLUMNS(2),
+    {"tx_gbps", "TX Gb/s", "gigabits a second towards the peer", fill_traffic, FIGURE_TX_GBPS,
+     UNIT_GBPS, true, 1, 7},
+    {"rx_gbps", "RX Gb/s", "gigabits a second from the peer", fill_traffic, FIGURE_RX_GBPS,
+     UNIT_GBPS, true, 1, 7},
+    {"utilisation", "USE", "the busier direction, as a share of the link's rate: 1 is full",
+     fill_greater, FIGURE_TX_SHARE, UNIT_SHARE, true, 3, 4},
+    {"xmit_wait", "TICKS", "ticks that the port waited to send", fill_figure, FIGURE_WAIT,
+     UNIT_COUNT, true, 0, 6},
+    {"peer_xmit_wait", "PEER TICKS", "ticks that the peer waited to send", fill_far, FIGURE_WAIT,
+     UNIT_COUNT, true, 0, 10},
+    {"wait_share", "WAIT", "the share of time that the worse end waited, where the tick is known",
+     fill_greater, FIGURE_WAIT_SHARE, UNIT_SHARE, true, 1, 4},
+    {"wait_rate", "TICKS/s", "ticks of wait a second at the worse end", fill_greater,
+     FIGURE_WAIT_RATE, UNIT_COUNT, false, 4, 7},
+    {"error_rate", "ERR/s", "errors a second at both ends", fill_sum, FIGURE_ERROR_RATE, UNIT_COUNT,
+     false, 1, 5},
+    {"errors", "ERRORS", "errors in the interval at both ends", fill_sum, FIGURE_ERRORS, UNIT_COUNT,
+     true, 0, 6},
+    {"port_errors", "OWN ERRORS", "those that the port counted", fill_figure, FIGURE_ERRORS,
+     UNIT_COUNT, true, 0, 10},
+    {"peer_errors", "PEER ERRORS", "those that the peer counted", fill_far, FIGURE_ERRORS,
+     UNIT_COUNT, true, 0, 11},
+    {"errors_new", "NEW", "errors at both ends since ibtop started, or the display was zeroed",
+     fill_sum, FIGURE_ERRORS_SINCE_ZERO, UNIT_COUNT, false, 5, 6},
+    {"errors_total", "HELD", "errors that the hardware holds at both ends", fill_sum,
+     FIGURE_ERRORS_HELD, UNIT_COUNT, true, 6, 6},
+    STATUS_COLUMN(fill_status, 0, 7),
+};
+
+const struct view links_view = {
+    .name = "links",
+    .title = "Links",
+    .meaning = "a cable, with both its ends",
+    COLUMNS(columns),
+    .list = list_links,
+    .badness = link_badness,
+    .health = link_health,
+    .is_nonzero = link_is_nonzero,
+    .port_of = subject_as_port,
+};
