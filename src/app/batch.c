@@ -1,0 +1,193 @@
+#include "ibtop/app/batch.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "ibtop/app/output.h"
+#include "ibtop/app/session.h"
+#include "ibtop/app/settings.h"
+#include "ibtop/export/export.h"
+
+static struct {
+    bool batch, list_columns, reverse, nonzero;
+    const char *view, *format, *sort, *filter;
+    word_list output;
+    uint64_t top;
+} asked = {.view = "ports", .format = "csv"};
+
+const struct option_group batch_options = {
+    "Batch",
+    (const struct option_spec[]){
+        {"batch", 'b', OPTION_FLAG, &asked.batch, .help = "print one view, without a screen"},
+        {"list-columns", 0, OPTION_FLAG, &asked.list_columns,
+         .help = "list the views and their columns, or those of --view"},
+        {"view", 0, OPTION_TEXT, &asked.view, "NAME", "what a row is (ports)"},
+        {"format", 0, OPTION_TEXT, &asked.format, "FORMAT", "csv (the default), json or text"},
+        {"output", 'o', OPTION_LIST, &asked.output, "COLUMNS",
+         "which columns: node,port,errors; +mtu adds one"},
+        {"sort", 's', OPTION_TEXT, &asked.sort, "COLUMN",
+         "numbers largest first, text in natural order"},
+        {"reverse", 0, OPTION_FLAG, &asked.reverse, .help = "the opposite order"},
+        {"filter", 0, OPTION_TEXT, &asked.filter, "TEXT", "only rows that contain the text"},
+        {"nonzero", 0, OPTION_FLAG, &asked.nonzero, .help = "only rows with errors or wait"},
+        {"top", 0, OPTION_NUMBER, &asked.top, "COUNT", "only the first rows of each interval", 1,
+         UINT32_MAX},
+        {0},
+    },
+};
+
+struct batch {
+    const struct view *view;
+    struct query query;
+    struct exporter exporter;
+    row_list rows;
+    int write_failure;
+    bool has_baseline;
+    bool was_readable; /* in any sample */
+    char problem[sizeof((struct error){0}).text];
+};
+
+static const struct option_spec *first_given_option(void)
+{
+    for (const struct option_spec *option = batch_options.options; option->name; option++)
+        if (option_was_given(option->target))
+            return option;
+    return NULL;
+}
+
+bool batch_is_wanted(void)
+{
+    return first_given_option();
+}
+
+static bool choose_format(struct batch *batch, struct error *error)
+{
+    static const char *const names[] = {
+        [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json", [FORMAT_TEXT] = "text"};
+    for (enum export_format format = 0; format < COUNT_OF(names); format++) {
+        if (strcasecmp(asked.format, names[format]) == 0) {
+            batch->exporter.format = format;
+            return true;
+        }
+    }
+    return FAIL_USAGE(error, "unknown format '%s': the formats are csv, json and text",
+                      asked.format);
+}
+
+static bool choose_columns(struct batch *batch, struct error *error)
+{
+    column_list *columns = &batch->exporter.columns;
+    if (!asked.output.count)
+        columns_add_defaults(columns, batch->view);
+    for (size_t i = 0; i < asked.output.count; i++)
+        if (!columns_add_named(columns, batch->view, asked.output.items[i], error))
+            return false;
+    return true;
+}
+
+static bool choose_rows(struct batch *batch, struct error *error)
+{
+    batch->query = (struct query){.reverse = asked.reverse,
+                                  .nonzero = asked.nonzero,
+                                  .filter = asked.filter,
+                                  .top = asked.top,
+                                  .exported = &batch->exporter.columns};
+    /* The rows of an interval all have the same time. */
+    if (!asked.sort || strcasecmp(asked.sort, "time") == 0)
+        return true;
+    batch->query.sort = column_named(batch->view, asked.sort, error);
+    return batch->query.sort;
+}
+
+/* Why the view has nothing to go by in this sample, or "". */
+static const char *problem_of(const struct view *view, const struct model *model)
+{
+    if (view->is_local)
+        return view->problem ? view->problem(model) : "";
+    if (*model->fabric_problem || model->totals.ports_read || settings.nodes.count)
+        return model->fabric_problem;
+    return "no port answered: check the subnet manager, the partition key and --timeout";
+}
+
+/* Tells of a problem once, and only after a good sample: until then it may be the last word. */
+static void note_problem(struct batch *batch, const char *problem)
+{
+    if (*problem && batch->was_readable && strcmp(problem, batch->problem) != 0)
+        complain("%s", problem);
+    batch->was_readable |= !*problem;
+    snprintf(batch->problem, sizeof batch->problem, "%s", problem);
+}
+
+static bool flush_output(const struct batch *batch, struct error *error)
+{
+    fflush(batch->exporter.out);
+    return !batch->write_failure ||
+           FAIL(error, "cannot write the output: %s", strerror(batch->write_failure));
+}
+
+static bool print_interval(void *context, const struct scene *scene, struct error *error)
+{
+    struct batch *batch = context;
+    note_problem(batch, problem_of(batch->view, scene->model));
+    if (!batch->has_baseline) {
+        batch->has_baseline = true;
+        return batch->was_readable || !batch->view->is_local || FAIL(error, "%s", batch->problem);
+    }
+    table_select(batch->view, scene, &batch->query, &batch->rows);
+    export_rows(&batch->exporter, scene, &batch->rows);
+    return flush_output(batch, error);
+}
+
+static struct session_plan plan_for(const struct view *view)
+{
+    const uint64_t intervals = option_was_given(&settings.iterations) ? settings.iterations : 1;
+    struct session_plan plan = {.interest = NO_INTEREST,
+                                .reads_fabric = !view->is_local,
+                                .needs_fabric = !view->is_local,
+                                .reads_host = view->is_local,
+                                .samples = intervals ? intervals + 1 : 0};
+    plan.interest.attributes = view->attributes;
+    return plan;
+}
+
+static bool print_intervals(struct batch *batch, struct error *error)
+{
+    const struct session_plan plan = plan_for(batch->view);
+    struct session *session = session_open(&plan, error);
+    if (!session)
+        return false;
+    batch->exporter.out = output_open(&batch->write_failure);
+    const bool ran = session_run(session, print_interval, batch, error);
+    session_close(session);
+    fclose(batch->exporter.out);
+    /* A reader that has seen enough, as head has, is no failure; nor is being told to stop. */
+    if (batch->write_failure == EPIPE || batch->write_failure == EINTR)
+        return true;
+    return ran &&
+           (batch->was_readable || !batch->has_baseline || FAIL(error, "%s", batch->problem));
+}
+
+static bool run_batch(struct batch *batch, struct error *error)
+{
+    if (!asked.batch && !asked.list_columns)
+        return FAIL_USAGE(error, "--%s is for batch: add -b", first_given_option()->name);
+    batch->view = view_named(asked.view, error);
+    if (!batch->view)
+        return false;
+    if (asked.list_columns) {
+        export_catalogue(stdout, option_was_given(&asked.view) ? batch->view : NULL);
+        return true;
+    }
+    return choose_format(batch, error) && choose_columns(batch, error) &&
+           choose_rows(batch, error) && print_intervals(batch, error);
+}
+
+int batch_run(void)
+{
+    struct error error;
+    struct batch batch = {0};
+    const bool ok = run_batch(&batch, &error);
+    free(batch.exporter.columns.items);
+    free(batch.rows.items);
+    return ok ? EXIT_SUCCESS : report_failure(&error);
+}
