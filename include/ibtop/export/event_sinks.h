@@ -1,0 +1,20 @@
+/* Sends each interval's events to a file, to syslog and to a command. None can hold ibtop up. */
+#pragma once
+
+#include "ibtop/table/table.h"
+
+struct event_destinations {
+    const char *log_path; /* or NULL */
+    const char *command;  /* or NULL */
+    bool syslog;
+    bool has_screen; /* nothing may be printed before event_sinks_close */
+};
+
+struct event_sinks *event_sinks_open(const struct event_destinations *destinations,
+                                     struct error *error);
+/* Does nothing for an interval that is not later than the last one that it sent. */
+void event_sinks_publish(struct event_sinks *sinks, const struct scene *scene);
+/* So far, summed over the destinations. */
+uint64_t event_sinks_dropped(const struct event_sinks *sinks);
+/* Gives the destinations a few seconds, then reports what was dropped. NULL is allowed. */
+void event_sinks_close(struct event_sinks *sinks);

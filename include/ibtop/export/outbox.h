@@ -1,0 +1,36 @@
+/* A bounded queue of lines with a thread that delivers them, so that the sender never waits. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "ibtop/base/clock.h"
+
+struct letter {
+    char *text;
+    size_t length;
+    int priority; /* as syslog has them; those from LOG_INFO on are dropped first */
+};
+
+/* Runs on the outbox's thread, and may block. Returns 0, or the errno for which the line is lost.
+ */
+typedef int delivery(void *context, const struct letter *letter);
+
+struct outbox_losses {
+    uint64_t count;
+    int cause; /* the first errno; ENOBUFS when the receiver was too slow */
+};
+
+/* NULL, with errno, if no thread can be started. */
+struct outbox *outbox_open(delivery *deliver, void *context, size_t byte_limit);
+/* Copies the text. */
+void outbox_post(struct outbox *outbox, const char *text, size_t length, int priority);
+struct outbox_losses outbox_losses(struct outbox *outbox);
+/* Waits until all is delivered, but not past this moment on the monotonic clock. */
+void outbox_flush(struct outbox *outbox, nanoseconds deadline);
+/*
+ * What is still queued is lost. Returns false if a delivery is stuck: its thread is then left to
+ * the end of the program, and the context must be too.
+ */
+bool outbox_close(struct outbox *outbox, struct outbox_losses *losses);

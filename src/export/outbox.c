@@ -1,0 +1,153 @@
+#include "ibtop/export/outbox.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <syslog.h>
+
+#include "ibtop/base/memory.h"
+
+/* How long the last delivery may take, once the outbox closes. */
+#define PARTING_TIME (500 * MILLISECOND)
+
+struct envelope {
+    STAILQ_ENTRY(envelope) link;
+    struct letter letter;
+    char text[];
+};
+
+struct outbox {
+    delivery *deliver;
+    void *context;
+    size_t byte_limit;
+    pthread_t thread;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    STAILQ_HEAD(, envelope) queue;
+    size_t bytes;
+    bool delivering, closing;
+    struct outbox_losses losses;
+};
+
+static void lose(struct outbox *outbox, int cause)
+{
+    if (!outbox->losses.count++)
+        outbox->losses.cause = cause;
+}
+
+static struct envelope *take_next(struct outbox *outbox)
+{
+    struct envelope *next = STAILQ_FIRST(&outbox->queue);
+    if (next) {
+        STAILQ_REMOVE_HEAD(&outbox->queue, link);
+        outbox->bytes -= next->letter.length;
+    }
+    return next;
+}
+
+static void *deliver_all(void *argument)
+{
+    struct outbox *outbox = argument;
+    pthread_mutex_lock(&outbox->lock);
+    while (!outbox->closing) {
+        struct envelope *next = take_next(outbox);
+        if (!next) {
+            pthread_cond_wait(&outbox->changed, &outbox->lock);
+            continue;
+        }
+        outbox->delivering = true;
+        pthread_mutex_unlock(&outbox->lock);
+        const int failure = outbox->deliver(outbox->context, &next->letter);
+        free(next);
+        pthread_mutex_lock(&outbox->lock);
+        outbox->delivering = false;
+        if (failure)
+            lose(outbox, failure);
+        pthread_cond_broadcast(&outbox->changed);
+    }
+    pthread_mutex_unlock(&outbox->lock);
+    return NULL;
+}
+
+struct outbox *outbox_open(delivery *deliver, void *context, size_t byte_limit)
+{
+    struct outbox *outbox = allocate(1, sizeof *outbox);
+    *outbox = (struct outbox){.deliver = deliver, .context = context, .byte_limit = byte_limit};
+    STAILQ_INIT(&outbox->queue);
+    pthread_mutex_init(&outbox->lock, NULL);
+    pthread_cond_init(&outbox->changed, NULL);
+
+    /* With every signal blocked, a broken pipe or a file size limit is only an errno. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int failure = pthread_create(&outbox->thread, NULL, deliver_all, outbox);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!failure)
+        return outbox;
+    free(outbox);
+    errno = failure;
+    return NULL;
+}
+
+void outbox_post(struct outbox *outbox, const char *text, size_t length, int priority)
+{
+    const size_t limit = priority >= LOG_INFO ? outbox->byte_limit / 4 * 3 : outbox->byte_limit;
+    pthread_mutex_lock(&outbox->lock);
+    if (outbox->bytes + length > limit) {
+        lose(outbox, ENOBUFS);
+    } else {
+        struct envelope *envelope = allocate(1, sizeof *envelope + length + 1);
+        envelope->letter = (struct letter){memcpy(envelope->text, text, length), length, priority};
+        STAILQ_INSERT_TAIL(&outbox->queue, envelope, link);
+        outbox->bytes += length;
+        pthread_cond_broadcast(&outbox->changed);
+    }
+    pthread_mutex_unlock(&outbox->lock);
+}
+
+struct outbox_losses outbox_losses(struct outbox *outbox)
+{
+    pthread_mutex_lock(&outbox->lock);
+    const struct outbox_losses losses = outbox->losses;
+    pthread_mutex_unlock(&outbox->lock);
+    return losses;
+}
+
+void outbox_flush(struct outbox *outbox, nanoseconds deadline)
+{
+    const struct timespec until = {.tv_sec = deadline / SECOND, .tv_nsec = deadline % SECOND};
+    pthread_mutex_lock(&outbox->lock);
+    while (outbox->delivering || !STAILQ_EMPTY(&outbox->queue))
+        if (pthread_cond_clockwait(&outbox->changed, &outbox->lock, CLOCK_MONOTONIC, &until) != 0)
+            break;
+    pthread_mutex_unlock(&outbox->lock);
+}
+
+bool outbox_close(struct outbox *outbox, struct outbox_losses *losses)
+{
+    pthread_mutex_lock(&outbox->lock);
+    outbox->closing = true;
+    for (struct envelope *left; (left = take_next(outbox)); free(left))
+        lose(outbox, ENOBUFS);
+    pthread_cond_broadcast(&outbox->changed);
+    pthread_mutex_unlock(&outbox->lock);
+    outbox_flush(outbox, clock_monotonic() + PARTING_TIME);
+
+    pthread_mutex_lock(&outbox->lock);
+    const bool is_stuck = outbox->delivering;
+    if (is_stuck)
+        lose(outbox, ENOBUFS);
+    *losses = outbox->losses;
+    pthread_mutex_unlock(&outbox->lock);
+    if (is_stuck) {
+        pthread_detach(outbox->thread);
+        return false;
+    }
+    pthread_join(outbox->thread, NULL);
+    free(outbox);
+    return true;
+}
