@@ -4,6 +4,7 @@
 
 #include "ibtop/base/text.h"
 #include "ibtop/export/numbers.h"
+#include "ibtop/export/quoting.h"
 
 enum { COLUMN_GAP = 2 };
 
@@ -43,30 +44,6 @@ static void render(const struct sheet *sheet, size_t index, struct row row, stru
     }
 }
 
-/* Writes text with `escape` before each of the `special` characters. */
-static void put_escaped(FILE *out, const char *text, const char *special, char escape)
-{
-    for (size_t run; text[run = strcspn(text, special)]; text += run + 1) {
-        fwrite_unlocked(text, 1, run, out);
-        putc_unlocked(escape, out);
-        putc_unlocked(text[run], out);
-    }
-    fputs_unlocked(text, out);
-}
-
-static void put_csv_text(FILE *out, const char *text)
-{
-    const bool is_quoted = strpbrk(text, ",\"");
-    if (is_quoted)
-        putc_unlocked('"', out);
-    /* A spreadsheet would run it as a formula. */
-    if (*text && strchr("=+-@", *text))
-        putc_unlocked('\'', out);
-    put_escaped(out, text, "\"", '"');
-    if (is_quoted)
-        putc_unlocked('"', out);
-}
-
 static void put_csv_header(const struct sheet *sheet)
 {
     fputs("time", sheet->out);
@@ -88,13 +65,6 @@ static void put_csv_row(const struct sheet *sheet, struct row row)
             fputs_unlocked(cell.text, sheet->out);
     }
     putc_unlocked('\n', sheet->out);
-}
-
-static void put_json_text(FILE *out, const char *text)
-{
-    putc_unlocked('"', out);
-    put_escaped(out, text, "\"\\", '\\');
-    putc_unlocked('"', out);
 }
 
 static void put_json_row(const struct sheet *sheet, struct row row)
