@@ -136,6 +136,9 @@ uint64_t demo_requests_to(struct demo *demo, uint64_t guid);
 
 /* Scenarios. */
 
+/* The "threshold" scenario is over a site's limit of this many PortRcvSwitchRelayErrors. */
+enum { DEMO_RELAY_LIMIT = 100 };
+
 struct demo_fault {
     const char *kind;      /* a kind of finding: "bad-cable" */
     struct demo_port port; /* an end of the cable; the number is 0 for a whole node */

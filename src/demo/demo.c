@@ -1,0 +1,83 @@
+#include "ibtop/base/random.h"
+#include "state.h"
+
+static const nanoseconds virtual_boot = 1000 * SECOND;
+static const double seconds_before = 5 * 3600; /* for which the fabric has been at work */
+
+static void add_past_traffic(struct demo *demo)
+{
+    for (size_t port = 0; port < demo->ledgers.count; port++) {
+        struct demo_ledger *ledger = &demo->ledgers.items[port];
+        ledger->received.total = ledger->received.per_second * seconds_before;
+        for (unsigned lane = 0; lane < DEMO_LANES; lane++)
+            ledger->sent[lane].total = ledger->sent[lane].per_second * seconds_before;
+    }
+}
+
+struct demo *demo_create(const struct demo_settings *settings, struct error *error)
+{
+    uint32_t adapters = settings->adapters ? settings->adapters : DEMO_DEFAULT_ADAPTERS;
+    if (adapters < DEMO_FEWEST_ADAPTERS || adapters > DEMO_MOST_ADAPTERS) {
+        error_set(error, true, "the demo takes from %d to %d adapters", DEMO_FEWEST_ADAPTERS,
+                  DEMO_MOST_ADAPTERS);
+        return NULL;
+    }
+    struct demo *demo = allocate(1, sizeof *demo);
+    pthread_mutex_init(&demo->lock, NULL);
+    demo->seed = demo->random = scramble(settings->seed);
+    demo->virtual_clock = settings->virtual_clock;
+    demo->transport = demo_make_transport(demo);
+    demo->present = demo->virtual_clock ? virtual_boot : clock_monotonic();
+    demo->born = demo->time = demo->settled_at = demo->next_step = demo->present;
+
+    demo_build(demo, adapters);
+    demo->intended = demo_survey(demo, NULL);
+    if (!demo_stage(demo, settings->scenario, error)) {
+        demo_free(demo);
+        return NULL;
+    }
+    demo_enter(demo);
+    demo_leave(demo);
+    add_past_traffic(demo);
+    demo_spread_damage(demo);
+    return demo;
+}
+
+void demo_free(struct demo *demo)
+{
+    if (!demo)
+        return;
+    for (size_t port = 0; port < demo->ledgers.count; port++)
+        free(demo->ledgers.items[port].adjustments.items);
+    topology_release(demo->wiring);
+    topology_release(demo->intended);
+    free(demo->cues.items);
+    free(demo->nodes.items);
+    free(demo->ledgers.items);
+    free(demo->node_by_lid);
+    free(demo->jobs.items);
+    free(demo->flows.items);
+    free(demo->loads.items);
+    free(demo->faults.items);
+    free(demo->requests.items);
+    pthread_mutex_destroy(&demo->lock);
+    free(demo);
+}
+
+const struct transport *demo_transport(struct demo *demo)
+{
+    return &demo->transport;
+}
+
+struct topology *demo_intended_topology(struct demo *demo)
+{
+    struct topology *copy = topology_copy(demo->intended);
+    topology_finish(copy);
+    return copy;
+}
+
+size_t demo_faults(const struct demo *demo, const struct demo_fault **faults)
+{
+    *faults = demo->faults.items;
+    return demo->faults.count;
+}

@@ -1,0 +1,121 @@
+/* Gives each flow a way up the tree and down again, over the cables that carry least so far. */
+#include <math.h>
+
+#include "state.h"
+
+struct router {
+    struct demo *demo;
+    float *planned; /* Gb/s out of each port */
+};
+
+struct choice {
+    uint32_t port;
+    float gbps;
+};
+
+/* For each plane above the switch, its emptiest cable in one direction. */
+static void list_cables(const struct router *router, uint32_t node, bool upwards, uint32_t only,
+                        struct choice best[DEMO_UPLINKS])
+{
+    struct demo *demo = router->demo;
+    for (unsigned plane = 0; plane < DEMO_UPLINKS; plane++)
+        best[plane] = (struct choice){NO_INDEX, INFINITY};
+    uint32_t first = demo_first_port(demo, node) + DEMO_UPLINKS;
+    for (uint32_t uplink = first; uplink < first + DEMO_UPLINKS; uplink++) {
+        if (!port_is_up(demo_wire(demo, uplink)) || (only != NO_INDEX && uplink != only))
+            continue;
+        const struct demo_node *above = demo_node(demo, demo_neighbour(demo, uplink));
+        uint32_t port = upwards ? uplink : demo_wire(demo, uplink)->peer;
+        if (above->tier > demo_node(demo, node)->tier &&
+            router->planned[port] < best[above->plane].gbps)
+            best[above->plane] = (struct choice){port, router->planned[port]};
+    }
+}
+
+/* Picks a cable up from one switch, and one from the same plane down to the other. */
+static bool climb(const struct router *router, uint32_t from, uint32_t to, uint32_t via,
+                  uint32_t *up, uint32_t *down)
+{
+    struct choice ups[DEMO_UPLINKS], downs[DEMO_UPLINKS];
+    list_cables(router, from, true, NO_INDEX, ups);
+    list_cables(router, to, false, via, downs);
+    float least = INFINITY;
+    for (unsigned i = 0; i < DEMO_UPLINKS; i++) {
+        unsigned plane = (i + from + to) % DEMO_UPLINKS; /* so that ties spread */
+        float cost = ups[plane].gbps * ups[plane].gbps + downs[plane].gbps * downs[plane].gbps;
+        if (cost < least) {
+            least = cost;
+            *up = ups[plane].port;
+            *down = downs[plane].port;
+        }
+    }
+    return least < INFINITY;
+}
+
+static struct demo_path find_path(const struct router *router, const struct demo_flow *flow,
+                                  uint32_t via)
+{
+    struct demo *demo = router->demo;
+    const struct port *last = demo_wire(demo, demo_first_port(demo, flow->to));
+    uint32_t ups[DEMO_LONGEST_PATH / 2] = {demo_first_port(demo, flow->from)};
+    uint32_t downs[DEMO_LONGEST_PATH / 2] = {last->peer};
+    struct demo_path path = {0};
+    if (!port_is_up(demo_wire(demo, ups[0])) || !port_is_up(last))
+        return path;
+
+    uint32_t height = 1;
+    for (;; height++, via = NO_INDEX) {
+        uint32_t from = demo_neighbour(demo, ups[height - 1]);
+        uint32_t to = demo_wire(demo, downs[height - 1])->node;
+        if (from == to)
+            break;
+        if (height == COUNT_OF(ups) || demo_node(demo, from)->tier == TIER_ADAPTER ||
+            demo_node(demo, to)->tier == TIER_ADAPTER ||
+            !climb(router, from, to, via, &ups[height], &downs[height]))
+            return path;
+    }
+    path.length = 2 * height;
+    for (uint32_t i = 0; i < height; i++) {
+        path.hops[i] = ups[i];
+        path.hops[path.length - 1 - i] = downs[i];
+    }
+    return path;
+}
+
+static bool is_intact(struct demo *demo, const struct demo_flow *flow, const struct demo_path *path)
+{
+    uint32_t node = flow->from;
+    for (uint32_t i = 0; i < path->length; i++) {
+        const struct port *port = demo_wire(demo, path->hops[i]);
+        if (port->node != node || !port_is_up(port))
+            return false;
+        node = demo_neighbour(demo, path->hops[i]);
+    }
+    return node == flow->to;
+}
+
+static void take(const struct router *router, struct demo_flow *flow, struct demo_path path)
+{
+    flow->path = path;
+    if (!flow->home.length)
+        flow->home = path;
+    for (uint32_t i = 0; i < path.length; i++)
+        router->planned[path.hops[i]] += flow->peak_gbps;
+}
+
+void demo_route(struct demo *demo)
+{
+    struct router router = {demo, allocate(demo->ledgers.count, sizeof(float))};
+    struct demo_flow *flows = demo->flows.items;
+    for (size_t i = 0; i < demo->flows.count; i++) {
+        flows[i].path.length = 0;
+        if (is_intact(demo, &flows[i], &flows[i].home))
+            take(&router, &flows[i], flows[i].home);
+        else if (flows[i].via != NO_INDEX)
+            take(&router, &flows[i], find_path(&router, &flows[i], flows[i].via));
+    }
+    for (size_t i = 0; i < demo->flows.count; i++)
+        if (!flows[i].path.length)
+            take(&router, &flows[i], find_path(&router, &flows[i], NO_INDEX));
+    free(router.planned);
+}

@@ -1,0 +1,97 @@
+#include <strings.h>
+
+#include "ibtop/base/random.h"
+#include "ibtop/base/text.h"
+#include "state.h"
+
+enum { MOST_RANDOM_FAULTS = 3 };
+
+struct scenario {
+    const char *name;
+    demo_planter *plant; /* NULL for nothing */
+    const char *summary;
+    enum { ALONE, IN_RANDOM, WITHOUT_JOBS } use;
+};
+
+static demo_planter plant_mixed, plant_random;
+
+static const struct scenario scenarios[] = {
+    {"mixed", plant_mixed, "a few faults at once"},
+    {"healthy", NULL, "busy, with nothing wrong"},
+    {"random", plant_random, "up to three faults, which the seed chooses"},
+    {"bad-cable", plant_bad_cable, "a cable damages packets", IN_RANDOM},
+    {"flapping", plant_flapping, "a link drops every few seconds", IN_RANDOM},
+    {"degraded", plant_degraded, "a link trained too narrow or too slow", IN_RANDOM},
+    {"link-down", plant_link_down, "a cable is pulled after the start", IN_RANDOM},
+    {"miscabled", plant_miscabled, "two hosts' cables are swapped", IN_RANDOM},
+    {"missing", plant_missing, "a host's cable was never plugged in", IN_RANDOM},
+    {"uplinks-short", plant_uplinks_short, "a leaf lacks some uplinks", IN_RANDOM},
+    {"congestion-root", plant_congestion_root, "many flows crowd into one link", IN_RANDOM},
+    {"slow-receiver", plant_slow_receiver, "a host drains its link slowly", IN_RANDOM},
+    {"discards", plant_discards, "a switch port discards packets", IN_RANDOM},
+    {"rail-imbalance", plant_rail_imbalance, "one rail of a host carries little", IN_RANDOM},
+    {"unreachable", plant_unreachable, "an adapter stops answering", IN_RANDOM},
+    {"counter-full", plant_counter_full, "an error counter is stuck at its limit", IN_RANDOM},
+    {"old-errors", plant_old_errors, "a port holds errors from before the start", IN_RANDOM},
+    {"threshold", plant_threshold, "a counter is over the site's threshold"},
+    {"changing", plant_changes, "cables, nodes and addresses change all the time"},
+    {"hostile-names", plant_hostile_names, "node descriptions hold control codes and worse"},
+    {"quiet", NULL, "no traffic, and every counter is 0", WITHOUT_JOBS},
+};
+
+static void plant_mixed(struct demo *demo, double strength)
+{
+    plant_bad_cable(demo, strength);
+    plant_flapping(demo, 0);
+    plant_congestion_root(demo, strength);
+    plant_slow_receiver(demo, strength);
+    plant_degraded(demo, 0);
+    plant_old_errors(demo, strength);
+}
+
+static void plant_random(struct demo *demo, double strength)
+{
+    (void)strength;
+    for (uint32_t left = 1 + random_below(&demo->random, MOST_RANDOM_FAULTS); left;) {
+        const struct scenario *choice =
+            &scenarios[random_below(&demo->random, COUNT_OF(scenarios))];
+        if (choice->use != IN_RANDOM)
+            continue;
+        choice->plant(demo, random_unit(&demo->random));
+        left--;
+    }
+}
+
+const char *demo_scenario_name(size_t index)
+{
+    return index < COUNT_OF(scenarios) ? scenarios[index].name : NULL;
+}
+
+const char *demo_scenario_summary(size_t index)
+{
+    return index < COUNT_OF(scenarios) ? scenarios[index].summary : NULL;
+}
+
+static const struct scenario *find_scenario(const char *name, struct error *error)
+{
+    char choices[400] = "";
+    for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
+        if (!name || !*name || strcasecmp(name, scenarios[i].name) == 0)
+            return &scenarios[i];
+        text_append(choices, sizeof choices, "%s%s", i ? ", " : "", scenarios[i].name);
+    }
+    error_set(error, true, "unknown demo scenario '%.64s': choose from %s", name, choices);
+    return NULL;
+}
+
+bool demo_stage(struct demo *demo, const char *name, struct error *error)
+{
+    const struct scenario *scenario = find_scenario(name, error);
+    if (!scenario)
+        return false;
+    if (scenario->use != WITHOUT_JOBS)
+        demo_start_jobs(demo);
+    if (scenario->plant)
+        scenario->plant(demo, 0.8);
+    return true;
+}
