@@ -2,15 +2,14 @@
 #include "state.h"
 
 static const nanoseconds virtual_boot = 1000 * SECOND;
-static const double seconds_before = 5 * 3600; /* for which the fabric has been at work */
 
 static void add_past_traffic(struct demo *demo)
 {
     for (size_t port = 0; port < demo->ledgers.count; port++) {
         struct demo_ledger *ledger = &demo->ledgers.items[port];
-        ledger->received.total = ledger->received.per_second * seconds_before;
+        ledger->received.total = ledger->received.per_second * DEMO_PAST_SECONDS;
         for (unsigned lane = 0; lane < DEMO_LANES; lane++)
-            ledger->sent[lane].total = ledger->sent[lane].per_second * seconds_before;
+            ledger->sent[lane].total = ledger->sent[lane].per_second * DEMO_PAST_SECONDS;
     }
 }
 

@@ -50,11 +50,6 @@ static uint32_t divide_up(uint32_t number, uint32_t by)
     return (number + by - 1) / by;
 }
 
-void demo_host_name(char *name, size_t size, uint32_t host)
-{
-    text_format(name, size, "gpu-%04u", host + 1);
-}
-
 void demo_describe(struct demo *demo, uint32_t node, const void *bytes, size_t size)
 {
     char *description = demo_node(demo, node)->description;
@@ -120,8 +115,8 @@ static void add_adapters(struct demo *demo)
 {
     char name[DESCRIPTION_BYTES];
     for (uint32_t i = 0; i < demo->hosts * demo->rails; i++) {
-        demo_host_name(name, sizeof name, i / demo->rails);
-        add_node(demo, &connectx7, text_append(name, sizeof name, " mlx5_%u", i % demo->rails));
+        text_format(name, sizeof name, "gpu-%04u mlx5_%u", i / demo->rails + 1, i % demo->rails);
+        add_node(demo, &connectx7, name);
     }
     for (uint32_t i = 1; demo->nodes.count < demo->adapters; i++)
         add_node(demo, &connectx6, text_format(name, sizeof name, "store-%02u mlx5_0", i));

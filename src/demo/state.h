@@ -11,8 +11,9 @@ enum {
     DEMO_LONGEST_PATH = 6,
     DEMO_CABLE_PORTS = 64, /* of a switch: the lower half faces down, unless it is at the top */
     DEMO_UPLINKS = DEMO_CABLE_PORTS / 2,
-    DEMO_PACKET_WORDS = 1030, /* 4,096 bytes and their headers */
-    DEMO_ORIGIN = 0,          /* a node, and also its port */
+    DEMO_PACKET_WORDS = 1030,     /* 4,096 bytes and their headers */
+    DEMO_PAST_SECONDS = 5 * 3600, /* for which the jobs have run before the start */
+    DEMO_ORIGIN = 0,              /* a node, and also its port */
 };
 
 enum demo_lane { LANE_COMPUTE, LANE_STORAGE, DEMO_LANES };
@@ -165,7 +166,6 @@ void demo_build(struct demo *demo, uint32_t adapters);
 /* NO_INDEX when there is no room. */
 uint32_t demo_attach_adapter(struct demo *demo, const char *description);
 void demo_describe(struct demo *demo, uint32_t node, const void *bytes, size_t size);
-void demo_host_name(char *name, size_t size, uint32_t host);
 
 /* cables.c */
 demo_action demo_unplug, demo_plug, demo_remove_node, demo_restore_node, demo_mute, demo_unmute;

@@ -2,9 +2,11 @@
 #include <math.h>
 
 #include "ibtop/base/random.h"
+#include "ibtop/base/text.h"
+#include "ibtop/model/jobs.h"
 #include "state.h"
 
-enum { CHANNELS = 4, CLIENTS_PER_STORE = 8, HOSTS_PER_IDLE_HOST = 16 };
+enum { CHANNELS = 4, CLIENTS_PER_STORE = 8, HOSTS_PER_IDLE_HOST = 16, FIRST_JOB_ID = 81204 };
 
 struct demo_flow *demo_add_flow(struct demo *demo, uint32_t from, uint32_t to, double gbps)
 {
@@ -84,4 +86,19 @@ void demo_set_demand(struct demo *demo)
         float share = flow->job == NO_INDEX ? 1 : demo->jobs.items[flow->job].activity;
         flow->gbps = flow->wanted_gbps = flow->peak_gbps * share;
     }
+}
+
+struct job_list *demo_jobs(const struct demo *demo)
+{
+    static const char *const users[] = {"amara", "bo", "chen", "dmitri", "elif", "farid", "grace"};
+    struct job_list *list = job_list_create();
+    for (uint32_t i = 0; i < demo->jobs.count; i++) {
+        const struct demo_workload *work = &demo->jobs.items[i];
+        char id[JOB_WORD_SIZE], hosts[JOB_WORD_SIZE];
+        text_format(id, sizeof id, "%u", FIRST_JOB_ID + 17 * i);
+        text_format(hosts, sizeof hosts, "gpu-[%04u-%04u]", work->first_host + 1,
+                    work->first_host + work->host_count);
+        job_list_add(list, id, users[i % COUNT_OF(users)], hosts);
+    }
+    return list;
 }

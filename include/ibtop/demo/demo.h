@@ -29,6 +29,10 @@ void demo_free(struct demo *demo);
 const struct transport *demo_transport(struct demo *demo);
 /* The cabling as it was built, before any fault. The first adapter is the origin. Release it. */
 struct topology *demo_intended_topology(struct demo *demo);
+/* The jobs whose flows make the traffic. Release it. */
+struct job_list *demo_jobs(const struct demo *demo);
+/* The ports and queue pairs of the host that the origin is in, just now. Release it. */
+struct host_sample *demo_read_host(struct demo *demo);
 
 static inline struct demo_port demo_port_at(const struct topology *topology, uint32_t port)
 {

@@ -1,0 +1,180 @@
+/* The host that ibtop seems to run on. Its queue pairs share what its ports carry. */
+#include "ibtop/base/random.h"
+#include "ibtop/base/text.h"
+#include "ibtop/model/host_sample.h"
+#include "state.h"
+
+enum {
+    PSN_MASK = 0xffffff,
+    PACKET_BYTES = 4096,
+    FIRST_PID = 48211,
+    TAPPED_RAILS = 2,
+    SIGNAL_EVERY = 16,
+    NOTICE_BYTES = 64, /* a receive that tells of each run of writes */
+};
+
+/* A queue pair that each rail has. The shares leave a little that none of them explains. */
+static const struct connection {
+    uint32_t qpn;
+    const char *command;
+    double share;
+    uint64_t message_bytes; /* 0 for the kernel's own */
+} connections[] = {
+    {0x1a0, "python3", 0.58, 512 * 1024},
+    {0x1b0, "python3", 0.37, 128 * 1024},
+    {0x0c0, "[ko2iblnd]", 0.02, 0},
+};
+
+static const struct {
+    const char *name;
+    enum counter counter;
+} sysfs_counters[] = {
+    {"port_xmit_data", XMIT_DATA},
+    {"port_rcv_data", RCV_DATA},
+    {"port_xmit_packets", XMIT_PACKETS},
+    {"port_rcv_packets", RCV_PACKETS},
+    {"port_xmit_wait", XMIT_WAIT},
+    {"symbol_error", SYMBOL_ERRORS},
+    {"link_error_recovery", LINK_RECOVERIES},
+    {"link_downed", LINK_DOWNED},
+    {"port_rcv_errors", RCV_ERRORS},
+    {"port_rcv_remote_physical_errors", RCV_REMOTE_ERRORS},
+    {"port_rcv_switch_relay_errors", RCV_RELAY_ERRORS},
+    {"port_xmit_discards", XMIT_DISCARDS},
+    {"port_xmit_constraint_errors", XMIT_CONSTRAINT_ERRORS},
+    {"port_rcv_constraint_errors", RCV_CONSTRAINT_ERRORS},
+    {"local_link_integrity_errors", LINK_INTEGRITY_ERRORS},
+    {"excessive_buffer_overrun_errors", BUFFER_OVERRUNS},
+    {"VL15_dropped", VL15_DROPPED},
+};
+
+static void add_counter(struct host_sample *sample, struct local_port *port, const char *name,
+                        uint64_t value, bool from_driver)
+{
+    struct named_counter counter = {.value = known_count(value), .from_driver = from_driver};
+    text_format(counter.name, sizeof counter.name, "%s", name);
+    host_sample_add_counter(sample, &port->counters, &counter);
+}
+
+static void add_port(struct demo *demo, struct host_sample *sample, uint32_t rail)
+{
+    const struct port *wire = demo_wire(demo, demo_first_port(demo, rail));
+    struct local_port port = {.at = demo->time,
+                              .number = 1,
+                              .layer = LAYER_INFINIBAND,
+                              .state = wire->state,
+                              .rate = wire->rate,
+                              .mbps = (uint32_t)(1000 * link_gbps(wire->rate)),
+                              .mtu = wire->mtu,
+                              .lid = wire->lid,
+                              .node_guid = node_at(demo->wiring, rail)->guid};
+    text_format(port.device, sizeof port.device, "mlx5_%u", rail);
+    for (size_t i = 0; i < COUNT_OF(sysfs_counters); i++) {
+        enum counter counter = sysfs_counters[i].counter;
+        enum attribute attribute = counter >= XMIT_DATA ? ATTRIBUTE_EXTENDED : ATTRIBUTE_COUNTERS;
+        add_counter(sample, &port, sysfs_counters[i].name,
+                    demo_field_value(demo, rail, attribute, counter), false);
+    }
+    /* Each damaged packet leaves a gap in some sequence. */
+    uint64_t gaps = demo_count(demo, rail, RCV_ERRORS) + demo_count(demo, rail, RCV_REMOTE_ERRORS);
+    add_counter(sample, &port, "out_of_sequence", gaps, true);
+    add_counter(sample, &port, "packet_seq_err", 0, true);
+    add_counter(sample, &port, "local_ack_timeout_err", 0, true);
+    VECTOR_PUSH(&sample->ports, port);
+}
+
+/* Half take the typical time, and a few take four times that. */
+static struct timing timing_of(uint64_t count, nanoseconds typical, nanoseconds elapsed)
+{
+    if (!count)
+        return (struct timing){0};
+    return (struct timing){
+        count,      (nanoseconds)count * typical, typical / 2, 4 * typical, elapsed, typical,
+        4 * typical};
+}
+
+static void add_opcode(struct demo *demo, struct host_sample *sample, struct exact_figures *exact,
+                       enum opcode opcode, uint64_t requests, uint64_t bytes)
+{
+    bool receives = opcode == OPCODE_RECV;
+    struct opcode_figures figures = {.opcode = (uint8_t)opcode,
+                                     .requests = requests,
+                                     .signalled = receives ? requests : requests / SIGNAL_EVERY,
+                                     .completed = requests,
+                                     .bytes = requests * bytes};
+    figures.sizes[histogram_bucket(bytes)] = requests;
+    if (!receives) {
+        nanoseconds typical = 3 * MICROSECOND + (nanoseconds)bytes / 12;
+        nanoseconds elapsed = demo->time - demo->born + DEMO_PAST_SECONDS * SECOND;
+        uint64_t count = figures.signalled;
+        figures.request = timing_of(count, typical, elapsed);
+        figures.transfer = timing_of(count, 3 * typical, elapsed);
+        uint64_t *usual = &figures.latencies[histogram_bucket((uint64_t)typical)];
+        usual[-1] = count / 5;
+        usual[1] = count / 8;
+        usual[2] = count / 64;
+        usual[0] = count - usual[-1] - usual[1] - usual[2];
+    }
+    host_sample_add_opcode(sample, &exact->opcodes, &figures);
+}
+
+static void add_tap_detail(struct demo *demo, struct host_sample *sample, struct queue_pair *pair,
+                           uint32_t peer, uint64_t packets, uint64_t bytes)
+{
+    struct exact_figures *exact = host_sample_add_exact(sample, pair);
+    uint64_t writes = packets / (bytes / PACKET_BYTES);
+    *exact = (struct exact_figures){.source = SOURCE_TAP,
+                                    .serial = pair->qpn,
+                                    .most_outstanding = SIGNAL_EVERY,
+                                    .polls = known_count(3 * writes),
+                                    .empty_polls = known_count(3 * writes - writes / 8),
+                                    .mtu = PACKET_BYTES,
+                                    .peer_lid = demo_wire(demo, peer)->lid};
+    add_opcode(demo, sample, exact, OPCODE_RDMA_WRITE, writes, bytes);
+    add_opcode(demo, sample, exact, OPCODE_RECV, writes / SIGNAL_EVERY, NOTICE_BYTES);
+    for (uint64_t back = SMALLER(writes, 6); back > 0; back--) {
+        struct qp_event event = {.at = demo->time - (nanoseconds)back * 40 * MICROSECOND,
+                                 .id = writes - (back + 1) / 2,
+                                 .length = bytes,
+                                 .kind = back % 2 ? QP_EVENT_COMPLETED : QP_EVENT_POSTED,
+                                 .opcode = OPCODE_RDMA_WRITE};
+        host_sample_add_event(sample, &exact->events, &event);
+    }
+}
+
+static void add_connection(struct demo *demo, struct host_sample *sample, uint32_t rail,
+                           const struct connection *connection)
+{
+    uint64_t sent = (uint64_t)(connection->share * (double)demo_count(demo, rail, XMIT_PACKETS));
+    uint64_t received = (uint64_t)(connection->share * (double)demo_count(demo, rail, RCV_PACKETS));
+    uint32_t qpn = connection->qpn + rail;
+    struct queue_pair pair = {.at = demo->time,
+                              .port = 1,
+                              .qpn = qpn,
+                              .type = QP_RC,
+                              .state = QP_RTS,
+                              .pid = connection->message_bytes ? FIRST_PID + rail : 0,
+                              .domain = known_count(connection->message_bytes ? 5 : 1),
+                              .send_psn = known_count(sent & PSN_MASK),
+                              .receive_psn = known_count(received & PSN_MASK),
+                              .remote_qpn = known_count(0x100 + scramble(qpn) % 0x300)};
+    text_format(pair.device, sizeof pair.device, "mlx5_%u", rail);
+    text_format(pair.command, sizeof pair.command, "%s", connection->command);
+    struct queue_pair *added = host_sample_add_qp(sample, &pair);
+    if (connection->message_bytes && rail < TAPPED_RAILS)
+        add_tap_detail(demo, sample, added, demo->rails + rail, sent, connection->message_bytes);
+}
+
+struct host_sample *demo_read_host(struct demo *demo)
+{
+    struct host_sample *sample = host_sample_create();
+    demo_enter(demo);
+    sample->at = demo->time;
+    for (uint32_t rail = 0; rail < demo->rails; rail++) {
+        add_port(demo, sample, rail);
+        for (size_t i = 0; demo->jobs.count && i < COUNT_OF(connections); i++)
+            add_connection(demo, sample, rail, &connections[i]);
+    }
+    demo_leave(demo);
+    return sample;
+}
