@@ -127,6 +127,14 @@ const char *text_append(char *out, size_t size, const char *format, ...)
     return out;
 }
 
+void text_append_character(char *out, size_t size, wchar_t character)
+{
+    const locale_t before = enter_utf8();
+    if (is_visible(character))
+        text_append(out, size, "%lc", (wint_t)character);
+    uselocale(before);
+}
+
 char *text_trim(char *text)
 {
     size_t length = strlen(text);

@@ -19,6 +19,8 @@ int text_width(const char *text);
 /* These cut what does not fit, at a whole character, and return `out`. */
 const char *text_format(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 const char *text_append(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Appends nothing if the character is not printable or does not fit. */
+void text_append_character(char *out, size_t size, wchar_t character);
 
 /* Cuts trailing white space in place, and returns the first byte that is not white space. */
 char *text_trim(char *text);
