@@ -16,6 +16,7 @@ struct flow {
     double packet_rate; /* a second */
     double gbps;
     double gbps_max; /* the bound that packets and the MTU set, where bytes are unknown */
+    double least_packet_rate, least_gbps; /* what is certain, even where the rate is unknown */
 };
 
 /* A named counter of a port or of a counter set, over the last interval. */
@@ -74,6 +75,8 @@ struct qp_stats {
     struct count requests, failures; /* completed and failed in the interval */
     struct symptom_stats symptoms[SYMPTOM_COUNT];
     counter_stats_list counters; /* of its counter set */
+
+    struct count send_mark; /* the furthest send_psn so far: a retransmission takes it back */
 
     enum qp_condition condition;
     char reason[REASON_SIZE]; /* why it is stalled or failed */
@@ -134,6 +137,9 @@ uint64_t qp_group_key(const struct qp_stats *stats, enum qp_grouping grouping);
  */
 double qp_history_value(const struct host_model *host, const struct qp_stats *stats,
                         enum series series, size_t age);
+
+/* A second; NAN for an unknown count. */
+double count_rate(struct count count, double seconds);
 
 /* What a named counter is a sign of, or SYMPTOM_COUNT. */
 enum symptom symptom_of(const char *counter_name);

@@ -18,6 +18,7 @@ enum {
     COUNTER_NAME_SIZE = 48,
     COMMAND_SIZE = 32,
     HOST_PROBLEM_SIZE = 256,
+    HFI1_PSN_BITS = 31,
 };
 
 /* `count` items of one of the sample's arrays, from `first` on. All zeros is none. */
@@ -74,6 +75,7 @@ struct queue_pair {
     char command[COMMAND_SIZE]; /* "[ib_core]" for the kernel's own; printable */
     struct count domain;        /* its protection domain's number, which betrays a reused qpn */
     struct count send_psn, receive_psn, remote_qpn;
+    uint8_t peer_address[GID_BYTES]; /* from the connection manager, as IPv6; else all zeros */
     bool ended; /* already destroyed: only its last exact figures are left */
 
     struct count counter_set; /* the set that it is bound to */

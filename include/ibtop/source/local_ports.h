@@ -1,0 +1,17 @@
+/* This host's RDMA ports, from sysfs and libibverbs. It needs no privilege. */
+#pragma once
+
+#include "ibtop/model/host_sample.h"
+
+/* It keeps the devices open between samples. */
+struct local_ports *local_ports_open(void);
+void local_ports_close(struct local_ports *ports);
+
+/*
+ * Adds every port and its counters, or only those of `device` unless that is NULL. As for
+ * libibverbs, SYSFS_PATH may name another place than /sys.
+ */
+void local_ports_read(struct local_ports *ports, const char *device, struct host_sample *sample);
+
+/* The trimmed start of a kernel file, printable. False, and "", if it cannot be read. */
+bool read_kernel_text(char *text, size_t size, const char *folder, const char *name);

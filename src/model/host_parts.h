@@ -1,0 +1,68 @@
+/* The parts that host_model_apply is made of. */
+#pragma once
+
+#include <math.h>
+
+#include "ibtop/model/host_model.h"
+
+#define UNKNOWN_FLOW ((struct flow){{0}, {0}, NAN, NAN, NAN, NAN, NAN})
+#define IDLE_FLOW ((struct flow){{0, true}, {0, true}, 0, 0, NAN, 0, 0})
+
+/* flow.c */
+
+/* `mtu` gives the bound where only the packets are known. */
+struct flow flow_over(double seconds, struct count packets, struct count bytes, unsigned mtu);
+/* Start from IDLE_FLOW. A sum is known only if both terms are. */
+void flow_add(struct flow *sum, const struct flow *term);
+/* The most that a packet of this port can carry. NULL is allowed. */
+unsigned largest_payload(const struct local_port *port);
+/* Adds the term if it is known, and so makes the sum known. */
+void count_accumulate(struct count *sum, struct count term);
+
+/* named_counters.c */
+
+struct counter_traffic {
+    enum status status;
+    struct count tx_packets, rx_packets, tx_bytes, rx_bytes;
+};
+
+/* Replaces the list. Its counters must point into a sample that is still held. */
+void counter_stats_advance(counter_stats_list *list, const struct host_sample *sample,
+                           struct run run);
+/* The status is the worst among the counters of traffic, errors and wait. */
+struct counter_traffic counter_stats_traffic(const counter_stats_list *list);
+/* Keeps since_zero running. */
+void counter_stats_symptoms(const counter_stats_list *list,
+                            struct symptom_stats symptoms[SYMPTOM_COUNT]);
+
+/* qp_traffic.c */
+
+/* One queue pair's interval. `before` is NULL for a new one. */
+struct qp_step {
+    const struct host_sample *old_sample, *sample;
+    const struct qp_stats *before;
+    struct qp_stats *now;
+    const struct local_stats *port; /* or NULL */
+    bool born_since;                /* it is certain not to have existed at the sample before */
+};
+
+/* Sets all that a queue pair's own readings tell. */
+void qp_measure(const struct qp_step *step);
+/* Withdraws the packet counts of a queue pair if the port has carried a whole wrap more. */
+void qp_doubt_wraps(struct qp_stats *stats, const struct local_stats *port, uint64_t accounted);
+
+/* qp_condition.c */
+
+/* What a queue pair's exact figures add up to. */
+struct exact_totals {
+    uint64_t tx_bytes, rx_bytes, receives, receive_bytes, completed, sends_ended, failures;
+};
+
+struct exact_totals exact_totals_of(const struct host_sample *sample,
+                                    const struct exact_figures *exact);
+void qp_judge(const struct qp_step *step);
+
+/* qp_peers.c */
+
+void qp_name_peers(struct host_model *host, const struct topology *topology);
+void qp_regroup(struct host_model *host);

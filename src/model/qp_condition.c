@@ -1,0 +1,93 @@
+/* Whether a queue pair is stalled or has failed, and why. */
+#include <inttypes.h>
+
+#include "ibtop/base/text.h"
+#include "host_parts.h"
+
+struct exact_totals exact_totals_of(const struct host_sample *sample,
+                                    const struct exact_figures *exact)
+{
+    struct exact_totals totals = {0};
+    if (!exact)
+        return totals;
+    for (uint32_t i = 0; i < exact->opcodes.count; i++) {
+        const struct opcode_figures *figures = &sample->opcodes.items[exact->opcodes.first + i];
+        bool inward = figures->opcode == OPCODE_RECV || figures->opcode == OPCODE_RDMA_READ;
+        *(inward ? &totals.rx_bytes : &totals.tx_bytes) += figures->bytes;
+        totals.completed += figures->completed;
+        if (figures->opcode == OPCODE_RECV) {
+            totals.receives += figures->completed;
+            totals.receive_bytes += figures->bytes;
+        }
+    }
+    for (size_t status = 0; status < COMPLETION_STATUSES; status++)
+        totals.failures += exact->failures[status];
+    totals.sends_ended = totals.completed - totals.receives + totals.failures + exact->flushes;
+    return totals;
+}
+
+static bool has_waited_in_vain(const struct qp_step *step)
+{
+    const struct exact_figures *now = step->now->exact;
+    const struct exact_figures *old = step->before ? step->before->exact : NULL;
+    return now && old && now->serial == old->serial && now->awaited && old->awaited &&
+           exact_totals_of(step->sample, now).sends_ended ==
+               exact_totals_of(step->old_sample, old).sends_ended;
+}
+
+static bool port_shows(const struct qp_step *step, enum symptom symptom)
+{
+    return step->port && step->port->symptoms[symptom].delta.value;
+}
+
+static const char *stall_hint(const struct qp_step *step)
+{
+    const struct count polls = step->now->exact->polls;
+    if (step->port && step->port->port.state == LINK_DOWN)
+        return "; the port is down";
+    if (port_shows(step, SYMPTOM_RETRANSMISSIONS))
+        return "; the port is retransmitting";
+    if (port_shows(step, SYMPTOM_NOT_READY))
+        return "; a receiver is not ready";
+    if (polls.known && polls.value == step->before->exact->polls.value)
+        return "; the program is not polling";
+    return "";
+}
+
+static void judge_failure(struct qp_stats *stats)
+{
+    const struct exact_figures *exact = stats->exact;
+    const char *reason = "in the error state: it failed, or was disconnected";
+    if (exact && exact->first_failure)
+        reason = completion_status_text(exact->first_failure);
+    stats->condition = QP_FAILED;
+    text_format(stats->reason, sizeof stats->reason, "%s", reason);
+}
+
+static bool has_failed(const struct qp_stats *stats)
+{
+    const struct queue_pair *pair = stats->pair;
+    if (pair->ended || pair->state == QP_STATE_UNKNOWN)
+        return stats->exact && stats->exact->first_failure;
+    return pair->state == QP_ERROR || pair->state == QP_SQE;
+}
+
+void qp_judge(const struct qp_step *step)
+{
+    struct qp_stats *now = step->now;
+    if (!has_waited_in_vain(step))
+        now->progress_at = now->pair->at;
+    const nanoseconds waited = now->pair->at - now->progress_at;
+
+    now->condition = QP_FINE;
+    now->reason[0] = '\0';
+    if (has_failed(now)) {
+        judge_failure(now);
+    } else if (waited >= STALL_TIME && !now->pair->ended) {
+        now->condition = QP_STALLED;
+        text_format(now->reason, sizeof now->reason,
+                    "%" PRIu64 " request%s outstanding, none completed for %" PRId64 " s%s",
+                    now->exact->outstanding, plural(now->exact->outstanding), waited / SECOND,
+                    stall_hint(step));
+    }
+}

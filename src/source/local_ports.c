@@ -1,0 +1,268 @@
+#include "ibtop/source/local_ports.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <infiniband/verbs.h>
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "ibtop/base/text.h"
+
+enum { LINE_SIZE = 64 };
+
+/* A device that verbs cannot open still has its ports shown, without their MTU. */
+#define REOPEN_PERIOD (30 * SECOND)
+
+struct verbs_device {
+    char name[DEVICE_NAME_SIZE];
+    struct ibv_context *context; /* or NULL */
+    nanoseconds next_try;
+};
+
+struct local_ports {
+    VECTOR(struct verbs_device) devices;
+};
+
+struct local_ports *local_ports_open(void)
+{
+    return allocate(1, sizeof(struct local_ports));
+}
+
+void local_ports_close(struct local_ports *ports)
+{
+    for (size_t i = 0; i < ports->devices.count; i++)
+        if (ports->devices.items[i].context)
+            ibv_close_device(ports->devices.items[i].context);
+    free(ports->devices.items);
+    free(ports);
+}
+
+static struct ibv_context *open_context(const char *name)
+{
+    struct ibv_context *context = NULL;
+    struct ibv_device **list = ibv_get_device_list(NULL);
+    for (size_t i = 0; list && list[i] && !context; i++)
+        if (strcmp(ibv_get_device_name(list[i]), name) == 0)
+            context = ibv_open_device(list[i]);
+    if (list)
+        ibv_free_device_list(list);
+    return context;
+}
+
+static struct verbs_device *verbs_device_named(struct local_ports *ports, const char *name)
+{
+    for (size_t i = 0; i < ports->devices.count; i++)
+        if (strcmp(ports->devices.items[i].name, name) == 0)
+            return &ports->devices.items[i];
+    struct verbs_device device = {0};
+    text_format(device.name, sizeof device.name, "%s", name);
+    VECTOR_PUSH(&ports->devices, device);
+    return &ports->devices.items[ports->devices.count - 1];
+}
+
+static void ask_verbs(struct local_ports *ports, struct local_port *port)
+{
+    struct verbs_device *device = verbs_device_named(ports, port->device);
+    if (!device->context && clock_monotonic() >= device->next_try) {
+        device->context = open_context(device->name);
+        device->next_try = clock_monotonic() + REOPEN_PERIOD;
+    }
+    if (!device->context || port->number > UINT8_MAX)
+        return;
+    struct ibv_port_attr attributes;
+    if (ibv_query_port(device->context, (uint8_t)port->number, &attributes) != 0) {
+        ibv_close_device(device->context);
+        device->context = NULL;
+        return;
+    }
+    if (attributes.active_mtu >= IBV_MTU_256 && attributes.active_mtu <= IBV_MTU_4096)
+        port->mtu = (uint16_t)(128U << attributes.active_mtu);
+    if (attributes.link_layer == IBV_LINK_LAYER_ETHERNET)
+        port->layer = LAYER_ETHERNET;
+    else if (attributes.link_layer == IBV_LINK_LAYER_INFINIBAND)
+        port->layer = LAYER_INFINIBAND;
+}
+
+bool read_kernel_text(char *text, size_t size, const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    char bytes[LINE_SIZE];
+    ssize_t length = -1;
+    int descriptor = open(text_format(path, sizeof path, "%s/%s", folder, name), O_RDONLY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        length = read(descriptor, bytes, sizeof bytes - 1);
+        close(descriptor);
+    }
+    bytes[LARGER(length, 0)] = '\0';
+    const char *trimmed = text_trim(bytes);
+    text_clean(text, size, trimmed, strlen(trimmed));
+    return length > 0;
+}
+
+/* Of "4: ACTIVE" or "0x1f". */
+static unsigned long read_leading_number(const char *folder, const char *name)
+{
+    char text[LINE_SIZE];
+    read_kernel_text(text, sizeof text, folder, name);
+    return strtoul(text, NULL, 0);
+}
+
+/* Of "0002:c903:00a1:b2c3". */
+static uint64_t read_guid(const char *folder)
+{
+    char text[LINE_SIZE];
+    read_kernel_text(text, sizeof text, folder, "node_guid");
+    uint64_t guid = 0;
+    char *rest = text;
+    while (rest)
+        guid = guid << 16 | strtoul(strsep(&rest, ":"), NULL, 16);
+    return guid;
+}
+
+/* Of "200 Gb/sec (4X HDR)". InfiniBand's figure is nominal; Ethernet's width and speed are made up. */
+static void read_rate(const char *folder, struct local_port *port)
+{
+    char text[LINE_SIZE];
+    read_kernel_text(text, sizeof text, folder, "rate");
+    char *end;
+    unsigned long mbps = strtoul(text, &end, 10) * 1000;
+    if (end[0] == '.' && end[1] == '5')
+        mbps += 500;
+    char *detail = strchr(end, '(');
+    if (detail && port->layer != LAYER_ETHERNET) {
+        port->rate.lanes = (uint8_t)strtoul(detail + 1, &end, 10);
+        end[strcspn(end, ")")] = '\0';
+        port->rate.speed = (uint8_t)(*end ? link_speed_named(text_trim(end + 1)) : SPEED_UNKNOWN);
+        if (link_gbps(port->rate) > 0)
+            mbps = (unsigned long)lround(link_gbps(port->rate) * 1000);
+    }
+    port->mbps = (uint32_t)mbps;
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static bool counts_traffic(const char *name)
+{
+    return strncmp(name, "port_", 5) == 0 && (strstr(name, "_data") || strstr(name, "_packets"));
+}
+
+/* Each file may cost a firmware command, so those that make a rate are read next to the clock. */
+static int traffic_first(const struct dirent **left, const struct dirent **right)
+{
+    int order = counts_traffic((*right)->d_name) - counts_traffic((*left)->d_name);
+    return order ? order : text_compare_natural((*left)->d_name, (*right)->d_name);
+}
+
+struct listing {
+    struct dirent **entries;
+    int count; /* negative for a folder that cannot be read */
+};
+
+static struct listing list_folder(const char *folder)
+{
+    struct listing listing = {0};
+    listing.count = scandir(folder, &listing.entries, is_visible, traffic_first);
+    return listing;
+}
+
+static void listing_free(struct listing listing)
+{
+    for (int i = 0; i < listing.count; i++)
+        free(listing.entries[i]);
+    free((void *)listing.entries);
+}
+
+static void read_counters(const char *port_folder, bool from_driver, struct local_port *port,
+                          struct host_sample *sample)
+{
+    char folder[PATH_MAX];
+    text_format(folder, sizeof folder, "%s/%s", port_folder, from_driver ? "hw_counters" : "counters");
+    struct listing listing = list_folder(folder);
+    for (int i = 0; i < listing.count; i++) {
+        const char *name = listing.entries[i]->d_name;
+        if (strcmp(name, "lifespan") == 0)
+            continue; /* a setting: how long the kernel caches the others */
+        struct named_counter counter = {.from_driver = from_driver};
+        char text[LINE_SIZE];
+        uint64_t value;
+        text_clean(counter.name, sizeof counter.name, name, strlen(name));
+        if (read_kernel_text(text, sizeof text, folder, name) && parse_unsigned(text, &value))
+            counter.value = known_count(value);
+        host_sample_add_counter(sample, &port->counters, &counter);
+    }
+    listing_free(listing);
+}
+
+static void read_port(struct local_ports *ports, const char *folder, struct local_port port,
+                      struct host_sample *sample)
+{
+    char layer[LINE_SIZE];
+    read_kernel_text(layer, sizeof layer, folder, "link_layer");
+    for (enum link_layer known = LAYER_INFINIBAND; known <= LAYER_ETHERNET; known++)
+        if (strcmp(layer, link_layer_name(known)) == 0)
+            port.layer = (uint8_t)known;
+    ask_verbs(ports, &port);
+
+    unsigned long state = read_leading_number(folder, "state");
+    port.state = (uint8_t)SMALLER(state, LINK_ACTIVE); /* past it is only "active, deferred" */
+    if (port.state > LINK_DOWN) {
+        read_rate(folder, &port);
+        port.lid = (uint16_t)read_leading_number(folder, "lid");
+    }
+    port.at = clock_monotonic();
+    read_counters(folder, false, &port, sample);
+    read_counters(folder, true, &port, sample);
+    VECTOR_PUSH(&sample->ports, port);
+}
+
+/* Only hfi1 and qib have the first file, and only qib the second. */
+static bool is_hfi1(const char *folder)
+{
+    char text[LINE_SIZE];
+    return read_kernel_text(text, sizeof text, folder, "nctxts") &&
+           !read_kernel_text(text, sizeof text, folder, "localbus_info");
+}
+
+static void read_device(struct local_ports *ports, const char *class_folder, const char *name,
+                        struct host_sample *sample)
+{
+    char folder[PATH_MAX];
+    text_format(folder, sizeof folder, "%s/%s", class_folder, name);
+    struct local_port port = {.node_guid = read_guid(folder),
+                              .psn_bits = is_hfi1(folder) ? HFI1_PSN_BITS : 0};
+    text_clean(port.device, sizeof port.device, name, strlen(name));
+
+    text_append(folder, sizeof folder, "/ports");
+    struct listing listing = list_folder(folder);
+    for (int i = 0; i < listing.count; i++) {
+        char port_folder[PATH_MAX];
+        uint64_t number;
+        if (!parse_unsigned(listing.entries[i]->d_name, &number))
+            continue;
+        port.number = (uint32_t)number;
+        text_format(port_folder, sizeof port_folder, "%s/%u", folder, port.number);
+        read_port(ports, port_folder, port, sample);
+    }
+    listing_free(listing);
+}
+
+void local_ports_read(struct local_ports *ports, const char *device, struct host_sample *sample)
+{
+    const char *root = secure_getenv("SYSFS_PATH");
+    char folder[PATH_MAX];
+    text_format(folder, sizeof folder, "%s/class/infiniband", root ? root : "/sys");
+    struct listing listing = list_folder(folder);
+    for (int i = 0; i < listing.count; i++)
+        if (!device || strcmp(device, listing.entries[i]->d_name) == 0)
+            read_device(ports, folder, listing.entries[i]->d_name, sample);
+    listing_free(listing);
+    if (!sample->ports.count)
+        text_format(sample->problem, sizeof sample->problem,
+                    "this host has no RDMA device (%s lists none): load the adapter's driver, or "
+                    "try --demo", folder);
+}

@@ -1,0 +1,56 @@
+/* What the views of this host have in common. */
+#pragma once
+
+#include "ibtop/model/host_model.h"
+#include "ibtop/table/host_views.h"
+#include "ibtop/table/port_figures.h"
+
+enum flow_field {
+    FLOW_PACKETS,
+    FLOW_BYTES,
+    FLOW_PACKET_RATE,
+    FLOW_GBPS,
+    FLOW_GBPS_MAX,
+    FLOW_RECEIVED = 0x100, /* added to any of the above */
+};
+
+void cell_flow(struct cell *cell, const struct flow *tx, const struct flow *rx, int field);
+/* From 0 to 1, by packets. */
+double flow_badness(const struct flow *tx, const struct flow *rx);
+bool flow_is_nonzero(const struct flow *tx, const struct flow *rx);
+/* A view's `problem`. */
+const char *host_problem(const struct model *model);
+const char *queue_pair_problem(const struct model *model);
+
+/* clang-format off */
+#define FLOW_COLUMNS(fill, packet_priority, bound_priority) \
+    {"tx_packets", "TX PACKETS", "packets sent in the interval", fill, FLOW_PACKETS, UNIT_COUNT, \
+     true, 0, 10}, \
+    {"rx_packets", "RX PACKETS", "packets received in the interval", fill, \
+     FLOW_RECEIVED + FLOW_PACKETS, UNIT_COUNT, true, 0, 10}, \
+    {"tx_bytes", "TX BYTES", "bytes sent in the interval", fill, FLOW_BYTES, UNIT_BYTES, true, 0, \
+     9}, \
+    {"rx_bytes", "RX BYTES", "bytes received in the interval", fill, FLOW_RECEIVED + FLOW_BYTES, \
+     UNIT_BYTES, true, 0, 9}, \
+    {"tx_pps", "TX PKT/s", "packets sent a second", fill, FLOW_PACKET_RATE, UNIT_COUNT, false, \
+     packet_priority, 8}, \
+    {"rx_pps", "RX PKT/s", "packets received a second", fill, FLOW_RECEIVED + FLOW_PACKET_RATE, \
+     UNIT_COUNT, false, packet_priority, 8}, \
+    {"tx_gbps", "TX Gb/s", "sent, in Gb/s, where bytes are counted", fill, FLOW_GBPS, UNIT_GBPS, \
+     true, 1, 7}, \
+    {"rx_gbps", "RX Gb/s", "received, in Gb/s, where bytes are counted", fill, \
+     FLOW_RECEIVED + FLOW_GBPS, UNIT_GBPS, true, 1, 7}, \
+    {"tx_gbps_max", "TX BOUND", "where they are not: the most Gb/s that the packets sent could " \
+     "hold", fill, FLOW_GBPS_MAX, UNIT_GBPS, true, bound_priority, 8}, \
+    {"rx_gbps_max", "RX BOUND", "the same bound for the packets received", fill, \
+     FLOW_RECEIVED + FLOW_GBPS_MAX, UNIT_GBPS, true, bound_priority, 8}
+
+/* `fill` gets an enum symptom. */
+#define TRANSPORT_COLUMNS(fill, in_batch, priority) \
+    {"retransmissions", "RESENT", "retransmissions in the interval", fill, \
+     SYMPTOM_RETRANSMISSIONS, UNIT_COUNT, in_batch, priority, 6}, \
+    {"timeouts", "TIMEOUT", "acknowledgement timeouts in the interval", fill, SYMPTOM_TIMEOUTS, \
+     UNIT_COUNT, in_batch, (priority) + 3, 7}, \
+    {"out_of_sequence", "OUT SEQ", "packets that arrived out of sequence in the interval", fill, \
+     SYMPTOM_OUT_OF_SEQUENCE, UNIT_COUNT, in_batch, (priority) + 1, 7}
+/* clang-format on */
