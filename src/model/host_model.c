@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "ibtop/base/random.h"
 #include "host_parts.h"
+#include "ibtop/base/random.h"
 
 struct host_model *host_model_create(bool keeps_history)
 {
@@ -197,7 +197,8 @@ static struct count rest_of(struct count whole, uint64_t part)
     return (struct count){whole.value - SMALLER(whole.value, part), whole.known};
 }
 
-/* What a queue pair is known to have moved is attributed. If only packets are known, bytes are not. */
+/* What a queue pair is known to have moved is attributed. If only packets are known, bytes are not.
+ */
 static void attribute(struct flow *rest, const struct flow *flow)
 {
     rest->packets = rest_of(rest->packets, flow->packets.value);

@@ -12,6 +12,7 @@ struct model *model_create(bool keeps_history)
     struct model *model = allocate(1, sizeof *model);
     model->topology = topology_create();
     model->keeps_history = keeps_history;
+    model->host = host_model_create(keeps_history);
     model->totals.traffic_gbps = NAN;
     return model;
 }
@@ -70,6 +71,8 @@ void model_apply(struct model *model, const struct sample *sample)
     memcpy(model->fabric_problem, sample->fabric_problem, sizeof model->fabric_problem);
     job_list_assign(&model->jobs, sample->jobs);
     enter_fabric(model, sample);
+    if (sample->host)
+        host_model_apply(model->host, sample->host, model->topology);
     if (model->keeps_history && model->samples > 1)
         remember(model);
 }
@@ -77,6 +80,7 @@ void model_apply(struct model *model, const struct sample *sample)
 void model_zero(struct model *model)
 {
     model->zeroed = true;
+    host_model_zero(model->host);
     for (size_t port = 0; port < model->topology->ports.count; port++) {
         ledger_zero(&model->ledgers[port]);
         model->stats[port].errors_since_zero.value = 0;
@@ -91,6 +95,7 @@ void model_free(struct model *model)
         ledger_free(&model->ledgers[port]);
     topology_release(model->topology);
     job_list_release(model->jobs);
+    host_model_free(model->host);
     event_log_free(&model->events);
     history_free(&model->history);
     history_free(&model->fabric_history);

@@ -1,8 +1,8 @@
 /* The counters that the kernel offers by name: what they mean, and what they did. */
 #include <string.h>
 
-#include "ibtop/model/counters.h"
 #include "host_parts.h"
+#include "ibtop/model/counters.h"
 
 /* A counter's role is a symptom, or one of these. */
 enum { TX_PACKETS = SYMPTOM_COUNT, RX_PACKETS, TX_BYTES, RX_BYTES, NO_ROLE };
@@ -16,9 +16,18 @@ struct known_counter {
     bool also_retransmits;
 };
 
-#define STANDARD(name, role, bits, counter) {name, role, bits, NULL, counter}
-#define DRIVER(name, role, meaning) {name, role, 0, meaning}
-#define RETRY(name, role, meaning) {name, role, 0, meaning, .also_retransmits = true}
+#define STANDARD(name, role, bits, counter) \
+    {                                       \
+        name, role, bits, NULL, counter     \
+    }
+#define DRIVER(name, role, meaning) \
+    {                               \
+        name, role, 0, meaning      \
+    }
+#define RETRY(name, role, meaning)                       \
+    {                                                    \
+        name, role, 0, meaning, .also_retransmits = true \
+    }
 
 static const char resent[] = "times that packets were sent again";
 static const char timed_out[] = "times that no acknowledgement came, so that packets were resent";
@@ -143,8 +152,8 @@ static struct counter_stats advance(const struct counter_stats *before,
     if (before)
         now.since_zero = before->since_zero;
     if (!counter->value.known) {
-        now.status = before && before->status != STATUS_UNSUPPORTED ? STATUS_STALE
-                                                                    : STATUS_UNSUPPORTED;
+        now.status =
+            before && before->status != STATUS_UNSUPPORTED ? STATUS_STALE : STATUS_UNSUPPORTED;
     } else if (!before || !before->counter->value.known) {
         now.status = counter->value.value == limit_of(counter) ? STATUS_FULL : STATUS_FIRST;
     } else {

@@ -87,8 +87,8 @@ static void use_counter_set(const struct qp_step *step, struct counter_traffic *
     counter_stats_advance(&now->counters, step->sample, now->pair->counters);
 
     /* What a shared set counted cannot be booked to any one of its members. */
-    const counter_stats_list *own = now->pair->set_members == 1 ? &now->counters
-                                                                : &(counter_stats_list){0};
+    const counter_stats_list *own =
+        now->pair->set_members == 1 ? &now->counters : &(counter_stats_list){0};
     counter_stats_symptoms(own, now->symptoms);
     struct counter_traffic counted = counter_stats_traffic(own);
     if (counted.tx_bytes.known && counted.rx_bytes.known && !now->exact) {

@@ -33,6 +33,7 @@ void sample_free(struct sample *sample)
         return;
     topology_release(sample->topology);
     job_list_release(sample->jobs);
+    host_sample_release(sample->host);
     free(sample->facts);
     free(sample->readings.items);
     free(sample->values.items);

@@ -14,7 +14,8 @@ static const char *refusal_text(int code)
     case ENOENT:
         return "it is gone";
     case EINVAL:
-        return "the port binds automatically (see `rdma statistic qp mode`), or the kernel is too old";
+        return "the port binds automatically (see `rdma statistic qp mode`), or the kernel is too "
+               "old";
     case EOPNOTSUPP:
     case ENOMEM: /* the kernel's word for whatever kept it from making a set */
         return "the device has no counter sets, or none left (mlx5 and ionic have them)";
@@ -53,7 +54,8 @@ static int ask(enum rdma_nldev_command command, struct binding *binding)
                       {RDMA_NLDEV_ATTR_RES_LQPN, binding->qpn}},
     };
     if (command == RDMA_NLDEV_CMD_STAT_DEL)
-        request.arguments[5] = (struct netlink_argument){RDMA_NLDEV_ATTR_STAT_COUNTER_ID, binding->set};
+        request.arguments[5] =
+            (struct netlink_argument){RDMA_NLDEV_ATTR_STAT_COUNTER_ID, binding->set};
     return netlink_ask(&request, note_set, binding);
 }
 
@@ -75,7 +77,8 @@ bool counter_set_bind(binding_list *bindings, const struct queue_pair *pair, str
     return true;
 }
 
-/* The kernel refuses where the queue pair is gone or in another set, which leaves nothing to undo. */
+/* The kernel refuses where the queue pair is gone or in another set, which leaves nothing to undo.
+ */
 void counter_sets_release(binding_list *bindings)
 {
     for (size_t i = 0; i < bindings->count; i++)

@@ -90,7 +90,8 @@ bool read_kernel_text(char *text, size_t size, const char *folder, const char *n
     char path[PATH_MAX];
     char bytes[LINE_SIZE];
     ssize_t length = -1;
-    int descriptor = open(text_format(path, sizeof path, "%s/%s", folder, name), O_RDONLY | O_CLOEXEC);
+    int descriptor =
+        open(text_format(path, sizeof path, "%s/%s", folder, name), O_RDONLY | O_CLOEXEC);
     if (descriptor >= 0) {
         length = read(descriptor, bytes, sizeof bytes - 1);
         close(descriptor);
@@ -121,7 +122,8 @@ static uint64_t read_guid(const char *folder)
     return guid;
 }
 
-/* Of "200 Gb/sec (4X HDR)". InfiniBand's figure is nominal; Ethernet's width and speed are made up. */
+/* Of "200 Gb/sec (4X HDR)". InfiniBand's figure is nominal; Ethernet's width and speed are made up.
+ */
 static void read_rate(const char *folder, struct local_port *port)
 {
     char text[LINE_SIZE];
@@ -181,7 +183,8 @@ static void read_counters(const char *port_folder, bool from_driver, struct loca
                           struct host_sample *sample)
 {
     char folder[PATH_MAX];
-    text_format(folder, sizeof folder, "%s/%s", port_folder, from_driver ? "hw_counters" : "counters");
+    text_format(folder, sizeof folder, "%s/%s", port_folder,
+                from_driver ? "hw_counters" : "counters");
     struct listing listing = list_folder(folder);
     for (int i = 0; i < listing.count; i++) {
         const char *name = listing.entries[i]->d_name;
@@ -264,5 +267,6 @@ void local_ports_read(struct local_ports *ports, const char *device, struct host
     if (!sample->ports.count)
         text_format(sample->problem, sizeof sample->problem,
                     "this host has no RDMA device (%s lists none): load the adapter's driver, or "
-                    "try --demo", folder);
+                    "try --demo",
+                    folder);
 }

@@ -148,7 +148,8 @@ void queue_pairs_read(struct host_sample *sample)
     if (code)
         text_format(sample->qp_problem, sizeof sample->qp_problem,
                     "the kernel does not list queue pairs (RDMA netlink: %s): it needs Linux 4.16 "
-                    "or later, with ib_core loaded", strerror(code));
+                    "or later, with ib_core loaded",
+                    strerror(code));
     for (size_t i = 0; i < devices.count; i++)
         read_device(&devices.items[i], sample);
     free(devices.items);

@@ -44,7 +44,8 @@ static int on_message(const struct nlmsghdr *message, void *context)
     struct netlink_fields fields = {0};
     mnl_attr_parse(message, 0, keep_field, &fields);
     if (exchange->request->table)
-        netlink_each_entry(fields.of[exchange->request->table], exchange->handle, exchange->context);
+        netlink_each_entry(fields.of[exchange->request->table], exchange->handle,
+                           exchange->context);
     else
         exchange->handle(exchange->context, &fields);
     return MNL_CB_OK;
@@ -67,7 +68,8 @@ static const struct nlmsghdr *compose(char *buffer, const struct netlink_request
     message->nlmsg_type = (uint16_t)RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, request->command);
     message->nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | (request->dump ? NLM_F_DUMP : 0);
     for (size_t i = 0; i < COUNT_OF(request->arguments) && request->arguments[i].type; i++)
-        mnl_attr_put_u32(message, (uint16_t)request->arguments[i].type, request->arguments[i].value);
+        mnl_attr_put_u32(message, (uint16_t)request->arguments[i].type,
+                         request->arguments[i].value);
     return message;
 }
 

@@ -82,7 +82,8 @@ static void fill_member(const struct scene *scene, struct row row, int field, st
     if (!stats)
         return;
     const struct queue_pair *pair = stats->pair;
-    const uint64_t numbers[] = {0, pair->port, pair->qpn, pair->counter_set.value, pair->set_members};
+    const uint64_t numbers[] = {0, pair->port, pair->qpn, pair->counter_set.value,
+                                pair->set_members};
     if (field == DEVICE)
         cell_text(cell, pair->device);
     else
@@ -91,7 +92,8 @@ static void fill_member(const struct scene *scene, struct row row, int field, st
 
 static bool shows_symptom(const struct counter_stats *stats)
 {
-    return stats && stats->counter->value.value && symptom_of(stats->counter->name) != SYMPTOM_COUNT;
+    return stats && stats->counter->value.value &&
+           symptom_of(stats->counter->name) != SYMPTOM_COUNT;
 }
 
 static bool port_counter_is_nonzero(const struct scene *scene, struct row row)
@@ -127,7 +129,8 @@ static bool set_counter_is_nonzero(const struct scene *scene, struct row row)
 /* clang-format on */
 
 static const struct column port_columns[] = {COUNTER_COLUMNS(fill_local_port, fill_of_port, )};
-static const struct column set_columns[] = {COUNTER_COLUMNS(fill_member, fill_of_set, MEMBER_COLUMNS)};
+static const struct column set_columns[] = {
+    COUNTER_COLUMNS(fill_member, fill_of_set, MEMBER_COLUMNS)};
 
 const struct view local_counters_view = {
     .name = "local-counters",

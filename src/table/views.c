@@ -1,4 +1,5 @@
 #include "ibtop/table/fabric_views.h"
+#include "ibtop/table/host_views.h"
 
 const struct view *const views[] = {
     &summary_view,
@@ -9,6 +10,12 @@ const struct view *const views[] = {
     &counters_view,
     &nodes_view,
     &events_view,
+    &qps_view,
+    &qps_by_process_view,
+    &qps_by_peer_view,
+    &qp_counters_view,
+    &local_view,
+    &local_counters_view,
     /* The end. This comment also keeps one view to a line. */
     NULL,
 };

@@ -76,7 +76,7 @@ struct queue_pair {
     struct count domain;        /* its protection domain's number, which betrays a reused qpn */
     struct count send_psn, receive_psn, remote_qpn;
     uint8_t peer_address[GID_BYTES]; /* from the connection manager, as IPv6; else all zeros */
-    bool ended; /* already destroyed: only its last exact figures are left */
+    bool ended;                      /* already destroyed: only its last exact figures are left */
 
     struct count counter_set; /* the set that it is bound to */
     uint32_t set_members;     /* queue pairs in that set, itself included */

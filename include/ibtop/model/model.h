@@ -3,6 +3,7 @@
 
 #include "ibtop/model/events.h"
 #include "ibtop/model/history.h"
+#include "ibtop/model/host_model.h"
 #include "ibtop/model/measure.h"
 #include "ibtop/model/sample.h"
 
@@ -41,6 +42,7 @@ struct model {
     struct fabric_totals totals;
     struct event_log events;
     const struct job_list *jobs; /* the last sample's; held, or NULL */
+    struct host_model *host;     /* never NULL */
     bool zeroed;                 /* model_zero has been called */
 
     bool keeps_history;

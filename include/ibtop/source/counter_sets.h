@@ -1,4 +1,5 @@
-/* Gives queue pairs counter sets of their own. This is the one thing that changes a local device. */
+/* Gives queue pairs counter sets of their own. This is the one thing that changes a local device.
+ */
 #pragma once
 
 #include "ibtop/base/error.h"
