@@ -4,6 +4,7 @@
 #include "ibtop/diagnose/finding.h"
 #include "ibtop/diagnose/hosts.h"
 
+struct archive;
 struct diagnosis_rules;
 
 /* A port in a congestion tree. */
@@ -20,6 +21,7 @@ struct diagnosis {
     VECTOR(const struct finding *) findings;
     uint32_t counts[SEVERITIES];
     uint32_t hidden; /* open, but silenced or acknowledged */
+    uint32_t alarms; /* warnings and critical ones that opened in the last interval */
     struct cluster cluster;
 
     const struct diagnosis_rules *rules;
@@ -30,8 +32,9 @@ struct diagnosis {
 struct diagnosis *diagnosis_create(const struct diagnosis_rules *rules);
 /* Call it after each model_apply, the baseline included. */
 void diagnosis_update(struct diagnosis *diagnosis, const struct model *model);
-/* An independent copy, which goes on as the original would. `model` is as at the last update. */
-struct diagnosis *diagnosis_copy(const struct diagnosis *diagnosis, const struct model *model);
+/* Saves or loads its memory. Load into one whose only update was with this same model. */
+void diagnosis_archive(struct diagnosis *diagnosis, const struct model *model,
+                       struct archive *archive);
 /* NULL is allowed. */
 void diagnosis_free(struct diagnosis *diagnosis);
 

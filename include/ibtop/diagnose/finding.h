@@ -25,7 +25,7 @@ enum finding_kind {
 
 enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_CRITICAL, SEVERITIES };
 
-enum { WHY_SIZE = 320, BRIEF_SIZE = 80 };
+enum { WHY_SIZE = 320, BRIEF_SIZE = 80, ADVICE_SIZE = 160 };
 
 typedef VECTOR(uint32_t) index_list;
 
@@ -46,16 +46,16 @@ struct finding {
     nanoseconds since;      /* wall time of the first evidence */
     struct finding_end end; /* holds the evidence */
     struct finding_end peer;
-    char why[WHY_SIZE];     /* the evidence */
-    char brief[BRIEF_SIZE]; /* the same in a few words, for the WHY column */
-    const char *advice;     /* what to do next; a literal */
-    double weight;          /* ranks findings of one kind */
-    bool acknowledged;
+    char why[WHY_SIZE];       /* the evidence */
+    char brief[BRIEF_SIZE];   /* the same in a few words, for the WHY column */
+    char advice[ADVICE_SIZE]; /* what to do next */
+    double weight;            /* ranks findings of one kind */
+    bool acknowledged, silenced;
+    bool watched; /* not left out by --node */
 
     /* For hysteresis. */
     uint32_t sightings; /* intervals with evidence */
     uint32_t absences;  /* intervals since the last of them */
-    nanoseconds seen_at;
     bool open;
 };
 

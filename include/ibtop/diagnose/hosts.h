@@ -7,7 +7,8 @@
 
 /* Sums over rails. One is unknown, or NAN, when any rail that is up leaves it unknown. */
 struct usage {
-    enum status status; /* the worst among the rails that are up */
+    uint32_t rails;     /* that are up */
+    enum status status; /* the worst at either end of them */
     struct count tx_bytes, rx_bytes;
     struct count errors; /* at both ends of the rails' cables */
     struct count wait;   /* ticks, likewise */
@@ -49,6 +50,6 @@ void cluster_free(struct cluster *cluster);
 
 /* These give NULL for what is not there. */
 const struct host *cluster_host(const struct cluster *cluster, uint32_t node);
-/* In either letter case, and with or without a domain. */
+/* By the first word, in either letter case, and with or without a domain. */
 const struct host *cluster_host_named(const struct cluster *cluster, const char *name);
 const struct job_figures *cluster_job(const struct cluster *cluster, uint32_t id);

@@ -1,0 +1,162 @@
+/* Reports each root of back-pressure once, with what it costs the ports that wait on it. */
+#include <math.h>
+
+#include "ibtop/base/text.h"
+#include "pressure.h"
+
+struct toll {
+    uint32_t waiting;  /* ports, without the root */
+    uint32_t unpriced; /* ports whose loss is not known */
+    double lost_gbps;
+    uint32_t lane_votes[VL_COUNT];
+};
+
+static void add_to_toll(struct toll *toll, const struct pressure *pressure)
+{
+    toll->waiting += !pressure->root;
+    if (!pressure->waits)
+        return;
+    if (isnan(pressure->lost_gbps))
+        toll->unpriced++;
+    else
+        toll->lost_gbps += pressure->lost_gbps;
+    for (unsigned lane = 0; pressure->lanes >> lane; lane++)
+        toll->lane_votes[lane] += pressure->lanes >> lane & 1;
+}
+
+static void say_lanes(struct finding *finding, const struct toll *toll)
+{
+    uint32_t most = 0;
+    for (unsigned lane = 0; lane < VL_COUNT; lane++)
+        most = LARGER(most, toll->lane_votes[lane]);
+    const char *separator = ", on VL";
+    for (unsigned lane = 0; most && lane < VL_COUNT; lane++) {
+        if (toll->lane_votes[lane] * 2 > most) {
+            SAY_MORE(finding->why, "%s%u", separator, lane);
+            separator = " and VL";
+        }
+    }
+}
+
+static void say_toll(struct finding *finding, const struct toll *toll)
+{
+    if (toll->waiting) {
+        const char *verb = toll->waiting == 1 ? "port waits" : "ports wait";
+        SAY_MORE(finding->brief, ": %u %s on it", toll->waiting, verb);
+        SAY_MORE(finding->why, "; %u %s on it", toll->waiting, verb);
+    }
+    say_lanes(finding, toll);
+    if (toll->lost_gbps > 0)
+        SAY_MORE(finding->why, "; %s%.1f Gb/s lost to waiting", toll->unpriced ? "at least " : "",
+                 toll->lost_gbps);
+    finding->weight = toll->waiting + toll->lost_gbps / 1e3;
+}
+
+static void say_wait(struct finding *finding, const struct pressure *pressure)
+{
+    if (!isnan(pressure->wait_share))
+        SAY_MORE(finding->why, "waits %.0f%% of the time", 100 * pressure->wait_share);
+    else if (!isnan(pressure->wait_rate))
+        SAY_MORE(finding->why, "waits %.0f ticks a second", pressure->wait_rate);
+    else
+        SAY_MORE(finding->why, "waited until its counter filled");
+}
+
+static void say_use(const struct inquiry *inquiry, struct finding *finding, uint32_t port)
+{
+    const double gbps = inquiry->model->stats[port].tx_gbps;
+    const double capacity = link_gbps(port_at(inquiry->topology, port)->rate);
+    if (!isnan(gbps + capacity))
+        SAY_MORE(finding->why, " at %.1f of %.0f Gb/s", gbps, capacity);
+}
+
+static struct finding *report_slow_receiver(struct inquiry *inquiry, uint32_t port,
+                                            const struct pressure *pressure)
+{
+    retract(inquiry, FINDING_CONGESTION_ROOT, port);
+    struct finding *finding = report_port(inquiry, FINDING_SLOW_RECEIVER, port, SEVERITY_WARNING);
+    SAY(finding->brief, "slow receiver");
+    SAY(finding->why, "%s drains slowly: the port towards it ", finding->peer.label);
+    say_wait(finding, pressure);
+    say_use(inquiry, finding, port);
+    SAY(finding->advice, "The host is the bottleneck, not the link. Check its adapter's PCIe width "
+                         "and speed, its memory bandwidth, and the receiving process.");
+    return finding;
+}
+
+static struct finding *report_full_link(struct inquiry *inquiry, uint32_t port)
+{
+    retract(inquiry, FINDING_SLOW_RECEIVER, port);
+    struct finding *finding = report_port(inquiry, FINDING_CONGESTION_ROOT, port, SEVERITY_WARNING);
+    SAY(finding->brief, "congestion root");
+    SAY(finding->why, "the link to %s is full", finding->peer.label);
+    say_use(inquiry, finding, port);
+    SAY(finding->advice, "%s",
+        is_switch(inquiry->topology, finding->peer.node)
+            ? "More is routed over this link than it carries. Check for missing or degraded links "
+              "beside it, adaptive routing, and the job's placement."
+            : "Several senders converge on this host. Spread the load over more hosts or rails, or "
+              "give it a lane of its own.");
+    return finding;
+}
+
+static struct finding *report_unexplained(struct inquiry *inquiry, uint32_t port,
+                                          const struct pressure *pressure)
+{
+    struct finding *finding = report_port(inquiry, FINDING_CONGESTION_ROOT, port, SEVERITY_NOTE);
+    SAY(finding->brief, "wait with no cause in sight");
+    SAY(finding->why, "no port beyond is seen to be full or to wait, yet this one ");
+    say_wait(finding, pressure);
+    say_use(inquiry, finding, port);
+    SAY(finding->advice, "The cause may come in bursts: watch the next switch with --node and a "
+                         "short --delay. Clear its wait counters if they are full.");
+    return finding;
+}
+
+static struct finding *report_root(struct inquiry *inquiry, uint32_t port,
+                                   const struct pressure *pressure)
+{
+    if (pressure->root == ROOT_SLOW_RECEIVER)
+        return report_slow_receiver(inquiry, port, pressure);
+    return pressure->root == ROOT_FULL ? report_full_link(inquiry, port)
+                                       : report_unexplained(inquiry, port, pressure);
+}
+
+void detect_congestion(struct inquiry *inquiry)
+{
+    struct pressure *pressures = trace_pressure(inquiry);
+    branch_list tree = {0};
+    for (uint32_t port = 0; port < inquiry->topology->ports.count; port++) {
+        if (!pressures[port].root)
+            continue;
+        struct toll toll = {0};
+        list_tree(inquiry, port, &tree);
+        for (size_t i = 0; i < tree.count; i++)
+            add_to_toll(&toll, &pressures[tree.items[i].port]);
+        if (toll.waiting || pressures[port].root != ROOT_FULL)
+            say_toll(report_root(inquiry, port, &pressures[port]), &toll);
+    }
+    free(tree.items);
+    free(pressures);
+}
+
+void list_tree(const struct inquiry *inquiry, uint32_t root, branch_list *tree)
+{
+    const struct port_notes *notes = inquiry->ports;
+    tree->count = 0;
+    VECTOR_PUSH(tree, (struct branch){root, 0});
+    if (notes[root].root != root)
+        return;
+    for (struct branch at = {root, 0};;) {
+        if (notes[at.port].first_child != NO_INDEX) {
+            at = (struct branch){notes[at.port].first_child, at.depth + 1};
+        } else {
+            while (at.depth && notes[at.port].next_sibling == NO_INDEX)
+                at = (struct branch){notes[at.port].parent, at.depth - 1};
+            if (!at.depth)
+                return;
+            at.port = notes[at.port].next_sibling;
+        }
+        VECTOR_PUSH(tree, at);
+    }
+}

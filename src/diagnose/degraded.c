@@ -1,0 +1,169 @@
+/* Links that run narrower or slower than they should. */
+#include "ibtop/base/text.h"
+#include "inquiry.h"
+
+/* No switch has more ports than this unless they are split, each into two of half the lanes. */
+enum { MOST_UNSPLIT_PORTS = 65 };
+
+struct siblings {
+    struct link_rate best;
+    unsigned better, alike;
+};
+
+static bool is_below(struct link_rate rate, struct link_rate other)
+{
+    return link_gbps(rate) < link_gbps(other);
+}
+
+static bool may_run_at(const struct port *port, struct link_rate rate)
+{
+    return !port->enabled.lanes ||
+           (port->enabled.lanes >= rate.lanes && port->enabled.speed >= rate.speed);
+}
+
+static bool are_twins(const struct node *left, const struct node *right)
+{
+    return left->kind == right->kind && left->vendor_id == right->vendor_id &&
+           left->device_id == right->device_id;
+}
+
+/* The switch's other links to the same model of device. */
+static struct siblings find_siblings(const struct topology *topology, uint32_t port)
+{
+    const struct port *own = port_at(topology, port);
+    struct siblings siblings = {.best = own->rate};
+    FOR_EACH_PORT (index, topology, own->node) {
+        const struct port *other = port_at(topology, index);
+        const uint32_t far = far_node(topology, index);
+        if (index == port || index == own->peer || far == NO_INDEX || !port_is_up(other) ||
+            (far == own->node && index > other->peer) ||
+            !are_twins(node_at(topology, far), node_of_port(topology, own->peer)))
+            continue;
+        siblings.better += is_below(own->rate, other->rate);
+        siblings.alike += link_rates_equal(own->rate, other->rate);
+        if (is_below(siblings.best, other->rate))
+            siblings.best = other->rate;
+    }
+    return siblings;
+}
+
+static bool is_split(const struct topology *topology, const struct port *port)
+{
+    if (port->rate.lanes != 2 || port->enabled.lanes > 2)
+        return false;
+    const unsigned other_half = port->number % 2 ? port->number + 1U : port->number - 1U;
+    const uint32_t other = topology_port_of(topology, port->node, other_half);
+    return node_at(topology, port->node)->port_count > MOST_UNSPLIT_PORTS ||
+           (other != NO_INDEX && port_at(topology, other)->rate.lanes == 2);
+}
+
+/* One model of adapter is sold at several speeds: then it alone holds the link back. */
+static bool is_slow_by_design(const struct topology *topology, uint32_t port, struct link_rate best)
+{
+    const struct port *near = port_at(topology, port);
+    const struct port *far = port_at(topology, near->peer);
+    return near->rate.lanes > 1 &&
+           (may_run_at(near, best) != may_run_at(far, best) || is_split(topology, near));
+}
+
+static struct finding *report_degraded(struct inquiry *inquiry, uint32_t port,
+                                       struct link_rate proper)
+{
+    char rate[RATE_SIZE];
+    const struct link_rate actual = port_at(inquiry->topology, port)->rate;
+    struct finding *finding = report_port(inquiry, FINDING_DEGRADED, port, SEVERITY_WARNING);
+    finding->weight = link_gbps(proper) - link_gbps(actual);
+    SAY(finding->brief, "%s, where ", rate_text(rate, actual));
+    SAY(finding->advice, "%s",
+        actual.lanes < proper.lanes
+            ? "Lanes failed to train. Reseat the cable and reset the port with ibportstate; "
+              "replace the cable if it stays narrow."
+            : "Check that the cable is rated for the speed and that both ports enable it, then "
+              "reset the port with ibportstate.");
+    return finding;
+}
+
+static void finish(struct finding *finding, struct link_rate actual, struct link_rate proper)
+{
+    SAY(finding->why, "runs at %s: %.0f Gb/s in place of %.0f", finding->brief, link_gbps(actual),
+        link_gbps(proper));
+}
+
+static void report_below(struct inquiry *inquiry, uint32_t cable, struct link_rate proper,
+                         const char *before, const char *after)
+{
+    char rate[RATE_SIZE];
+    struct finding *finding = report_degraded(inquiry, cable, proper);
+    SAY_MORE(finding->brief, "%s%s%s", before, rate_text(rate, proper), after);
+    finish(finding, port_at(inquiry->topology, cable)->rate, proper);
+}
+
+static bool judge_by_siblings(struct inquiry *inquiry, uint32_t cable, uint32_t port,
+                              const struct link_rate *fastest)
+{
+    const struct topology *topology = inquiry->topology;
+    const struct port *own = port_at(topology, port);
+    if (!is_switch(topology, own->node) || !is_below(own->rate, fastest[own->node]))
+        return false;
+    const struct siblings siblings = find_siblings(topology, port);
+    const unsigned needed = own->rate.lanes == 1 ? 1 : LARGER(2, siblings.alike + 2);
+    if (siblings.better < needed || is_slow_by_design(topology, port, siblings.best))
+        return false;
+    char lead[48];
+    SAY(lead, siblings.better == 1 ? "%u sibling is " : "%u siblings are ", siblings.better);
+    report_below(inquiry, cable, siblings.best, lead, "");
+    return true;
+}
+
+/* Nothing is built to run on one lane of a port that enables four. */
+static void judge_by_enabled(struct inquiry *inquiry, uint32_t cable, uint32_t peer)
+{
+    const struct port *near = port_at(inquiry->topology, cable);
+    const struct port *far = port_at(inquiry->topology, peer);
+    if (near->rate.lanes == 1 && near->enabled.lanes >= 4 && far->enabled.lanes >= 4)
+        report_below(inquiry, cable, (struct link_rate){4, near->rate.speed}, "both ends allow ",
+                     "");
+}
+
+static void judge(struct inquiry *inquiry, uint32_t cable, const struct link_rate *fastest)
+{
+    const struct port *port = port_at(inquiry->topology, cable);
+    struct port_memory *memory = &inquiry->memory.items[cable];
+    if (memory->best_peer != port->peer || !is_below(port->rate, memory->best_rate)) {
+        memory->best_peer = port->peer;
+        memory->best_rate = port->rate;
+    }
+    const struct link_rate expected = expected_rate(inquiry, cable);
+    if (expected.lanes) {
+        if (is_below(port->rate, expected))
+            report_below(inquiry, cable, expected, "", " is expected");
+    } else if (is_below(port->rate, memory->best_rate)) {
+        report_below(inquiry, cable, memory->best_rate, "it was ", " before");
+    } else if (!judge_by_siblings(inquiry, cable, cable, fastest) &&
+               !judge_by_siblings(inquiry, cable, port->peer, fastest)) {
+        judge_by_enabled(inquiry, cable, port->peer);
+    }
+}
+
+static bool is_real_cable(const struct topology *topology, uint32_t port)
+{
+    const uint32_t far = far_node(topology, port);
+    return far != NO_INDEX && port_is_up(port_at(topology, port)) &&
+           node_at(topology, far)->kind != NODE_AGGREGATION;
+}
+
+void detect_degraded_links(struct inquiry *inquiry)
+{
+    const struct topology *topology = inquiry->topology;
+    struct link_rate *fastest = allocate(topology->nodes.count, sizeof *fastest);
+    for (uint32_t index = 0; index < topology->ports.count; index++) {
+        const struct port *port = port_at(topology, index);
+        if (is_real_cable(topology, index) &&
+            (!fastest[port->node].lanes || is_below(fastest[port->node], port->rate)))
+            fastest[port->node] = port->rate;
+    }
+    for (uint32_t port = 0; port < topology->ports.count; port++)
+        if (is_real_cable(topology, port) && cable_of(topology, port) == port)
+            judge(inquiry, port, fastest);
+    free(fastest);
+}

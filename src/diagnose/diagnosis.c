@@ -1,0 +1,216 @@
+#include "ibtop/diagnose/diagnosis.h"
+
+#include "inquiry.h"
+
+/* A later one may rely on what an earlier one has noted. */
+static void (*const detectors[])(struct inquiry *inquiry) = {
+    detect_outages,        detect_link_drops,  detect_bad_cables,    detect_discards,
+    detect_degraded_links, detect_miscabling,  detect_short_uplinks, detect_congestion,
+    detect_rail_imbalance, detect_held_errors,
+};
+
+struct diagnosis *diagnosis_create(const struct diagnosis_rules *rules)
+{
+    struct diagnosis *diagnosis = allocate(1, sizeof *diagnosis);
+    diagnosis->rules = rules ? rules : &default_rules;
+    diagnosis->inquiry = allocate(1, sizeof *diagnosis->inquiry);
+    *diagnosis->inquiry = (struct inquiry){.topology = topology_create(),
+                                           .rules = diagnosis->rules,
+                                           .limits = &diagnosis->rules->limits,
+                                           .cluster = &diagnosis->cluster};
+    return diagnosis;
+}
+
+void diagnosis_free(struct diagnosis *diagnosis)
+{
+    if (!diagnosis)
+        return;
+    struct inquiry *inquiry = diagnosis->inquiry;
+    topology_release(inquiry->topology);
+    free(inquiry->ledger.items);
+    free(inquiry->memory.items);
+    free(inquiry->scars.items);
+    index_map_free(&inquiry->by_id);
+    index_map_free(&inquiry->scars_by_port);
+    free(inquiry->ports);
+    free(inquiry->nodes);
+    free(inquiry);
+    cluster_free(&diagnosis->cluster);
+    free(diagnosis->findings.items);
+    free(diagnosis);
+}
+
+static bool watches_end(const struct inquiry *inquiry, const struct finding_end *end)
+{
+    return end->node != NO_INDEX && node_at(inquiry->topology, end->node)->port_count &&
+           inquiry->model->facts[node_at(inquiry->topology, end->node)->first_port].watched;
+}
+
+static bool watches_everything(const struct inquiry *inquiry)
+{
+    for (uint32_t port = 0; port < inquiry->topology->ports.count; port++)
+        if (!inquiry->model->facts[port].watched && port_at(inquiry->topology, port)->cabled)
+            return false;
+    return true;
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct finding *a = *(const struct finding *const *)left;
+    const struct finding *b = *(const struct finding *const *)right;
+    if (a->severity != b->severity)
+        return a->severity > b->severity ? -1 : 1;
+    if (a->kind != b->kind)
+        return a->kind < b->kind ? -1 : 1;
+    if (a->weight > b->weight || a->weight < b->weight)
+        return a->weight > b->weight ? -1 : 1;
+    return a->id < b->id ? -1 : a->id > b->id;
+}
+
+static void mark_end(struct inquiry *inquiry, const struct finding_end *end, uint32_t index)
+{
+    if (end->node != NO_INDEX)
+        inquiry->nodes[end->node].worst = index;
+    if (end->port != NO_INDEX)
+        inquiry->ports[end->port].worst = index;
+}
+
+/* A switch that is gone is the reason on each of its cables. */
+static void mark_cables(struct inquiry *inquiry, uint32_t node, uint32_t index)
+{
+    FOR_EACH_PORT (port, inquiry->topology, node) {
+        const uint32_t peer = far_end(inquiry->topology, port);
+        if (peer != NO_INDEX)
+            inquiry->ports[port].worst = inquiry->ports[peer].worst = index;
+    }
+}
+
+/* The mildest first, so that the worst is what stays. */
+static void mark_places(struct diagnosis *diagnosis)
+{
+    struct inquiry *inquiry = diagnosis->inquiry;
+    for (size_t port = 0; port < inquiry->topology->ports.count; port++)
+        inquiry->ports[port].worst = NO_INDEX;
+    for (size_t node = 0; node < inquiry->topology->nodes.count; node++)
+        inquiry->nodes[node].worst = NO_INDEX;
+    for (size_t i = diagnosis->findings.count; i-- > 0;) {
+        const struct finding *finding = diagnosis->findings.items[i];
+        const uint32_t index = (uint32_t)(finding - inquiry->ledger.items);
+        mark_end(inquiry, &finding->end, index);
+        mark_end(inquiry, &finding->peer, index);
+        if (finding->kind == FINDING_UNREACHABLE && is_switch(inquiry->topology, finding->end.node))
+            mark_cables(inquiry, finding->end.node, index);
+    }
+}
+
+static bool is_listed(const struct finding *finding)
+{
+    return finding->open && finding->watched && !finding->silenced && !finding->acknowledged;
+}
+
+void publish(struct diagnosis *diagnosis)
+{
+    const struct inquiry *inquiry = diagnosis->inquiry;
+    diagnosis->findings.count = diagnosis->hidden = 0;
+    for (enum severity severity = 0; severity < SEVERITIES; severity++)
+        diagnosis->counts[severity] = 0;
+    for (size_t i = 0; i < inquiry->ledger.count; i++) {
+        const struct finding *finding = &inquiry->ledger.items[i];
+        if (is_listed(finding)) {
+            VECTOR_PUSH(&diagnosis->findings, finding);
+            diagnosis->counts[finding->severity]++;
+        } else {
+            diagnosis->hidden += finding->open && finding->watched;
+        }
+    }
+    if (diagnosis->findings.count)
+        qsort(diagnosis->findings.items, diagnosis->findings.count, sizeof(const struct finding *),
+              compare_findings);
+    mark_places(diagnosis);
+}
+
+/* With --node, the topology shows faults elsewhere that the user has not asked about. */
+static void mark_watched(struct inquiry *inquiry)
+{
+    const bool everything = watches_everything(inquiry);
+    for (size_t i = 0; i < inquiry->ledger.count; i++) {
+        struct finding *finding = &inquiry->ledger.items[i];
+        finding->watched = everything || watches_end(inquiry, &finding->end) ||
+                           watches_end(inquiry, &finding->peer);
+    }
+}
+
+void diagnosis_update(struct diagnosis *diagnosis, const struct model *model)
+{
+    struct inquiry *inquiry = diagnosis->inquiry;
+    inquiry->model = model;
+    inquiry->relabelled = inquiry->topology != model->topology;
+    const struct topology *before = inquiry->topology;
+    inquiry->topology = topology_hold(model->topology);
+    topology_release(before);
+
+    cluster_update(&diagnosis->cluster, model);
+    survey_fabric(inquiry);
+    ledger_begin(inquiry);
+    if (*model->fabric_problem)
+        report_blindness(inquiry);
+    for (size_t i = 0; !*model->fabric_problem && i < COUNT_OF(detectors); i++)
+        detectors[i](inquiry);
+    mark_watched(inquiry);
+    diagnosis->alarms = ledger_settle(inquiry);
+    publish(diagnosis);
+}
+
+static const struct finding *listed_at(const struct diagnosis *diagnosis, uint32_t index)
+{
+    const struct finding *findings = diagnosis->inquiry->ledger.items;
+    return index != NO_INDEX && is_listed(&findings[index]) ? &findings[index] : NULL;
+}
+
+const struct finding *diagnosis_finding(const struct diagnosis *diagnosis, uint32_t id)
+{
+    return listed_at(diagnosis, index_map_get(&diagnosis->inquiry->by_id, id));
+}
+
+const struct finding *diagnosis_of_port(const struct diagnosis *diagnosis, uint32_t port)
+{
+    const struct inquiry *inquiry = diagnosis->inquiry;
+    return port < inquiry->topology->ports.count ? listed_at(diagnosis, inquiry->ports[port].worst)
+                                                 : NULL;
+}
+
+const struct finding *diagnosis_of_node(const struct diagnosis *diagnosis, uint32_t node)
+{
+    const struct inquiry *inquiry = diagnosis->inquiry;
+    return node < inquiry->topology->nodes.count ? listed_at(diagnosis, inquiry->nodes[node].worst)
+                                                 : NULL;
+}
+
+const struct finding *diagnosis_cause_of_wait(const struct diagnosis *diagnosis, uint32_t port)
+{
+    const struct inquiry *inquiry = diagnosis->inquiry;
+    if (port >= inquiry->topology->ports.count || inquiry->ports[port].root == NO_INDEX)
+        return NULL;
+    const uint32_t root = inquiry->ports[port].root;
+    const struct finding *slow =
+        diagnosis_finding(diagnosis, finding_id(FINDING_SLOW_RECEIVER, root));
+    return slow ? slow : diagnosis_finding(diagnosis, finding_id(FINDING_CONGESTION_ROOT, root));
+}
+
+void diagnosis_tree(const struct diagnosis *diagnosis, const struct finding *finding,
+                    branch_list *tree)
+{
+    tree->count = 0;
+    if ((finding->kind == FINDING_SLOW_RECEIVER || finding->kind == FINDING_CONGESTION_ROOT) &&
+        finding->end.port != NO_INDEX)
+        list_tree(diagnosis->inquiry, finding->end.port, tree);
+}
+
+void diagnosis_acknowledge(struct diagnosis *diagnosis, uint32_t id)
+{
+    const uint32_t index = index_map_get(&diagnosis->inquiry->by_id, id);
+    if (index == NO_INDEX)
+        return;
+    diagnosis->inquiry->ledger.items[index].acknowledged = true;
+    publish(diagnosis);
+}

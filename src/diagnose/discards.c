@@ -1,0 +1,93 @@
+/* Ports that are up and drop packets, and why they do. */
+#include <inttypes.h>
+
+#include "ibtop/base/text.h"
+#include "inquiry.h"
+
+static const struct cause {
+    enum counter counter;
+    const char *text, *advice;
+} causes[] = {
+    {HEAD_OF_QUEUE_DISCARDS, "they timed out at the head of the queue",
+     "The far end gave no credit for too long. Look for a stalled host or congestion downstream."},
+    {LIFETIME_DISCARDS, "they outlived the switch lifetime limit",
+     "Packets stayed too long in the switch. Look for a stalled host or congestion downstream."},
+    {MTU_DISCARDS, "they were larger than the neighbour's MTU",
+     "Compare the MTU that the applications use with the link's."},
+    {INACTIVE_DISCARDS, "the port was not active",
+     "Routes lead to a port that is not active. Check the subnet manager's log."},
+};
+
+/* What an episode counts. The cause is its place in `causes` plus one, or 0 while unknown. */
+enum { DISCARDED, CAUSE, CAUSE_WAS_MEASURED };
+
+/* The details are first read once discards have begun, so at first only their totals tell. */
+static void note_cause(const struct inquiry *inquiry, uint32_t port, struct episode *episode)
+{
+    uint64_t most = 0;
+    for (size_t i = 0; i < COUNT_OF(causes); i++) {
+        const struct measure measure = model_measure(inquiry->model, port, causes[i].counter);
+        const bool measured = measure.status == STATUS_OK;
+        const uint64_t count = measured ? measure.delta.value : measure.value.value;
+        if (count <= most || (!measured && episode->counts[CAUSE_WAS_MEASURED]))
+            continue;
+        most = count;
+        episode->counts[CAUSE] = i + 1;
+        episode->counts[CAUSE_WAS_MEASURED] = measured;
+    }
+}
+
+static void report_discards(struct inquiry *inquiry, uint32_t port, const struct episode *episode)
+{
+    const uint64_t count = episode->counts[DISCARDED];
+    const uint64_t place = episode->counts[CAUSE] - 1;
+    const struct cause *cause = place < COUNT_OF(causes) ? &causes[place] : NULL;
+    struct finding *finding = report_port(inquiry, FINDING_DISCARDS, port, SEVERITY_WARNING);
+    finding->since = SMALLER(finding->since, episode->began_wall);
+    finding->weight = (double)count;
+    SAY(finding->brief, "discards at %s", node_of_port(inquiry->topology, port)->label);
+    SAY(finding->why, "%" PRIu64 " packet%s discarded", count, plural(count));
+    episode_append_pace(inquiry, episode, count, finding->why);
+    if (cause) {
+        SAY_MORE(finding->brief, ": %s", counters[cause->counter].brief);
+        SAY_MORE(finding->why, ": %s (%s)", cause->text, counters[cause->counter].name);
+    } else {
+        SAY_MORE(finding->why, "; the port has given no cause");
+    }
+    SAY(finding->advice, "%s",
+        cause ? cause->advice
+              : "Senders must time out and resend. Look for a stalled host or congestion "
+                "downstream.");
+}
+
+/* A port that is down discards all that is routed to it: the finding is that it is down. */
+static uint64_t new_discards(const struct inquiry *inquiry, uint32_t port)
+{
+    const struct port_stats *stats = &inquiry->model->stats[port];
+    if (inquiry->memory.items[port].settling ||
+        (!stats->errors.value && stats->status == STATUS_OK))
+        return 0;
+    return model_measure(inquiry->model, port, XMIT_DISCARDS).at_least.value;
+}
+
+static void judge(struct inquiry *inquiry, uint32_t port)
+{
+    const uint64_t count = new_discards(inquiry, port);
+    struct scar *scar = count ? scar_of(inquiry, port) : scar_find(inquiry, port);
+    if (!scar)
+        return;
+    struct episode *episode = &scar->discards;
+    episode->counts[DISCARDED] += count;
+    episode_advance(inquiry, episode, (double)count, inquiry->limits->discards);
+    if (episode->level > 0)
+        note_cause(inquiry, port, episode);
+    if (episode->alarming)
+        report_discards(inquiry, port, episode);
+}
+
+void detect_discards(struct inquiry *inquiry)
+{
+    for (uint32_t port = 0; port < inquiry->topology->ports.count; port++)
+        if (model_shows(inquiry->model, port))
+            judge(inquiry, port);
+}

@@ -1,0 +1,216 @@
+/* Links that are down, and links that keep going down. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "ibtop/base/text.h"
+#include "inquiry.h"
+
+/* The interval of a change and the next, since the two ends are not read at one moment. */
+enum { SETTLING_INTERVALS = 2 };
+
+static void add_drops(struct drops *drops, uint64_t count, nanoseconds at)
+{
+    const size_t added = SMALLER(count, MOST_FLAPS);
+    memmove(drops->at + added, drops->at, (MOST_FLAPS - added) * sizeof *drops->at);
+    for (size_t i = 0; i < added; i++)
+        drops->at[i] = (uint64_t)at;
+    drops->count += count;
+}
+
+static void unsettle(struct inquiry *inquiry, uint32_t port)
+{
+    const uint32_t peer = far_end(inquiry->topology, port);
+    inquiry->memory.items[port].settling = SETTLING_INTERVALS;
+    if (peer != NO_INDEX)
+        inquiry->memory.items[peer].settling = SETTLING_INTERVALS;
+}
+
+static void note_drops(struct inquiry *inquiry, uint32_t port)
+{
+    const struct model *model = inquiry->model;
+    struct port_memory *memory = &inquiry->memory.items[port];
+    const bool up = port_is_up(port_at(inquiry->topology, port));
+    const bool had_errors =
+        model->stats[port].errors.value || model->stats[port].status != STATUS_OK;
+    const uint64_t counted =
+        had_errors ? model_measure(model, port, LINK_DOWNED).at_least.value : 0;
+    if (counted)
+        add_drops(&scar_of(inquiry, port)->counted, counted, model->at);
+    if (memory->was_up && !up &&
+        inquiry->nodes[port_at(inquiry->topology, port)->node].outage_head == NO_INDEX)
+        add_drops(&scar_of(inquiry, port)->seen, 1, model->at);
+    if (counted || !up || (!memory->was_up && model->samples > 1))
+        unsettle(inquiry, port);
+    memory->was_up = up;
+}
+
+/* What one witness says of a cable. */
+struct flaps {
+    uint32_t port;
+    uint64_t count;
+    nanoseconds first_at, last_at;
+};
+
+/* The drops within the window that ends at the latest, unless that has aged out. */
+static struct flaps recent_drops(const struct inquiry *inquiry, uint32_t port,
+                                 const struct drops *drops)
+{
+    struct flaps flaps = {port, 0, .last_at = (nanoseconds)drops->at[0]};
+    if (to_seconds(inquiry->model->at - flaps.last_at) > inquiry->limits->flap_hold)
+        return flaps;
+    while (flaps.count < SMALLER(drops->count, MOST_FLAPS) &&
+           (double)(drops->at[0] - drops->at[flaps.count]) <= inquiry->limits->window * 1e9)
+        flaps.first_at = (nanoseconds)drops->at[flaps.count++];
+    return flaps;
+}
+
+/* Both ends count a drop, and it may be seen too, so the witnesses are compared and not added. */
+static struct flaps flaps_of_cable(const struct inquiry *inquiry, uint32_t cable)
+{
+    struct flaps most = {.port = cable};
+    const uint32_t ends[] = {cable, far_end(inquiry->topology, cable)};
+    for (size_t i = 0; i < 2 * COUNT_OF(ends); i++) {
+        const struct scar *scar = scar_find(inquiry, ends[i % 2]);
+        if (!scar)
+            continue;
+        const struct flaps flaps =
+            recent_drops(inquiry, scar->port, i < 2 ? &scar->counted : &scar->seen);
+        if (flaps.count > most.count)
+            most = flaps;
+    }
+    return most;
+}
+
+static const struct host *host_on(const struct inquiry *inquiry, uint32_t cable)
+{
+    return cluster_host(inquiry->cluster, far_node(inquiry->topology, cable));
+}
+
+/* Firmware and the driver each retrain the links of a host that boots, all rails together. */
+static bool is_reboot(const struct inquiry *inquiry, uint32_t cable, struct flaps flaps)
+{
+    const struct host *host = host_on(inquiry, cable);
+    if (!host || host->rails.count < 2 || (double)flaps.count >= 2 * inquiry->limits->flaps)
+        return false;
+    for (size_t i = 0; i < host->rails.count; i++) {
+        const uint32_t rail = cable_of(inquiry->topology, host->rails.items[i]);
+        if (flaps_of_cable(inquiry, rail).count + 1 < flaps.count)
+            return false;
+    }
+    return true;
+}
+
+static void report_flapping(struct inquiry *inquiry, uint32_t cable, struct flaps flaps)
+{
+    char span[SPAN_SIZE];
+    const nanoseconds now = inquiry->model->at;
+    struct finding *finding = report(inquiry, FINDING_FLAPPING, cable, SEVERITY_CRITICAL);
+    place_at_port(inquiry, finding, flaps.port);
+    if (!finding->open)
+        finding->since = inquiry->model->wall - (now - flaps.first_at);
+    finding->acknowledged &= flaps.last_at != now;
+    finding->weight = (double)flaps.count;
+    SAY(finding->brief, "went down %" PRIu64 "%s times in %s", flaps.count,
+        flaps.count == MOST_FLAPS ? " or more" : "",
+        span_text(span, flaps.last_at - flaps.first_at + inquiry->model->interval));
+    SAY(finding->why, "the link %s, the last %s ago; it is %s now", finding->brief,
+        span_text(span, now - flaps.last_at),
+        port_is_up(port_at(inquiry->topology, cable)) ? "up" : "down");
+    SAY(finding->advice, "Each drop stalls traffic and reroutes the fabric. Disable the port with "
+                         "ibportstate, then reseat or replace the cable.");
+}
+
+/* Once a link flaps, one more drop after a pause keeps it listed. */
+static bool judge_flapping(struct inquiry *inquiry, uint32_t cable)
+{
+    const struct flaps flaps = flaps_of_cable(inquiry, cable);
+    if ((double)flaps.count >= inquiry->limits->flaps && !is_reboot(inquiry, cable, flaps)) {
+        report_flapping(inquiry, cable, flaps);
+        return true;
+    }
+    struct finding *earlier = ledger_find(inquiry, FINDING_FLAPPING, cable);
+    if (!earlier || !flaps.count)
+        return false;
+    char span[SPAN_SIZE];
+    uphold(inquiry, FINDING_FLAPPING, cable);
+    earlier->acknowledged &= flaps.last_at != inquiry->model->at;
+    SAY(earlier->why, "the link %s, and again %s ago", earlier->brief,
+        span_text(span, inquiry->model->at - flaps.last_at));
+    return true;
+}
+
+static size_t rails_up(const struct inquiry *inquiry, const struct host *host)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < host->rails.count; i++)
+        count += port_is_up(port_at(inquiry->topology, host->rails.items[i]));
+    return count;
+}
+
+static bool is_in_outage(const struct inquiry *inquiry, uint32_t port)
+{
+    return inquiry->nodes[port_at(inquiry->topology, port)->node].outage_head != NO_INDEX;
+}
+
+/* The cable of the first rail that no other finding covers. */
+static uint32_t first_lost_cable(const struct inquiry *inquiry, const struct host *host)
+{
+    for (size_t i = 0; i < host->rails.count; i++) {
+        const uint32_t peer = far_end(inquiry->topology, host->rails.items[i]);
+        if (peer != NO_INDEX && !is_in_outage(inquiry, peer))
+            return peer;
+    }
+    return NO_INDEX;
+}
+
+static void report_host_down(struct inquiry *inquiry, uint32_t cable, const struct host *host)
+{
+    struct finding *finding = report_port(inquiry, FINDING_LINK_DOWN, cable,
+                                          host->jobs.count ? SEVERITY_CRITICAL : SEVERITY_WARNING);
+    finding->weight = (double)host->rails.count;
+    SAY(finding->brief, "down, and %s has no link left", host->name);
+    if (host->rails.count > 1)
+        SAY(finding->why, "all %zu rails of %s are down", host->rails.count, host->name);
+    else
+        SAY(finding->why, "the link is down, and %s has no other", host->name);
+    SAY(finding->advice, "Check whether the host is off or rebooting; if not, reseat the cable.");
+}
+
+static void judge_down(struct inquiry *inquiry, uint32_t cable)
+{
+    const uint32_t peer = far_end(inquiry->topology, cable);
+    if (peer == NO_INDEX || is_in_outage(inquiry, cable) || is_in_outage(inquiry, peer))
+        return;
+    const struct host *host = host_on(inquiry, cable);
+    const size_t left = host ? rails_up(inquiry, host) : 0;
+    if (host && !left) {
+        if (first_lost_cable(inquiry, host) == cable)
+            report_host_down(inquiry, cable, host);
+        return;
+    }
+    struct finding *finding = report_port(inquiry, FINDING_LINK_DOWN, cable, SEVERITY_CRITICAL);
+    SAY(finding->brief, "the link is down");
+    SAY(finding->why, "the link to %s is down", finding->peer.label);
+    if (host)
+        SAY_MORE(finding->why, "; %zu of the host's %zu rails %s up", left, host->rails.count,
+                 left == 1 ? "is" : "are");
+    SAY(finding->advice, "Reseat the cable at both ends, and replace it if it stays down. "
+                         "iblinkinfo shows whether the port was disabled.");
+}
+
+void detect_link_drops(struct inquiry *inquiry)
+{
+    const struct topology *topology = inquiry->topology;
+    for (uint32_t port = 0; port < topology->ports.count; port++)
+        if (inquiry->memory.items[port].settling)
+            inquiry->memory.items[port].settling--;
+    for (uint32_t port = 0; port < topology->ports.count; port++)
+        if (port_at(topology, port)->cabled)
+            note_drops(inquiry, port);
+    for (uint32_t port = 0; port < topology->ports.count; port++) {
+        if (!port_at(topology, port)->cabled || cable_of(topology, port) != port)
+            continue;
+        if (!judge_flapping(inquiry, port) && !port_is_up(port_at(topology, port)))
+            judge_down(inquiry, port);
+    }
+}

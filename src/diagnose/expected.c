@@ -1,0 +1,194 @@
+/* The fabric against its intended cabling. Subjects are ports of the expected topology. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "ibtop/base/text.h"
+#include "inquiry.h"
+
+static uint32_t same_node(const struct topology *to, const struct topology *from, uint32_t node)
+{
+    return topology_find_node(to, node_at(from, node)->guid);
+}
+
+static uint32_t same_port(const struct topology *to, const struct topology *from, uint32_t port)
+{
+    if (port == NO_INDEX)
+        return NO_INDEX;
+    return topology_port_of(to, same_node(to, from, port_at(from, port)->node),
+                            port_at(from, port)->number);
+}
+
+struct link_rate expected_rate(const struct inquiry *inquiry, uint32_t port)
+{
+    const struct topology *expected = inquiry->rules->expected;
+    const uint32_t meant = expected ? same_port(expected, inquiry->topology, port) : NO_INDEX;
+    if (meant == NO_INDEX || !port_at(expected, meant)->cabled ||
+        port_at(expected, meant)->peer !=
+            same_port(expected, inquiry->topology, port_at(inquiry->topology, port)->peer))
+        return (struct link_rate){0};
+    return port_at(expected, meant)->rate;
+}
+
+static bool is_plugged(const struct inquiry *inquiry, uint32_t port)
+{
+    return port != NO_INDEX && port_is_up(port_at(inquiry->topology, port));
+}
+
+static bool is_absent(const struct inquiry *inquiry, uint32_t meant_node)
+{
+    return same_node(inquiry->topology, inquiry->rules->expected, meant_node) == NO_INDEX;
+}
+
+static void describe_meant(const struct inquiry *inquiry, struct finding_end *end, uint32_t meant)
+{
+    const struct topology *expected = inquiry->rules->expected;
+    describe_end(inquiry, end, expected, port_at(expected, meant)->node, meant);
+}
+
+/* A spare with the old one's name, in the old one's place. */
+static bool is_replacement(const struct inquiry *inquiry, uint32_t found, uint32_t meant)
+{
+    const struct topology *expected = inquiry->rules->expected;
+    return is_absent(inquiry, port_at(expected, meant)->node) &&
+           same_node(expected, inquiry->topology, port_at(inquiry->topology, found)->node) ==
+               NO_INDEX &&
+           port_at(inquiry->topology, found)->number == port_at(expected, meant)->number &&
+           strcmp(node_of_port(inquiry->topology, found)->name,
+                  node_of_port(expected, meant)->name) == 0;
+}
+
+/* `port` should lead to the expected port `meant`, and leads elsewhere. */
+static void report_miscabled(struct inquiry *inquiry, uint32_t subject, uint32_t port,
+                             uint32_t meant)
+{
+    const uint32_t found = port_at(inquiry->topology, port)->peer;
+    if (found == NO_INDEX)
+        return;
+    struct finding_end proper;
+    describe_meant(inquiry, &proper, meant);
+    const bool replaced = is_replacement(inquiry, found, meant);
+    struct finding *finding =
+        report(inquiry, FINDING_MISCABLED, subject, replaced ? SEVERITY_NOTE : SEVERITY_WARNING);
+    place_at_port(inquiry, finding, port);
+    if (replaced) {
+        SAY(finding->brief, "the far end was replaced");
+        SAY(finding->why, "%s has the GUID 0x%016" PRIx64 ", where 0x%016" PRIx64 " is expected",
+            finding->peer.label, finding->peer.guid, proper.guid);
+        SAY(finding->advice, "If it was replaced on purpose, update the --expect file.");
+        return;
+    }
+    SAY(finding->brief, "should lead to %s", proper.label);
+    SAY(finding->why, "%s is plugged into %s, and should be plugged into %s", finding->end.label,
+        finding->peer.label, proper.label);
+    SAY(finding->advice, "Move the cable, or update the --expect file if the change is meant.");
+}
+
+static void report_missing(struct inquiry *inquiry, uint32_t subject, uint32_t meant)
+{
+    struct finding *finding = report(inquiry, FINDING_MISSING, subject, SEVERITY_WARNING);
+    describe_meant(inquiry, &finding->end, meant);
+    describe_meant(inquiry, &finding->peer, port_at(inquiry->rules->expected, meant)->peer);
+    SAY(finding->brief, "no link to %s", finding->peer.label);
+    SAY(finding->why, "%s has no link, and should be plugged into %s%s", finding->end.label,
+        finding->peer.label, finding->peer.node == NO_INDEX ? ", which is not on the fabric" : "");
+    SAY(finding->advice, "Check that the far end has power, and that the cable is seated.");
+}
+
+/* How many of the node's expected cables lead to nodes that are on the fabric. */
+static uint32_t count_borders(const struct inquiry *inquiry, uint32_t meant_node)
+{
+    const struct topology *expected = inquiry->rules->expected;
+    uint32_t count = 0;
+    FOR_EACH_PORT (port, expected, meant_node) {
+        const uint32_t far = far_node(expected, port);
+        count += far != NO_INDEX && !is_absent(inquiry, far);
+    }
+    return count;
+}
+
+/* An absent switch is one finding, unless a single cable would explain it. */
+static bool speaks_for_itself(const struct inquiry *inquiry, uint32_t meant_node)
+{
+    return is_switch(inquiry->rules->expected, meant_node) && is_absent(inquiry, meant_node) &&
+           count_borders(inquiry, meant_node) != 1;
+}
+
+static bool went_down_in_this_run(const struct inquiry *inquiry, uint32_t near, uint32_t far)
+{
+    return near != NO_INDEX && far != NO_INDEX && far_end(inquiry->topology, near) == far;
+}
+
+static void judge_cable(struct inquiry *inquiry, uint32_t meant)
+{
+    const struct topology *expected = inquiry->rules->expected;
+    const uint32_t meant_far = port_at(expected, meant)->peer;
+    const uint32_t near = same_port(inquiry->topology, expected, meant);
+    const uint32_t far = same_port(inquiry->topology, expected, meant_far);
+    if (went_down_in_this_run(inquiry, near, far) || (near == NO_INDEX && far == NO_INDEX))
+        return;
+    if (is_plugged(inquiry, near))
+        report_miscabled(inquiry, meant, near, meant_far);
+    else if (is_plugged(inquiry, far))
+        report_miscabled(inquiry, meant, far, meant);
+    else if (!speaks_for_itself(inquiry,
+                                port_at(expected, near == NO_INDEX ? meant : meant_far)->node))
+        report_missing(inquiry, meant, near == NO_INDEX ? meant_far : meant);
+}
+
+static void report_absent_switch(struct inquiry *inquiry, uint32_t meant_node)
+{
+    const struct topology *expected = inquiry->rules->expected;
+    uint32_t cables = 0;
+    FOR_EACH_PORT (port, expected, meant_node) {
+        const uint32_t far = far_node(expected, port);
+        cables += far != NO_INDEX && node_at(expected, far)->kind != NODE_AGGREGATION;
+    }
+    const uint32_t subject = (uint32_t)expected->ports.count + meant_node;
+    struct finding *finding = report(inquiry, FINDING_MISSING, subject, SEVERITY_CRITICAL);
+    describe_end(inquiry, &finding->end, expected, meant_node, NO_INDEX);
+    finding->weight = cables;
+    SAY(finding->brief, "switch %s is missing", finding->end.label);
+    SAY(finding->why, "the switch is not on the fabric, nor are its %u links", cables);
+    SAY(finding->advice, "Check the switch's power. If it was replaced, update the --expect file.");
+}
+
+static bool is_planned(const struct inquiry *inquiry, uint32_t port)
+{
+    const uint32_t meant = same_port(inquiry->rules->expected, inquiry->topology, port);
+    return meant != NO_INDEX && port_at(inquiry->rules->expected, meant)->cabled;
+}
+
+/* A cable with a planned port at either end has been judged with that port. */
+static void judge_surplus(struct inquiry *inquiry, uint32_t cable)
+{
+    const struct topology *expected = inquiry->rules->expected;
+    const uint32_t peer = far_end(inquiry->topology, cable);
+    if (peer == NO_INDEX || is_planned(inquiry, cable) || is_planned(inquiry, peer) ||
+        node_of_port(inquiry->topology, peer)->kind == NODE_AGGREGATION ||
+        (same_port(expected, inquiry->topology, cable) == NO_INDEX &&
+         same_port(expected, inquiry->topology, peer) == NO_INDEX))
+        return;
+    const uint32_t subject = (uint32_t)expected->ports.count + cable;
+    struct finding *finding = report(inquiry, FINDING_MISCABLED, subject, SEVERITY_WARNING);
+    place_at_port(inquiry, finding, cable);
+    SAY(finding->brief, "no cable is expected here");
+    SAY(finding->why, "%s is plugged into %s, and neither should have a cable", finding->end.label,
+        finding->peer.label);
+    SAY(finding->advice, "Remove the cable, or update the --expect file if it is meant.");
+}
+
+void detect_miscabling(struct inquiry *inquiry)
+{
+    const struct topology *expected = inquiry->rules->expected;
+    if (!expected || !inquiry->topology->nodes.count)
+        return;
+    for (uint32_t port = 0; port < expected->ports.count; port++)
+        if (far_end(expected, port) != NO_INDEX && cable_of(expected, port) == port)
+            judge_cable(inquiry, port);
+    for (uint32_t node = 0; node < expected->nodes.count; node++)
+        if (speaks_for_itself(inquiry, node))
+            report_absent_switch(inquiry, node);
+    for (uint32_t port = 0; port < inquiry->topology->ports.count; port++)
+        if (is_plugged(inquiry, port) && cable_of(inquiry->topology, port) == port)
+            judge_surplus(inquiry, port);
+}

@@ -1,0 +1,168 @@
+/* What the detectors share: the model, their memory, and the ledger of findings. */
+#pragma once
+
+#include "ibtop/diagnose/diagnosis.h"
+#include "ibtop/diagnose/rules.h"
+
+/* A finding's id is its subject, most often a port, and its kind. */
+enum { KIND_BITS = 4, SPAN_SIZE = 24, RATE_SIZE = 16 };
+
+/* What is remembered of every port. */
+struct port_memory {
+    struct link_rate best_rate; /* that it has had with `best_peer` */
+    uint32_t best_peer;
+    float wait_rate;    /* the last that was measured */
+    uint8_t wait_blind; /* intervals since then */
+    uint8_t settling;   /* intervals for which errors are still put down to a change of link */
+    bool was_up;
+    bool was_read;
+};
+
+/* A run of errors. Its level rises with each, and leaks away at the limit's rate. */
+struct episode {
+    double level;
+    uint64_t counts[4]; /* the detector says of what */
+    uint64_t packets;
+    bool packets_missed;
+    bool alarming; /* the level has reached the limit */
+    nanoseconds began_at, began_wall, last_at;
+};
+
+/* When a link went down, latest first. */
+struct drops {
+    uint64_t count;
+    uint64_t at[MOST_FLAPS]; /* monotonic nanoseconds */
+};
+
+/* What is remembered of a port that has had trouble. */
+struct scar {
+    uint32_t port;
+    struct episode damage, discards;
+    struct drops counted, seen; /* by LinkDownedCounter, and by the link's state */
+};
+
+/* What the current interval says of a port. */
+struct port_notes {
+    uint32_t worst;  /* its listed finding, as an index into the ledger */
+    uint32_t root;   /* of its congestion tree */
+    uint32_t parent; /* the port that it waits on */
+    uint32_t first_child, next_sibling;
+    bool blamed; /* a detector has found a fault in its cable */
+};
+
+struct node_notes {
+    uint32_t worst;
+    uint32_t hosts;       /* cables to adapters */
+    uint32_t trunks;      /* cables to other switches */
+    uint32_t level;       /* 1 for a leaf, 2 for the switches above, and so on; else 0 */
+    uint32_t outage_head; /* while it is gone, the node whose finding covers it */
+};
+
+struct inquiry {
+    const struct model *model;
+    const struct topology *topology;
+    const struct diagnosis_rules *rules;
+    const struct limits *limits;
+    const struct cluster *cluster;
+
+    VECTOR(struct finding) ledger; /* open, or awaiting confirmation */
+    struct index_map by_id;
+    VECTOR(struct port_memory) memory;
+    VECTOR(struct scar) scars;
+    struct index_map scars_by_port;
+
+    struct port_notes *ports;
+    struct node_notes *nodes;
+    bool relabelled; /* the topology is not that of the interval before */
+};
+
+/* ledger.c */
+
+static inline uint32_t finding_id(enum finding_kind kind, uint32_t subject)
+{
+    return subject << KIND_BITS | kind;
+}
+
+/* NULL if the ledger has none. These pointers are valid until the next report. */
+struct finding *ledger_find(const struct inquiry *inquiry, enum finding_kind kind,
+                            uint32_t subject);
+/* Notes evidence in this interval. The caller then places the finding, and words it. */
+struct finding *report(struct inquiry *inquiry, enum finding_kind kind, uint32_t subject,
+                       enum severity severity);
+/* Reports and places a finding whose subject is the port that holds the evidence. */
+struct finding *report_port(struct inquiry *inquiry, enum finding_kind kind, uint32_t port,
+                            enum severity severity);
+/* Keeps a finding as it is, if there is one: for when its evidence cannot be read. */
+void uphold(struct inquiry *inquiry, enum finding_kind kind, uint32_t subject);
+/* Ends a finding without letting it linger, if there is one. */
+void retract(struct inquiry *inquiry, enum finding_kind kind, uint32_t subject);
+
+/* Sets the finding's ends to a port and its peer. */
+void place_at_port(const struct inquiry *inquiry, struct finding *finding, uint32_t port);
+void place_at_node(const struct inquiry *inquiry, struct finding *finding, uint32_t node);
+/* Describes a port, or with NO_INDEX the node, of any topology. Indices are into the model's. */
+void describe_end(const struct inquiry *inquiry, struct finding_end *end,
+                  const struct topology *topology, uint32_t node, uint32_t port);
+
+void ledger_begin(struct inquiry *inquiry);
+/* Opens and closes findings. Returns how many warnings and critical ones opened. */
+uint32_t ledger_settle(struct inquiry *inquiry);
+void ledger_index(struct inquiry *inquiry);
+
+#define SAY(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
+#define SAY_MORE(field, ...) text_append(field, sizeof(field), __VA_ARGS__)
+
+/* "45 s", "6 min", "3 h"; and "4x HDR". They return `text`. */
+const char *span_text(char text[SPAN_SIZE], nanoseconds span);
+const char *rate_text(char text[RATE_SIZE], struct link_rate rate);
+
+/* survey.c */
+
+/* Resets the notes, and works out each switch's level. */
+void survey_fabric(struct inquiry *inquiry);
+/* The far end, unless it has since been plugged into something else; or NO_INDEX. */
+uint32_t far_end(const struct topology *topology, uint32_t port);
+/* The far end's node, or NO_INDEX. */
+uint32_t far_node(const struct topology *topology, uint32_t port);
+bool is_switch(const struct topology *topology, uint32_t node);
+/* The end that stands for the cable: a switch's before an adapter's, else the first. */
+uint32_t cable_of(const struct topology *topology, uint32_t port);
+
+#define FOR_EACH_PORT(port, topology, node)                   \
+    for (uint32_t port = node_at(topology, node)->first_port; \
+         port < node_at(topology, node)->first_port + node_at(topology, node)->port_count; port++)
+
+/* scars.c */
+
+/* NULL if it has none. */
+struct scar *scar_find(const struct inquiry *inquiry, uint32_t port);
+/* Valid until the next call. */
+struct scar *scar_of(struct inquiry *inquiry, uint32_t port);
+/* Lets the level leak for an interval, then adds to it. An episode ends when it is empty. */
+void episode_advance(const struct inquiry *inquiry, struct episode *episode, double amount,
+                     double limit);
+/* "412 a second", or "the last 3 min ago" once they have stopped. */
+void episode_append_pace(const struct inquiry *inquiry, const struct episode *episode,
+                         uint64_t count, char why[WHY_SIZE]);
+
+/* The detectors, in the order in which they run. */
+
+void detect_outages(struct inquiry *inquiry);
+void detect_link_drops(struct inquiry *inquiry);
+void detect_bad_cables(struct inquiry *inquiry);
+void detect_discards(struct inquiry *inquiry);
+void detect_degraded_links(struct inquiry *inquiry);
+void detect_miscabling(struct inquiry *inquiry);
+void detect_short_uplinks(struct inquiry *inquiry);
+void detect_congestion(struct inquiry *inquiry);
+void detect_rail_imbalance(struct inquiry *inquiry);
+void detect_held_errors(struct inquiry *inquiry);
+
+/* outages.c: in place of all the detectors, while the local port is down. */
+void report_blindness(struct inquiry *inquiry);
+/* expected.c: the rate that --expect gives this cable; no lanes if it gives none. */
+struct link_rate expected_rate(const struct inquiry *inquiry, uint32_t port);
+/* congestion.c: replaces the list with the tree at this root, depth first. */
+void list_tree(const struct inquiry *inquiry, uint32_t root, branch_list *tree);
+/* diagnosis.c: ranks the ledger's open findings, and marks their ports and nodes. */
+void publish(struct diagnosis *diagnosis);

@@ -1,0 +1,281 @@
+/*
+ * A port waits because of one of the ports by which its packets leave the next switch. The routes
+ * are not read, so that port is chosen among those that wait or are full, by lane and by volume.
+ */
+#include "pressure.h"
+
+#include <math.h>
+
+/* A wait counter that has just filled is taken to go on as before, for this many intervals. */
+enum { BLIND_INTERVALS = 10 };
+/* Wait that nothing explains is mentioned from this many times the limit. */
+enum { UNEXPLAINED_MULTIPLE = 5 };
+
+struct tracing {
+    struct inquiry *inquiry;
+    const struct topology *topology;
+    struct pressure *at;
+    index_list queue; /* the ports in trees, shallowest first */
+};
+
+static double wait_rate_of(struct inquiry *inquiry, uint32_t port)
+{
+    struct port_memory *memory = &inquiry->memory.items[port];
+    double rate = inquiry->model->stats[port].wait_rate;
+    if (isnan(rate)) {
+        const struct measure wait = model_measure(inquiry->model, port, XMIT_WAIT);
+        if (wait.at_least.known)
+            rate = fmax((double)wait.at_least.value / wait.seconds, memory->wait_rate);
+        else if (wait.status == STATUS_FULL && memory->wait_blind < BLIND_INTERVALS)
+            return memory->wait_blind++, memory->wait_rate;
+    }
+    memory->wait_blind = 0;
+    memory->wait_rate = isnan(rate) ? 0 : (float)rate;
+    return rate;
+}
+
+/* How many times its limit the port waits. */
+static double wait_grade(const struct inquiry *inquiry, uint32_t port, double rate)
+{
+    const double capacity = link_gbps(port_at(inquiry->topology, port)->rate);
+    const double share = rate * model_tick_bytes(inquiry->model, port) * 8 / 1e9 / capacity;
+    return isnan(share) ? rate / inquiry->limits->wait_ticks : share / inquiry->limits->wait_share;
+}
+
+/* A lane's counter fills within microseconds, so one that is full and was read is a suspect. */
+static uint16_t waiting_lanes(const struct model *model, uint32_t port)
+{
+    unsigned risen = 0, full = 0;
+    for (unsigned lane = 0; lane < VL_COUNT && model_has_read(model, port, ATTRIBUTE_VL_WAIT);
+         lane++) {
+        const struct measure measure = model_measure(model, port, VL_WAIT + lane);
+        risen |= measure.at_least.value ? BIT(lane) : 0;
+        full |= measure.status == STATUS_FULL ? BIT(lane) : 0;
+    }
+    return (uint16_t)(risen ? risen : full);
+}
+
+static void measure_port(struct tracing *tracing, uint32_t port)
+{
+    struct inquiry *inquiry = tracing->inquiry;
+    const struct port_stats *stats = &inquiry->model->stats[port];
+    const double rate = wait_rate_of(inquiry, port);
+    const bool waits = rate > 0 && wait_grade(inquiry, port, rate) >= 1;
+    tracing->at[port] = (struct pressure){
+        .waits = waits,
+        .lanes = waits ? waiting_lanes(inquiry->model, port) : 0,
+        .lost_gbps = stats->lost_gbps,
+        .wait_share = stats->wait_share,
+        .wait_rate = stats->wait_rate,
+        .sent_gbps = isnan(stats->tx_gbps) ? 0 : stats->tx_gbps,
+    };
+}
+
+static void plant(struct tracing *tracing, uint32_t port, enum root_kind kind)
+{
+    tracing->at[port].root = (uint8_t)kind;
+    tracing->at[port].depth = 1;
+    VECTOR_PUSH(&tracing->queue, port);
+}
+
+/* Whether packets that `sender` sends into a switch can leave it by `exit`. */
+static bool can_feed(const struct tracing *tracing, uint32_t sender, uint32_t exit)
+{
+    const struct node_notes *nodes = tracing->inquiry->nodes;
+    const uint32_t from = port_at(tracing->topology, sender)->node;
+    const uint32_t through = port_at(tracing->topology, exit)->node;
+    const uint32_t to = far_node(tracing->topology, exit);
+    const unsigned lanes = tracing->at[sender].lanes, exit_lanes = tracing->at[exit].lanes;
+    if (to == NO_INDEX || to == from || (lanes && exit_lanes && !(lanes & exit_lanes)))
+        return false;
+    /* What has come down to a leaf does not go up again. */
+    return nodes[through].level != 1 || nodes[from].level < 2 || nodes[to].level < 2;
+}
+
+/* The far end of the port, if that waits to send; or NO_INDEX. */
+static uint32_t waiting_sender(const struct tracing *tracing, uint32_t port)
+{
+    const uint32_t peer = far_end(tracing->topology, port);
+    return peer != NO_INDEX && tracing->at[peer].waits ? peer : NO_INDEX;
+}
+
+static bool has_waiting_sender(const struct tracing *tracing, uint32_t exit)
+{
+    FOR_EACH_PORT (port, tracing->topology, port_at(tracing->topology, exit)->node) {
+        const uint32_t sender = waiting_sender(tracing, port);
+        if (sender != NO_INDEX && can_feed(tracing, sender, exit))
+            return true;
+    }
+    return false;
+}
+
+static bool leads_to_end_node(const struct tracing *tracing, uint32_t port)
+{
+    const uint32_t far = far_node(tracing->topology, port);
+    return far != NO_INDEX && !is_switch(tracing->topology, far);
+}
+
+/* A port that waits for a host, and is still busy, is as full as that host lets it be. */
+static bool is_full(const struct tracing *tracing, uint32_t port)
+{
+    const struct limits *limits = tracing->inquiry->limits;
+    const double share = tracing->inquiry->model->stats[port].tx_share;
+    if (tracing->at[port].waits && leads_to_end_node(tracing, port))
+        return share >= SMALLER(limits->slow_share, limits->full_share);
+    return share >= limits->full_share && !tracing->at[port].waits;
+}
+
+/* The fullest exit that is not a root yet, or NO_INDEX. One that is already listed wins a close
+ * call. */
+static uint32_t next_suspect(const struct tracing *tracing, uint32_t node)
+{
+    uint32_t suspect = NO_INDEX;
+    double most = 0;
+    FOR_EACH_PORT (port, tracing->topology, node) {
+        if (tracing->at[port].root || !is_full(tracing, port) || !has_waiting_sender(tracing, port))
+            continue;
+        const bool listed = ledger_find(tracing->inquiry, FINDING_CONGESTION_ROOT, port);
+        const double share = tracing->inquiry->model->stats[port].tx_share + (listed ? 0.02 : 0);
+        if (share > most) {
+            most = share;
+            suspect = port;
+        }
+    }
+    return suspect;
+}
+
+/*
+ * One flow at line rate fills a link too, and holds up nobody. So full exits are roots only as far
+ * as the traffic that waits to enter the switch exceeds what leaves it by exits that wait.
+ */
+static void plant_roots_in(struct tracing *tracing, uint32_t node)
+{
+    double unexplained_gbps = 0;
+    bool has_senders = false, has_cause = false;
+    FOR_EACH_PORT (port, tracing->topology, node) {
+        const uint32_t sender = waiting_sender(tracing, port);
+        has_senders |= sender != NO_INDEX;
+        unexplained_gbps += sender == NO_INDEX ? 0 : tracing->at[sender].sent_gbps;
+        if (!tracing->at[port].waits || is_full(tracing, port))
+            continue;
+        has_cause = true;
+        unexplained_gbps -= tracing->at[port].sent_gbps;
+        if (leads_to_end_node(tracing, port))
+            plant(tracing, port, ROOT_SLOW_RECEIVER);
+    }
+    for (uint32_t port; has_senders && (port = next_suspect(tracing, node)) != NO_INDEX;) {
+        if (has_cause && unexplained_gbps < tracing->at[port].sent_gbps / 2)
+            break;
+        plant(tracing, port, ROOT_FULL);
+        has_cause = true;
+        unexplained_gbps -= tracing->at[port].sent_gbps;
+    }
+}
+
+/* Goes upstream from the queue's ports, from `next` on. */
+static void grow_trees(struct tracing *tracing, size_t next)
+{
+    for (; next < tracing->queue.count; next++) {
+        const uint32_t exit = tracing->queue.items[next];
+        const uint32_t node = port_at(tracing->topology, exit)->node;
+        if (!is_switch(tracing->topology, node))
+            continue;
+        FOR_EACH_PORT (port, tracing->topology, node) {
+            const uint32_t sender = waiting_sender(tracing, port);
+            if (sender == NO_INDEX || tracing->at[sender].depth || !can_feed(tracing, sender, exit))
+                continue;
+            tracing->at[sender].depth = tracing->at[exit].depth + 1;
+            VECTOR_PUSH(&tracing->queue, sender);
+        }
+    }
+}
+
+static bool waits_on_another(const struct tracing *tracing, uint32_t sender, uint32_t far)
+{
+    FOR_EACH_PORT (exit, tracing->topology, far)
+        if (tracing->at[exit].waits && can_feed(tracing, sender, exit))
+            return true;
+    return false;
+}
+
+/* Heavy wait with no cause in sight: it comes in bursts, or from a port that is not read. */
+static void plant_unexplained(struct tracing *tracing)
+{
+    const size_t explained = tracing->queue.count;
+    for (uint32_t port = 0; port < tracing->topology->ports.count; port++) {
+        if (!tracing->at[port].waits || tracing->at[port].depth)
+            continue;
+        const uint32_t far = far_node(tracing->topology, port);
+        const double rate = tracing->inquiry->memory.items[port].wait_rate;
+        if (is_switch(tracing->topology, port_at(tracing->topology, port)->node) &&
+            is_switch(tracing->topology, far) && !waits_on_another(tracing, port, far) &&
+            wait_grade(tracing->inquiry, port, rate) >= UNEXPLAINED_MULTIPLE)
+            plant(tracing, port, ROOT_UNEXPLAINED);
+    }
+    grow_trees(tracing, explained);
+}
+
+/* The exit with most traffic not yet accounted for. A switch's must be nearer a root: no cycles. */
+static uint32_t choose_parent(const struct tracing *tracing, uint32_t sender)
+{
+    const bool ends_here = !is_switch(tracing->topology, port_at(tracing->topology, sender)->node);
+    uint32_t parent = NO_INDEX;
+    double most = 0;
+    FOR_EACH_PORT (exit, tracing->topology, far_node(tracing->topology, sender)) {
+        const struct pressure *pressure = &tracing->at[exit];
+        if (tracing->inquiry->ports[exit].root == NO_INDEX || !can_feed(tracing, sender, exit) ||
+            (!ends_here && pressure->depth >= tracing->at[sender].depth))
+            continue;
+        const double room = pressure->sent_gbps - pressure->fed_gbps;
+        if (parent == NO_INDEX || room > most) {
+            most = room;
+            parent = exit;
+        }
+    }
+    return parent;
+}
+
+static void attach(struct tracing *tracing, uint32_t port)
+{
+    struct port_notes *notes = tracing->inquiry->ports;
+    if (tracing->at[port].root) {
+        notes[port].root = port;
+        return;
+    }
+    const uint32_t parent = choose_parent(tracing, port);
+    notes[port].parent = parent;
+    notes[port].root = notes[parent].root;
+    notes[port].next_sibling = notes[parent].first_child;
+    notes[parent].first_child = port;
+    /* A little more than it sends, so that senders of unknown volume are shared out too. */
+    tracing->at[parent].fed_gbps += tracing->at[port].sent_gbps + 1e-3;
+}
+
+/* Switches first, so that a host may choose among all the trees that reach its leaf. */
+static void attach_all(struct tracing *tracing, bool on_switches)
+{
+    for (size_t i = 0; i < tracing->queue.count; i++) {
+        const uint32_t port = tracing->queue.items[i];
+        if (is_switch(tracing->topology, port_at(tracing->topology, port)->node) == on_switches)
+            attach(tracing, port);
+    }
+}
+
+struct pressure *trace_pressure(struct inquiry *inquiry)
+{
+    const struct topology *topology = inquiry->topology;
+    struct tracing tracing = {inquiry, topology,
+                              allocate(topology->ports.count, sizeof(struct pressure))};
+    for (uint32_t port = 0; port < topology->ports.count; port++)
+        if (model_shows(inquiry->model, port) && port_is_up(port_at(topology, port)))
+            measure_port(&tracing, port);
+    for (uint32_t node = 0; node < topology->nodes.count; node++)
+        if (is_switch(topology, node))
+            plant_roots_in(&tracing, node);
+    grow_trees(&tracing, 0);
+    plant_unexplained(&tracing);
+    attach_all(&tracing, true);
+    attach_all(&tracing, false);
+    free(tracing.queue.items);
+    return tracing.at;
+}

@@ -1,0 +1,108 @@
+/* One rail of a host that carries much less than the others. */
+#include <math.h>
+
+#include "ibtop/base/text.h"
+#include "inquiry.h"
+
+/* With two rails, one may well be for storage. */
+enum { FEWEST_RAILS = 3, MOST_RAILS = 64 };
+
+/* As shares of the median: below the first a rail is idle, and the others must reach the second. */
+#define IDLE_SHARE 0.05
+#define EVEN_SHARE 0.8
+
+struct load {
+    uint32_t port;
+    double gbps;
+};
+
+static int compare_loads(const void *left, const void *right)
+{
+    const struct load *a = left, *b = right;
+    if (a->gbps != b->gbps)
+        return a->gbps < b->gbps ? -1 : 1;
+    return a->port < b->port ? -1 : 1;
+}
+
+/* Of the rails at the host's best rate, lightest first. None if one of them is unknown. */
+static size_t list_loads(const struct inquiry *inquiry, const struct host *host, bool sent,
+                         struct load loads[MOST_RAILS])
+{
+    size_t count = 0;
+    double best = 0;
+    for (size_t i = 0; i < SMALLER(host->rails.count, MOST_RAILS); i++) {
+        const uint32_t port = host->rails.items[i];
+        const struct port_stats *stats = &inquiry->model->stats[port];
+        const double capacity = link_gbps(port_at(inquiry->topology, port)->rate);
+        if (!port_is_up(port_at(inquiry->topology, port)) || !(capacity >= best))
+            continue;
+        if (isnan(sent ? stats->tx_gbps : stats->rx_gbps))
+            return 0;
+        count = capacity > best ? 0 : count;
+        best = capacity;
+        loads[count++] = (struct load){port, sent ? stats->tx_gbps : stats->rx_gbps};
+    }
+    qsort(loads, count, sizeof *loads, compare_loads);
+    return count;
+}
+
+/* A rail that is held up, or has a fault, is light for a reason that is already known. */
+static bool is_explained(const struct inquiry *inquiry, uint32_t port)
+{
+    const uint32_t peer = far_end(inquiry->topology, port);
+    return inquiry->ports[port].blamed || inquiry->ports[port].root != NO_INDEX ||
+           inquiry->memory.items[port].settling ||
+           (peer != NO_INDEX && inquiry->ports[peer].root != NO_INDEX);
+}
+
+static void report_light(struct inquiry *inquiry, const struct host *host, const struct load *loads,
+                         size_t count, bool sent)
+{
+    const double median = loads[count / 2].gbps;
+    struct finding *finding =
+        report_port(inquiry, FINDING_RAIL_IMBALANCE, loads->port, SEVERITY_WARNING);
+    finding->weight = median - loads->gbps;
+    SAY(finding->brief, "carries %.0f%% of what the other rails do", 100 * loads->gbps / median);
+    SAY(finding->why,
+        "%s %s %.1f Gb/s, %.0f%% of the %.1f Gb/s on each of the other %zu rails of %s",
+        finding->end.label, sent ? "sends" : "receives", loads->gbps, 100 * loads->gbps / median,
+        median, count - 1, host->name);
+    SAY(finding->advice, "%s",
+        sent ? "The fabric does not hold it up. Check the adapter's PCIe width and speed, its GPU "
+               "and NUMA affinity, and which adapters the job uses."
+             : "Look at the senders on this rail, and at which adapters the job uses.");
+}
+
+/* Returns whether the rails carry enough in this direction to be judged by it. */
+static bool judge_direction(struct inquiry *inquiry, const struct host *host, bool sent)
+{
+    struct load all[MOST_RAILS];
+    size_t count = list_loads(inquiry, host, sent, all);
+    if (count < FEWEST_RAILS || all[count / 2].gbps < inquiry->limits->rail_gbps)
+        return false;
+    /* Several idle rails are simply not in use. */
+    size_t idle = 0;
+    while (all[idle].gbps < IDLE_SHARE * all[count / 2].gbps)
+        idle++;
+    const struct load *loads = idle > 1 ? all + idle : all;
+    count -= (size_t)(loads - all);
+    const double median = loads[count / 2].gbps;
+    if (count < FEWEST_RAILS || loads[0].gbps > inquiry->limits->rail_share * median ||
+        loads[1].gbps < EVEN_SHARE * median || EVEN_SHARE * loads[count - 1].gbps > median)
+        return true;
+    if (is_explained(inquiry, loads->port))
+        retract(inquiry, FINDING_RAIL_IMBALANCE, loads->port);
+    else
+        report_light(inquiry, host, loads, count, sent);
+    return true;
+}
+
+/* What a rail receives depends on other hosts, so what it sends is the better evidence. */
+void detect_rail_imbalance(struct inquiry *inquiry)
+{
+    for (size_t i = 0; i < inquiry->cluster->hosts.count; i++) {
+        const struct host *host = &inquiry->cluster->hosts.items[i];
+        if (host->rails.count >= FEWEST_RAILS && !judge_direction(inquiry, host, true))
+            judge_direction(inquiry, host, false);
+    }
+}

@@ -1,0 +1,167 @@
+#include "ibtop/diagnose/rules.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "ibtop/base/random.h"
+#include "ibtop/base/text.h"
+
+const struct diagnosis_rules default_rules = {.limits = {
+                                                  .window = 600,
+                                                  .cable_errors = 10,
+                                                  .discards = 10,
+                                                  .old_errors = 1,
+                                                  .flaps = 3,
+                                                  .flap_hold = 1800,
+                                                  .wait_share = 0.05,
+                                                  .wait_ticks = 1e7,
+                                                  .full_share = 0.9,
+                                                  .slow_share = 0.75,
+                                                  .rail_share = 0.65,
+                                                  .rail_gbps = 1,
+                                                  .confirm = 3,
+                                                  .linger = 5,
+                                              }};
+
+static const struct limit_spec {
+    const char *name;
+    size_t offset;
+    double least, most;
+} limit_specs[] = {
+    {"window", offsetof(struct limits, window), 1, 1e6},
+    {"cable-errors", offsetof(struct limits, cable_errors), 1, 1e18},
+    {"discards", offsetof(struct limits, discards), 1, 1e18},
+    {"old-errors", offsetof(struct limits, old_errors), 1, 1e18},
+    {"flaps", offsetof(struct limits, flaps), 2, MOST_FLAPS},
+    {"flap-hold", offsetof(struct limits, flap_hold), 1, 1e6},
+    {"wait-share", offsetof(struct limits, wait_share), 0.0001, 1},
+    {"wait-ticks", offsetof(struct limits, wait_ticks), 1, 1e18},
+    {"full-share", offsetof(struct limits, full_share), 0.1, 1},
+    {"slow-share", offsetof(struct limits, slow_share), 0.01, 1},
+    {"rail-share", offsetof(struct limits, rail_share), 0.01, 1},
+    {"rail-gbps", offsetof(struct limits, rail_gbps), 0.001, 1e6},
+    {"confirm", offsetof(struct limits, confirm), 1, 1000},
+    {"linger", offsetof(struct limits, linger), 0, 1000},
+};
+
+static bool set_limit(struct limits *limits, const struct limit_spec *spec, const char *text,
+                      struct error *error)
+{
+    double value;
+    if (!parse_real(text, &value) || value < spec->least || value > spec->most)
+        return FAIL(error, "%s takes a number from %g to %g, not '%s'", spec->name, spec->least,
+                    spec->most, text);
+    memcpy((char *)limits + spec->offset, &value, sizeof value);
+    return true;
+}
+
+bool rules_set_limit(struct diagnosis_rules *rules, const char *name, const char *value,
+                     struct error *error)
+{
+    char names[256] = "";
+    for (size_t i = 0; i < COUNT_OF(limit_specs); i++) {
+        if (strcasecmp(name, limit_specs[i].name) == 0)
+            return set_limit(&rules->limits, &limit_specs[i], value, error);
+        text_append(names, sizeof names, "%s%s", i ? ", " : "", limit_specs[i].name);
+    }
+    return FAIL(error, "unknown limit '%s': the limits are %s", name, names);
+}
+
+static bool refuse_kind(const char *kind, struct error *error)
+{
+    char names[256] = "all";
+    for (enum finding_kind other = 0; other < FINDING_KINDS; other++)
+        text_append(names, sizeof names, ", %s", finding_kind_name(other));
+    return FAIL(error, "unknown kind of finding '%s': choose from %s", kind, names);
+}
+
+bool rules_add_silence(struct diagnosis_rules *rules, const char *kind, const char *patterns,
+                       struct error *error)
+{
+    const enum finding_kind named = finding_kind_named(kind);
+    if (named == FINDING_KINDS && strcasecmp(kind, "all") != 0)
+        return refuse_kind(kind, error);
+    const size_t before = rules->silences.count;
+    char *copy = duplicate_text(patterns);
+    for (char *rest = copy; rest;) {
+        const char *pattern = text_trim(strsep(&rest, ","));
+        if (*pattern)
+            VECTOR_PUSH(&rules->silences, (struct silence){named, duplicate_text(pattern)});
+    }
+    free(copy);
+    return rules->silences.count > before ||
+           FAIL(error, "say where to silence %s: a node, NODE/PORT, or * for everywhere", kind);
+}
+
+/* With or without the port's number after it. */
+static bool matches_node(const char *pattern, const char *node, unsigned number)
+{
+    char port[PORT_LABEL_SIZE + 8];
+    return fnmatch(pattern, node, FNM_CASEFOLD) == 0 ||
+           fnmatch(pattern, text_format(port, sizeof port, "%s/%u", node, number), FNM_CASEFOLD) ==
+               0;
+}
+
+static bool matches_end(const char *pattern, const struct finding_end *end)
+{
+    char guid[24];
+    char node[PORT_LABEL_SIZE];
+    char host[PORT_LABEL_SIZE];
+    text_format(guid, sizeof guid, "0x%016" PRIx64, end->guid);
+    text_clean(node, sizeof node, end->label, strcspn(end->label, "/"));
+    text_clean(host, sizeof host, end->label, strcspn(end->label, " "));
+    return end->guid &&
+           (matches_node(pattern, guid, end->number) ||
+            matches_node(pattern, end->name, end->number) ||
+            matches_node(pattern, node, end->number) || fnmatch(pattern, host, FNM_CASEFOLD) == 0);
+}
+
+bool rules_silence(const struct diagnosis_rules *rules, const struct finding *finding)
+{
+    for (size_t i = 0; i < rules->silences.count; i++) {
+        const struct silence *silence = &rules->silences.items[i];
+        if ((silence->kind == FINDING_KINDS || silence->kind == finding->kind) &&
+            (matches_end(silence->pattern, &finding->end) ||
+             matches_end(silence->pattern, &finding->peer)))
+            return true;
+    }
+    return false;
+}
+
+static uint64_t mix_cabling(uint64_t hash, const struct topology *topology)
+{
+    for (uint32_t index = 0; topology && index < topology->ports.count; index++) {
+        const struct port *port = port_at(topology, index);
+        hash = scramble(hash + node_of_port(topology, index)->guid);
+        hash =
+            scramble(hash + port->peer * 65536ULL + port->rate.lanes * 256ULL + port->rate.speed);
+    }
+    return hash;
+}
+
+uint64_t rules_fingerprint(const struct diagnosis_rules *rules)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < COUNT_OF(limit_specs); i++) {
+        uint64_t bits;
+        memcpy(&bits, (const char *)&rules->limits + limit_specs[i].offset, sizeof bits);
+        hash = scramble(hash + bits);
+    }
+    for (size_t i = 0; i < rules->silences.count; i++)
+        hash = scramble(hash + rules->silences.items[i].kind +
+                        hash_text(rules->silences.items[i].pattern));
+    for (size_t i = 0; i < COUNT_OF(rules->thresholds); i++)
+        hash = scramble(hash + rules->thresholds[i].value + rules->thresholds[i].known);
+    return mix_cabling(hash, rules->expected);
+}
+
+void rules_free(struct diagnosis_rules *rules)
+{
+    for (size_t i = 0; i < rules->silences.count; i++)
+        free(rules->silences.items[i].pattern);
+    free(rules->silences.items);
+    topology_release(rules->expected);
+    *rules = default_rules;
+}

@@ -1,0 +1,109 @@
+/* The shape of the fabric, as the detectors need it. Cables that are down still count. */
+#include "inquiry.h"
+
+/* A switch with this many trunks for each host is a spine that happens to serve a few. */
+enum { TRUNKS_FOR_EACH_HOST = 8 };
+
+uint32_t far_end(const struct topology *topology, uint32_t port)
+{
+    const struct port *near = port_at(topology, port);
+    const bool joined =
+        near->cabled && near->peer != NO_INDEX && port_at(topology, near->peer)->peer == port;
+    return joined ? near->peer : NO_INDEX;
+}
+
+uint32_t far_node(const struct topology *topology, uint32_t port)
+{
+    const uint32_t peer = far_end(topology, port);
+    return peer == NO_INDEX ? NO_INDEX : port_at(topology, peer)->node;
+}
+
+bool is_switch(const struct topology *topology, uint32_t node)
+{
+    return node != NO_INDEX && node_at(topology, node)->kind == NODE_SWITCH;
+}
+
+uint32_t cable_of(const struct topology *topology, uint32_t port)
+{
+    const uint32_t peer = far_end(topology, port);
+    if (peer == NO_INDEX)
+        return port;
+    const bool on_switch = is_switch(topology, port_at(topology, port)->node);
+    if (on_switch == is_switch(topology, port_at(topology, peer)->node))
+        return SMALLER(port, peer);
+    return on_switch ? port : peer;
+}
+
+static void count_cables(struct inquiry *inquiry, uint32_t node)
+{
+    const struct topology *topology = inquiry->topology;
+    FOR_EACH_PORT (port, topology, node) {
+        const uint32_t far = far_node(topology, port);
+        if (far == NO_INDEX || far == node)
+            continue;
+        inquiry->nodes[node].hosts += node_at(topology, far)->kind == NODE_ADAPTER;
+        inquiry->nodes[node].trunks += is_switch(topology, far);
+    }
+}
+
+/* It serves hosts, and more of them than most of its neighbours do. */
+static bool is_leaf(const struct inquiry *inquiry, uint32_t node)
+{
+    const struct node_notes *notes = &inquiry->nodes[node];
+    if (!notes->hosts || notes->hosts * TRUNKS_FOR_EACH_HOST < notes->trunks)
+        return false;
+    uint32_t to_busier = 0;
+    FOR_EACH_PORT (port, inquiry->topology, node) {
+        const uint32_t far = far_node(inquiry->topology, port);
+        to_busier += far != NO_INDEX && inquiry->nodes[far].hosts > notes->hosts;
+    }
+    return to_busier * 2 <= notes->trunks;
+}
+
+static void assign_levels(struct inquiry *inquiry)
+{
+    const struct topology *topology = inquiry->topology;
+    index_list queue = {0};
+    for (uint32_t node = 0; node < topology->nodes.count; node++) {
+        inquiry->nodes[node].level = is_leaf(inquiry, node);
+        if (inquiry->nodes[node].level)
+            VECTOR_PUSH(&queue, node);
+    }
+    for (size_t next = 0; next < queue.count; next++) {
+        const uint32_t node = queue.items[next];
+        FOR_EACH_PORT (port, topology, node) {
+            const uint32_t far = far_node(topology, port);
+            if (!is_switch(topology, far) || inquiry->nodes[far].level)
+                continue;
+            inquiry->nodes[far].level = inquiry->nodes[node].level + 1;
+            VECTOR_PUSH(&queue, far);
+        }
+    }
+    free(queue.items);
+}
+
+static void survey_anew(struct inquiry *inquiry)
+{
+    const struct topology *topology = inquiry->topology;
+    free(inquiry->ports);
+    free(inquiry->nodes);
+    inquiry->ports = allocate(topology->ports.count, sizeof *inquiry->ports);
+    inquiry->nodes = allocate(topology->nodes.count, sizeof *inquiry->nodes);
+    while (inquiry->memory.count < topology->ports.count)
+        VECTOR_PUSH(&inquiry->memory, (struct port_memory){.best_peer = NO_INDEX});
+    for (uint32_t node = 0; node < topology->nodes.count; node++)
+        if (is_switch(topology, node))
+            count_cables(inquiry, node);
+    assign_levels(inquiry);
+}
+
+void survey_fabric(struct inquiry *inquiry)
+{
+    if (inquiry->relabelled)
+        survey_anew(inquiry);
+    for (size_t port = 0; port < inquiry->topology->ports.count; port++)
+        inquiry->ports[port] =
+            (struct port_notes){NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, false};
+    for (size_t node = 0; node < inquiry->topology->nodes.count; node++)
+        inquiry->nodes[node].worst = inquiry->nodes[node].outage_head = NO_INDEX;
+}

@@ -1,0 +1,129 @@
+/* What the counters hold, as against how they move: old errors, full counters and thresholds. */
+#include <inttypes.h>
+
+#include "ibtop/base/text.h"
+#include "inquiry.h"
+
+/* Multicast and the subnet manager's own sweeps raise these on a healthy fabric. */
+static bool is_routine(enum counter counter)
+{
+    return counter == RCV_RELAY_ERRORS || counter == VL15_DROPPED || counter == QP1_DROPPED;
+}
+
+static uint64_t old_count(const struct measure *measures, enum counter counter)
+{
+    const uint64_t value = measures[counter].value.value;
+    const bool one_reboot = counter == LINK_DOWNED && value == 1;
+    return is_routine(counter) || one_reboot || measures[counter].status == STATUS_FULL ? 0 : value;
+}
+
+static double old_total(const struct measure *measures)
+{
+    double total = 0;
+    for (enum counter counter = 0; counter < ERROR_COUNTERS; counter++)
+        total += (double)old_count(measures, counter);
+    return total;
+}
+
+static void report_old_errors(struct inquiry *inquiry, uint32_t port,
+                              const struct measure *measures)
+{
+    struct finding *finding = report_port(inquiry, FINDING_OLD_ERRORS, port, SEVERITY_NOTE);
+    const char *separator = "held before ibtop started: ";
+    for (enum counter counter = 0; counter < ERROR_COUNTERS; counter++) {
+        if (!old_count(measures, counter))
+            continue;
+        SAY_MORE(finding->why, "%s%s %" PRIu64, separator, counters[counter].name,
+                 old_count(measures, counter));
+        separator = ", ";
+    }
+    finding->weight = old_total(measures);
+    SAY(finding->brief, "%.0f old error%s", finding->weight, finding->weight > 1 ? "s" : "");
+    SAY(finding->advice, "Their age is unknown. Watch whether they rise, or clear them with "
+                         "'ibtop reset'.");
+}
+
+/* The note lasts until the counters are cleared, or the cable has a fault to show for them. */
+static void judge_old_errors(struct inquiry *inquiry, uint32_t port, const struct measure *measures)
+{
+    if (!inquiry->memory.items[port].was_read) {
+        if (old_total(measures) >= inquiry->limits->old_errors)
+            report_old_errors(inquiry, port, measures);
+        return;
+    }
+    const struct finding *earlier = ledger_find(inquiry, FINDING_OLD_ERRORS, port);
+    if (earlier && old_total(measures) >= earlier->weight &&
+        !ledger_find(inquiry, FINDING_BAD_CABLE, cable_of(inquiry->topology, port)))
+        report_port(inquiry, FINDING_OLD_ERRORS, port, SEVERITY_NOTE);
+}
+
+static void judge_full(struct inquiry *inquiry, uint32_t port, const struct measure *measures)
+{
+    char names[WHY_SIZE] = "";
+    unsigned count = 0;
+    enum severity severity = SEVERITY_NOTE;
+    for (enum counter counter = 0; counter < ERROR_COUNTERS; counter++) {
+        if (measures[counter].status != STATUS_FULL)
+            continue;
+        SAY_MORE(names, "%s%s at %" PRIu64, count++ ? ", " : "", counters[counter].name,
+                 measures[counter].value.value);
+        severity = is_routine(counter) ? severity : SEVERITY_WARNING;
+    }
+    if (!count)
+        return;
+    struct finding *finding = report_port(inquiry, FINDING_COUNTER_FULL, port, severity);
+    finding->weight = count;
+    SAY(finding->brief, "%u error counter%s full", count, count == 1 ? " is" : "s are");
+    SAY(finding->why, "full, so new errors cannot be seen: %s", names);
+    SAY(finding->advice, "Clear the port's counters with 'ibtop reset', or run with --clear-full.");
+}
+
+static void judge_thresholds(struct inquiry *inquiry, uint32_t port, const struct measure *measures)
+{
+    struct finding *finding = NULL;
+    for (enum counter counter = 0; counter <= XMIT_WAIT; counter++) {
+        const struct count limit = inquiry->rules->thresholds[counter];
+        const uint64_t value = measures[counter].value.value;
+        if (!limit.known || value <= limit.value)
+            continue;
+        if (finding) {
+            SAY_MORE(finding->why, "; ");
+        } else {
+            finding = report_port(inquiry, FINDING_THRESHOLD, port, SEVERITY_WARNING);
+            finding->weight = (double)(value - limit.value);
+            *finding->why = '\0';
+            SAY(finding->brief, "%s over the threshold", counters[counter].brief);
+            SAY(finding->advice, "This is a total since the last clear. Watch whether it rises, "
+                                 "and clear it with 'ibtop reset'.");
+        }
+        SAY_MORE(finding->why, "%s is %" PRIu64 ", over the threshold of %" PRIu64,
+                 counters[counter].name, value, limit.value);
+    }
+}
+
+static void judge(struct inquiry *inquiry, uint32_t port)
+{
+    const struct port_stats *stats = &inquiry->model->stats[port];
+    if (!stats->errors_held.known) {
+        uphold(inquiry, FINDING_OLD_ERRORS, port);
+        uphold(inquiry, FINDING_COUNTER_FULL, port);
+        uphold(inquiry, FINDING_THRESHOLD, port);
+        return;
+    }
+    if (stats->errors_held.value || inquiry->rules->thresholds[XMIT_WAIT].known) {
+        struct measure measures[XMIT_WAIT + 1];
+        for (enum counter counter = 0; counter <= XMIT_WAIT; counter++)
+            measures[counter] = model_measure(inquiry->model, port, counter);
+        judge_old_errors(inquiry, port, measures);
+        judge_full(inquiry, port, measures);
+        judge_thresholds(inquiry, port, measures);
+    }
+    inquiry->memory.items[port].was_read = true;
+}
+
+void detect_held_errors(struct inquiry *inquiry)
+{
+    for (uint32_t port = 0; port < inquiry->topology->ports.count; port++)
+        if (model_shows(inquiry->model, port))
+            judge(inquiry, port);
+}

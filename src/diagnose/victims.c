@@ -1,0 +1,97 @@
+/* Who suffers from a finding. */
+#include "inquiry.h"
+
+struct search {
+    const struct inquiry *inquiry;
+    bool *job_is_touched;
+    bool *node_is_queued;
+    index_list queue;
+};
+
+static void touch_host(struct search *search, uint32_t node)
+{
+    const struct host *host = cluster_host(search->inquiry->cluster, node);
+    for (size_t i = 0; host && i < host->jobs.count; i++)
+        search->job_is_touched[host->jobs.items[i]] = true;
+}
+
+static void enqueue(struct search *search, uint32_t node)
+{
+    if (node == NO_INDEX || search->node_is_queued[node])
+        return;
+    search->node_is_queued[node] = true;
+    VECTOR_PUSH(&search->queue, node);
+}
+
+/* The routes are not read, so any host beneath a switch may be using its links. */
+static void touch_beneath(struct search *search, uint32_t top)
+{
+    const struct inquiry *inquiry = search->inquiry;
+    search->node_is_queued = allocate(inquiry->topology->nodes.count, sizeof(bool));
+    enqueue(search, top);
+    for (size_t next = 0; next < search->queue.count; next++) {
+        const uint32_t node = search->queue.items[next];
+        touch_host(search, node);
+        FOR_EACH_PORT (port, inquiry->topology, node) {
+            const uint32_t far = far_node(inquiry->topology, port);
+            if (far != NO_INDEX && inquiry->nodes[far].level < inquiry->nodes[node].level)
+                enqueue(search, far);
+        }
+    }
+    free(search->node_is_queued);
+    free(search->queue.items);
+}
+
+static uint32_t lower_end(const struct inquiry *inquiry, const struct finding *finding)
+{
+    const uint32_t near = finding->end.node, far = finding->peer.node;
+    if (!finding->peer.guid)
+        return near;
+    if (near == NO_INDEX || far == NO_INDEX)
+        return NO_INDEX;
+    return inquiry->nodes[far].level < inquiry->nodes[near].level ? far : near;
+}
+
+/* Returns whether the tree reaches any host, and so says exactly who waits. */
+static bool touch_tree(struct search *search, const struct diagnosis *diagnosis,
+                       const struct finding *finding)
+{
+    bool reaches_hosts = false;
+    branch_list tree = {0};
+    diagnosis_tree(diagnosis, finding, &tree);
+    for (size_t i = 0; i < tree.count; i++) {
+        const uint32_t node = port_at(search->inquiry->topology, tree.items[i].port)->node;
+        reaches_hosts |= cluster_host(&diagnosis->cluster, node) != NULL;
+        touch_host(search, node);
+    }
+    free(tree.items);
+    return reaches_hosts;
+}
+
+/* A host that lacks a rail is still on the fabric by its others. */
+static void touch_absent_host(struct search *search, const struct finding_end *end)
+{
+    const struct host *host =
+        end->node == NO_INDEX ? cluster_host_named(search->inquiry->cluster, end->name) : NULL;
+    if (host)
+        touch_host(search, host->id);
+}
+
+void diagnosis_jobs_touched(const struct diagnosis *diagnosis, const struct finding *finding,
+                            index_list *jobs)
+{
+    const size_t job_count = diagnosis->cluster.jobs.count;
+    jobs->count = 0;
+    if (!job_count)
+        return;
+    struct search search = {diagnosis->inquiry, allocate(job_count, sizeof(bool))};
+    touch_host(&search, finding->end.node);
+    touch_host(&search, finding->peer.node);
+    touch_absent_host(&search, &finding->peer);
+    if (!touch_tree(&search, diagnosis, finding))
+        touch_beneath(&search, lower_end(search.inquiry, finding));
+    for (uint32_t job = 0; job < job_count; job++)
+        if (search.job_is_touched[job])
+            VECTOR_PUSH(jobs, job);
+    free(search.job_is_touched);
+}
