@@ -1,0 +1,69 @@
+"""ibtop on the demo fabric: at the largest size, over a long run, and at rest."""
+import os
+from typing import NamedTuple
+
+from measuring import IBTOP, at_most, batch, cpu_seconds, live, memory_mib, note
+
+LARGEST, LONG_RUN, SWEEPS = 44000, 100_000, 10
+DEMO = (IBTOP, "--demo-virtual-clock", "--demo-adapters")
+
+
+class Cost(NamedTuple):
+    ports: int
+    seconds: float
+    mib: float
+
+
+def sweep_cost(adapters: int) -> Cost:
+    """Processor time for a sweep. The simulation's own work is in it, so it is an upper bound."""
+    with batch(*DEMO, str(adapters), "--demo") as run:
+        run.take(3)
+        start = cpu_seconds(run.pid)
+        sweeps = run.take(SWEEPS * LARGEST // adapters)
+        seconds = (cpu_seconds(run.pid) - start) / len(sweeps)
+        return Cost(int(sweeps[-1].row["ports"]), seconds, memory_mib(run.pid, "VmHWM"))
+
+
+def largest_subnet() -> None:
+    small, large = sweep_cost(LARGEST // 10), sweep_cost(LARGEST)
+    print(f"The demo with {LARGEST} adapters: {large.ports} linked ports")
+    at_most("Processor time for a sweep, with the simulation's", large.seconds, 0.5, "s")
+    at_most("Peak memory, with the simulation's", large.mib, 1024, "MiB")
+    to_tenfold = 10 * small.ports / large.ports
+    at_most("Time for ten times the ports", large.seconds / small.seconds * to_tenfold, 12)
+    at_most("Memory for ten times the ports", large.mib / small.mib * to_tenfold, 12)
+
+
+def requests_with_wide_errors() -> None:
+    with batch(*DEMO, "400", "--demo=quiet", "--node", "leaf01") as run:
+        row = run.take(5)[-1].row
+    at_most("Requests for a port whose agent has 64-bit errors",
+            int(row["mads"]) / int(row["ports"]), 1.05, "")
+
+
+def long_run() -> None:
+    with batch(*DEMO, "32", "--demo=changing") as run:
+        def after(sweeps: int) -> tuple[float, int]:
+            run.take(sweeps)
+            return memory_mib(run.pid, "VmRSS"), len(os.listdir(f"/proc/{run.pid}/fd"))
+        early, late = after(LONG_RUN // 10), after(LONG_RUN - LONG_RUN // 10)
+    at_most(f"Memory after {LONG_RUN} changing sweeps / after a tenth", late[0] / early[0], 1.05)
+    at_most("Descriptors gained meanwhile", late[1] - early[1], 0, "")
+
+
+def at_rest() -> None:
+    with live(IBTOP, "--demo", "-d", "600") as screen:
+        screen.watch(4)
+        start = cpu_seconds(screen.pid)
+        screen.watch(5)
+        at_most("Processor time in 5 s between sweeps", (cpu_seconds(screen.pid) - start) * 1e3, 1, "ms")
+    with live(IBTOP, "--demo") as screen:
+        screen.watch(5)
+        note("Sent to a 160x50 terminal in a second", screen.watch(10) / 10 / 1024, "KiB")
+
+
+if __name__ == "__main__":
+    largest_subnet()
+    requests_with_wide_errors()
+    long_run()
+    at_rest()
