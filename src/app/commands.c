@@ -1,8 +1,10 @@
 #include "ibtop/app/options.h"
 
 extern const struct command monitor_command;
+extern const struct command bw_command;
 
 const struct command *const commands[] = {
     &monitor_command,
+    &bw_command,
     NULL,
 };

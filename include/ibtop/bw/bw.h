@@ -1,0 +1,77 @@
+/* The RDMA write bandwidth test. */
+#pragma once
+
+#include <stdint.h>
+
+#include "ibtop/base/clock.h"
+#include "ibtop/base/error.h"
+
+enum { BW_LARGEST_SIZE = 1 << 30, BW_LARGEST_BURST = 8192 };
+
+/* The client chooses it, and the server follows. */
+struct bw_plan {
+    uint32_t size;
+    uint16_t burst;        /* writes in flight at most */
+    uint16_t signal_every; /* no more than `burst` */
+    uint64_t count;        /* 0 to go by `duration` */
+    nanoseconds duration;
+    bool both_ways;
+};
+
+/* What each side decides for itself. */
+struct bw_side {
+    const char *address; /* the local one; NULL for any */
+    uint16_t port;       /* the server's */
+    uint32_t size_limit; /* the largest message that a server accepts */
+    nanoseconds timeout; /* how long the peer may be silent */
+    int stop;            /* a descriptor that turns readable when the user wants to stop */
+};
+
+/* What the writer counted. */
+struct bw_writes {
+    uint64_t messages;
+    uint64_t completions;
+    uint64_t polls;
+    nanoseconds elapsed; /* from the first post to the last completion */
+};
+
+/* What the receiver found in its buffer. */
+struct bw_verdict {
+    uint64_t checked_bytes;
+    uint64_t wrong_bytes;
+};
+
+struct bw_direction {
+    struct bw_writes writes; /* all zeros if nothing went this way */
+    struct bw_verdict verdict;
+};
+
+struct bw_result {
+    struct bw_plan plan;
+    struct bw_direction sent, received;
+};
+
+/* Where a test runs. */
+struct bw_path {
+    char device[64];
+    uint8_t port;
+    char peer[64]; /* its address */
+};
+
+struct bw_listener;
+struct bw_link;
+
+struct bw_listener *bw_listen(const struct bw_side *side, struct error *error);
+void bw_listener_close(struct bw_listener *listener);
+/* Waits, for however long. False if the user stopped it. */
+bool bw_await_client(const struct bw_listener *listener);
+
+/* These two make a link ready. Nothing is written until bw_run. */
+struct bw_link *bw_admit(const struct bw_listener *listener, struct error *error);
+struct bw_link *bw_reach(const struct bw_side *side, const char *host, const struct bw_plan *plan,
+                         struct error *error);
+
+const struct bw_path *bw_link_path(const struct bw_link *link);
+/* Wrong data is no failure here: the verdicts tell of it. */
+bool bw_run(struct bw_link *link, struct bw_result *result, struct error *error);
+void bw_link_close(struct bw_link *link);

@@ -1,0 +1,222 @@
+/* `ibtop bw`: the RDMA write bandwidth test. */
+#include <string.h>
+
+#include "ibtop/app/bw_report.h"
+#include "ibtop/app/options.h"
+#include "ibtop/app/signals.h"
+#include "ibtop/source/local_ports.h"
+
+/* The kernel answers from its last reading of a driver's counters for about 10 ms. */
+#define COUNTER_CACHE_TIME (25 * MILLISECOND)
+
+static struct {
+    uint64_t size, count, burst, signal_every;
+    nanoseconds duration;
+    bool both_ways;
+
+    uint64_t size_limit;
+    bool keep;
+
+    uint64_t port;
+    const char *address;
+    nanoseconds timeout;
+    const char *format;
+} chosen = {
+    .size = 64 << 10,
+    .burst = 128,
+    .signal_every = 16,
+    .duration = 5 * SECOND,
+    .size_limit = 64 << 20,
+    .port = 18516,
+    .timeout = 10 * SECOND,
+    .format = "text",
+};
+
+static struct exporter exporter;
+
+static const struct option_group client_options = {
+    "The client, with HOST",
+    (const struct option_spec[]){
+        {"size", 's', OPTION_SIZE, &chosen.size, "BYTES", "Bytes in each write (64K)", 1,
+         BW_LARGEST_SIZE},
+        {"count", 'n', OPTION_NUMBER, &chosen.count, "N", "Stop after N writes", 1, INT64_MAX},
+        {"duration", 'D', OPTION_SECONDS, &chosen.duration, "SECONDS", "Or after this time (5)"},
+        {"burst", 'B', OPTION_NUMBER, &chosen.burst, "N", "Writes in flight at most (128)", 1,
+         BW_LARGEST_BURST},
+        {"signal", 'S', OPTION_NUMBER, &chosen.signal_every, "N",
+         "Only every Nth write, and the last, asks for a completion (16)", 1, BW_LARGEST_BURST},
+        {"both-ways", 0, OPTION_FLAG, &chosen.both_ways, NULL, "The server writes too"},
+        {NULL},
+    },
+};
+
+static const struct option_group server_options = {
+    "The server, without HOST",
+    (const struct option_spec[]){
+        {"max-size", 0, OPTION_SIZE, &chosen.size_limit, "BYTES", "Refuse larger writes (64M)", 1,
+         BW_LARGEST_SIZE},
+        {"keep", 0, OPTION_FLAG, &chosen.keep, NULL, "Serve one test after another"},
+        {NULL},
+    },
+};
+
+static const struct option_group shared_options = {
+    "Either side",
+    (const struct option_spec[]){
+        {"port", 'p', OPTION_NUMBER, &chosen.port, "N", "The server's port number (18516)", 1,
+         UINT16_MAX},
+        {"bind", 0, OPTION_TEXT, &chosen.address, "ADDRESS",
+         "The local IPoIB or RoCE address, which picks the adapter"},
+        {"peer-timeout", 0, OPTION_SECONDS, &chosen.timeout, "SECONDS",
+         "How long the peer may be silent (10)"},
+        {"format", 0, OPTION_TEXT, &chosen.format, "FORMAT", "text (the default), csv or json"},
+        {NULL},
+    },
+};
+
+static bool refuse_options(const struct option_group *group, const char *side, struct error *error)
+{
+    for (const struct option_spec *option = group->options; option->name; option++)
+        if (option_was_given(option->target))
+            return FAIL_USAGE(error, "--%s is for the %s", option->name, side);
+    return true;
+}
+
+static bool choose_format(struct error *error)
+{
+    static const char *const names[] = {
+        [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json", [FORMAT_TEXT] = "text"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcasecmp(chosen.format, names[i]) == 0) {
+            exporter = (struct exporter){.out = stdout, .format = (enum export_format)i};
+            return true;
+        }
+    }
+    return FAIL_USAGE(error, "--format needs text, csv or json, not '%s'", chosen.format);
+}
+
+static bool check_usage(char **operands, struct error *error)
+{
+    if (chosen.timeout < SECOND)
+        return FAIL_USAGE(error, "--peer-timeout must be at least 1 s");
+    if (!operands[0])
+        return refuse_options(&client_options, "client, which is run with HOST", error);
+    if (operands[1])
+        return FAIL_USAGE(error, "'ibtop bw' takes one HOST, not also '%s'", operands[1]);
+    if (chosen.count && option_was_given(&chosen.duration))
+        return FAIL_USAGE(error, "give --count or --duration, not both");
+    if (chosen.duration == 0)
+        return FAIL_USAGE(error, "--duration must be more than 0");
+    if (chosen.signal_every > chosen.burst && option_was_given(&chosen.signal_every))
+        return FAIL_USAGE(error, "--signal %u is more than --burst %u, so nothing would complete",
+                          (unsigned)chosen.signal_every, (unsigned)chosen.burst);
+    return refuse_options(&server_options, "server, which is run without HOST", error);
+}
+
+static bool check_data(const struct bw_report *report, struct error *error)
+{
+    const bool there = report->result.sent.verdict.wrong_bytes > 0;
+    const bool here = report->result.received.verdict.wrong_bytes > 0;
+    if (!there && !here)
+        return true;
+    return FAIL(error, "wrong data arrived %s%s%s", here ? "here" : "at ",
+                here && there ? " and at " : "", there ? report->path.peer : "");
+}
+
+static void read_port(struct local_ports *ports, const struct bw_path *path,
+                      struct host_model *host)
+{
+    struct host_sample *sample = host_sample_create();
+    sample->at = clock_monotonic();
+    local_ports_read(ports, path->device, sample);
+    host_model_apply(host, sample, &(struct topology){0});
+    host_sample_release(sample);
+}
+
+/* Runs the test between two readings of its port. */
+static bool measure(struct bw_link *link, struct host_model *host, struct bw_report *report,
+                    struct error *error)
+{
+    struct local_ports *ports = local_ports_open();
+    read_port(ports, &report->path, host);
+    const bool ok = bw_run(link, &report->result, error);
+    clock_sleep(COUNTER_CACHE_TIME);
+    read_port(ports, &report->path, host);
+    local_ports_close(ports);
+    for (size_t i = 0; i < host->ports.count; i++)
+        if (host->ports.items[i].port.number == report->path.port)
+            report->port = &host->ports.items[i];
+    return ok;
+}
+
+/* Takes the link over. NULL stands for one that could not be made. */
+static bool run_test(struct bw_link *link, struct error *error)
+{
+    if (!link)
+        return false;
+    struct host_model *host = host_model_create(false);
+    struct bw_report report = {.path = *bw_link_path(link)};
+    const bool ok = measure(link, host, &report, error);
+    bw_link_close(link);
+    if (ok)
+        bw_report_print(&report, &exporter);
+    host_model_free(host);
+    return ok && check_data(&report, error);
+}
+
+static bool run_client(const struct bw_side *side, const char *host, struct error *error)
+{
+    const struct bw_plan plan = {
+        .size = (uint32_t)chosen.size,
+        .burst = (uint16_t)chosen.burst,
+        .signal_every = (uint16_t)SMALLER(chosen.signal_every, chosen.burst),
+        .count = chosen.count,
+        .duration = chosen.duration,
+        .both_ways = chosen.both_ways,
+    };
+    return run_test(bw_reach(side, host, &plan, error), error);
+}
+
+static bool run_server(const struct bw_side *side, struct error *error)
+{
+    struct bw_listener *listener = bw_listen(side, error);
+    if (!listener)
+        return false;
+    fprintf(stderr, "Waiting on port %u. Run 'ibtop bw HOST' at the other end.\n", side->port);
+    bool ok = true;
+    while (bw_await_client(listener)) {
+        ok = run_test(bw_admit(listener, error), error);
+        if (!chosen.keep || ferror(stdout))
+            break;
+        if (!ok)
+            report_failure(error);
+        ok = true;
+    }
+    bw_listener_close(listener);
+    return ok;
+}
+
+static int run_bw(char **operands)
+{
+    struct error error;
+    if (!choose_format(&error) || !check_usage(operands, &error))
+        return report_failure(&error);
+    const struct bw_side side = {
+        .address = chosen.address,
+        .port = (uint16_t)chosen.port,
+        .size_limit = (uint32_t)chosen.size_limit,
+        .timeout = chosen.timeout,
+        .stop = signals_open(false),
+    };
+    const bool ok = *operands ? run_client(&side, *operands, &error) : run_server(&side, &error);
+    return ok ? EXIT_SUCCESS : report_failure(&error);
+}
+
+const struct command bw_command = {
+    .name = "bw",
+    .operands = "[HOST]",
+    .summary = "Test RDMA write bandwidth: the server without HOST, the client with it",
+    .groups = (const struct option_group *const[]){&client_options, &server_options,
+                                                   &shared_options, NULL},
+    .run = run_bw,
+};

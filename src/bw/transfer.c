@@ -1,0 +1,269 @@
+/* The test itself: the timed writes, and then the exchange of tallies and verdicts. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "ibtop/base/memory.h"
+#include "ibtop/bw/link.h"
+
+enum { CHAIN = 32, POLL_BATCH = 16, POLLS_BETWEEN_CLOCKS = 256 };
+
+#define WATCH_PERIOD (100 * MILLISECOND)
+#define NAP (10 * MILLISECOND)
+/* How long a test may take to wind down once the user has stopped it. */
+#define STOP_GRACE (5 * SECOND)
+/* Silence is excused for as long as the bytes on their way would take at 1 MB/s. */
+#define SLOWEST_BYTE MICROSECOND
+
+struct transfer {
+    struct bw_link *link;
+    const struct bw_plan *plan;
+
+    uint64_t goal; /* UINT64_MAX until the last write is known */
+    uint64_t posted;
+    struct tally tally; /* its `messages` are those that completed */
+    int notes_sent, notes_received;
+
+    uint64_t progress; /* a digest of all that shows the peer to be alive */
+    nanoseconds progress_time;
+    nanoseconds stop_time;
+};
+
+static const struct notes *notes_of(const struct transfer *transfer)
+{
+    return transfer->link->notes->addr;
+}
+
+static bool is_writing(const struct transfer *transfer)
+{
+    return transfer->tally.writes.messages < transfer->goal;
+}
+
+/* One more write follows, because the last must ask for a completion. */
+static void wind_down(struct transfer *transfer)
+{
+    transfer->goal = SMALLER(transfer->goal, transfer->posted + 1);
+}
+
+static uint64_t next_signalled(const struct transfer *transfer, uint64_t message)
+{
+    const uint64_t every = transfer->plan->signal_every;
+    return SMALLER(message - message % every + every, transfer->goal) - 1;
+}
+
+static bool post_chain(struct transfer *transfer, size_t count, struct error *error)
+{
+    const struct bw_link *link = transfer->link;
+    struct ibv_sge bytes[CHAIN];
+    struct ibv_send_wr requests[CHAIN];
+    uint64_t signalled = next_signalled(transfer, transfer->posted);
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t message = transfer->posted++;
+        bytes[i] =
+            (struct ibv_sge){(uintptr_t)link->pattern->addr + payload_pattern_offset(message),
+                             link->payload.size, link->pattern->lkey};
+        requests[i] = (struct ibv_send_wr){
+            .wr_id = message,
+            .next = i + 1 < count ? &requests[i + 1] : NULL,
+            .sg_list = &bytes[i],
+            .num_sge = 1,
+            .opcode = IBV_WR_RDMA_WRITE,
+            .send_flags = message == signalled ? IBV_SEND_SIGNALED : 0,
+            .wr.rdma = {link->theirs.address + payload_ring_offset(&link->payload, message),
+                        link->theirs.key},
+        };
+        if (message == signalled)
+            signalled = next_signalled(transfer, message + 1);
+    }
+    const int problem = ibv_post_send(link->id->qp, requests, &(struct ibv_send_wr *){NULL});
+    return !problem || FAIL(error, "cannot post a write: %s", strerror(problem));
+}
+
+static size_t room_for_writes(const struct transfer *transfer)
+{
+    const uint64_t window_end = transfer->tally.writes.messages + transfer->plan->burst;
+    return SMALLER(SMALLER(window_end, transfer->goal) - transfer->posted, CHAIN);
+}
+
+static bool finish_write(struct transfer *transfer, uint64_t id, struct error *error)
+{
+    struct bw_writes *writes = &transfer->tally.writes;
+    const uint64_t expected = next_signalled(transfer, writes->messages);
+    if (id != expected || id >= transfer->posted)
+        return FAIL(error, "a completion has the id %" PRIu64 ", where %" PRIu64 " was due", id,
+                    expected);
+    writes->messages = id + 1;
+    writes->completions++;
+    return true;
+}
+
+static bool receive_note(struct transfer *transfer, uint32_t size, struct error *error)
+{
+    if (size != NOTE_SIZE)
+        return FAIL(error, "it sent a message that is no part of the test");
+    if (transfer->notes_received++ == NOTE_TALLY &&
+        tally_decode(notes_of(transfer)->received[NOTE_TALLY]).cut_short)
+        wind_down(transfer);
+    return true;
+}
+
+static bool fail_as_lost(const struct transfer *transfer, const char *how, struct error *error)
+{
+    if (!transfer->link->pattern)
+        return FAIL(error, "lost it during the test: %s", how);
+    return FAIL(error, "lost it after %" PRIu64 " writes: %s", transfer->tally.writes.messages,
+                how);
+}
+
+static bool complete(struct transfer *transfer, const struct ibv_wc *completion,
+                     struct error *error)
+{
+    /* A peer that has said everything may leave before it acknowledges our last note. */
+    if (completion->wr_id == ID_NOTE_SENT &&
+        (completion->status == IBV_WC_SUCCESS || transfer->notes_received == NOTE_COUNT)) {
+        transfer->notes_sent++;
+        return true;
+    }
+    if (completion->status != IBV_WC_SUCCESS)
+        return fail_as_lost(transfer, ibv_wc_status_str(completion->status), error);
+    if (completion->wr_id == ID_NOTE_RECEIVED)
+        return receive_note(transfer, completion->byte_len, error);
+    return finish_write(transfer, completion->wr_id, error);
+}
+
+static bool poll_completions(struct transfer *transfer, struct error *error)
+{
+    struct ibv_wc completions[POLL_BATCH];
+    const int count = ibv_poll_cq(transfer->link->completions, POLL_BATCH, completions);
+    if (count < 0)
+        return FAIL(error, "cannot poll the completion queue");
+    for (int i = 0; i < count; i++)
+        if (!complete(transfer, &completions[i], error))
+            return false;
+    return true;
+}
+
+static bool handle_event(struct transfer *transfer, struct error *error)
+{
+    struct link_event event;
+    if (!link_take_event(transfer->link->channel, &event, error))
+        return false;
+    if (event.type == RDMA_CM_EVENT_CONNECT_REQUEST)
+        link_refuse_as_busy(&event);
+    else if (event.type == RDMA_CM_EVENT_DEVICE_REMOVAL)
+        return FAIL(error, "%s was removed", transfer->link->path.device);
+    else if (event.type == RDMA_CM_EVENT_DISCONNECTED && transfer->notes_received < NOTE_COUNT)
+        return fail_as_lost(transfer, "it closed the connection", error);
+    else if (event.type == RDMA_CM_EVENT_DISCONNECTED)
+        transfer->notes_sent = NOTE_COUNT;
+    return true;
+}
+
+static bool handle_stop(struct transfer *transfer, struct error *error)
+{
+    transfer->stop_time = clock_monotonic();
+    transfer->tally.cut_short = true;
+    wind_down(transfer);
+    return is_writing(transfer) || FAIL(error, "stopped before the test ended");
+}
+
+/* A frozen peer, or one whose cable is out, causes no event. */
+static bool check_progress(struct transfer *transfer, struct error *error)
+{
+    const struct bw_link *link = transfer->link;
+    const nanoseconds now = clock_monotonic();
+    const uint64_t progress = transfer->tally.writes.messages + (uint64_t)transfer->notes_received +
+                              (link->ring ? payload_glance(&link->payload, link->ring->addr) : 0);
+    if (progress != transfer->progress || !transfer->progress_time) {
+        transfer->progress = progress;
+        transfer->progress_time = now;
+    }
+    if (transfer->stop_time && now - transfer->stop_time > STOP_GRACE)
+        return FAIL(error, "stopped before the test ended");
+    const int unseen = is_writing(transfer) ? transfer->plan->signal_every : 1;
+    const nanoseconds excused = SLOWEST_BYTE * transfer->plan->size * unseen;
+    return now - transfer->progress_time <= link->side.timeout + excused ||
+           fail_as_lost(transfer, "it has gone silent", error);
+}
+
+/* Looks after all but the writes. Completions go first, so that a peer's last words are heard. */
+static bool watch(struct transfer *transfer, nanoseconds longest, struct error *error)
+{
+    const int stop = transfer->stop_time ? -1 : transfer->link->side.stop;
+    const int woken = link_wait(transfer->link->channel, stop, longest);
+    return poll_completions(transfer, error) &&
+           (!(woken & WOKEN_BY_EVENT) || handle_event(transfer, error)) &&
+           (!(woken & WOKEN_BY_STOP) || handle_stop(transfer, error)) &&
+           check_progress(transfer, error);
+}
+
+static bool write_all(struct transfer *transfer, struct error *error)
+{
+    struct bw_writes *writes = &transfer->tally.writes;
+    const nanoseconds start = clock_monotonic();
+    nanoseconds watched = start;
+    while (is_writing(transfer)) {
+        const size_t room = room_for_writes(transfer);
+        if (room && !post_chain(transfer, room, error))
+            return false;
+        writes->polls++;
+        if (!poll_completions(transfer, error))
+            return false;
+        if (!room && writes->polls % POLLS_BETWEEN_CLOCKS != 0)
+            continue;
+        const nanoseconds now = clock_monotonic();
+        if (!transfer->plan->count && now - start >= transfer->plan->duration)
+            wind_down(transfer);
+        if (now - watched < WATCH_PERIOD || !is_writing(transfer))
+            continue;
+        watched = now;
+        writes->polls++;
+        if (!watch(transfer, 0, error))
+            return false;
+    }
+    writes->elapsed = clock_monotonic() - start;
+    return true;
+}
+
+static bool await_notes(struct transfer *transfer, int received, int sent, struct error *error)
+{
+    while (transfer->notes_received < received || transfer->notes_sent < sent)
+        if (!watch(transfer, NAP, error))
+            return false;
+    return true;
+}
+
+static bool exchange_notes(struct transfer *transfer, struct bw_result *result, struct error *error)
+{
+    struct bw_link *link = transfer->link;
+    struct notes *notes = link->notes->addr;
+    result->sent.writes = transfer->tally.writes;
+    tally_encode(notes->sent[NOTE_TALLY], &transfer->tally);
+    if (!link_send_note(link, NOTE_TALLY, error) || !await_notes(transfer, 1, 0, error))
+        return false;
+
+    if (link->ring) {
+        result->received.writes = tally_decode(notes->received[NOTE_TALLY]).writes;
+        result->received.verdict = payload_check(
+            &link->payload, link->ring->addr, link->theirs.seed, result->received.writes.messages);
+    }
+    verdict_encode(notes->sent[NOTE_VERDICT], &result->received.verdict);
+    if (!link_send_note(link, NOTE_VERDICT, error) ||
+        !await_notes(transfer, NOTE_COUNT, NOTE_COUNT, error))
+        return false;
+    result->sent.verdict = verdict_decode(notes->received[NOTE_VERDICT]);
+    return true;
+}
+
+bool bw_run(struct bw_link *link, struct bw_result *result, struct error *error)
+{
+    const struct bw_plan *plan = &link->ours.plan;
+    struct transfer transfer = {.link = link, .plan = plan};
+    if (link->pattern)
+        transfer.goal = plan->count ? plan->count : UINT64_MAX;
+    *result = (struct bw_result){.plan = *plan};
+    if (link_establish(link, error) && (!link->pattern || write_all(&transfer, error)) &&
+        exchange_notes(&transfer, result, error))
+        return true;
+    error_prefix(error, "%s", link->path.peer);
+    return false;
+}

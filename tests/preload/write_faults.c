@@ -1,0 +1,85 @@
+/*
+ * Watches what a verbs program exposes and posts, and spoils one of its writes on request.
+ *
+ *   SPOIL_WRITE=N       which RDMA write, counted from 0
+ *   SPOIL_HOW=flip      inverts 3 bytes of its data
+ *             short     leaves off its last 100 bytes
+ *             id        gives it another work request id
+ *
+ * It prints "exposed BYTES ACCESS" for each buffer that a peer can reach, and at the end
+ * "posted WRITES SIGNALLED MOST_IN_FLIGHT", to standard error.
+ */
+#include <dlfcn.h>
+#include <infiniband/verbs.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#undef ibv_reg_mr
+
+static struct ibv_context_ops real;
+static unsigned long writes, signalled, finished, most_in_flight;
+
+static void spoil(struct ibv_send_wr *request, const char *how)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): verbs keeps addresses as numbers */
+    uint8_t *data = (uint8_t *)request->sg_list->addr;
+    if (strcmp(how, "flip") == 0)
+        for (int i = 0; i < 3; i++)
+            data[request->sg_list->length - 1 - i] ^= 0xff;
+    else if (strcmp(how, "short") == 0)
+        request->sg_list->length -= 100;
+    else
+        request->wr_id += 1000;
+}
+
+static int post_send(struct ibv_qp *pair, struct ibv_send_wr *first, struct ibv_send_wr **bad)
+{
+    const char *which = getenv("SPOIL_WRITE"), *how = getenv("SPOIL_HOW");
+    for (struct ibv_send_wr *request = first; request; request = request->next) {
+        if (request->opcode != IBV_WR_RDMA_WRITE)
+            continue;
+        if (which && how && strtoul(which, NULL, 10) == writes)
+            spoil(request, how);
+        writes++;
+        signalled += (request->send_flags & IBV_SEND_SIGNALED) != 0;
+    }
+    if (writes - finished > most_in_flight)
+        most_in_flight = writes - finished;
+    return real.post_send(pair, first, bad);
+}
+
+static int poll_cq(struct ibv_cq *queue, int room, struct ibv_wc *completions)
+{
+    const int count = real.poll_cq(queue, room, completions);
+    for (int i = 0; i < count; i++)
+        if (completions[i].opcode == IBV_WC_RDMA_WRITE && completions[i].wr_id < writes)
+            finished = completions[i].wr_id + 1;
+    return count;
+}
+
+struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *domain, void *bytes, size_t size, uint64_t address,
+                                unsigned access)
+{
+    if (!real.post_send) {
+        real = domain->context->ops;
+        domain->context->ops.post_send = post_send;
+        domain->context->ops.poll_cq = poll_cq;
+    }
+    const unsigned remote = access & ~(unsigned)IBV_ACCESS_LOCAL_WRITE;
+    if (remote)
+        fprintf(stderr, "exposed %zu %s\n", size,
+                remote == IBV_ACCESS_REMOTE_WRITE ? "write" : "more");
+    __typeof__(ibv_reg_mr_iova2) *next = dlsym(RTLD_NEXT, "ibv_reg_mr_iova2");
+    return next(domain, bytes, size, address, access);
+}
+
+struct ibv_mr *ibv_reg_mr(struct ibv_pd *domain, void *bytes, size_t size, int access)
+{
+    return ibv_reg_mr_iova2(domain, bytes, size, (uintptr_t)bytes, (unsigned)access);
+}
+
+__attribute__((destructor)) static void report(void)
+{
+    fprintf(stderr, "posted %lu %lu %lu\n", writes, signalled, most_in_flight);
+}
