@@ -121,6 +121,13 @@ uint32_t topology_resolve(const struct topology *topology, const char *text, str
     return found;
 }
 
+void node_set_name(struct node *node, const char *bytes, size_t length)
+{
+    char clean[NAME_SIZE];
+    text_clean(clean, sizeof clean, bytes, length);
+    text_format(node->name, sizeof node->name, "%s", text_trim(clean));
+}
+
 const char *node_kind_name(enum node_kind kind)
 {
     static const char *const names[] = {"adapter", "switch", "router", "aggregation"};

@@ -81,64 +81,6 @@ void topology_connect(struct topology *topology, uint32_t port, uint32_t peer,
     plug(&topology->ports.items[peer], port, rate);
 }
 
-/* A node that came back with more ports cannot grow in place, so it starts anew at the end. */
-static uint32_t merge_node(struct topology *merged, const struct node *found)
-{
-    const uint32_t index = topology_find_node(merged, found->guid);
-    if (index == NO_INDEX)
-        return topology_add_node(merged, found);
-    struct node *known = &merged->nodes.items[index];
-    if (found->port_count > known->port_count) {
-        for (unsigned i = 0; i < known->port_count; i++)
-            merged->ports.items[known->first_port + i].cabled = false;
-        return topology_add_node(merged, found);
-    }
-    const struct node place = *known;
-    *known = *found;
-    known->first_port = place.first_port;
-    known->port_count = place.port_count;
-    return index;
-}
-
-static uint32_t same_port_in(const struct topology *merged, const struct topology *found,
-                             uint32_t port)
-{
-    if (port == NO_INDEX)
-        return NO_INDEX;
-    const uint32_t node = topology_find_node(merged, node_of_port(found, port)->guid);
-    return topology_port_of(merged, node, port_at(found, port)->number);
-}
-
-static void merge_port(struct topology *merged, const struct topology *found, uint32_t index)
-{
-    const struct port *seen = port_at(found, index);
-    struct port *port = &merged->ports.items[same_port_in(merged, found, index)];
-    const struct port before = *port;
-    port->lid = seen->lid;
-    if (!seen->cabled)
-        return;
-    *port = *seen;
-    port->node = before.node;
-    port->peer = seen->peer == NO_INDEX ? before.peer : same_port_in(merged, found, seen->peer);
-}
-
-struct topology *topology_merge(const struct topology *known, const struct topology *found)
-{
-    struct topology *merged = topology_copy(known);
-    for (size_t port = 0; port < merged->ports.count; port++) {
-        merged->ports.items[port].state = LINK_DOWN;
-        merged->ports.items[port].lid = 0;
-    }
-    for (uint32_t node = 0; node < found->nodes.count; node++)
-        merge_node(merged, node_at(found, node));
-    for (uint32_t port = 0; port < found->ports.count; port++)
-        merge_port(merged, found, port);
-    merged->origin = same_port_in(merged, found, found->origin);
-    memcpy(merged->origin_name, found->origin_name, sizeof merged->origin_name);
-    topology_finish(merged);
-    return merged;
-}
-
 static bool nodes_equal(const struct node *left, const struct node *right)
 {
     return left->guid == right->guid && left->system_guid == right->system_guid &&

@@ -78,6 +78,8 @@ uint32_t topology_find_lid(const struct topology *topology, uint16_t lid);
 /* A name, a label, a 0x GUID or a LID, as --node takes them. It must mean just one node. */
 uint32_t topology_resolve(const struct topology *topology, const char *text, struct error *error);
 
+/* Takes bytes that anyone may have chosen, and that need no terminator. */
+void node_set_name(struct node *node, const char *bytes, size_t length);
 const char *node_kind_name(enum node_kind kind);
 /* "leaf12/17", or "gpu-0142 mlx5_3" for an adapter's only port. Returns `text`. */
 const char *port_label(char text[PORT_LABEL_SIZE], const struct topology *topology, uint32_t port);

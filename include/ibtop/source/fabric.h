@@ -43,8 +43,9 @@ void fabric_recheck(struct fabric *fabric);
 bool fabric_is_rechecking(const struct fabric *fabric);
 
 /*
- * Clears, logs to syslog, and notes it in `sample`, which must be the latest sweep's.
- * Appends a result for each port. Fails only when writes are forbidden.
+ * A sweep that also clears, and logs that to syslog. It appends a result for each port that the
+ * order covers, and fails only when writes are forbidden.
  */
-bool fabric_clear(struct fabric *fabric, const struct clear_order *order, struct sample *sample,
-                  clear_results *results, struct error *error);
+struct sample *fabric_clear(struct fabric *fabric, const struct interest *interest,
+                            const struct clear_order *order, clear_results *results,
+                            struct error *error);

@@ -27,6 +27,7 @@ enum receipt {
 struct discovery_progress {
     atomic_uint packets;
     atomic_bool cancelled;
+    bool gently; /* sweeps are running beside it */
 };
 
 /*

@@ -1,0 +1,47 @@
+/* The thread that owns the management port, and hands over one sample an interval. */
+#pragma once
+
+#include "ibtop/source/fabric.h"
+#include "ibtop/source/umad.h"
+
+struct collector_plan {
+    bool reads_fabric;
+    bool needs_fabric; /* fail without it, instead of trying again beside empty samples */
+    const struct transport *transport; /* NULL to open one with `umad`; else the caller closes it */
+    struct umad_settings umad;
+    struct fabric_settings fabric;
+    const struct topology *cached; /* may be NULL */
+    bool cache_is_a_guess;         /* check it at once, and discover if it does not fit */
+
+    struct interest interest;
+    nanoseconds delay;
+    uint64_t samples; /* 0 for no end */
+
+    /* Adds what does not come from the fabric. It runs on the collector's thread. */
+    void (*complete)(void *context, struct sample *sample);
+    void *context;
+};
+
+enum collected { COLLECTED_NOTHING, COLLECTED_SAMPLE, COLLECTED_ALL, COLLECTED_FAILURE };
+
+struct collector_activity {
+    bool discovering;
+    unsigned discovery_packets;
+};
+
+struct collector *collector_start(const struct collector_plan *plan, struct error *error);
+void collector_stop(struct collector *collector);
+
+/* Readable while there may be something to take. */
+int collector_descriptor(const struct collector *collector);
+/* Never blocks. The caller frees the sample. No sample is skipped: the thread waits instead. */
+enum collected collector_take(struct collector *collector, struct sample **sample,
+                              struct error *error);
+struct collector_activity collector_activity(struct collector *collector);
+
+void collector_set_interest(struct collector *collector, struct interest interest);
+void collector_set_delay(struct collector *collector, nanoseconds delay);
+void collector_recheck(struct collector *collector);
+bool collector_clear(struct collector *collector, const struct clear_order *order,
+                     struct error *error);
+bool collector_take_clear_results(struct collector *collector, clear_results *results);

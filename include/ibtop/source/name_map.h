@@ -1,0 +1,11 @@
+/* The node name map of infiniband-diags: lines of 0xGUID "name". */
+#pragma once
+
+#include "ibtop/model/topology.h"
+
+#define DEFAULT_NAME_MAP "/etc/rdma/ib-node-name-map"
+
+struct name_map *name_map_load(const char *path, struct error *error);
+/* Both allow a NULL map. */
+void name_map_apply(const struct name_map *map, struct topology *topology);
+void name_map_free(struct name_map *map);

@@ -1,0 +1,16 @@
+/* Reads PortInfo. The buffers are not const because libibmad takes none that are. */
+#pragma once
+
+#include "ibtop/model/topology.h"
+
+/* They say which speed fields count. A switch keeps them on port 0. */
+struct port_masks {
+    uint32_t first;
+    uint16_t second;
+};
+
+struct port_masks port_info_masks(uint8_t *info);
+/* Sets the state, and while the link is up also the rates, the MTU and the lanes. */
+void port_info_decode(struct port *port, uint8_t *info, struct port_masks masks);
+/* FDR10 looks like QDR everywhere but in Mellanox's extended port info. */
+bool port_info_is_fdr10(uint8_t *vendor_info);

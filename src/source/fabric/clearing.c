@@ -1,0 +1,141 @@
+#include <syslog.h>
+#include <unistd.h>
+
+#include "state.h"
+
+static bool is_ordered(const struct fabric *fabric, uint32_t port)
+{
+    return fabric->order && fabric->watches[port].watched &&
+           clear_order_covers(fabric->order, fabric->topology, port);
+}
+
+uint32_t clearing_attributes(const struct fabric *fabric, uint32_t port)
+{
+    uint32_t wanted = 0;
+    if (is_ordered(fabric, port))
+        FOR_EACH_BIT (attribute, OPTIONAL_ATTRIBUTES)
+            wanted |= attribute_fields_in(attribute, fabric->order->groups) ? BIT(attribute) : 0;
+    return wanted;
+}
+
+static bool is_nearly_full(uint64_t value, unsigned bits)
+{
+    return value >> (bits - 2) == 3;
+}
+
+static uint32_t nearly_full_fields(const struct reading *reading,
+                                   const uint64_t values[MOST_FIELDS])
+{
+    uint32_t fields = 0;
+    FOR_EACH_BIT (field, reading->fields)
+        if (is_nearly_full(values[field], attributes[reading->attribute].fields[field].bits))
+            fields |= BIT(field);
+    return fields;
+}
+
+static void send_clear(struct fabric *fabric, struct request request)
+{
+    if (request.clears && !fabric->settings.readonly)
+        pipeline_ask_next(fabric->pipeline, port_at(fabric->topology, request.port)->node, request);
+}
+
+/* A Set follows its Get at once, so that next to nothing is counted unseen in between. */
+void clearing_follow(struct fabric *fabric, uint32_t index, const uint64_t values[MOST_FIELDS])
+{
+    const struct reading *reading = &fabric->sample->readings.items[index];
+    const struct agent *agent = agent_of(fabric, reading->port);
+    const bool ordered = is_ordered(fabric, reading->port);
+    if ((!ordered && !fabric->settings.clear_full) || agent->displaced)
+        return;
+    const uint32_t full = nearly_full_fields(reading, values);
+    uint32_t fields = fabric->settings.clear_full ? full : 0;
+    if (ordered)
+        fields |= attribute_fields_in(reading->attribute, fabric->order->groups) &
+                  (fabric->order->only_full ? full : agent->fields[reading->attribute]);
+    send_clear(fabric, (struct request){reading->port, fields, index, reading->attribute});
+
+    /* Other tools read the narrow counters, even where ibtop does not. */
+    if (ordered && !fabric->order->only_full && reading->attribute == ATTRIBUTE_EXTENDED &&
+        !agent_fields_used(agent, ATTRIBUTE_COUNTERS)) {
+        fields = attribute_fields_in(ATTRIBUTE_COUNTERS, fabric->order->groups) &
+                 agent->fields[ATTRIBUTE_COUNTERS];
+        send_clear(fabric, (struct request){reading->port, fields, NO_INDEX, ATTRIBUTE_COUNTERS});
+    }
+}
+
+/* The answer to a Set holds the new values. A narrow lane counter can refill even before it. */
+static bool took_effect(const struct fabric *fabric, const struct request *request, uint8_t *mad)
+{
+    const struct reading *reading = &fabric->sample->readings.items[request->reading];
+    const uint64_t *before = reading_values(fabric->sample, reading);
+    uint64_t after[MOST_FIELDS];
+    packet_values(mad, request->topic, reading->fields, after);
+    FOR_EACH_BIT (field, reading->fields) {
+        const uint64_t was = *before++;
+        const enum counter counter = attributes[request->topic].fields[field].counter;
+        const bool refills = counter >= CORE_COUNTERS && counters[counter].group != GROUP_ERRORS;
+        if (request->clears & BIT(field) && was && after[field] >= was && !refills)
+            return false;
+    }
+    return true;
+}
+
+void clearing_take(struct fabric *fabric, const struct request *request,
+                   const struct answer *answer)
+{
+    struct watch *watch = &fabric->watches[request->port];
+    if (answer->verdict != VERDICT_GOOD ||
+        (request->reading != NO_INDEX && !took_effect(fabric, request, answer->mad))) {
+        watch->clear_failure = answer->verdict == VERDICT_LOST ? CLEAR_NO_ANSWER : CLEAR_REFUSED;
+        /* The next reading cannot be compared with the last, unless it is sure that nothing
+         * changed. */
+        if (answer->verdict == VERDICT_LOST || answer->verdict == VERDICT_GOOD)
+            watch->restart |= (uint16_t)BIT(request->topic);
+        return;
+    }
+    if (request->reading == NO_INDEX)
+        return;
+    const struct reading cleared = {
+        .at = answer->at - answer->at % MICROSECOND,
+        .port = request->port,
+        .fields = request->clears & fabric->sample->readings.items[request->reading].fields,
+        .attribute = request->topic,
+        .kind = READING_CLEARED,
+    };
+    sample_add_reading(fabric->sample, cleared, NULL);
+    if (cleared.attribute < CORE_ATTRIBUTES)
+        FOR_EACH_BIT (counter, cleared.fields & watch->seen)
+            watch->last[counter] = 0;
+}
+
+static enum clear_outcome outcome_at(const struct fabric *fabric, uint32_t port)
+{
+    const struct agent *agent = agent_of(fabric, port);
+    const struct watch *watch = &fabric->watches[port];
+    if (agent->displaced)
+        return CLEAR_WRONG_NODE;
+    /* An attribute that has ever answered must have been read, and so cleared. */
+    const uint32_t owed = watch->asked &
+                          (CORE_TOPICS | (agent->ever_heard & clearing_attributes(fabric, port))) &
+                          ~agent_unsupported(agent);
+    if (!(watch->answered & CORE_TOPICS) || owed & ~(uint32_t)watch->answered)
+        return CLEAR_NO_ANSWER;
+    return watch->clear_failure;
+}
+
+void clearing_report(const struct fabric *fabric, clear_results *results)
+{
+    size_t failed = 0;
+    const size_t before = results->count;
+    for (uint32_t port = 0; port < fabric->topology->ports.count; port++) {
+        if (!is_ordered(fabric, port))
+            continue;
+        const struct clear_result result = {port, outcome_at(fabric, port)};
+        VECTOR_PUSH(results, result);
+        failed += result.outcome != CLEAR_DONE;
+    }
+    char what[2 * PORT_LABEL_SIZE];
+    syslog(LOG_NOTICE, "uid %u cleared %s: %zu ports done, %zu failed", getuid(),
+           clear_order_describe(what, sizeof what, fabric->order, fabric->topology),
+           results->count - before - failed, failed);
+}

@@ -1,0 +1,94 @@
+#include "state.h"
+
+nanoseconds fabric_now(const struct fabric *fabric)
+{
+    return fabric->transport->now(fabric->transport->context);
+}
+
+bool ask(struct fabric *fabric, struct request request)
+{
+    return pipeline_ask(fabric->pipeline, port_at(fabric->topology, request.port)->node, request);
+}
+
+static void choose_ports(struct fabric *fabric)
+{
+    const struct topology *topology = fabric->topology;
+    for (uint32_t port = 0; port < topology->ports.count; port++) {
+        bool chosen = !fabric->chosen.count;
+        for (size_t i = 0; i < fabric->chosen.count; i++)
+            chosen |= fabric->chosen.items[i] == node_of_port(topology, port)->guid;
+        fabric->watches[port].watched = chosen && port_at(topology, port)->cabled;
+    }
+}
+
+void fabric_adopt(struct fabric *fabric, const struct topology *topology)
+{
+    const struct topology *before = fabric->topology;
+    const size_t agents_before = fabric->agent_count;
+    fabric->first_agent = reallocate(fabric->first_agent, before->nodes.count,
+                                     topology->nodes.count, sizeof *fabric->first_agent);
+    for (uint32_t index = (uint32_t)before->nodes.count; index < topology->nodes.count; index++) {
+        const struct node *node = node_at(topology, index);
+        fabric->first_agent[index] = (uint32_t)fabric->agent_count;
+        fabric->agent_count += node->kind == NODE_SWITCH ? 1 : node->port_count;
+    }
+    fabric->agents =
+        reallocate(fabric->agents, agents_before, fabric->agent_count, sizeof *fabric->agents);
+    fabric->watches = reallocate(fabric->watches, before->ports.count, topology->ports.count,
+                                 sizeof *fabric->watches);
+    fabric->topology = topology;
+    topology_release(before);
+    choose_ports(fabric);
+}
+
+static bool resolve_nodes(struct fabric *fabric, struct error *error)
+{
+    for (size_t i = 0; i < fabric->settings.node_count; i++) {
+        const uint32_t node = topology_resolve(fabric->topology, fabric->settings.nodes[i], error);
+        if (node == NO_INDEX)
+            return false;
+        VECTOR_PUSH(&fabric->chosen, node_at(fabric->topology, node)->guid);
+    }
+    choose_ports(fabric);
+    return true;
+}
+
+struct fabric *fabric_open(const struct transport *transport,
+                           const struct fabric_settings *settings, const struct topology *cached,
+                           struct discovery_progress *progress, struct error *error)
+{
+    struct fabric *fabric = allocate(1, sizeof *fabric);
+    fabric->transport = transport;
+    fabric->settings = *settings;
+    fabric->progress = progress;
+    fabric->topology = topology_create();
+    fabric->pipeline = pipeline_create(&(struct pipeline_settings){
+        transport, settings->timeout, settings->node_window, settings->max_rate,
+        &progress->cancelled, fabric, agent_prepare, agent_finish});
+    progress->gently = false;
+    if (transport->is_ready(transport->context, error) && recheck_first(fabric, cached, error) &&
+        resolve_nodes(fabric, error))
+        return fabric;
+    fabric_close(fabric);
+    return NULL;
+}
+
+void fabric_close(struct fabric *fabric)
+{
+    if (!fabric)
+        return;
+    recheck_stop(fabric);
+    pipeline_free(fabric->pipeline);
+    topology_release(fabric->topology);
+    index_map_free(&fabric->samplers);
+    free(fabric->agents);
+    free(fabric->first_agent);
+    free(fabric->watches);
+    free(fabric->chosen.items);
+    free(fabric);
+}
+
+const struct topology *fabric_topology(const struct fabric *fabric)
+{
+    return fabric->topology;
+}

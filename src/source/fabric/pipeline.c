@@ -1,0 +1,303 @@
+#include "pipeline.h"
+
+enum { TRIES = 2, BUSY_TRIES = 6, SLOT_BITS = 8 };
+
+#define BUSY_PAUSE MILLISECOND
+/* Waits are in whole milliseconds, so a rate limit must let this much catch up at once. */
+#define RATE_SLACK (2 * MILLISECOND)
+#define LONGEST_WAIT (50 * MILLISECOND)
+
+/* Lists are linked by index, from 1, so that all zeros is an empty one. */
+struct list {
+    uint32_t first, last;
+};
+
+struct queued {
+    struct request request;
+    uint32_t next;
+};
+
+struct node_queue {
+    struct list requests;
+    uint32_t next;
+    uint16_t in_flight;
+    bool listed; /* among the ready or the held nodes */
+};
+
+struct flight {
+    struct request request;
+    uint32_t node;
+    uint32_t id; /* 0 while it pauses before another try */
+    nanoseconds sent, due;
+    uint8_t losses, busy_answers;
+    bool used;
+};
+
+struct pipeline {
+    struct pipeline_settings settings;
+    VECTOR(struct queued) pool;
+    VECTOR(struct node_queue) nodes;
+    struct list ready;
+    struct list held; /* their next request must wait for room among subnet management packets */
+    uint32_t first_node;
+    unsigned subnet_window;
+
+    struct flight flights[MOST_IN_FLIGHT];
+    uint8_t free_slots[MOST_IN_FLIGHT];
+    unsigned free_count, subnet_in_flight;
+    unsigned unsent, awaited, in_background;
+    uint32_t serial, sent;
+    nanoseconds now, next_send, next_inspection;
+};
+
+struct pipeline *pipeline_create(const struct pipeline_settings *settings)
+{
+    struct pipeline *pipeline = allocate(1, sizeof *pipeline);
+    pipeline->settings = *settings;
+    pipeline_steer(pipeline, NO_INDEX, MOST_SUBNET_IN_FLIGHT);
+    while (pipeline->free_count < MOST_IN_FLIGHT) {
+        pipeline->free_slots[pipeline->free_count] = (uint8_t)pipeline->free_count;
+        pipeline->free_count++;
+    }
+    return pipeline;
+}
+
+void pipeline_free(struct pipeline *pipeline)
+{
+    free(pipeline->pool.items);
+    free(pipeline->nodes.items);
+    free(pipeline);
+}
+
+void pipeline_steer(struct pipeline *pipeline, uint32_t first_node, unsigned subnet_window)
+{
+    pipeline->first_node = first_node;
+    pipeline->subnet_window = subnet_window;
+}
+
+static void list_node(struct pipeline *pipeline, struct list *list, uint32_t node)
+{
+    const bool in_front = node == pipeline->first_node;
+    pipeline->nodes.items[node].listed = true;
+    pipeline->nodes.items[node].next = in_front ? list->first : 0;
+    if (!list->first)
+        list->first = list->last = node + 1;
+    else if (in_front)
+        list->first = node + 1;
+    else
+        list->last = pipeline->nodes.items[list->last - 1].next = node + 1;
+}
+
+static uint32_t take_node(struct pipeline *pipeline, struct list *list)
+{
+    const uint32_t node = list->first - 1;
+    list->first = pipeline->nodes.items[node].next;
+    pipeline->nodes.items[node].listed = false;
+    return node;
+}
+
+static void offer_node(struct pipeline *pipeline, uint32_t node)
+{
+    const struct node_queue *queue = &pipeline->nodes.items[node];
+    if (!queue->listed && queue->requests.first &&
+        queue->in_flight < pipeline->settings.node_window)
+        list_node(pipeline, &pipeline->ready, node);
+}
+
+static void enqueue(struct pipeline *pipeline, uint32_t node, struct request request, bool in_front)
+{
+    while (pipeline->nodes.count <= node)
+        VECTOR_PUSH(&pipeline->nodes, (struct node_queue){0});
+    struct list *list = &pipeline->nodes.items[node].requests;
+    VECTOR_PUSH(&pipeline->pool, (struct queued){request, in_front ? list->first : 0});
+    const uint32_t added = (uint32_t)pipeline->pool.count;
+    if (!list->first)
+        list->first = list->last = added;
+    else if (in_front)
+        list->first = added;
+    else
+        list->last = pipeline->pool.items[list->last - 1].next = added;
+    pipeline->unsent++;
+    *(request.background ? &pipeline->in_background : &pipeline->awaited) += 1;
+    offer_node(pipeline, node);
+}
+
+bool pipeline_ask(struct pipeline *pipeline, uint32_t node, struct request request)
+{
+    if (request.background && pipeline->in_background >= MOST_IN_BACKGROUND)
+        return false;
+    enqueue(pipeline, node, request, false);
+    return true;
+}
+
+void pipeline_ask_next(struct pipeline *pipeline, uint32_t node, struct request request)
+{
+    enqueue(pipeline, node, request, true);
+}
+
+/* Frees the slot. Without an answer, the request was dropped before it was sent. */
+static void land(struct pipeline *pipeline, struct flight *flight, const struct answer *answer)
+{
+    const struct request request = flight->request;
+    flight->used = false;
+    flight->id = 0;
+    pipeline->free_slots[pipeline->free_count++] = (uint8_t)(flight - pipeline->flights);
+    pipeline->subnet_in_flight -= is_subnet_topic(request.topic);
+    *(request.background ? &pipeline->in_background : &pipeline->awaited) -= 1;
+    pipeline->nodes.items[flight->node].in_flight--;
+    offer_node(pipeline, flight->node);
+    if (answer)
+        pipeline->settings.finish(pipeline->settings.context, &request, answer);
+}
+
+static void transmit(struct pipeline *pipeline, struct flight *flight)
+{
+    const struct pipeline_settings *settings = &pipeline->settings;
+    uint8_t mad[MAD_BYTES];
+    struct mad_address to;
+    if (!settings->prepare(settings->context, &flight->request, mad, &to)) {
+        land(pipeline, flight, NULL);
+        return;
+    }
+    flight->id =
+        (++pipeline->serial << SLOT_BITS | (uint32_t)(flight - pipeline->flights)) | BIT(31);
+    flight->sent = pipeline->now;
+    /* The transport reports a loss. This is for when it fails to. */
+    flight->due = pipeline->now + 2 * settings->timeout + SECOND;
+    packet_set_id(mad, flight->id);
+    pipeline->sent++;
+    if (settings->max_rate)
+        pipeline->next_send =
+            LARGER(pipeline->next_send, pipeline->now - RATE_SLACK) + SECOND / settings->max_rate;
+    if (!settings->transport->send(settings->transport->context, &to, mad, settings->timeout))
+        land(pipeline, flight, &(struct answer){VERDICT_LOST, NULL, pipeline->now});
+}
+
+static void serve_node(struct pipeline *pipeline, uint32_t node)
+{
+    struct node_queue *queue = &pipeline->nodes.items[node];
+    const struct queued *head = &pipeline->pool.items[queue->requests.first - 1];
+    const bool subnet = is_subnet_topic(head->request.topic);
+    if (subnet && pipeline->subnet_in_flight >= pipeline->subnet_window) {
+        list_node(pipeline, &pipeline->held, node);
+        return;
+    }
+    struct flight *flight = &pipeline->flights[pipeline->free_slots[--pipeline->free_count]];
+    *flight = (struct flight){.request = head->request, .node = node, .used = true};
+    queue->requests.first = head->next;
+    queue->in_flight++;
+    pipeline->unsent--;
+    pipeline->subnet_in_flight += subnet;
+    offer_node(pipeline, node);
+    transmit(pipeline, flight);
+}
+
+static void send_what_fits(struct pipeline *pipeline)
+{
+    while (pipeline->free_count && pipeline->next_send <= pipeline->now) {
+        if (pipeline->held.first && pipeline->subnet_in_flight < pipeline->subnet_window)
+            serve_node(pipeline, take_node(pipeline, &pipeline->held));
+        else if (pipeline->ready.first)
+            serve_node(pipeline, take_node(pipeline, &pipeline->ready));
+        else
+            return;
+    }
+}
+
+static void try_again(struct pipeline *pipeline, struct flight *flight, nanoseconds pause)
+{
+    flight->id = 0;
+    flight->due = pipeline->now + pause;
+    pipeline->next_inspection = SMALLER(pipeline->next_inspection, flight->due);
+}
+
+static void note_loss(struct pipeline *pipeline, struct flight *flight)
+{
+    if (++flight->losses < TRIES && !flight->request.background)
+        try_again(pipeline, flight, 0);
+    else
+        land(pipeline, flight, &(struct answer){VERDICT_LOST, NULL, pipeline->now});
+}
+
+static void note_answer(struct pipeline *pipeline, struct flight *flight, uint8_t mad[MAD_BYTES])
+{
+    const enum verdict verdict = packet_verdict(mad, flight->request.topic);
+    /* If ibtop was stopped meanwhile, the time of this answer would give a wrong rate. */
+    const bool undated =
+        pipeline->now - flight->sent > 2 * pipeline->settings.timeout + LONGEST_WAIT;
+    if ((verdict == VERDICT_BUSY || undated) && !flight->request.background &&
+        ++flight->busy_answers < BUSY_TRIES)
+        try_again(pipeline, flight, BUSY_PAUSE << flight->busy_answers);
+    else
+        land(pipeline, flight, &(struct answer){verdict, mad, pipeline->now});
+}
+
+/* Resends after a pause. With `quiet`, no answer is waiting, so an overdue request is lost. */
+static void inspect_flights(struct pipeline *pipeline, bool quiet)
+{
+    pipeline->next_inspection = pipeline->now + LONGEST_WAIT;
+    for (struct flight *flight = pipeline->flights; flight < pipeline->flights + MOST_IN_FLIGHT;
+         flight++) {
+        if (!flight->used)
+            continue;
+        const nanoseconds due = flight->id ? flight->due : LARGER(flight->due, pipeline->next_send);
+        if (due > pipeline->now)
+            pipeline->next_inspection = SMALLER(pipeline->next_inspection, due);
+        else if (!flight->id)
+            transmit(pipeline, flight);
+        else if (quiet)
+            note_loss(pipeline, flight);
+    }
+}
+
+/* Returns false if nothing came. */
+static bool receive(struct pipeline *pipeline, nanoseconds wait)
+{
+    const struct transport *transport = pipeline->settings.transport;
+    uint8_t mad[MAD_BYTES];
+    const enum receipt receipt = transport->receive(transport->context, mad, wait);
+    pipeline->now = transport->now(transport->context);
+    if (receipt == RECEIPT_NONE)
+        return false;
+    const uint32_t id = packet_id(mad);
+    struct flight *flight = &pipeline->flights[id % MOST_IN_FLIGHT];
+    if (id && flight->id == id && receipt == RECEIPT_ANSWER)
+        note_answer(pipeline, flight, mad);
+    else if (id && flight->id == id)
+        note_loss(pipeline, flight);
+    return true;
+}
+
+static nanoseconds time_to_wait(const struct pipeline *pipeline)
+{
+    nanoseconds until = pipeline->next_inspection;
+    if (pipeline->unsent && pipeline->next_send > pipeline->now)
+        until = SMALLER(until, pipeline->next_send);
+    return LARGER(until - pipeline->now, 0);
+}
+
+void pipeline_run(struct pipeline *pipeline)
+{
+    const struct transport *transport = pipeline->settings.transport;
+    pipeline->now = transport->now(transport->context);
+    while (pipeline->free_count < MOST_IN_FLIGHT && receive(pipeline, 0))
+        ;
+    inspect_flights(pipeline, true);
+    while (!atomic_load(pipeline->settings.cancelled)) {
+        send_what_fits(pipeline);
+        if (!pipeline->unsent && !pipeline->awaited) {
+            pipeline->pool.count = 0;
+            return;
+        }
+        const bool came = receive(pipeline, time_to_wait(pipeline));
+        if (pipeline->now >= pipeline->next_inspection)
+            inspect_flights(pipeline, !came);
+    }
+}
+
+uint32_t pipeline_take_count(struct pipeline *pipeline)
+{
+    const uint32_t sent = pipeline->sent;
+    pipeline->sent = 0;
+    return sent;
+}

@@ -1,0 +1,201 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <infiniband/mad.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "discovery.h"
+
+enum { DEFAULT_PARTITION = 0x7fff, FULL_MEMBER = 0x8000 };
+
+struct channel {
+    int descriptor, agent;
+};
+
+struct umad {
+    struct transport transport;
+    struct umad_settings settings;
+    struct adapter_choice choice;
+    struct channel general, subnet;
+    VECTOR(uint16_t) pkeys;
+    int default_pkey_index;
+    unsigned subnet_in_flight;
+    nanoseconds subnet_settled_at;
+};
+
+union packet {
+    ib_user_mad_t header;
+    uint8_t bytes[sizeof(ib_user_mad_t) + MAD_BYTES];
+};
+
+/* Prefers full membership. Returns -1 if the port is not in the partition. */
+static int pkey_index(const struct umad *umad, uint16_t pkey)
+{
+    int limited = -1;
+    for (size_t i = 0; i < umad->pkeys.count; i++) {
+        if (umad->pkeys.items[i] == (pkey | FULL_MEMBER))
+            return (int)i;
+        if (umad->pkeys.items[i] == (pkey & ~FULL_MEMBER) && limited < 0)
+            limited = (int)i;
+    }
+    return limited;
+}
+
+static bool is_ready(void *context, struct error *error)
+{
+    struct umad *umad = context;
+    struct adapter_port now = umad->choice.general;
+    umad_port_t port;
+    if (umad_get_port(now.device, now.number, &port) < 0)
+        return FAIL(error, "%s/%d has gone: check its driver", now.device, now.number);
+    now.state = port.state;
+    now.physical_state = port.phys_state;
+    umad->pkeys.count = 0;
+    for (unsigned i = 0; i < port.pkeys_size; i++)
+        VECTOR_PUSH(&umad->pkeys, port.pkeys[i]);
+    umad_release_port(&port);
+    umad->default_pkey_index = pkey_index(umad, DEFAULT_PARTITION);
+    return adapter_is_active(&now, error);
+}
+
+/*
+ * Registers anew for each burst of subnet management packets. Discovery registers that class too,
+ * and ibsim answers whoever did so last; the kernel does not mind either way.
+ */
+static void claim_subnet_class(struct umad *umad, nanoseconds timeout)
+{
+    struct channel *channel = &umad->subnet;
+    const nanoseconds now = clock_monotonic();
+    if (!umad->subnet_in_flight || now > umad->subnet_settled_at) {
+        if (channel->agent >= 0)
+            umad_unregister(channel->descriptor, channel->agent);
+        channel->agent = umad_register(channel->descriptor, IB_SMI_CLASS, 1, 0, NULL);
+        umad->subnet_in_flight = 0;
+    }
+    umad->subnet_in_flight++;
+    umad->subnet_settled_at = now + 2 * timeout + SECOND;
+}
+
+static bool send_packet(void *context, const struct mad_address *to, const uint8_t mad[MAD_BYTES],
+                        nanoseconds timeout)
+{
+    struct umad *umad = context;
+    const struct channel *channel = to->queue_pair ? &umad->general : &umad->subnet;
+    if (!to->queue_pair)
+        claim_subnet_class(umad, timeout);
+    const int index = to->pkey ? pkey_index(umad, to->pkey) : umad->default_pkey_index;
+    union packet packet = {.bytes = {0}};
+    memcpy(umad_get_mad(&packet), mad, MAD_BYTES);
+    umad_set_addr(&packet, to->lid, (int)to->queue_pair, to->service_level, (int)to->qkey);
+    umad_set_pkey(&packet, to->queue_pair ? LARGER(index, 0) : 0);
+    return channel->agent >= 0 && umad_send(channel->descriptor, channel->agent, &packet, MAD_BYTES,
+                                            (int)(timeout / MILLISECOND), 0) >= 0;
+}
+
+/* The descriptor that has an answer, or -1. */
+static int await_answer(const struct umad *umad, int wait_ms)
+{
+    if (umad->general.descriptor == umad->subnet.descriptor)
+        return umad_poll(umad->general.descriptor, wait_ms) == 0 ? umad->general.descriptor : -1;
+    struct pollfd both[] = {{umad->subnet.descriptor, POLLIN}, {umad->general.descriptor, POLLIN}};
+    return poll(both, COUNT_OF(both), wait_ms) > 0 ? both[!both[0].revents].fd : -1;
+}
+
+static enum receipt receive_packet(void *context, uint8_t mad[MAD_BYTES], nanoseconds wait)
+{
+    struct umad *umad = context;
+    const int descriptor = await_answer(umad, (int)((wait + MILLISECOND - 1) / MILLISECOND));
+    union packet packet = {.bytes = {0}};
+    int length = MAD_BYTES;
+    if (descriptor < 0)
+        return RECEIPT_NONE;
+    if (umad_recv(descriptor, &packet, &length, 0) < 0) {
+        clock_sleep(wait); /* a device that has gone stays readable */
+        return RECEIPT_NONE;
+    }
+    memcpy(mad, umad_get_mad(&packet), MAD_BYTES);
+    if (umad->subnet_in_flight && mad_get_field(mad, 0, IB_MAD_MGMTCLASS_F) == IB_SMI_CLASS)
+        umad->subnet_in_flight--;
+    return umad_status(&packet) ? RECEIPT_TIMED_OUT : RECEIPT_ANSWER;
+}
+
+static struct topology *discover(void *context, struct discovery_progress *progress,
+                                 struct error *error)
+{
+    const struct umad *umad = context;
+    return discovery_run(&umad->settings, &umad->choice, progress, error);
+}
+
+static nanoseconds monotonic_time(void *context)
+{
+    (void)context;
+    return clock_monotonic();
+}
+
+static nanoseconds wall_time(void *context)
+{
+    (void)context;
+    return clock_wall();
+}
+
+static void close_transport(void *context)
+{
+    struct umad *umad = context;
+    if (umad->subnet.descriptor >= 0 && umad->subnet.descriptor != umad->general.descriptor)
+        umad_close_port(umad->subnet.descriptor);
+    if (umad->general.descriptor >= 0)
+        umad_close_port(umad->general.descriptor);
+    free(umad->pkeys.items);
+    free(umad);
+}
+
+static bool open_port(const struct adapter_port *port, int *descriptor, struct error *error)
+{
+    const int version = open(IB_UMAD_ABI_DIR "/" IB_UMAD_ABI_FILE, O_RDONLY | O_CLOEXEC);
+    if (version < 0)
+        return FAIL(error, "the ib_umad module is not loaded: run 'modprobe ib_umad' as root");
+    close(version);
+    errno = 0;
+    *descriptor = umad_open_port(port->device, port->number);
+    if (*descriptor >= 0) {
+        fcntl(*descriptor, F_SETFD, FD_CLOEXEC);
+        return true;
+    }
+    if (errno == EACCES || errno == EPERM)
+        return FAIL(error,
+                    "no permission to open the umad device of %s/%d: run as root, or give your "
+                    "group /dev/infiniband/umad*",
+                    port->device, port->number);
+    return FAIL(error, "cannot open the umad device of %s/%d (%s): check /dev/infiniband",
+                port->device, port->number, strerror(errno ? errno : -*descriptor));
+}
+
+static bool open_channels(struct umad *umad, struct error *error)
+{
+    const struct adapter_choice *choice = &umad->choice;
+    if (!open_port(&choice->general, &umad->general.descriptor, error))
+        return false;
+    if (strcmp(choice->general.device, choice->subnet.device) == 0)
+        umad->subnet.descriptor = umad->general.descriptor;
+    else if (!open_port(&choice->subnet, &umad->subnet.descriptor, error))
+        return false;
+    umad->general.agent = umad_register(umad->general.descriptor, IB_PERFORMANCE_CLASS, 1, 0, NULL);
+    return umad->general.agent >= 0 ||
+           FAIL(error, "%s/%d refuses performance management: %s", choice->general.device,
+                choice->general.number, strerror(errno));
+}
+
+struct transport *umad_transport_open(const struct umad_settings *settings, struct error *error)
+{
+    struct umad *umad = allocate(1, sizeof *umad);
+    umad->settings = *settings;
+    umad->general = umad->subnet = (struct channel){-1, -1};
+    umad->transport =
+        (struct transport){umad,           send_packet, receive_packet, is_ready,       discover,
+                           monotonic_time, wall_time,   NULL,           close_transport};
+    if (adapters_choose(settings, &umad->choice, error) && open_channels(umad, error))
+        return &umad->transport;
+    close_transport(umad);
+    return NULL;
+}
