@@ -1,0 +1,22 @@
+/* Keeps the list of jobs fresh on a thread of its own, so that a slow scheduler stalls nothing. */
+#pragma once
+
+#include "ibtop/base/clock.h"
+#include "ibtop/base/error.h"
+#include "ibtop/model/jobs.h"
+
+struct scheduler_settings {
+    const char *file; /* read this, instead of asking squeue; it must outlive the scheduler */
+    nanoseconds period;
+    nanoseconds timeout; /* for squeue */
+};
+
+/* Fails only when the file is at fault. */
+struct scheduler *scheduler_open(const struct scheduler_settings *settings, struct error *error);
+/* Ends a squeue that is still running. NULL is allowed. */
+void scheduler_close(struct scheduler *scheduler);
+
+/* Waits for the first answer, but for no longer than this since the scheduler was opened. */
+void scheduler_await(struct scheduler *scheduler, nanoseconds patience);
+/* Release it. It is NULL when there is no squeue, and the same list until the jobs change. */
+const struct job_list *scheduler_jobs(struct scheduler *scheduler);

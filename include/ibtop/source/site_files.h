@@ -1,0 +1,20 @@
+/* The site's files that findings rest on. */
+#pragma once
+
+#include "ibtop/model/counters.h"
+#include "ibtop/model/jobs.h"
+#include "ibtop/model/measure.h"
+#include "ibtop/model/topology.h"
+
+#define DEFAULT_THRESHOLD_FILE "/etc/infiniband-diags/error_thresholds"
+
+/* Lines of COUNTER=LIMIT, as ibqueryerrors takes them. Sets only the counters that are named. */
+bool read_thresholds(const char *path, struct count thresholds[XMIT_WAIT + 1], struct error *error);
+/* The output of ibnetdiscover. */
+struct topology *read_cabling(const char *path, struct error *error);
+/* Lines of JOB USER HOSTLIST. */
+struct job_list *read_jobs(const char *path, struct error *error);
+/* The same from text, which it changes. `origin` is for messages. */
+struct job_list *parse_jobs(const char *origin, char *text, struct error *error);
+
+enum { JOBS_SIZE_LIMIT = 16 << 20 };

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "ibtop/diagnose/diagnosis.h"
+#include "ibtop/table/table.h"
+
+/* The subject is the id of a finding, of a host, or of a job. */
+extern const struct view findings_view, hosts_view, jobs_view;
+
+/* HEALTH_FINE for NULL. */
+enum health finding_health(const struct finding *finding);
+/* The worst listed finding about one of the host's rails, or NULL. */
+const struct finding *host_finding(const struct scene *scene, const struct host *host);
+
+/* For rows whose subject is a port: the finding about its cable, or the root that it waits on. */
+void fill_why(const struct scene *scene, struct row row, int unused, struct cell *cell);
+/* Lists jobs by their indices in the cluster, and ends with a count of those that do not fit. */
+void cell_jobs(struct cell *cell, const struct cluster *cluster, const index_list *jobs);

@@ -1,0 +1,26 @@
+#include "ibtop/base/process.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+int process_start(pid_t *pid, const char *const *arguments,
+                  const posix_spawn_file_actions_t *actions)
+{
+    /* The interface is older than const, and changes nothing. */
+    const union {
+        const char *const *given;
+        char *const *taken;
+    } words = {arguments};
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                              POSIX_SPAWN_SETPGROUP);
+    const int failure = posix_spawnp(pid, *arguments, actions, &attributes, words.taken, environ);
+    posix_spawnattr_destroy(&attributes);
+    return failure;
+}

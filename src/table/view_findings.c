@@ -1,0 +1,134 @@
+#include <string.h>
+
+#include "ibtop/base/text.h"
+#include "ibtop/table/diagnosis_views.h"
+#include "ibtop/table/port_columns.h"
+
+enum finding_field { SEVERITY, KIND, SINCE, WHY, BRIEF, ADVICE };
+
+static const struct finding *finding_of(const struct scene *scene, struct row row)
+{
+    return diagnosis_finding(scene->diagnosis, row.subject);
+}
+
+static void list_findings(const struct scene *scene, row_list *rows)
+{
+    for (size_t i = 0; i < scene->diagnosis->findings.count; i++)
+        VECTOR_PUSH(rows, (struct row){.subject = scene->diagnosis->findings.items[i]->id});
+}
+
+static void fill_finding(const struct scene *scene, struct row row, int field, struct cell *cell)
+{
+    const struct finding *finding = finding_of(scene, row);
+    const char *const texts[] = {[SEVERITY] = severity_name(finding->severity),
+                                 [KIND] = finding_kind_name(finding->kind),
+                                 [WHY] = finding->why,
+                                 [BRIEF] = finding->brief,
+                                 [ADVICE] = finding->advice};
+    if (field == SINCE)
+        cell_time(cell, finding->since);
+    else
+        cell_text(cell, texts[field]);
+}
+
+static uint64_t rank_severity(const struct scene *scene, struct row row, int unused)
+{
+    (void)unused;
+    return SEVERITY_CRITICAL - finding_of(scene, row)->severity;
+}
+
+/* From the finding and not the topology, which lacks the nodes that are missing. */
+static void fill_end(const struct scene *scene, struct row row, int field, struct cell *cell)
+{
+    const struct finding *finding = finding_of(scene, row);
+    const struct finding_end *end = field & OF_PEER ? &finding->peer : &finding->end;
+    field &= ~OF_PEER;
+    if (!end->guid)
+        return;
+    if (field == PORT_GUID)
+        cell_guid(cell, end->guid);
+    else if (field == PORT_NUMBER)
+        cell_count(cell, (struct count){end->number, end->number != 0});
+    else
+        cell_text(cell, field == PORT_NODE ? end->name : end->label);
+}
+
+void cell_jobs(struct cell *cell, const struct cluster *cluster, const index_list *jobs)
+{
+    enum { ROOM_FOR_COUNT = 32 };
+    char text[CELL_TEXT_SIZE] = "";
+    size_t shown = 0;
+    for (; shown < jobs->count && strlen(text) + JOB_WORD_SIZE + ROOM_FOR_COUNT < sizeof text; shown++)
+        text_append(text, sizeof text, "%s%s", shown ? " " : "",
+                    cluster->jobs.items[jobs->items[shown]].job->id);
+    if (shown < jobs->count)
+        text_append(text, sizeof text, " and %zu more", jobs->count - shown);
+    cell_text(cell, text);
+}
+
+static void fill_jobs(const struct scene *scene, struct row row, int unused, struct cell *cell)
+{
+    (void)unused;
+    index_list jobs = {0};
+    diagnosis_jobs_touched(scene->diagnosis, finding_of(scene, row), &jobs);
+    cell_jobs(cell, &scene->diagnosis->cluster, &jobs);
+    free(jobs.items);
+}
+
+void fill_why(const struct scene *scene, struct row row, int unused, struct cell *cell)
+{
+    (void)unused;
+    if (!scene->diagnosis)
+        return;
+    const uint32_t peer = port_at(scene->model->topology, row.subject)->peer;
+    const struct finding *own = diagnosis_of_port(scene->diagnosis, row.subject);
+    const struct finding *cause = diagnosis_cause_of_wait(scene->diagnosis, row.subject);
+    if (!cause)
+        cause = diagnosis_cause_of_wait(scene->diagnosis, peer);
+    if (own && (!cause || own->severity >= cause->severity))
+        cell_text(cell, own->brief);
+    else if (cause)
+        cell_format(cell, "waits on %s", cause->end.label);
+}
+
+enum health finding_health(const struct finding *finding)
+{
+    static const enum health healths[] = {HEALTH_NOTE, HEALTH_WARNING, HEALTH_CRITICAL};
+    return finding ? healths[finding->severity] : HEALTH_FINE;
+}
+
+static enum health row_health(const struct scene *scene, struct row row)
+{
+    return finding_health(finding_of(scene, row));
+}
+
+static uint32_t finding_port(const struct scene *scene, struct row row)
+{
+    const struct finding *finding = finding_of(scene, row);
+    return finding->end.port == NO_INDEX ? finding->peer.port : finding->end.port;
+}
+
+static const struct column columns[] = {
+    {"severity", "SEVERITY", "critical, warning or note", fill_finding, SEVERITY, UNIT_TEXT, true, 0,
+     8, .rank = rank_severity},
+    {"kind", "KIND", "what is wrong: bad-cable, flapping, degraded, and so on", fill_finding, KIND,
+     UNIT_TEXT, true, 1, 15},
+    {"since", "SINCE", "when the first evidence was seen", fill_finding, SINCE, UNIT_TIME, true, 4, 8},
+    PORT_COLUMNS(fill_end, NULL, "WHERE"),
+    PEER_COLUMNS(fill_end, NULL, "PEER", true, 2),
+    {"brief", "WHY", "the evidence in a few words", fill_finding, BRIEF, UNIT_TEXT, false, 1, 24, true},
+    {"why", "EVIDENCE", "the evidence, with its figures", fill_finding, WHY, UNIT_TEXT, true, 0, 30,
+     true},
+    {"jobs", "JOBS", "the jobs that it touches", fill_jobs, 0, UNIT_TEXT, true, 3, 12},
+    {"advice", "NEXT", "what to do next", fill_finding, ADVICE, UNIT_TEXT, true, 0, 30, true},
+};
+
+const struct view findings_view = {
+    .name = "findings",
+    .title = "Findings",
+    .meaning = "a problem, in every interval that it is open",
+    COLUMNS(columns),
+    .list = list_findings,
+    .health = row_health,
+    .port_of = finding_port,
+};
