@@ -104,6 +104,8 @@ static const char *problem_of(const struct view *view, const struct model *model
 {
     if (view->is_local)
         return view->problem ? view->problem(model) : "";
+    if (!*model->fabric_problem && view->problem && *view->problem(model))
+        return view->problem(model);
     if (*model->fabric_problem || model->totals.ports_read || settings.nodes.count)
         return model->fabric_problem;
     return "no port answered: check the subnet manager, the partition key and --timeout";

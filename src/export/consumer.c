@@ -5,13 +5,13 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "ibtop/base/memory.h"
+#include "ibtop/base/process.h"
 
 enum { ROOM_CHECK_MS = 100 };
 #define EXIT_CHECK (5 * MILLISECOND)
@@ -23,28 +23,6 @@ struct consumer {
     int read_end; /* kept, to count in the end what was never read */
     atomic_bool impatient;
 };
-
-/* In a group of its own, so that Ctrl-C leaves it time to read the last lines. */
-static int spawn(struct consumer *consumer, const char *command,
-                 const posix_spawn_file_actions_t *actions)
-{
-    char shell[] = "sh", option[] = "-c";
-    char *arguments[] = {shell, option, duplicate_text(command), NULL};
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                              POSIX_SPAWN_SETPGROUP);
-    const int failure =
-        posix_spawn(&consumer->pid, "/bin/sh", actions, &attributes, arguments, environ);
-    posix_spawnattr_destroy(&attributes);
-    free(arguments[2]);
-    return failure;
-}
 
 static int spawn_on_pipe(struct consumer *consumer, const char *command, bool silenced)
 {
@@ -59,7 +37,9 @@ static int spawn_on_pipe(struct consumer *consumer, const char *command, bool si
     if (silenced)
         posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    const int failure = spawn(consumer, command, &actions);
+    /* In a group of its own, so that Ctrl-C leaves it time to read the last lines. */
+    const int failure =
+        process_start(&consumer->pid, (const char *[]){"/bin/sh", "-c", command, NULL}, &actions);
     posix_spawn_file_actions_destroy(&actions);
     if (failure) {
         close(ends[0]);

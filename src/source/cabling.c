@@ -28,7 +28,8 @@ static const char *take_node_id(const char *text, struct node *node, struct erro
 {
     const char *quote = strchr(text, '"');
     const int letter = quote ? toupper((unsigned char)quote[1]) : 0;
-    const size_t digits = letter && quote[2] == '-' ? strspn(quote + 3, "0123456789abcdefABCDEF") : 0;
+    const size_t digits =
+        letter && quote[2] == '-' ? strspn(quote + 3, "0123456789abcdefABCDEF") : 0;
     if (digits && digits <= 16 && quote[3 + digits] == '"')
         node->guid = strtoull(quote + 3, NULL, 16);
     if (!node->guid) {
@@ -153,7 +154,8 @@ static bool take_cable(struct reader *reader, const char *text, struct error *er
     const uint32_t port = find_port(topology, reader->node, number, error);
     const uint32_t peer =
         find_port(topology, topology_find_node(topology, far.guid), far_number, error);
-    return port != NO_INDEX && peer != NO_INDEX && join(topology, port, peer, find_rate(text), error);
+    return port != NO_INDEX && peer != NO_INDEX &&
+           join(topology, port, peer, find_rate(text), error);
 }
 
 static bool is_among(const char *word, size_t length, const char *const *words)
@@ -167,8 +169,9 @@ static bool is_among(const char *word, size_t length, const char *const *words)
 static bool take_line(void *context, char *line, struct error *error)
 {
     static const char *const nodes[] = {"Switch", "Ca", "Hca", "Rt", NULL};
-    static const char *const remarks[] = {"vendid", "devid",   "sysimgguid",  "switchguid", "caguid",
-                                          "rtguid", "Chassis", "Non-Chassis", "Hostname:",  NULL};
+    static const char *const remarks[] = {"vendid",    "devid",  "sysimgguid", "switchguid",
+                                          "caguid",    "rtguid", "Chassis",    "Non-Chassis",
+                                          "Hostname:", NULL};
     const size_t length = strcspn(line, " \t=");
     if (*line == '[')
         return take_cable(context, line, error);

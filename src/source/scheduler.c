@@ -40,8 +40,8 @@ static bool wait_for(struct scheduler *scheduler, const bool *flag, nanoseconds 
 {
     const struct timespec until = {deadline / SECOND, deadline % SECOND};
     pthread_mutex_lock(&scheduler->lock);
-    while (!*flag &&
-           !pthread_cond_clockwait(&scheduler->changed, &scheduler->lock, CLOCK_MONOTONIC, &until)) {
+    while (!*flag && !pthread_cond_clockwait(&scheduler->changed, &scheduler->lock, CLOCK_MONOTONIC,
+                                             &until)) {
     }
     const bool is_set = *flag;
     pthread_mutex_unlock(&scheduler->lock);
@@ -88,8 +88,8 @@ static bool explain_failure(int messages, struct error *error)
 {
     char *text = read_back(messages, error);
     const char *message = text ? text_trim(text) : "";
-    error_set(error, false, "squeue failed%s%.*s", *message ? ": " : "", (int)strcspn(message, "\n"),
-              message);
+    error_set(error, false, "squeue failed%s%.*s", *message ? ": " : "",
+              (int)strcspn(message, "\n"), message);
     free(text);
     return false;
 }
@@ -97,7 +97,8 @@ static bool explain_failure(int messages, struct error *error)
 /* Its output goes to the first file, and its messages to the second. */
 static bool run_squeue(struct scheduler *scheduler, const int files[2], struct error *error)
 {
-    static const char *const arguments[] = {"squeue", "-h", "-t", "R", "-o", "%i %u %N", "-a", NULL};
+    static const char *const arguments[] = {"squeue", "-h",       "-t", "R",
+                                            "-o",     "%i %u %N", "-a", NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, files[0], STDOUT_FILENO);

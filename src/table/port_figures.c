@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "ibtop/table/diagnosis_views.h"
+
 /* Wait from which a port is marked: a share of the time, or ticks a second without a known tick. */
 #define MARKED_WAIT_SHARE 0.1
 #define MARKED_WAIT_RATE 1e7
@@ -108,7 +110,7 @@ static bool is_positive(struct count count)
     return count.known && count.value;
 }
 
-enum health port_health(const struct scene *scene, uint32_t port)
+static enum health figure_health(const struct scene *scene, uint32_t port)
 {
     const struct port_stats *stats = &scene->model->stats[port];
     if (!port_is_up(port_at(scene->model->topology, port)))
@@ -119,6 +121,18 @@ enum health port_health(const struct scene *scene, uint32_t port)
     if (stats->status == STATUS_STALE)
         return HEALTH_UNKNOWN;
     return is_positive(stats->errors_since_zero) ? HEALTH_NOTE : HEALTH_FINE;
+}
+
+static const struct finding *finding_at(const struct scene *scene, uint32_t port)
+{
+    return scene->diagnosis ? diagnosis_of_port(scene->diagnosis, port) : NULL;
+}
+
+enum health port_health(const struct scene *scene, uint32_t port)
+{
+    const enum health figures = figure_health(scene, port);
+    const enum health finding = finding_health(finding_at(scene, port));
+    return LARGER(figures, finding);
 }
 
 /* From 0 to 5. */
@@ -135,7 +149,10 @@ static double activity_grade(const struct port_stats *stats)
 
 double port_badness(const struct scene *scene, uint32_t port)
 {
-    return 10 * port_health(scene, port) + activity_grade(&scene->model->stats[port]);
+    /* A cause ranks above its symptoms. */
+    const bool is_cause = finding_health(finding_at(scene, port)) > HEALTH_NOTE;
+    return 10 * port_health(scene, port) + 5 * is_cause +
+           activity_grade(&scene->model->stats[port]);
 }
 
 bool port_is_nonzero(const struct scene *scene, uint32_t port)

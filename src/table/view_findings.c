@@ -58,7 +58,8 @@ void cell_jobs(struct cell *cell, const struct cluster *cluster, const index_lis
     enum { ROOM_FOR_COUNT = 32 };
     char text[CELL_TEXT_SIZE] = "";
     size_t shown = 0;
-    for (; shown < jobs->count && strlen(text) + JOB_WORD_SIZE + ROOM_FOR_COUNT < sizeof text; shown++)
+    for (; shown < jobs->count && strlen(text) + JOB_WORD_SIZE + ROOM_FOR_COUNT < sizeof text;
+         shown++)
         text_append(text, sizeof text, "%s%s", shown ? " " : "",
                     cluster->jobs.items[jobs->items[shown]].job->id);
     if (shown < jobs->count)
@@ -109,14 +110,16 @@ static uint32_t finding_port(const struct scene *scene, struct row row)
 }
 
 static const struct column columns[] = {
-    {"severity", "SEVERITY", "critical, warning or note", fill_finding, SEVERITY, UNIT_TEXT, true, 0,
-     8, .rank = rank_severity},
+    {"severity", "SEVERITY", "critical, warning or note", fill_finding, SEVERITY, UNIT_TEXT, true,
+     0, 8, .rank = rank_severity},
     {"kind", "KIND", "what is wrong: bad-cable, flapping, degraded, and so on", fill_finding, KIND,
      UNIT_TEXT, true, 1, 15},
-    {"since", "SINCE", "when the first evidence was seen", fill_finding, SINCE, UNIT_TIME, true, 4, 8},
+    {"since", "SINCE", "when the first evidence was seen", fill_finding, SINCE, UNIT_TIME, true, 4,
+     8},
     PORT_COLUMNS(fill_end, NULL, "WHERE"),
     PEER_COLUMNS(fill_end, NULL, "PEER", true, 2),
-    {"brief", "WHY", "the evidence in a few words", fill_finding, BRIEF, UNIT_TEXT, false, 1, 24, true},
+    {"brief", "WHY", "the evidence in a few words", fill_finding, BRIEF, UNIT_TEXT, false, 1, 24,
+     true},
     {"why", "EVIDENCE", "the evidence, with its figures", fill_finding, WHY, UNIT_TEXT, true, 0, 30,
      true},
     {"jobs", "JOBS", "the jobs that it touches", fill_jobs, 0, UNIT_TEXT, true, 3, 12},

@@ -6,7 +6,20 @@
 #include "ibtop/table/port_columns.h"
 #include "ibtop/table/port_figures.h"
 
-enum field { NAME, RAILS, RAILS_DOWN, RAIL_TX, RAIL_RX, JOBS, SHARED, USER, HOSTS, FOUND, LIST, WHY };
+enum field {
+    NAME,
+    RAILS,
+    RAILS_DOWN,
+    RAIL_TX,
+    RAIL_RX,
+    JOBS,
+    SHARED,
+    USER,
+    HOSTS,
+    FOUND,
+    LIST,
+    WHY
+};
 
 static void cell_usage(struct cell *cell, const struct usage *usage, enum port_figure figure)
 {
@@ -105,10 +118,12 @@ static void list_hosts(const struct scene *scene, row_list *rows)
             VECTOR_PUSH(rows, (struct row){.subject = cluster->hosts.items[i].id});
     struct scene context = *scene;
     if (rows->count > first)
-        qsort_r(rows->items + first, rows->count - first, sizeof *rows->items, compare_hosts, &context);
+        qsort_r(rows->items + first, rows->count - first, sizeof *rows->items, compare_hosts,
+                &context);
 }
 
-static void cell_rails(struct cell *cell, const struct model *model, const struct host *host, bool sent)
+static void cell_rails(struct cell *cell, const struct model *model, const struct host *host,
+                       bool sent)
 {
     char text[CELL_TEXT_SIZE] = "";
     for (size_t i = 0; i < host->rails.count; i++) {
@@ -129,7 +144,8 @@ static void fill_host(const struct scene *scene, struct row row, int field, stru
     if (field == NAME)
         cell_text(cell, host->name);
     else if (field == RAILS || field == RAILS_DOWN)
-        cell_integer(cell, field == RAILS ? host->usage.rails : host->rails.count - host->usage.rails);
+        cell_integer(cell,
+                     field == RAILS ? host->usage.rails : host->rails.count - host->usage.rails);
     else if (field == RAIL_TX || field == RAIL_RX)
         cell_rails(cell, scene->model, host, field == RAIL_TX);
     else if (field == JOBS)
@@ -140,7 +156,8 @@ static void fill_host(const struct scene *scene, struct row row, int field, stru
         cell_reason(cell, host_finding(scene, host));
 }
 
-static void fill_host_usage(const struct scene *scene, struct row row, int figure, struct cell *cell)
+static void fill_host_usage(const struct scene *scene, struct row row, int figure,
+                            struct cell *cell)
 {
     cell_usage(cell, &host_of(scene, row)->usage, (enum port_figure)figure);
 }
@@ -161,18 +178,22 @@ static bool host_is_nonzero(const struct scene *scene, struct row row)
 }
 
 static const struct column host_columns[] = {
-    {"host", "HOST", "the first word of its adapters' names", fill_host, NAME, UNIT_TEXT, true, 1, 12, true},
+    {"host", "HOST", "the first word of its adapters' names", fill_host, NAME, UNIT_TEXT, true, 1,
+     12, true},
     {"rails", "RAILS", "its adapter ports that are up; the figures are sums over these", fill_host,
      RAILS, UNIT_COUNT, true, 2, 5},
-    {"rails_down", "DOWN", "those that lost their link", fill_host, RAILS_DOWN, UNIT_COUNT, true, 5, 4},
+    {"rails_down", "DOWN", "those that lost their link", fill_host, RAILS_DOWN, UNIT_COUNT, true, 5,
+     4},
     USAGE_COLUMNS(fill_host_usage),
     {"rail_tx_gbps", "TX Gb/s BY RAIL", "what each rail sends, side by side; ? where unknown",
      fill_host, RAIL_TX, UNIT_TEXT, true, 2, 31},
     {"rail_rx_gbps", "RX Gb/s BY RAIL", "what each rail receives", fill_host, RAIL_RX, UNIT_TEXT,
      true, 8, 31},
     {"jobs", "JOBS", "the jobs that run on it", fill_host, JOBS, UNIT_TEXT, true, 3, 12},
-    {"shared", "SHARED", "'shared' when more than one does", fill_host, SHARED, UNIT_TEXT, true, 4, 6},
-    {"why", "WHY", "the worst finding that touches its rails", fill_host, WHY, UNIT_TEXT, true, 3, 20, true},
+    {"shared", "SHARED", "'shared' when more than one does", fill_host, SHARED, UNIT_TEXT, true, 4,
+     6},
+    {"why", "WHY", "the worst finding that touches its rails", fill_host, WHY, UNIT_TEXT, true, 3,
+     20, true},
 };
 
 const struct view hosts_view = {
@@ -243,20 +264,21 @@ static bool job_is_nonzero(const struct scene *scene, struct row row)
 
 static const char *jobs_problem(const struct model *model)
 {
-    return model->jobs ? model->jobs->problem : "no jobs are known: install squeue, or give --jobs FILE";
+    return model->jobs ? model->jobs->problem
+                       : "no jobs are known: install squeue, or give --jobs FILE";
 }
 
 static const struct column job_columns[] = {
     {"job", "JOB", "the scheduler's name for it", fill_job, NAME, UNIT_TEXT, true, 1, 10},
     {"user", "USER", "who runs it", fill_job, USER, UNIT_TEXT, true, 1, 8},
     {"hosts", "HOSTS", "how many its host list names", fill_job, HOSTS, UNIT_COUNT, true, 1, 5},
-    {"hosts_found", "FOUND", "those on the fabric; the figures are sums over these", fill_job, FOUND,
-     UNIT_COUNT, true, 4, 5},
+    {"hosts_found", "FOUND", "those on the fabric; the figures are sums over these", fill_job,
+     FOUND, UNIT_COUNT, true, 4, 5},
     {"hosts_shared", "SHARED", "those that run another job too, and count in full for each",
      fill_job, SHARED, UNIT_COUNT, true, 2, 6},
     USAGE_COLUMNS(fill_job_usage),
-    {"why", "WHY", "the worst finding that touches its hosts' rails", fill_job, WHY, UNIT_TEXT, true,
-     2, 20, true},
+    {"why", "WHY", "the worst finding that touches its hosts' rails", fill_job, WHY, UNIT_TEXT,
+     true, 2, 20, true},
     {"host_list", "HOST LIST", "as the scheduler writes it; a long one is cut", fill_job, LIST,
      UNIT_TEXT, false, 5, 16, true},
 };

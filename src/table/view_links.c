@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "ibtop/table/diagnosis_views.h"
 #include "ibtop/table/fabric_views.h"
 #include "ibtop/table/node_order.h"
 #include "ibtop/table/port_columns.h"
@@ -140,6 +141,8 @@ static const struct column columns[] = {
     {"errors_total", "HELD", "errors that the hardware holds at both ends", fill_sum,
      FIGURE_ERRORS_HELD, UNIT_COUNT, true, 6, 6},
     STATUS_COLUMN(fill_status, 0, 7),
+    {"why", "WHY", "the finding about this cable, or the congestion that it waits on", fill_why, 0,
+     UNIT_TEXT, true, 2, 16, true},
 };
 
 const struct view links_view = {

@@ -1,3 +1,4 @@
+#include "ibtop/table/diagnosis_views.h"
 #include "ibtop/table/fabric_views.h"
 #include "ibtop/table/host_views.h"
 
@@ -10,6 +11,9 @@ const struct view *const views[] = {
     &counters_view,
     &nodes_view,
     &events_view,
+    &findings_view,
+    &hosts_view,
+    &jobs_view,
     &qps_view,
     &qps_by_process_view,
     &qps_by_peer_view,
