@@ -118,3 +118,9 @@ static inline uint64_t counter_limit(unsigned bits)
 {
     return UINT64_MAX >> (64 - bits);
 }
+
+/* Past three quarters of its range. */
+static inline bool counter_is_nearly_full(uint64_t value, unsigned bits)
+{
+    return value >> (bits - 2) == 3;
+}

@@ -18,17 +18,13 @@ uint32_t clearing_attributes(const struct fabric *fabric, uint32_t port)
     return wanted;
 }
 
-static bool is_nearly_full(uint64_t value, unsigned bits)
-{
-    return value >> (bits - 2) == 3;
-}
-
 static uint32_t nearly_full_fields(const struct reading *reading,
                                    const uint64_t values[MOST_FIELDS])
 {
     uint32_t fields = 0;
     FOR_EACH_BIT (field, reading->fields)
-        if (is_nearly_full(values[field], attributes[reading->attribute].fields[field].bits))
+        if (counter_is_nearly_full(values[field],
+                                   attributes[reading->attribute].fields[field].bits))
             fields |= BIT(field);
     return fields;
 }

@@ -1,0 +1,78 @@
+/*
+ * What fills the middle of the screen. A pane is a page that has a tab, and a drill-down is a page
+ * about one subject. A page is a table with something above and below it, or else a text to scroll.
+ */
+#pragma once
+
+#include "ibtop/ui/listing.h"
+
+struct ui;
+struct page;
+
+/* A page to go to. */
+struct place {
+    const struct page_kind *kind; /* NULL for nowhere */
+    uint32_t subject;
+};
+
+/* The part of the fabric that keys act on. Either may be NO_INDEX. */
+struct spot {
+    uint32_t node, port;
+};
+
+#define NOWHERE ((struct place){0})
+#define NO_SPOT ((struct spot){NO_INDEX, NO_INDEX})
+
+/* A pane needs only a title and a view. */
+struct page_kind {
+    const char *title;
+    const struct view *view; /* NULL for a text */
+    /* Names the subject. False when it is not in the scene: then nothing below is called. */
+    bool (*name)(const struct scene *scene, uint32_t subject, char *text, size_t size);
+    /* The rows, if not all of the view's. */
+    void (*list)(const struct ui *ui, uint32_t subject, row_list *rows);
+    bool keeps_order; /* as listed, instead of worst first */
+    /* The text, or what stands above the table. */
+    void (*draw)(struct pen *pen, const struct ui *ui, const struct page *page);
+    /* More about the selected row, below the table. */
+    void (*detail)(struct pen *pen, const struct scene *scene, struct row row);
+    int detail_lines;
+    cell_painter *paint;
+    bool only_nonzero; /* rows without errors or wait are never listed */
+    /* Why there are no rows: what `why_empty` gives unless that is NULL or "", else `if_empty`. */
+    const char *(*why_empty)(const struct scene *scene);
+    const char *if_empty;
+    /* Where Enter leads, if not to the row's port. A text's row is its subject. */
+    struct place (*open)(const struct scene *scene, struct row row);
+    /* What the row is about, if not its view's `port_of`. */
+    struct spot (*locate)(const struct scene *scene, struct row row);
+    /* What the sweep should read beyond the usual, for the selected spot. */
+    bool reads_node, reads_port;
+    bool filters_errors;               /* a text that heeds `listing.nonzero` */
+    const struct page_kind *regrouped; /* the same pane, grouped in the next way */
+};
+
+struct page {
+    const struct page_kind *kind;
+    uint32_t subject;
+    struct listing listing;
+    bool is_current; /* the rows are those of the present scene and query */
+    int scroll;      /* of a text */
+    int lines;       /* a screenful, as last drawn */
+    int length;      /* of a text, as last drawn */
+};
+
+struct page page_at(struct place place);
+void page_free(struct page *page);
+bool page_exists(const struct page *page, const struct scene *scene);
+/* Selects the rows again, unless they are current. */
+void page_refresh(struct page *page, const struct ui *ui);
+void page_draw(struct page *page, const struct ui *ui, const struct pen *pen);
+/* Moves the selection, or scrolls the text. */
+void page_move(struct page *page, long lines);
+/* The selected row, or a text's subject. False if there is none. */
+bool page_row(const struct page *page, const struct scene *scene, struct row *row);
+struct spot page_spot(const struct page *page, const struct scene *scene);
+struct place page_onward(const struct page *page, const struct scene *scene);
+
+struct spot spot_of_port(const struct scene *scene, uint32_t port);

@@ -1,0 +1,54 @@
+/* The pages there are, and the pieces that several of them draw. */
+#pragma once
+
+#include "ibtop/diagnose/finding.h"
+#include "ibtop/model/host_model.h"
+#include "ibtop/ui/page.h"
+
+enum { PAGE_NAME_SIZE = 160 };
+
+/* In the order of their tabs; NULL-terminated. */
+extern const struct page_kind *const panes[];
+
+extern const struct page_kind findings_pane, lanes_pane, nodes_pane, hosts_pane, jobs_pane;
+extern const struct page_kind queue_pairs_pane, local_pane;
+extern const struct page_kind node_page, port_page, host_page, tree_page, queue_pair_page;
+extern const struct page_kind local_page, help_page, outcomes_page;
+
+/* The port's page, else the node's, else nowhere. */
+struct place place_of_spot(struct spot spot);
+/* The page of the host that has this adapter, or nowhere. The node may be NO_INDEX. */
+struct place place_of_host(const struct scene *scene, uint32_t node);
+/* A label and its value, on this line if they fit. */
+void put_fact(struct pen *pen, const char *label, const char *value);
+
+/* The evidence, since when, who suffers, and what to do. NULL draws nothing. */
+void put_finding(struct pen *pen, const struct scene *scene, const struct finding *finding);
+/* Wait, packets and data for each lane at both ends. */
+void put_lanes(struct pen *pen, const struct scene *scene, uint32_t port);
+void put_counters(struct pen *pen, const struct scene *scene, uint32_t port);
+/* The other end, if it is read and still plugged into this port; else NO_INDEX. */
+uint32_t shown_peer(const struct scene *scene, uint32_t port);
+/* The lanes that are in operation, or that have counted something. */
+uint32_t lanes_in_use(const struct model *model, uint32_t port);
+
+/* The parts of a table of counters: held, new and in the last interval, then the meaning. */
+void put_counter_headings(struct pen *pen, int start);
+void put_counter_figures(struct pen *pen, enum role role, const struct measure *measure);
+void put_counter_meaning(struct pen *pen, const char *meaning);
+void put_named_counters(struct pen *pen, const counter_stats_list *list, bool only_errors);
+
+/* For tables of ports that wait. */
+/* clang-format off */
+#define WAIT_COLUMNS \
+    {"wait_share", "WAIT", "the share of time spent waiting, where the tick is known", \
+     fill_figure, FIGURE_WAIT_SHARE, UNIT_SHARE, true, 1, 4}, \
+    {"wait_rate", "TICKS/s", "ticks of wait a second", fill_figure, FIGURE_WAIT_RATE, UNIT_COUNT, \
+     true, 1, 7}, \
+    {"lost_gbps", "LOST Gb/s", "gigabits a second lost to wait", fill_figure, FIGURE_LOST_GBPS, \
+     UNIT_GBPS, true, 3, 9}, \
+    {"tx_gbps", "TX Gb/s", "gigabits a second sent", fill_figure, FIGURE_TX_GBPS, UNIT_GBPS, \
+     true, 4, 7}, \
+    {"tx_share", "USE", "sent, as a share of the link's rate", fill_figure, FIGURE_TX_SHARE, \
+     UNIT_SHARE, true, 3, 4}
+/* clang-format on */

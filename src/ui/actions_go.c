@@ -1,0 +1,135 @@
+/* Actions that move: within a page, between panes, and through the fabric. */
+#include <limits.h>
+
+#include "ibtop/ui/actions.h"
+#include "ibtop/ui/pages.h"
+
+static struct spot spot_here(struct ui *ui)
+{
+    return page_spot(ui_page(ui), ui->scene);
+}
+
+/* The port whose far end is meant, or NO_INDEX. */
+static uint32_t far_end(struct ui *ui)
+{
+    const uint32_t port = spot_here(ui).port;
+    return port == NO_INDEX ? NO_INDEX : port_at(ui->scene->model->topology, port)->peer;
+}
+
+static bool is_filtered(const struct listing *listing)
+{
+    return *listing->filter || listing->nonzero;
+}
+
+bool has_onward(struct ui *ui)
+{
+    return page_onward(ui_page(ui), ui->scene).kind != NULL;
+}
+
+bool has_way_back(struct ui *ui)
+{
+    return ui->depth || is_filtered(&ui_page(ui)->listing);
+}
+
+bool has_far_end(struct ui *ui)
+{
+    return far_end(ui) != NO_INDEX;
+}
+
+bool has_node(struct ui *ui)
+{
+    return spot_here(ui).node != NO_INDEX && ui_page(ui)->kind != &node_page;
+}
+
+bool has_port(struct ui *ui)
+{
+    return spot_here(ui).port != NO_INDEX;
+}
+
+void go_by_line(struct ui *ui, int step)
+{
+    page_move(ui_page(ui), step);
+}
+
+void go_by_page(struct ui *ui, int step)
+{
+    struct page *page = ui_page(ui);
+    page_move(page, (long)step * page->lines);
+}
+
+void go_to_end(struct ui *ui, int step)
+{
+    struct page *page = ui_page(ui);
+    page_move(page, (long)step * (INT_MAX / 2));
+    page->listing.follows = step > 0;
+}
+
+void go_sideways(struct ui *ui, int step)
+{
+    struct listing *listing = &ui_page(ui)->listing;
+    if (step < 0 && listing->shift)
+        listing->shift--;
+    else if (step > 0 && listing->is_cut)
+        listing->shift++;
+}
+
+void go_to_next_pane(struct ui *ui, int step)
+{
+    ui_show_pane(ui, (ui->pane + (step > 0 ? 1 : ui->pane_count - 1)) % ui->pane_count);
+}
+
+/* Opens a node, with one of its ports selected if the spot has one. */
+static void open_node(struct ui *ui, struct spot spot)
+{
+    ui_open(ui, (struct place){&node_page, spot.node});
+    if (spot.port != NO_INDEX)
+        listing_choose(&ui->trail[ui->depth - 1].listing, (struct row){spot.port, 0});
+}
+
+void go_onward(struct ui *ui, int unused)
+{
+    (void)unused;
+    const struct place place = page_onward(ui_page(ui), ui->scene);
+    if (place.kind == &node_page)
+        open_node(ui, (struct spot){place.subject, spot_here(ui).port});
+    else
+        ui_open(ui, place);
+}
+
+void go_back(struct ui *ui, int unused)
+{
+    (void)unused;
+    struct page *page = ui_page(ui);
+    if (!is_filtered(&page->listing)) {
+        ui_back(ui);
+        return;
+    }
+    *page->listing.filter = '\0';
+    page->listing.nonzero = false;
+    page->is_current = false;
+}
+
+void go_to_far_end(struct ui *ui, int unused)
+{
+    (void)unused;
+    const uint32_t port = far_end(ui);
+    if (ui_page(ui)->kind == &port_page)
+        ui_open(ui, (struct place){&port_page, port});
+    else
+        open_node(ui, spot_of_port(ui->scene, port));
+}
+
+void go_to_node(struct ui *ui, int unused)
+{
+    (void)unused;
+    open_node(ui, spot_here(ui));
+}
+
+void go_to_help(struct ui *ui, int unused)
+{
+    (void)unused;
+    if (ui_page(ui)->kind == &help_page)
+        ui_back(ui);
+    else
+        ui_open(ui, (struct place){&help_page, 0});
+}

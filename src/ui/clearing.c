@@ -1,0 +1,216 @@
+/* Clearing hardware counters: the confirmation, and each port's outcome. */
+#include <string.h>
+
+#include "ibtop/base/text.h"
+#include "ibtop/table/port_columns.h"
+#include "ibtop/ui/actions.h"
+#include "ibtop/ui/keys.h"
+#include "ibtop/ui/pages.h"
+
+enum scope { SCOPE_PORT, SCOPE_NODE, SCOPE_FABRIC, SCOPES };
+enum { CHOICE_INDENT = 14 };
+
+static const enum counter_group group_choices[] = {GROUP_ERRORS, GROUP_WAIT, GROUP_TRAFFIC,
+                                                   GROUP_ALL};
+
+bool may_write(struct ui *ui)
+{
+    const struct circumstances *now = &ui->circumstances;
+    if (now->replaying)
+        ui_say(ui, ROLE_WARNING, "A replay has no hardware to write to.");
+    else if (now->readonly)
+        ui_say(ui, ROLE_WARNING, "--readonly forbids every write to hardware.");
+    else if (now->paused || now->in_past)
+        ui_say(ui, ROLE_WARNING, "This is not the present. Press L to go there first.");
+    return !now->replaying && !now->readonly && !now->paused && !now->in_past;
+}
+
+bool is_confirmed(struct ui *ui, int key)
+{
+    const bool yes = (key == 'y' || key == 'Y') && ui->dialog_was_read;
+    if (yes || key == PRESS_ESCAPE || key == 'n' || key == 'N' || key == 'q')
+        ui->dialog = NULL;
+    return yes;
+}
+
+static enum scope narrowest_scope(struct spot target)
+{
+    return target.port != NO_INDEX   ? SCOPE_PORT
+           : target.node != NO_INDEX ? SCOPE_NODE
+                                     : SCOPE_FABRIC;
+}
+
+static enum scope scope_of(const struct clear_order *order)
+{
+    return narrowest_scope((struct spot){order->node, order->port});
+}
+
+static void set_scope(struct ui *ui, int wanted)
+{
+    const int scope = SMALLER(LARGER(wanted, (int)narrowest_scope(ui->target)), SCOPE_FABRIC);
+    ui->order.port = scope == SCOPE_PORT ? ui->target.port : NO_INDEX;
+    ui->order.node = scope == SCOPE_FABRIC ? NO_INDEX : ui->target.node;
+}
+
+static void put_choice(struct pen *pen, const char *text, bool chosen)
+{
+    put_format(pen, chosen ? ROLE_TAB : ROLE_TEXT, chosen ? "[%s]" : " %s ", text);
+    pen->x++;
+}
+
+static void put_choices(struct pen *pen, const struct ui *ui)
+{
+    static const char *const scopes[] = {"this port", "this node", "the whole fabric"};
+    static const char *const groups[] = {"errors", "wait", "traffic", "all"};
+    put_key(pen, "← →", "Where");
+    pen->x = CHOICE_INDENT;
+    for (enum scope scope = narrowest_scope(ui->target); scope < SCOPES; scope++)
+        put_choice(pen, scopes[scope], scope == scope_of(&ui->order));
+    end_line(pen);
+    put_key(pen, "↑ ↓", "Which");
+    pen->x = CHOICE_INDENT;
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        put_choice(pen, groups[i], i == ui->choice);
+    end_line(pen);
+    end_line(pen);
+}
+
+static void put_counter_names(struct pen *pen, enum counter_group groups)
+{
+    char text[2048] = "";
+    for (enum counter counter = 0; counter < COUNTER_COUNT;
+         counter += counter < VL_PACKETS ? 1 : VL_COUNT)
+        if (counters[counter].group & groups)
+            text_append(text, sizeof text, "%s%s%s", *text ? " " : "", counters[counter].name,
+                        counter < VL_PACKETS ? "" : "-15");
+    put_paragraph(pen, ROLE_FAINT, text);
+}
+
+static void put_nearly_full(struct pen *pen, const struct model *model, uint32_t port)
+{
+    char text[4096] = "Those past three quarters of their range. At the last reading:";
+    const size_t opening = strlen(text);
+    for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        const struct measure measure = model_measure(model, port, counter);
+        if (measure.value.known && counter_is_nearly_full(measure.value.value, measure.bits))
+            text_append(text, sizeof text, " %s", counters[counter].name);
+    }
+    put_paragraph(pen, ROLE_FAINT,
+                  text_append(text, sizeof text, "%s", text[opening] ? "" : " none"));
+}
+
+static void draw_confirmation(struct pen *pen, const struct ui *ui)
+{
+    const struct model *model = ui->scene->model;
+    size_t ports = 0;
+    for (uint32_t port = 0; port < model->topology->ports.count; port++)
+        ports +=
+            model->facts[port].watched && clear_order_covers(&ui->order, model->topology, port);
+    char what[256], text[512];
+    if (!ui->order.only_full)
+        put_choices(pen, ui);
+    clear_order_describe(what, sizeof what, &ui->order, model->topology);
+    put_paragraph(pen, ROLE_WARNING, text_format(text, sizeof text, "This clears %s.", what));
+    if (ui->order.only_full)
+        put_nearly_full(pen, model, ui->order.port);
+    else
+        put_counter_names(pen, ui->order.groups);
+    put_paragraph(pen, ROLE_TEXT, "Other tools read the same counters. z zeroes only the screen.");
+    end_line(pen);
+    put_key(pen, "y",
+            text_format(text, sizeof text, "Clear them on %s port%s", figure_grouped(ports).text,
+                        plural(ports)));
+    put_key(pen, "Esc", "Leave them");
+    end_line(pen);
+}
+
+static void press_in_confirmation(struct ui *ui, int key)
+{
+    const size_t choices = COUNT_OF(group_choices);
+    if (is_confirmed(ui, key))
+        ui->request = (struct request){REQUEST_CLEAR, .order = ui->order};
+    if (!ui->dialog || ui->order.only_full)
+        return;
+    if (key == PRESS_LEFT || key == 'h' || key == PRESS_RIGHT || key == 'l')
+        set_scope(ui, (int)scope_of(&ui->order) + (key == PRESS_LEFT || key == 'h' ? -1 : 1));
+    else if (key == PRESS_DOWN || key == 'j' || key == PRESS_TAB)
+        ui->choice = (ui->choice + 1) % choices;
+    else if (key == PRESS_UP || key == 'k')
+        ui->choice = (ui->choice + choices - 1) % choices;
+    else
+        return;
+    ui->order.groups = group_choices[ui->choice];
+    ui->dialog_was_read = false;
+}
+
+void ask_to_clear(struct ui *ui, int only_full)
+{
+    static const struct dialog_kind dialog = {"Clear hardware counters", draw_confirmation,
+                                              press_in_confirmation};
+    if (!may_write(ui))
+        return;
+    if (!ui->scene->model->topology->ports.count) {
+        ui_say(ui, ROLE_WARNING, "There is no fabric whose counters could be cleared.");
+        return;
+    }
+    ui->target = page_spot(ui_page(ui), ui->scene);
+    ui->choice = 0;
+    ui->order = (struct clear_order){.groups = only_full ? GROUP_ALL : GROUP_ERRORS,
+                                     .only_full = only_full};
+    set_scope(ui, SCOPE_PORT);
+    ui_open_dialog(ui, &dialog);
+}
+
+/* A row's part is its outcome. Failures come first. */
+static void list_outcomes(const struct ui *ui, uint32_t unused, row_list *rows)
+{
+    (void)unused;
+    for (int done = 0; done < 2; done++)
+        for (size_t i = 0; i < ui->outcomes.count; i++) {
+            const struct clear_result result = ui->outcomes.items[i];
+            if ((result.outcome == CLEAR_DONE) == done &&
+                result.port < ui->scene->model->topology->ports.count)
+                VECTOR_PUSH(rows, (struct row){result.port, result.outcome});
+        }
+}
+
+static void fill_outcome(const struct scene *scene, struct row row, int unused, struct cell *cell)
+{
+    (void)scene, (void)unused;
+    cell_text(cell, clear_outcome_text((enum clear_outcome)row.part));
+}
+
+static enum health outcome_health(const struct scene *scene, struct row row)
+{
+    (void)scene;
+    return row.part == CLEAR_DONE ? HEALTH_FINE : HEALTH_CRITICAL;
+}
+
+static void draw_outcome_totals(struct pen *pen, const struct ui *ui, const struct page *page)
+{
+    (void)page;
+    size_t done = 0;
+    for (size_t i = 0; i < ui->outcomes.count; i++)
+        done += ui->outcomes.items[i].outcome == CLEAR_DONE;
+    put_format(pen, done == ui->outcomes.count ? ROLE_FINE : ROLE_CRITICAL,
+               "Cleared %s of %s port%s.", figure_grouped(done).text,
+               figure_grouped(ui->outcomes.count).text, plural(ui->outcomes.count));
+    end_line(pen);
+}
+
+static const struct column outcome_columns[] = {
+    PORT_COLUMNS(fill_port, rank_port, "PORT"),
+    {"outcome", "OUTCOME", "whether the port was cleared", fill_outcome, 0, UNIT_TEXT, true, 1, 20,
+     true},
+};
+
+static const struct view outcomes_view = {
+    .name = "outcomes",
+    .meaning = "a port that was to be cleared",
+    COLUMNS(outcome_columns),
+    .health = outcome_health,
+    .port_of = subject_as_port,
+};
+
+const struct page_kind outcomes_page = {"Outcome", &outcomes_view, .list = list_outcomes,
+                                        .draw = draw_outcome_totals};

@@ -1,0 +1,154 @@
+#include "ibtop/base/text.h"
+#include "ibtop/ui/fit.h"
+#include "ibtop/ui/listing.h"
+
+/* Each column has a gap before it, and the first has the health mark before that. */
+enum { MARK_WIDTH = 2, GAP = 1, USUAL_WIDTH = 8, MOST_WIDTH = UINT8_MAX };
+
+static size_t columns_of(const struct listing *listing)
+{
+    return SMALLER(listing->view->column_count, MOST_VIEW_COLUMNS);
+}
+
+static void scroll_to_cursor(struct listing *listing, size_t lines)
+{
+    const size_t count = listing->rows.count;
+    if (listing->cursor >= listing->top + lines)
+        listing->top = listing->cursor + 1 - lines;
+    listing->top = SMALLER(listing->top, SMALLER(listing->cursor, count - SMALLER(lines, count)));
+}
+
+static void measure_texts(struct listing *listing, const struct scene *scene, size_t end)
+{
+    for (size_t i = 0; i < columns_of(listing); i++) {
+        const struct column *column = &listing->view->columns[i];
+        if (!column->priority && column != listing->sort)
+            continue;
+        for (size_t position = listing->top; position < end; position++) {
+            struct cell cell;
+            table_cell(column, scene, listing->rows.items[position], &cell);
+            const int width = text_width(cell_shown(&cell, column->unit));
+            listing->widest[i] = (uint8_t)LARGER(listing->widest[i], SMALLER(width, MOST_WIDTH));
+        }
+    }
+}
+
+/* Only text that stretches is ever cut: half a number would be a wrong number. */
+static int least_width(const struct listing *listing, size_t i)
+{
+    const struct column *column = &listing->view->columns[i];
+    const int width = LARGER(column->width, text_width(column_heading(column)));
+    return column->stretches ? LARGER(width, USUAL_WIDTH) : LARGER(width, listing->widest[i]);
+}
+
+/* Text after a number needs a second blank to stand apart. */
+static int gap_before(const struct listing *listing, size_t i)
+{
+    const struct column *columns = listing->view->columns;
+    while (columns[i].unit == UNIT_TEXT && i-- > 0)
+        if (listing->widths[i])
+            return GAP + 1;
+    return GAP;
+}
+
+static int claim_columns(struct listing *listing, int room)
+{
+    struct claim claims[MOST_VIEW_COLUMNS] = {0};
+    size_t candidates = 0, wanted = 0;
+    for (size_t i = 0; i < columns_of(listing); i++) {
+        const struct column *column = &listing->view->columns[i];
+        const bool sorted = column == listing->sort;
+        const bool shifted = column->priority && candidates++ && candidates <= listing->shift + 1;
+        if (sorted || (column->priority && !shifted)) {
+            const int gap = GAP + (wanted++ && column->unit == UNIT_TEXT);
+            claims[i] =
+                (struct claim){least_width(listing, i) + gap, sorted ? 1 : column->priority};
+        }
+    }
+    const int spare = fit_claims(claims, columns_of(listing), room);
+    for (size_t i = 0; i < columns_of(listing); i++) {
+        listing->widths[i] = (uint8_t)(claims[i].width ? least_width(listing, i) : 0);
+        wanted -= claims[i].width > 0;
+    }
+    listing->is_cut = (wanted > 0 || spare < 0) && listing->shift + 2 < candidates;
+    return spare;
+}
+
+/* Hands out spare cells one at a time, so that short texts are whole before a long one is. */
+static void stretch_columns(struct listing *listing, int spare)
+{
+    for (int before = 0; spare > 0 && spare != before;) {
+        before = spare;
+        for (size_t i = 0; i < columns_of(listing) && spare > 0; i++)
+            if (listing->widths[i] && listing->widths[i] < listing->widest[i]) {
+                listing->widths[i]++;
+                spare--;
+            }
+    }
+}
+
+/* Numbers that would be cut by the edge are left out. */
+static int width_here(const struct listing *listing, size_t i, const struct pen *pen)
+{
+    const bool cut = listing->widths[i] + GAP > pen_room(pen);
+    return cut && listing->view->columns[i].unit != UNIT_TEXT ? 0 : listing->widths[i];
+}
+
+static void draw_headings(const struct listing *listing, struct pen pen)
+{
+    put_repeated(&pen, ROLE_HEADING, ' ', pen.width);
+    pen.x = MARK_WIDTH;
+    for (size_t i = 0; i < columns_of(listing); i++) {
+        const struct column *column = &listing->view->columns[i];
+        if (!width_here(listing, i, &pen))
+            continue;
+        pen.x += gap_before(listing, i);
+        put_field(&pen, column == listing->sort ? ROLE_SORTED : ROLE_HEADING,
+                  column_heading(column), listing->widths[i],
+                  column->unit == UNIT_TEXT ? ALIGN_LEFT : ALIGN_RIGHT);
+    }
+}
+
+static void draw_row(const struct listing *listing, const struct scene *scene, struct row row,
+                     struct pen pen, cell_painter *paint)
+{
+    const struct view *view = listing->view;
+    const enum health health = view->health ? view->health(scene, row) : HEALTH_FINE;
+    put_repeated(&pen, ROLE_TEXT, ' ', pen.width);
+    pen.x = 0;
+    put_character(&pen, ROLE_KEY, pen.selected ? L'›' : ' ');
+    put_character(&pen, health_role(health), health_mark(health));
+    for (size_t i = 0; i < columns_of(listing); i++) {
+        const struct column *column = &view->columns[i];
+        if (!width_here(listing, i, &pen))
+            continue;
+        const bool first = pen.x == MARK_WIDTH;
+        pen.x += gap_before(listing, i);
+        struct pen field = pen_column(&pen, pen.x, listing->widths[i]);
+        pen.x += listing->widths[i];
+        if (paint && paint(&field, scene, column, row))
+            continue;
+        struct cell cell;
+        table_cell(column, scene, row, &cell);
+        const bool coloured = health != HEALTH_FINE && first;
+        put_cell(&field, coloured ? health_role(health) : ROLE_TEXT, &cell, column->unit,
+                 field.width);
+    }
+}
+
+void listing_draw(struct listing *listing, const struct scene *scene, const struct pen *pen,
+                  cell_painter *paint)
+{
+    const size_t lines = (size_t)LARGER(pen->height - 1, 1);
+    scroll_to_cursor(listing, lines);
+    const size_t end = SMALLER(listing->top + lines, listing->rows.count);
+    measure_texts(listing, scene, end);
+    stretch_columns(listing, claim_columns(listing, pen->width - MARK_WIDTH));
+    struct pen line = *pen;
+    draw_headings(listing, line);
+    for (size_t position = listing->top; position < end; position++) {
+        end_line(&line);
+        line.selected = position == listing->cursor;
+        draw_row(listing, scene, listing->rows.items[position], line, paint);
+    }
+}

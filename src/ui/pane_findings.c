@@ -1,0 +1,178 @@
+/* Findings: the first screen, a finding in full, and the tree of a congestion. */
+#include <math.h>
+
+#include "ibtop/base/text.h"
+#include "ibtop/diagnose/diagnosis.h"
+#include "ibtop/table/diagnosis_views.h"
+#include "ibtop/table/port_columns.h"
+#include "ibtop/table/port_figures.h"
+#include "ibtop/ui/actions.h"
+#include "ibtop/ui/pages.h"
+
+enum { LABEL_WIDTH = 10, MOST_JOBS_NAMED = 6, MOST_INDENT = 12 };
+
+static void put_labelled(struct pen *pen, const char *label, enum role role, const char *text)
+{
+    put_field(pen, ROLE_FAINT, label, LABEL_WIDTH, ALIGN_LEFT);
+    put_paragraph(pen, role, text);
+}
+
+static void put_jobs_touched(struct pen *pen, const struct diagnosis *diagnosis,
+                             const struct finding *finding)
+{
+    index_list jobs = {0};
+    char text[1024] = "";
+    diagnosis_jobs_touched(diagnosis, finding, &jobs);
+    for (size_t i = 0; i < SMALLER(jobs.count, MOST_JOBS_NAMED); i++) {
+        const struct job *job = diagnosis->cluster.jobs.items[jobs.items[i]].job;
+        text_append(text, sizeof text, "%s%s (%s)", i ? ", " : "", job->id, job->user);
+    }
+    if (jobs.count > MOST_JOBS_NAMED)
+        text_append(text, sizeof text, " and %zu more", jobs.count - MOST_JOBS_NAMED);
+    if (jobs.count)
+        put_labelled(pen, "Jobs", ROLE_TEXT, text);
+    free(jobs.items);
+}
+
+void put_finding(struct pen *pen, const struct scene *scene, const struct finding *finding)
+{
+    if (!finding)
+        return;
+    const enum health health = finding_health(finding);
+    const double age = round(fmax(to_seconds(scene->model->wall - finding->since), 0));
+    put_character(pen, health_role(health), health_mark(health));
+    put_format(pen, health_role(health), " %s", finding_kind_name(finding->kind));
+    put_format(pen, ROLE_STRONG, "  %s%s%s", finding->end.label, *finding->peer.label ? " ↔ " : "",
+               finding->peer.label);
+    put_format(pen, ROLE_FAINT, "  since %s (%s)", figure_time(finding->since).text,
+               figure_of(age, UNIT_SECONDS).text);
+    end_line(pen);
+    put_labelled(pen, "Evidence", ROLE_TEXT, finding->why);
+    put_labelled(pen, "Next", ROLE_FINE, finding->advice);
+    put_jobs_touched(pen, scene->diagnosis, finding);
+}
+
+static void put_finding_detail(struct pen *pen, const struct scene *scene, struct row row)
+{
+    put_rule(pen, "");
+    put_finding(pen, scene, diagnosis_finding(scene->diagnosis, row.subject));
+}
+
+static struct spot locate_finding(const struct scene *scene, struct row row)
+{
+    const struct finding *finding = diagnosis_finding(scene->diagnosis, row.subject);
+    const struct finding_end *end = finding->end.node == NO_INDEX ? &finding->peer : &finding->end;
+    return end->guid ? (struct spot){end->node, end->port} : NO_SPOT;
+}
+
+static struct place open_finding(const struct scene *scene, struct row row)
+{
+    const enum finding_kind kind = diagnosis_finding(scene->diagnosis, row.subject)->kind;
+    const struct spot spot = locate_finding(scene, row);
+    if (kind == FINDING_CONGESTION_ROOT || kind == FINDING_SLOW_RECEIVER)
+        return (struct place){&tree_page, row.subject};
+    if (kind == FINDING_RAIL_IMBALANCE && place_of_host(scene, spot.node).kind)
+        return place_of_host(scene, spot.node);
+    return place_of_spot(spot);
+}
+
+static const char *why_no_findings(const struct scene *scene)
+{
+    const struct fabric_totals *totals = &scene->model->totals;
+    if (scene->diagnosis->hidden)
+        return "Nothing is wrong, apart from what is acknowledged or silenced.";
+    if (scene->model->samples < 2)
+        return "Nothing is wrong with the cabling. Rates come with the next sample.";
+    return totals->ports_read < totals->ports ? "Nothing is wrong on the ports that answer." : NULL;
+}
+
+const struct page_kind findings_pane = {
+    "Findings",
+    &findings_view,
+    .detail = put_finding_detail,
+    .detail_lines = 8,
+    .open = open_finding,
+    .locate = locate_finding,
+    .why_empty = why_no_findings,
+    .if_empty = "Nothing is wrong. Press 2 for the links, or ? for all keys.",
+};
+
+/* The finding that the page is about, or NULL. */
+static const struct finding *finding_here(struct ui *ui)
+{
+    const struct page *page = ui_page(ui);
+    const struct diagnosis *diagnosis = ui->scene->diagnosis;
+    struct row row;
+    if (!page_row(page, ui->scene, &row))
+        return NULL;
+    if (page->kind == &port_page)
+        return diagnosis_of_port(diagnosis, row.subject);
+    if (page->kind == &tree_page)
+        return diagnosis_finding(diagnosis, page->subject);
+    return page->kind == &findings_pane ? diagnosis_finding(diagnosis, row.subject) : NULL;
+}
+
+bool has_finding(struct ui *ui)
+{
+    return finding_here(ui) != NULL;
+}
+
+void acknowledge_finding(struct ui *ui, int unused)
+{
+    (void)unused;
+    ui->request = (struct request){REQUEST_ACKNOWLEDGE, finding_here(ui)->id};
+    if (ui_page(ui)->kind == &tree_page)
+        ui_back(ui);
+}
+
+static bool name_tree(const struct scene *scene, uint32_t id, char *text, size_t size)
+{
+    const struct finding *finding = diagnosis_finding(scene->diagnosis, id);
+    return finding && text_format(text, size, "Congestion at %s", finding->end.label);
+}
+
+/* A row's part is its depth. */
+static void list_branches(const struct ui *ui, uint32_t id, row_list *rows)
+{
+    branch_list tree = {0};
+    diagnosis_tree(ui->scene->diagnosis, diagnosis_finding(ui->scene->diagnosis, id), &tree);
+    for (size_t i = 0; i < tree.count; i++)
+        VECTOR_PUSH(rows, (struct row){tree.items[i].port, tree.items[i].depth});
+    free(tree.items);
+}
+
+static void fill_branch(const struct scene *scene, struct row row, int unused, struct cell *cell)
+{
+    (void)unused;
+    char label[PORT_LABEL_SIZE];
+    const int indent = row.part ? (int)SMALLER(2 * (row.part - 1), MOST_INDENT) : 0;
+    cell_format(cell, "%*s%s%s", indent, "", row.part ? "└ " : "",
+                port_label(label, scene->model->topology, row.subject));
+}
+
+static void draw_tree_heading(struct pen *pen, const struct ui *ui, const struct page *page)
+{
+    put_finding(pen, ui->scene, diagnosis_finding(ui->scene->diagnosis, page->subject));
+    put_rule(pen, "The root, and under each port those that wait on it");
+}
+
+static const struct column tree_columns[] = {
+    NODE_COLUMNS(fill_port, rank_port),
+    {"port", "NUMBER", "the port's number", fill_port, PORT_NUMBER, UNIT_ID, true, 0, 4},
+    {"branch", "PORT", "it waits on the nearest port above that is less indented", fill_branch, 0,
+     UNIT_TEXT, false, 1, 20, true},
+    PEER_COLUMNS(fill_port, rank_port, "TOWARDS", true, 1),
+    WAIT_COLUMNS,
+};
+
+static const struct view tree_view = {
+    .name = "tree",
+    .meaning = "a port that waits because of the root",
+    COLUMNS(tree_columns),
+    .health = port_row_health,
+    .port_of = subject_as_port,
+};
+
+const struct page_kind tree_page = {
+    "Congestion", &tree_view, .name = name_tree, .list = list_branches, .draw = draw_tree_heading,
+};

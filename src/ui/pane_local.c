@@ -1,0 +1,86 @@
+/* This host's own ports. */
+#include <math.h>
+
+#include "ibtop/base/text.h"
+#include "ibtop/table/host_views.h"
+#include "ibtop/ui/actions.h"
+#include "ibtop/ui/charts.h"
+#include "ibtop/ui/pages.h"
+
+enum { NAME_WIDTH = 34 };
+
+void put_named_counters(struct pen *pen, const counter_stats_list *list, bool only_errors)
+{
+    put_counter_headings(pen, NAME_WIDTH);
+    for (const struct counter_stats *stats = list->items; stats < list->items + list->count;
+         stats++) {
+        const char *name = stats->counter->name;
+        const bool is_symptom = symptom_of(name) != SYMPTOM_COUNT;
+        const struct measure measure = {.status = stats->status,
+                                        .value = stats->counter->value,
+                                        .delta = stats->delta,
+                                        .at_least = stats->delta,
+                                        .since_zero = stats->since_zero};
+        if (only_errors && !(is_symptom && measure.value.value))
+            continue;
+        put_field(pen, ROLE_TEXT, name, NAME_WIDTH, ALIGN_LEFT);
+        put_counter_figures(pen, is_symptom ? ROLE_WARNING : ROLE_TEXT, &measure);
+        put_counter_meaning(pen, named_counter_meaning(name));
+    }
+}
+
+static const struct local_stats *local_of(const struct scene *scene, uint32_t index)
+{
+    const struct host_model *host = scene->model->host;
+    return index < host->ports.count ? &host->ports.items[index] : NULL;
+}
+
+static bool name_local(const struct scene *scene, uint32_t index, char *text, size_t size)
+{
+    const struct local_stats *stats = local_of(scene, index);
+    return stats && text_format(text, size, "%s/%u", stats->port.device, stats->port.number);
+}
+
+static void draw_local(struct pen *pen, const struct ui *ui, const struct page *page)
+{
+    static const char *const titles[] = {"TX Gb/s", "RX Gb/s", "Wait ticks/s", "Errors/s"};
+    const struct local_stats *stats = local_of(ui->scene, page->subject);
+    const struct local_port *port = &stats->port;
+    const double gbps = port->mbps ? port->mbps / 1e3 : NAN;
+    put_fact(pen, "link", link_layer_name(port->layer));
+    put_fact(pen, "state",
+             !stats->present ? "gone"
+             : port->state   ? link_state_name(port->state)
+                             : "-");
+    put_fact(pen, "rate", figure_bit_rate(gbps).text);
+    put_fact(pen, "queue pairs", figure_grouped(stats->queue_pairs).text);
+    if (stats->fabric_port != NO_INDEX)
+        put_key(pen, "Enter", "its cable");
+    end_line(pen);
+    if (!page->listing.nonzero) {
+        put_rule(pen, "History");
+        put_history(pen, (struct trend){&ui->scene->model->host->port_history, page->subject}, gbps,
+                    titles);
+    }
+    put_rule(pen, "Counters");
+    put_named_counters(pen, &stats->counters, page->listing.nonzero);
+}
+
+static struct spot locate_local(const struct scene *scene, struct row row)
+{
+    return spot_of_port(scene, local_of(scene, row.subject)->fabric_port);
+}
+
+const struct page_kind local_page = {
+    "Local port",           .name = name_local,     .draw = draw_local,
+    .locate = locate_local, .filters_errors = true,
+};
+
+static struct place open_local(const struct scene *scene, struct row row)
+{
+    (void)scene;
+    return (struct place){&local_page, row.subject};
+}
+
+const struct page_kind local_pane = {"Local", &local_view, .open = open_local,
+                                     .if_empty = "This host has no RDMA port."};

@@ -1,0 +1,50 @@
+/* The tabs. A view becomes a pane with one line here. */
+#include "ibtop/table/fabric_views.h"
+#include "ibtop/ui/pages.h"
+
+/* The line that a narrow screen cuts, in full. */
+static void put_whole_text(struct pen *pen, const struct view *view, const char *name,
+                           const struct scene *scene, struct row row)
+{
+    struct error error;
+    struct cell cell;
+    table_cell(column_named(view, name, &error), scene, row, &cell);
+    put_rule(pen, "");
+    put_paragraph(pen, ROLE_TEXT, cell_shown(&cell, UNIT_TEXT));
+}
+
+static void put_errors_detail(struct pen *pen, const struct scene *scene, struct row row)
+{
+    put_whole_text(pen, &errors_view, "what", scene, row);
+}
+
+static void put_event_detail(struct pen *pen, const struct scene *scene, struct row row)
+{
+    put_whole_text(pen, &event_log_view, "text", scene, row);
+}
+
+static struct spot locate_event(const struct scene *scene, struct row row)
+{
+    const struct event *event = &scene->model->events.folded.items[row.subject];
+    return (struct spot){event->node, event->port};
+}
+
+static const struct page_kind links_pane = {"Links", &links_view};
+static const struct page_kind errors_pane = {
+    "Errors",
+    &errors_view,
+    .only_nonzero = true,
+    .detail = put_errors_detail,
+    .detail_lines = 3,
+    .if_empty = "No port that answers holds an error.",
+};
+static const struct page_kind events_pane = {
+    "Events",          &event_log_view,        .detail = put_event_detail,
+    .detail_lines = 3, .locate = locate_event, .if_empty = "Nothing has happened yet.",
+};
+
+const struct page_kind *const panes[] = {
+    &findings_pane,    &links_pane, &errors_pane, &lanes_pane,
+    &queue_pairs_pane, &nodes_pane, &jobs_pane,   &events_pane,
+    &hosts_pane,       &local_pane, NULL,
+};

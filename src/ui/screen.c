@@ -1,0 +1,96 @@
+/* Lays the screen out: the header, the page, the status line, the key bar, and a dialog on top. */
+#include "ibtop/ui/screen.h"
+
+#include "ibtop/base/text.h"
+#include "ibtop/ui/actions.h"
+
+enum { FOOTER_LINES = 2, DIALOG_WIDTH = 78, FRAME_WIDTH = 4, FRAME_HEIGHT = 2 };
+
+static void put_prompt(struct pen *pen, const struct ui *ui)
+{
+    put_format(pen, ROLE_KEY, "%s: ", ui->prompt->label);
+    const char *text = ui->typed;
+    while (*text && text_width(text) >= pen_room(pen))
+        text_next(&text);
+    put_text(pen, ui->search_failed ? ROLE_CRITICAL : ROLE_STRONG, text);
+    put_character(pen, ROLE_TAB, ' ');
+    if (ui->search_failed)
+        put_text(pen, ROLE_FAINT, "  no match");
+}
+
+static void put_query(struct pen *pen, const struct page *page)
+{
+    const struct listing *listing = &page->listing;
+    if (*listing->filter)
+        put_format(pen, ROLE_WARNING, "filter: %s  ", listing->filter);
+    if (listing->nonzero)
+        put_format(pen, ROLE_WARNING, "only errors%s  ", listing->view ? " or wait" : "");
+    if (listing->sort)
+        put_format(pen, ROLE_FAINT, "sorted by %s  ", column_heading(listing->sort));
+    if (listing->reverse)
+        put_text(pen, ROLE_FAINT, "inverted");
+}
+
+static const char *position_text(char *text, size_t size, const struct page *page)
+{
+    const struct listing *listing = &page->listing;
+    if (!listing->view)
+        return text_format(text, size, "%s%s", page->scroll ? "↑" : "",
+                           page->scroll + page->lines < page->length ? "↓ more" : "");
+    if (!listing->rows.count)
+        return "";
+    return text_format(text, size, "%s%s%s of %s", listing->shift ? "← " : "",
+                       listing->is_cut ? "→ more   " : "", figure_grouped(listing->cursor + 1).text,
+                       figure_grouped(listing->rows.count).text);
+}
+
+static void draw_status(struct pen *pen, const struct ui *ui, const struct page *page)
+{
+    char text[96];
+    const char *position = position_text(text, sizeof text, page);
+    if (ui->prompt)
+        put_prompt(pen, ui);
+    else if (*ui->message)
+        put_text(pen, ui->message_role, ui->message);
+    else
+        put_query(pen, page);
+    if (pen_room(pen) > text_width(position))
+        put_field(pen, ROLE_FAINT, position, pen_room(pen), ALIGN_RIGHT);
+}
+
+static void draw_dialog(const struct pen *screen, struct ui *ui)
+{
+    const int width = SMALLER(screen->width, DIALOG_WIDTH);
+    struct pen ruler = {.grid = screen->grid, .width = width - FRAME_WIDTH};
+    ui->dialog->draw(&ruler, ui);
+    const int height = SMALLER(ruler.y + FRAME_HEIGHT, screen->height);
+    const struct pen box = pen_within(screen, (screen->width - width) / 2,
+                                      (screen->height - height + 1) / 2, width, height);
+    struct pen inside = put_frame(&box, ui->dialog->title);
+    ui->dialog->draw(&inside, ui);
+    ui->dialog_was_read = ruler.y <= inside.height;
+}
+
+void ui_draw(struct ui *ui, struct grid *grid)
+{
+    const struct pen screen = pen_on(grid);
+    struct page *page = ui_page(ui);
+    struct pen header = pen_within(&screen, 0, 0, grid->width, grid->height);
+    draw_header(&header, ui);
+    const int bottom = LARGER(grid->height - FOOTER_LINES, header.y);
+    const struct pen body = pen_within(&screen, 0, header.y, grid->width, bottom - header.y);
+    page_draw(page, ui, &body);
+
+    struct pen footer = pen_within(&screen, 1, bottom, grid->width - 2, FOOTER_LINES);
+    draw_status(&footer, ui, page);
+    end_line(&footer);
+    if (ui->prompt) {
+        put_key(&footer, "Enter", "Done");
+        put_key(&footer, "Esc", "Cancel");
+    } else if (ui->dialog) {
+        put_key(&footer, "Esc", "Cancel");
+        draw_dialog(&screen, ui);
+    } else {
+        draw_key_bar(&footer, ui);
+    }
+}

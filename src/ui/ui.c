@@ -1,0 +1,182 @@
+#include "ibtop/ui/ui.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "ibtop/base/text.h"
+#include "ibtop/ui/actions.h"
+#include "ibtop/ui/keys.h"
+#include "ibtop/ui/pages.h"
+
+#define MESSAGE_TIME (6 * SECOND)
+
+struct ui *ui_create(const struct scene *scene)
+{
+    struct ui *ui = allocate(1, sizeof *ui);
+    for (; ui->pane_count < MOST_PANES && panes[ui->pane_count]; ui->pane_count++)
+        ui->panes[ui->pane_count] = page_at((struct place){panes[ui->pane_count], 0});
+    ui_set_scene(ui, scene);
+    return ui;
+}
+
+void ui_free(struct ui *ui)
+{
+    ui_show_pane(ui, 0);
+    for (size_t i = 0; i < ui->pane_count; i++)
+        page_free(&ui->panes[i]);
+    free(ui->outcomes.items);
+    free(ui);
+}
+
+/* On a host that has no fabric, the first screen is the first that has something to show. */
+static void choose_first_pane(struct ui *ui)
+{
+    const struct model *model = ui->scene->model;
+    if (ui->pane_was_chosen || !*model->fabric_problem || model->topology->ports.count)
+        return;
+    for (size_t i = ui->pane_count; i-- > 0;)
+        if (ui->panes[i].kind->view->is_local)
+            ui->pane = i;
+}
+
+void ui_set_scene(struct ui *ui, const struct scene *scene)
+{
+    ui->scene = scene;
+    for (size_t i = 0; i < ui->pane_count; i++)
+        ui->panes[i].is_current = false;
+    for (size_t i = 0; i < ui->depth; i++)
+        ui->trail[i].is_current = false;
+    if (clock_monotonic() - ui->message_at > MESSAGE_TIME)
+        *ui->message = '\0';
+    choose_first_pane(ui);
+}
+
+struct page *ui_page(struct ui *ui)
+{
+    struct page *page = ui->depth ? &ui->trail[ui->depth - 1] : &ui->panes[ui->pane];
+    page_refresh(page, ui);
+    return page;
+}
+
+void ui_show_pane(struct ui *ui, size_t pane)
+{
+    while (ui->depth)
+        ui_back(ui);
+    ui->pane = pane;
+    ui->pane_was_chosen = true;
+}
+
+void ui_open(struct ui *ui, struct place place)
+{
+    struct listing *listing = &ui_page(ui)->listing;
+    if (place.kind->name)
+        listing_move(listing, 0); /* so that Esc comes back to the same row */
+    if (ui->depth == MOST_TRAIL) {
+        page_free(&ui->trail[0]);
+        memmove(ui->trail, ui->trail + 1, --ui->depth * sizeof *ui->trail);
+    }
+    ui->trail[ui->depth++] = page_at(place);
+    ui->pane_was_chosen = true;
+}
+
+void ui_back(struct ui *ui)
+{
+    page_free(&ui->trail[--ui->depth]);
+}
+
+void ui_ask(struct ui *ui, const struct prompt_kind *prompt, const char *text)
+{
+    ui->prompt = prompt;
+    ui->search_failed = false;
+    text_format(ui->typed, sizeof ui->typed, "%s", text);
+}
+
+void ui_open_dialog(struct ui *ui, const struct dialog_kind *dialog)
+{
+    ui->dialog = dialog;
+    ui->dialog_was_read = false;
+}
+
+static void erase_last_character(char *text)
+{
+    const char *last = text;
+    for (const char *next = text; *next; text_next(&next))
+        last = next;
+    text[last - text] = '\0';
+}
+
+static void press_in_prompt(struct ui *ui, int key)
+{
+    const struct prompt_kind *prompt = ui->prompt;
+    if (key == PRESS_ENTER || key == PRESS_ESCAPE)
+        ui->prompt = NULL;
+    if (key == PRESS_ENTER) {
+        if (prompt->accept)
+            prompt->accept(ui);
+        return;
+    }
+    if (key == PRESS_ESCAPE || key == CONTROL('U'))
+        *ui->typed = '\0';
+    else if (key == PRESS_BACKSPACE)
+        erase_last_character(ui->typed);
+    else
+        text_append_character(ui->typed, sizeof ui->typed, key);
+    if (prompt->change)
+        prompt->change(ui);
+}
+
+/* Arrows and function keys work while a text is being typed. */
+static bool is_for_prompt(int key)
+{
+    return key < PRESS_UP &&
+           (key >= ' ' || key == PRESS_ENTER || key == PRESS_ESCAPE || key == CONTROL('U'));
+}
+
+struct request ui_press(struct ui *ui, int key)
+{
+    ui->request = (struct request){0};
+    *ui->message = '\0';
+    if (ui->dialog && key != PRESS_F(10) && key != CONTROL('L')) {
+        ui->dialog->press(ui, key);
+    } else if (ui->prompt && is_for_prompt(key)) {
+        press_in_prompt(ui, key);
+    } else {
+        ui->prompt = NULL;
+        action_perform(ui, key);
+    }
+    return ui->request;
+}
+
+struct interest ui_interest(struct ui *ui)
+{
+    const struct page *page = ui_page(ui);
+    const struct spot spot = page_spot(page, ui->scene);
+    return (struct interest){
+        .node = page->kind->reads_node ? spot.node : NO_INDEX,
+        .port = page->kind->reads_port ? spot.port : NO_INDEX,
+    };
+}
+
+void ui_say(struct ui *ui, enum role role, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    vsnprintf(ui->message, sizeof ui->message, format, values);
+    va_end(values);
+    ui->message_role = role;
+    ui->message_at = clock_monotonic();
+}
+
+void ui_show_outcomes(struct ui *ui, clear_results results)
+{
+    free(ui->outcomes.items);
+    ui->outcomes = results;
+    ui->prompt = NULL;
+    if (ui->dialog == &sort_dialog)
+        ui->dialog = NULL;
+    *ui->message = '\0';
+    if (ui_page(ui)->kind == &outcomes_page)
+        ui_back(ui);
+    ui_open(ui, (struct place){&outcomes_page, 0});
+}
