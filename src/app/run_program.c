@@ -1,0 +1,151 @@
+/* Starts the program with the tap, and stands in for it towards whoever started ibtop. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "ibtop/base/text.h"
+#include "run.h"
+
+#define TAP_NAME "libibtop-tap.so"
+
+/* In the build folder, then where `make install` puts it. */
+static bool find_tap(char tap[PATH_MAX], struct error *error)
+{
+    static const char *const places[] = {".", "../lib/ibtop"};
+    char own[PATH_MAX], candidate[PATH_MAX];
+    if (!realpath("/proc/self/exe", own))
+        return FAIL(error, "cannot find the tap: /proc/self/exe: %s", strerror(errno));
+    const char *folder = dirname(own);
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        text_format(candidate, sizeof candidate, "%s/%s/" TAP_NAME, folder, places[i]);
+        if (!realpath(candidate, tap) || access(tap, R_OK) != 0)
+            continue;
+        return !strpbrk(tap, " :") ||
+               FAIL(error, "cannot preload %s: LD_PRELOAD allows no space or colon in a path", tap);
+    }
+    return FAIL(error, "cannot find " TAP_NAME " in %s or in %s/%s", folder, folder, places[1]);
+}
+
+static void join_to_variable(const char *name, const char *addition, bool in_front)
+{
+    const char *old = getenv(name);
+    if (!old || !*old) {
+        setenv(name, addition, true);
+        return;
+    }
+    const size_t size = strlen(old) + strlen(addition) + 2;
+    char *joined = allocate(size, 1);
+    snprintf(joined, size, "%s:%s", in_front ? addition : old, in_front ? old : addition);
+    setenv(name, joined, true);
+    free(joined);
+}
+
+bool program_prepare(const char *run, uint64_t work_events, struct error *error)
+{
+    char text[PATH_MAX];
+    if (!find_tap(text, error))
+        return false;
+    join_to_variable("LD_PRELOAD", text, false);
+    /* A program built with AddressSanitizer would refuse to start behind a preloaded library. */
+    join_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0", true);
+    /* The program may change its working folder. */
+    if (getenv(TAP_FOLDER_VARIABLE) && realpath(tap_folder(), text))
+        setenv(TAP_FOLDER_VARIABLE, text, true);
+    setenv(TAP_RUN_VARIABLE, run, true);
+    setenv(TAP_TRACE_VARIABLE, text_format(text, sizeof text, "%" PRIu64, work_events), true);
+    return true;
+}
+
+/* All but those that stop and continue it, and those that faults raise. */
+static void choose_signals(sigset_t *set)
+{
+    static const int numbers[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                  SIGUSR2, SIGALRM, SIGABRT, SIGURG,  SIGXCPU, SIGWINCH,
+                                  SIGPIPE, SIGXFSZ, SIGPWR,  SIGPROF, SIGVTALRM};
+    sigemptyset(set);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        sigaddset(set, numbers[i]);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        sigaddset(set, number);
+}
+
+/* Returns the errno of a failed exec, or 0. The program gets the signal settings that ibtop got. */
+static int fork_and_exec(struct program *program, char **words, const int ends[2])
+{
+    sigset_t inherited_mask;
+    struct sigaction inherited_action;
+    sigprocmask(SIG_BLOCK, &program->awaited, &inherited_mask);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited_action);
+    program->pid = fork();
+    int failure = program->pid < 0 ? errno : 0;
+    if (program->pid == 0) {
+        sigaction(SIGCHLD, &inherited_action, NULL);
+        sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
+        execvp(words[0], words);
+        failure = errno;
+        _exit(write(ends[1], &failure, sizeof failure) < 0 ? EXIT_OWN_FAILURE : EXIT_CANNOT_RUN);
+    }
+    close(ends[1]);
+    if (program->pid > 0 && read(ends[0], &failure, sizeof failure) > 0)
+        waitpid(program->pid, NULL, 0);
+    close(ends[0]);
+    return failure;
+}
+
+int program_start(struct program *program, char **words, struct error *error)
+{
+    int ends[2];
+    program->pid = -1;
+    choose_signals(&program->awaited);
+    const int failure = pipe2(ends, O_CLOEXEC) == 0 ? fork_and_exec(program, words, ends) : errno;
+    if (!failure)
+        return 0;
+    error_set(error, false, "cannot run '%s': %s", words[0], strerror(failure));
+    if (program->pid < 0)
+        return EXIT_OWN_FAILURE;
+    return failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+/*
+ * The terminal's keys signal the whole group, so the program has those already. A hangup goes only
+ * to the session's leader. What ibtop's own writes raise is its own affair.
+ */
+static bool is_for_program(const struct program *program, const siginfo_t *info)
+{
+    if (info->si_signo == SIGCHLD)
+        return false;
+    if (info->si_code == SI_KERNEL)
+        return info->si_signo == SIGALRM || (info->si_signo == SIGHUP && getsid(0) == getpid());
+    return info->si_pid != getpid() && info->si_pid != program->pid;
+}
+
+bool program_await(struct program *program, nanoseconds patience)
+{
+    siginfo_t info;
+    const struct timespec span = {patience / SECOND, patience % SECOND};
+    if (sigtimedwait(&program->awaited, &info, &span) > 0 && is_for_program(program, &info))
+        kill(program->pid, info.si_signo);
+    return waitpid(program->pid, &program->status, WNOHANG) != 0;
+}
+
+int program_imitate_end(const struct program *program)
+{
+    if (!WIFSIGNALED(program->status))
+        return WEXITSTATUS(program->status);
+    const int number = WTERMSIG(program->status);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    /* A core of ibtop would replace the program's. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    signal(number, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    raise(number);
+    return 128 + number;
+}

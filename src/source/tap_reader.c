@@ -1,0 +1,271 @@
+#include "ibtop/source/tap_reader.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ibtop/base/random.h"
+#include "ibtop/base/text.h"
+#include "ibtop/source/tap_segments.h"
+
+enum {
+    /* More would push the failure that caused them out of the latest events. */
+    MOST_FLUSHES_IN_A_ROW = 4,
+    /* Of each traced process, in each sample. */
+    MOST_WORK_EVENTS = 65536,
+    /* In each sample. A forged segment costs its maker nothing. */
+    MOST_PAIRS_READ = 4 * TAP_MOST_PAIRS,
+};
+
+/* What is remembered of a queue pair from one sample to the next. */
+struct pair_notes {
+    VECTOR(struct qp_event) events; /* oldest first */
+    uint32_t flushes_in_a_row;
+    bool was_shown;
+    bool is_over; /* destroyed, and its last figures have been handed over */
+    bool is_ending;
+};
+
+typedef VECTOR(struct pair_notes) segment_notes;
+
+struct tap_reader {
+    struct tap_segments segments;
+    uint64_t pid_namespace;
+    bool has_read;
+    size_t pairs_left;
+};
+
+static void free_notes(void *memory)
+{
+    segment_notes *notes = memory;
+    for (size_t i = 0; i < notes->count; i++)
+        free(notes->items[i].events.items);
+    free(notes->items);
+    free(notes);
+}
+
+struct tap_reader *tap_reader_create(void)
+{
+    struct tap_reader *reader = allocate(1, sizeof *reader);
+    reader->segments.free_notes = free_notes;
+    struct stat pids;
+    if (stat("/proc/self/ns/pid", &pids) == 0)
+        reader->pid_namespace = pids.st_ino;
+    return reader;
+}
+
+void tap_reader_free(struct tap_reader *reader)
+{
+    if (!reader)
+        return;
+    tap_segments_free(&reader->segments);
+    free(reader);
+}
+
+/* The two rings are read one after the other, so an event may belong before the last. */
+static void insert_event(struct pair_notes *pair, const struct qp_event *event)
+{
+    VECTOR_PUSH(&pair->events, *event);
+    struct qp_event *events = pair->events.items;
+    size_t place = pair->events.count - 1;
+    for (; place && events[place - 1].at > event->at; place--)
+        events[place] = events[place - 1];
+    events[place] = *event;
+    if (pair->events.count > LATEST_EVENTS)
+        memmove(events, events + 1, --pair->events.count * sizeof *events);
+}
+
+static void note_event(void *context, const struct tap_event *event)
+{
+    const segment_notes *notes = context;
+    if (event->pair >= notes->count || event->kind == TAP_TRANSFERRED)
+        return;
+    struct pair_notes *pair = &notes->items[event->pair];
+    const bool is_flush = event->kind == TAP_COMPLETED && event->status == COMPLETION_FLUSHED;
+    pair->flushes_in_a_row = is_flush ? pair->flushes_in_a_row + 1 : 0;
+    if (!pair->is_over && pair->flushes_in_a_row <= MOST_FLUSHES_IN_A_ROW)
+        insert_event(pair, &(struct qp_event){(nanoseconds)event->at, event->id, event->length,
+                                              event->kind, event->opcode, event->status});
+}
+
+static void update_notes(struct tap_segment *segment)
+{
+    if (!segment->notes)
+        segment->notes = allocate(1, sizeof(segment_notes));
+    segment_notes *notes = segment->notes;
+    struct tap_pair_summary summary;
+    while (notes->count < segment->header.pairs &&
+           tap_segment_read_summary(segment, (uint32_t)notes->count, &summary))
+        VECTOR_PUSH(notes, (struct pair_notes){0});
+
+    const uint64_t put = segment->header.events_put[TAP_WORK_RING];
+    uint64_t *taken = &segment->events_taken[TAP_WORK_RING];
+    if (put > *taken && put - *taken > MOST_WORK_EVENTS) {
+        segment->lost_events += put - *taken - MOST_WORK_EVENTS;
+        *taken = put - MOST_WORK_EVENTS;
+    }
+    for (enum tap_ring ring = 0; ring < TAP_RINGS; ring++)
+        tap_segment_take_events(segment, ring, note_event, notes);
+}
+
+static struct count both_sides(const struct tap_pair_reading *reading, const struct count *sides)
+{
+    const uint32_t *queues = reading->summary.completion_queues;
+    if (queues[TAP_SENDING] == queues[TAP_RECEIVING])
+        return sides[TAP_SENDING];
+    return (struct count){sides[TAP_SENDING].value + sides[TAP_RECEIVING].value,
+                          sides[TAP_SENDING].known || sides[TAP_RECEIVING].known};
+}
+
+static void add_opcode(struct host_sample *sample, struct exact_figures *exact,
+                       const struct tap_opcode_reading *opcode)
+{
+    host_sample_add_opcode(sample, &exact->opcodes, &opcode->figures);
+    exact->flushes += opcode->flushed;
+    for (size_t status = 0; status < COMPLETION_STATUSES; status++)
+        exact->failures[status] += opcode->failures[status];
+    if (opcode->figures.opcode != OPCODE_RECV) {
+        exact->outstanding += opcode->outstanding;
+        exact->awaited += opcode->awaited;
+    }
+}
+
+static void add_exact(struct host_sample *sample, struct queue_pair *pair,
+                      const struct tap_segment *segment, uint32_t index,
+                      const struct tap_pair_reading *reading)
+{
+    struct pair_notes *notes = &((segment_notes *)segment->notes)->items[index];
+    const struct tap_pair_summary *summary = &reading->summary;
+    struct exact_figures *exact = host_sample_add_exact(sample, pair);
+    *exact = (struct exact_figures){
+        .source = SOURCE_TAP,
+        .serial = scramble(hash_text(segment->name)) + index,
+        .most_outstanding = summary->most_outstanding[TAP_SENDING],
+        .polls = both_sides(reading, reading->polls),
+        .empty_polls = both_sides(reading, reading->empty_polls),
+        .first_failure = summary->first_failure,
+        .lost_events = segment->lost_events,
+        .mtu = summary->mtu,
+        .peer_lid = summary->peer_lid,
+    };
+    memcpy(exact->peer_gid, summary->peer_gid, sizeof exact->peer_gid);
+    for (size_t i = 0; i < reading->opcode_count; i++)
+        add_opcode(sample, exact, &reading->opcodes[i]);
+    for (size_t i = 0; i < notes->events.count; i++)
+        host_sample_add_event(sample, &exact->events, &notes->events.items[i]);
+    notes->was_shown = true;
+}
+
+/* One user may not put figures on another's process. */
+static bool may_speak_for(const struct tap_segment *segment, uint32_t pid)
+{
+    char path[32];
+    struct stat process;
+    return segment->owner == 0 || segment->owner == geteuid() ||
+           (stat(text_format(path, sizeof path, "/proc/%u", pid), &process) == 0 &&
+            process.st_uid == segment->owner);
+}
+
+/* A process in a container knows itself by another number. */
+static bool belongs_to(const struct tap_reader *reader, const struct tap_segment *segment,
+                       const struct queue_pair *pair)
+{
+    return (pair->pid == segment->header.pid || !pair->pid ||
+            segment->header.pid_namespace != reader->pid_namespace) &&
+           may_speak_for(segment, pair->pid);
+}
+
+static struct queue_pair *add_unlisted(struct host_sample *sample,
+                                       const struct tap_segment *segment,
+                                       const struct tap_pair_summary *summary)
+{
+    struct queue_pair pair = {
+        .at = clock_monotonic(),
+        .port = summary->port,
+        .qpn = summary->qpn,
+        .type = summary->type,
+        .state = summary->state,
+        .pid = segment->header.pid,
+    };
+    text_format(pair.device, sizeof pair.device, "%s", summary->device);
+    text_format(pair.command, sizeof pair.command, "%s", segment->header.command);
+    return host_sample_add_qp(sample, &pair);
+}
+
+static void add_living(const struct tap_reader *reader, struct host_sample *sample,
+                       const struct tap_segment *segment, uint32_t index,
+                       const struct tap_pair_reading *reading)
+{
+    const struct tap_pair_summary *summary = &reading->summary;
+    struct queue_pair *pair = host_sample_find_qp(sample, summary->device, summary->qpn);
+    const bool kernel_may_hide_it = summary->type == QP_DRIVER || sample->qp_problem[0];
+    if (!pair && kernel_may_hide_it && may_speak_for(segment, segment->header.pid))
+        pair = add_unlisted(sample, segment, summary);
+    if (pair && !pair->exact.count && belongs_to(reader, segment, pair))
+        add_exact(sample, pair, segment, index, reading);
+}
+
+/* The kernel may still have listed it a moment ago. */
+static void add_ended(struct host_sample *sample, const struct tap_segment *segment, uint32_t index,
+                      const struct tap_pair_reading *reading)
+{
+    const struct tap_pair_summary *summary = &reading->summary;
+    struct queue_pair *pair = host_sample_find_qp(sample, summary->device, summary->qpn);
+    if (!pair || pair->exact.count || pair->pid != segment->header.pid)
+        pair = add_unlisted(sample, segment, summary);
+    pair->ended = true;
+    add_exact(sample, pair, segment, index, reading);
+}
+
+/* Newest first: a program that closes its device leaves records that look alive. */
+static void read_living(struct tap_reader *reader, struct host_sample *sample,
+                        const struct tap_segment *segment)
+{
+    const segment_notes *notes = segment->notes;
+    for (uint32_t index = (uint32_t)notes->count; index-- && reader->pairs_left;) {
+        struct pair_notes *pair = &notes->items[index];
+        struct tap_pair_reading reading;
+        if (pair->is_over)
+            continue;
+        reader->pairs_left--;
+        if (!tap_segment_read_pair(segment, index, &reading) || reading.summary.trouble)
+            continue;
+        pair->is_ending = segment->has_ended || reading.summary.destroyed;
+        if (!pair->is_ending)
+            add_living(reader, sample, segment, index, &reading);
+    }
+}
+
+/* One that ended before the first sample is of no interval. */
+static void read_ended(const struct tap_reader *reader, struct host_sample *sample,
+                       const struct tap_segment *segment)
+{
+    const segment_notes *notes = segment->notes;
+    for (uint32_t index = 0; index < notes->count; index++) {
+        struct pair_notes *pair = &notes->items[index];
+        struct tap_pair_reading reading;
+        if (!pair->is_ending)
+            continue;
+        if (reader->has_read && (pair->was_shown || may_speak_for(segment, segment->header.pid)) &&
+            tap_segment_read_pair(segment, index, &reading))
+            add_ended(sample, segment, index, &reading);
+        free(pair->events.items);
+        *pair = (struct pair_notes){.is_over = true};
+    }
+}
+
+void tap_reader_fill(struct tap_reader *reader, struct host_sample *sample)
+{
+    struct tap_segments *segments = &reader->segments;
+    tap_segments_scan(segments);
+    reader->pairs_left = MOST_PAIRS_READ;
+    for (size_t i = 0; i < segments->open.count; i++) {
+        update_notes(&segments->open.items[i]);
+        read_living(reader, sample, &segments->open.items[i]);
+    }
+    /* Afterwards, because a living queue pair may have the number of one that has ended. */
+    for (size_t i = 0; i < segments->open.count; i++)
+        read_ended(reader, sample, &segments->open.items[i]);
+    reader->has_read = true;
+    tap_segments_drop_ended(segments);
+}

@@ -1,0 +1,279 @@
+/* Matches completions to requests, and counts them. */
+#include "backlog.h"
+
+/* Threads may bring completions in another order than they got them. */
+HOT uint64_t add_time(struct tap_timing *timing, uint64_t start, uint64_t end)
+{
+    const uint64_t time = end > start ? end - start : 0;
+    if (UNLIKELY(!timing->count)) {
+        timing->first_start = start;
+        timing->least = time;
+    }
+    timing->least = time < timing->least ? time : timing->least;
+    timing->most = time > timing->most ? time : timing->most;
+    timing->last_end = start + time;
+    timing->total += time;
+    timing->buckets[tap_time_bucket(time)]++;
+    timing->count++;
+    return time;
+}
+
+HOT void count_success(struct tap_work *work, uint32_t length, uint64_t at)
+{
+    work->completed++;
+    work->bytes += length;
+    work->sizes[tap_size_bucket(length)]++;
+    work->last_completion = at;
+}
+
+HOT void advance(struct backlog *backlog, uint32_t tail)
+{
+    atomic_store_explicit(&backlog->tail, tail, memory_order_release);
+}
+
+/* Counts the send requests from the tail up to `end` as successes, and as part of the transfer. */
+HOT void succeed(struct pair *pair, struct backlog *backlog, uint32_t end, uint64_t at)
+{
+    struct tap_work *work = pair->record->work;
+    const struct request *requests = backlog->requests;
+    const uint32_t tail = backlog_tail(backlog), mask = backlog->mask;
+    uint64_t bytes = 0;
+    if (!backlog->transfer_requests)
+        backlog->transfer_start = requests[tail & mask].posted_at;
+    for (uint32_t place = tail; place != end; place++) {
+        const struct request *request = &requests[place & mask];
+        bytes += request->length;
+        count_success(&work[request->opcode], request->length, at);
+    }
+    backlog->transfer_bytes += bytes;
+    backlog->transfer_requests += end - tail;
+}
+
+static void trace_completion(const struct pair *pair, const struct completion *completion,
+                             uint8_t opcode, uint32_t length, uint64_t at)
+{
+    const bool rare = completion->status && completion->status != IBV_WC_WR_FLUSH_ERR;
+    if (rare || pair->traced)
+        pair_put_event(pair, rare ? TAP_RARE_RING : TAP_WORK_RING,
+                       (struct tap_event){
+                           .kind = TAP_COMPLETED,
+                           .at = at,
+                           .id = completion->id,
+                           .length = length,
+                           .opcode = opcode,
+                           .status = (uint8_t)completion->status,
+                       });
+}
+
+static void trace_transfer(const struct pair *pair, const struct completion *completion,
+                           const struct request *last, uint64_t duration)
+{
+    const struct backlog *backlog = &pair->backlogs[TAP_SENDING];
+    const uint64_t at = monotonic_time();
+    trace_completion(pair, completion, last->opcode, last->length, at);
+    if (backlog->transfer_start)
+        pair_put_event(pair, TAP_WORK_RING,
+                       (struct tap_event){
+                           .kind = TAP_TRANSFERRED,
+                           .at = at,
+                           .duration = duration,
+                           .id = backlog->transfer_requests,
+                           .length = backlog->transfer_bytes,
+                           .opcode = last->opcode,
+                       });
+}
+
+/* The calls that post the other kinds, such as ibv_bind_mw and mlx5's own, may bypass the tap. */
+HOT bool always_seen_posted(enum ibv_wc_opcode opcode)
+{
+    return opcode <= IBV_WC_FETCH_ADD || opcode == IBV_WC_TSO;
+}
+
+/* A success answers the oldest signalled request. Ids are of no help: they need not be unique. */
+HOT void finish_send(struct pair *pair, const struct completion *completion)
+{
+    struct backlog *backlog = &pair->backlogs[TAP_SENDING];
+    if (UNLIKELY(backlog->owed)) {
+        backlog->owed--;
+        return;
+    }
+    const uint32_t head = backlog_head(backlog);
+    uint32_t place = backlog_tail(backlog);
+    while (place != head && !backlog_at(backlog, place)->signalled)
+        place++;
+    const struct request *last = backlog_at(backlog, place);
+    if (UNLIKELY(place == head || (!always_seen_posted(completion->opcode) &&
+                                   (last->opcode < TAP_ATOMIC || last->id != completion->id)))) {
+        pair->record->summary.strangers[TAP_SENDING]++;
+        return;
+    }
+    struct tap_work *work = &pair->record->work[last->opcode];
+    succeed(pair, backlog, place + 1, completion->at);
+    work->answered++;
+    add_time(&work->request, last->posted_at, completion->at);
+    const uint64_t duration =
+        backlog->transfer_start ? add_time(&work->transfer, backlog->transfer_start, completion->at)
+                                : 0;
+    if (UNLIKELY(pair->traced))
+        trace_transfer(pair, completion, last, duration);
+    backlog->transfer_bytes = backlog->transfer_requests = 0;
+    advance(backlog, place + 1);
+}
+
+/* Receives end in order. One from a shared queue becomes this queue pair's only now. */
+HOT bool take_receive(struct pair *pair)
+{
+    struct backlog *backlog = &pair->backlogs[TAP_RECEIVING];
+    struct tap_work *work = &pair->record->work[TAP_RECV];
+    if (pair->shares_receives) {
+        pair->record->summary.used[TAP_RECV] = true;
+        work->requests++;
+        work->signalled++;
+    } else if (LIKELY(backlog_tail(backlog) != backlog_head(backlog))) {
+        advance(backlog, backlog_tail(backlog) + 1);
+    } else {
+        pair->record->summary.strangers[TAP_RECEIVING]++;
+        return false;
+    }
+    work->answered++;
+    return true;
+}
+
+static void count_failure(struct pair *pair, uint8_t opcode, const struct completion *completion)
+{
+    struct tap_work *work = &pair->record->work[opcode];
+    const unsigned status = completion->status < (unsigned)TAP_STATUSES ? completion->status
+                                                                        : IBV_WC_GENERAL_ERR;
+    if (status == IBV_WC_WR_FLUSH_ERR) {
+        work->flushed++;
+    } else {
+        work->failures[status]++;
+        if (!pair->record->summary.first_failure)
+            pair->record->summary.first_failure = (uint8_t)status;
+    }
+    trace_completion(pair, completion, opcode, 0, 0);
+}
+
+static void drop_until(struct pair *pair, struct backlog *backlog, uint32_t end)
+{
+    for (uint32_t place = backlog_tail(backlog); place != end; place++) {
+        const struct request *request = backlog_at(backlog, place);
+        pair->record->work[request->opcode].dropped++;
+        pair->record->work[request->opcode].answered += request->signalled;
+    }
+    backlog->transfer_bytes = backlog->transfer_requests = 0;
+    advance(backlog, end);
+}
+
+/* What was posted before the first request that fails has succeeded. Nothing after it has. */
+static void fail_send(struct pair *pair, uint32_t place, const struct completion *completion)
+{
+    struct backlog *backlog = &pair->backlogs[TAP_SENDING];
+    if (!backlog->failing) {
+        for (uint32_t before = backlog_tail(backlog); before != place; before++) {
+            const struct request *request = backlog_at(backlog, before);
+            pair->record->work[request->opcode].answered += request->signalled;
+            backlog->owed += request->signalled;
+        }
+        succeed(pair, backlog, place, completion->at);
+        advance(backlog, place);
+    }
+    drop_until(pair, backlog, place);
+    backlog->failing = true;
+    const struct request *request = backlog_at(backlog, place);
+    pair->record->work[request->opcode].answered += request->signalled;
+    count_failure(pair, request->opcode, completion);
+    advance(backlog, place + 1);
+}
+
+/* The oldest with this id, so that no byte is counted that may not have arrived. */
+static bool find_request(const struct backlog *backlog, uint64_t id, uint32_t *place)
+{
+    const uint32_t head = backlog_head(backlog);
+    for (*place = backlog_tail(backlog); *place != head; ++*place)
+        if (backlog_at(backlog, *place)->id == id)
+            return true;
+    return false;
+}
+
+static bool may_befall_receives(enum ibv_wc_status status)
+{
+    return status != IBV_WC_RETRY_EXC_ERR && status != IBV_WC_RNR_RETRY_EXC_ERR &&
+           status != IBV_WC_REM_ACCESS_ERR && status != IBV_WC_REM_OP_ERR &&
+           status != IBV_WC_REM_INV_REQ_ERR && status != IBV_WC_BAD_RESP_ERR;
+}
+
+/* A failed completion has no opcode, so where both sides share a queue its id must tell. */
+static void finish_failure(struct pair *pair, const struct queue *queue,
+                           const struct completion *completion)
+{
+    const struct backlog *sends = &pair->backlogs[TAP_SENDING];
+    const struct backlog *receives = &pair->backlogs[TAP_RECEIVING];
+    uint32_t place;
+    const bool may_be_send =
+        sends->completions == queue && find_request(sends, completion->id, &place);
+    const bool is_next_receive = receives->completions == queue &&
+                                 backlog_tail(receives) != backlog_head(receives) &&
+                                 backlog_at(receives, backlog_tail(receives))->id == completion->id;
+    if (may_be_send && (!is_next_receive || place == backlog_tail(sends) ||
+                        !may_befall_receives(completion->status))) {
+        fail_send(pair, place, completion);
+    } else if (receives->completions == queue &&
+               (sends->completions != queue || is_next_receive || pair->shares_receives)) {
+        if (take_receive(pair))
+            count_failure(pair, TAP_RECV, completion);
+    } else {
+        pair->record->summary.used[TAP_OTHER] = true;
+        count_failure(pair, TAP_OTHER, completion);
+    }
+}
+
+void finish_completion(struct pair *pair, const struct queue *queue,
+                       const struct completion *completion)
+{
+    if (UNLIKELY(completion->status != IBV_WC_SUCCESS)) {
+        finish_failure(pair, queue, completion);
+    } else if (completion->opcode != IBV_WC_RECV &&
+               completion->opcode != IBV_WC_RECV_RDMA_WITH_IMM) {
+        finish_send(pair, completion);
+    } else if (take_receive(pair)) {
+        count_success(&pair->record->work[TAP_RECV], completion->length, completion->at);
+        if (UNLIKELY(pair->traced))
+            trace_completion(pair, completion, TAP_RECV, completion->length, 0);
+    }
+}
+
+/*
+ * Soft-RoCE frees the places of unsignalled requests without any completion. A request that the
+ * provider has followed with more than a full queue of others must have finished.
+ */
+bool finish_oldest(struct pair *pair, struct backlog *backlog)
+{
+    if (!backlog->completions)
+        return false;
+    lock_take(&backlog->completions->lock);
+    const uint32_t tail = backlog_tail(backlog);
+    const bool finished = backlog_head(backlog) - tail > backlog->mask / 2 + 1 &&
+                          !backlog_at(backlog, tail)->signalled && !backlog->failing;
+    if (finished) {
+        succeed(pair, backlog, tail + 1, fast_time());
+        advance(backlog, tail + 1);
+    }
+    lock_release(&backlog->completions->lock);
+    return finished;
+}
+
+void finish_by_dropping(struct pair *pair)
+{
+    for (struct backlog *backlog = pair->backlogs; backlog < pair->backlogs + TAP_SIDES; backlog++) {
+        const uint32_t head = backlog_head(backlog);
+        if (backlog->completions && backlog_tail(backlog) != head) {
+            lock_take(&backlog->completions->lock);
+            drop_until(pair, backlog, head);
+            lock_release(&backlog->completions->lock);
+        }
+        backlog_at(backlog, head - 1)->signalled = true; /* so the next starts a transfer */
+        backlog->owed = 0;
+        backlog->failing = false;
+    }
+}

@@ -1,0 +1,239 @@
+/* Starts and stops following queues and queue pairs. Only this file allocates for them. */
+#include "objects.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "segment.h"
+
+enum { LEAST_BACKLOG = 64, MOST_BACKLOG = 1 << 24, CACHE_LINE = 64 };
+
+static void *allocate_aligned(size_t size)
+{
+    void *memory = aligned_alloc(CACHE_LINE, size);
+    return memory ? memset(memory, 0, size) : NULL;
+}
+
+/* One that is being destroyed may already have given its address to a new one. */
+static struct queue *living_queue(const void *cq_or_srq)
+{
+    struct queue *queue = queue_of(cq_or_srq);
+    return queue && !queue->dying ? queue : NULL;
+}
+
+static void add_queue(const struct device *device, const void *object, struct ibv_cq_ex *extended)
+{
+    static uint32_t serials;
+    struct queue *queue = allocate_aligned(sizeof *queue);
+    if (queue) {
+        queue->device = device;
+        queue->serial = serials++;
+        queue->record = segment_add_queue(&queue->index);
+        queue->traced_in = segment_for_tracing();
+    }
+    if (!queue || !queue->record || !registry_put(object_key(KEY_QUEUE, object), queue)) {
+        segment_note(TAP_NO_ROOM);
+        free(queue);
+    } else if (extended) {
+        wrap_extended_polling(queue, extended);
+    }
+}
+
+void queue_follow(const struct device *device, const void *cq_or_srq, struct ibv_cq_ex *extended)
+{
+    registry_lock();
+    if (!living_queue(cq_or_srq))
+        add_queue(device, cq_or_srq, extended);
+    registry_unlock();
+}
+
+void queue_forget(struct queue *queue, const void *cq_or_srq)
+{
+    registry_lock();
+    registry_remove(object_key(KEY_QUEUE, cq_or_srq), queue);
+    free(queue);
+    registry_unlock();
+}
+
+/* The base of the library that holds the function which `field` points to, or NULL. */
+static const void *home_of(const void *field)
+{
+    void *function;
+    Dl_info object;
+    memcpy(&function, field, sizeof function);
+    return dladdr(function, &object) ? object.dli_fbase : NULL;
+}
+
+/* Calls such as mlx5dv_create_cq bypass the table. All of them make extended queues. */
+static void adopt_queue(const struct device *device, struct ibv_cq *cq)
+{
+    if (!cq || queue_of(cq))
+        return;
+    struct ibv_cq_ex *extended = (struct ibv_cq_ex *)cq;
+    const void *provider = home_of(&device->real.poll_cq);
+    const bool is_extended = provider && home_of(&extended->start_poll) == provider &&
+                             home_of(&extended->next_poll) == provider &&
+                             home_of(&extended->end_poll) == provider;
+    queue_follow(device, cq, is_extended ? extended : NULL);
+}
+
+/* Twice the depth: a provider may round it up, and frees a place before the tap hears of it. */
+static bool prepare_backlog(struct backlog *backlog, const struct ibv_cq *cq, uint32_t depth)
+{
+    uint32_t capacity = LEAST_BACKLOG;
+    while (capacity / 2 < depth && capacity < MOST_BACKLOG)
+        capacity *= 2;
+    backlog->mask = capacity - 1;
+    backlog->completions = cq ? living_queue(cq) : NULL;
+    backlog->requests = calloc(capacity, sizeof *backlog->requests);
+    if (backlog->requests)
+        backlog->requests[backlog->mask].signalled = true; /* so the first starts a transfer */
+    return backlog->requests && (!cq || backlog->completions);
+}
+
+/* A forked child may build on a queue whose record is in its parent's segment. */
+static uint32_t index_in(const struct tap_header *header, const struct queue *queue)
+{
+    if (!queue || (uintptr_t)queue->record != (uintptr_t)header + tap_queue_offset(queue->index))
+        return TAP_NONE;
+    return queue->index;
+}
+
+static bool add_record(struct pair *pair, const struct ibv_qp *qp)
+{
+    struct tap_pair_summary summary = {
+        .qpn = qp->qp_num,
+        .type = (uint8_t)qp->qp_type,
+        .shared_queue = index_in(pair->header, qp->srq ? living_queue(qp->srq) : NULL),
+    };
+    snprintf(summary.device, sizeof summary.device, "%s", qp->context->device->name);
+    for (int side = 0; side < TAP_SIDES; side++)
+        summary.completion_queues[side] = index_in(pair->header, pair->backlogs[side].completions);
+    pair->record = segment_add_pair(&summary, &pair->index);
+    return pair->record;
+}
+
+static bool join_queues(struct pair *pair)
+{
+    bool joined = true;
+    for (int side = 0; side < TAP_SIDES; side++) {
+        const struct queue *queue = pair->backlogs[side].completions;
+        if (queue)
+            joined &= registry_put(member_key(queue->serial, pair->record->summary.qpn), pair);
+    }
+    if (!joined)
+        pair->record->summary.trouble = TAP_NO_ROOM;
+    return joined;
+}
+
+static void leave_queues(const struct pair *pair)
+{
+    for (int side = 0; side < TAP_SIDES; side++) {
+        const struct queue *queue = pair->backlogs[side].completions;
+        if (queue)
+            registry_remove(member_key(queue->serial, pair->record->summary.qpn), pair);
+    }
+}
+
+static void free_pair(struct pair *pair)
+{
+    for (int side = 0; pair && side < TAP_SIDES; side++)
+        free(pair->backlogs[side].requests);
+    free(pair);
+}
+
+static struct ibv_cq *receiving_queue(const struct ibv_qp *qp)
+{
+    return qp->qp_type == IBV_QPT_XRC_SEND ? NULL : qp->recv_cq;
+}
+
+static bool prepare_pair(struct pair *pair, struct ibv_qp *qp, const struct ibv_qp_cap *depths)
+{
+    pair->header = segment_open();
+    pair->shares_receives = qp->srq;
+    if (!pair->header ||
+        !prepare_backlog(&pair->backlogs[TAP_SENDING], qp->send_cq, depths->max_send_wr) ||
+        !prepare_backlog(&pair->backlogs[TAP_RECEIVING], receiving_queue(qp),
+                         qp->srq ? 0 : depths->max_recv_wr) ||
+        !add_record(pair, qp))
+        return false;
+    pair->traced = pair->header->work_events;
+    if (!registry_put(object_key(KEY_PAIR, qp), pair)) {
+        pair->record->summary.trouble = TAP_NO_ROOM;
+        return false;
+    }
+    join_queues(pair);
+    pair->extended = pair->device->to_extended ? pair->device->to_extended(qp) : NULL;
+    wrap_extended_posting(pair);
+    pair_put_event(pair, TAP_RARE_RING, (struct tap_event){.kind = TAP_CREATED});
+    return true;
+}
+
+static struct pair *add_pair(const struct device *device, struct ibv_qp *qp,
+                             const struct ibv_qp_cap *depths, bool signals_all)
+{
+    struct pair *pair = allocate_aligned(sizeof *pair);
+    if (pair) {
+        pair->device = device;
+        pair->signals_all = signals_all;
+    }
+    if (pair && prepare_pair(pair, qp, depths))
+        return pair;
+    segment_note(TAP_NO_ROOM);
+    free_pair(pair);
+    return NULL;
+}
+
+struct pair *pair_follow(const struct device *device, struct ibv_qp *qp,
+                         const struct ibv_qp_cap *depths, bool signals_all)
+{
+    /* Nothing is posted to these, and they have no queues of their own. */
+    if (qp->qp_type == IBV_QPT_XRC_RECV)
+        return NULL;
+    adopt_queue(device, qp->send_cq);
+    adopt_queue(device, receiving_queue(qp));
+    registry_lock();
+    struct pair *pair = pair_of(qp);
+    if (!pair || pair->dying)
+        pair = add_pair(device, qp, depths, signals_all);
+    registry_unlock();
+    return pair;
+}
+
+void pair_renumber(struct pair *pair, uint32_t qpn)
+{
+    registry_lock();
+    leave_queues(pair);
+    pair->record->summary.qpn = qpn;
+    join_queues(pair);
+    registry_unlock();
+}
+
+void pair_forget(struct pair *pair, const struct ibv_qp *qp)
+{
+    const int program_errno = errno;
+    registry_lock();
+    registry_remove(object_key(KEY_PAIR, qp), pair);
+    leave_queues(pair);
+    registry_unlock();
+    /* A thread that is polling may have found it just before. */
+    for (int side = 0; side < TAP_SIDES; side++)
+        if (pair->backlogs[side].completions)
+            lock_await(&pair->backlogs[side].completions->lock);
+    finish_by_dropping(pair);
+    pair_put_event(pair, TAP_RARE_RING, (struct tap_event){.kind = TAP_DESTROYED});
+    __atomic_store_n(&pair->record->summary.destroyed, true, __ATOMIC_RELEASE);
+    registry_lock();
+    free_pair(pair);
+    registry_unlock();
+    errno = program_errno;
+}
+
+void pair_put_event(const struct pair *pair, enum tap_ring ring, struct tap_event event)
+{
+    event.pair = pair->index;
+    segment_put_event(pair->header, ring, event);
+}

@@ -1,0 +1,142 @@
+/* What the tap keeps, in private memory, about each of the program's verbs objects. */
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include "ibtop/tap/layout.h"
+#include "lock.h"
+#include "registry.h"
+
+/* The entries of a provider's table that the tap wraps. */
+struct provider_calls {
+    int (*post_send)(struct ibv_qp *, struct ibv_send_wr *, struct ibv_send_wr **);
+    int (*post_recv)(struct ibv_qp *, struct ibv_recv_wr *, struct ibv_recv_wr **);
+    int (*post_srq_recv)(struct ibv_srq *, struct ibv_recv_wr *, struct ibv_recv_wr **);
+    int (*poll_cq)(struct ibv_cq *, int, struct ibv_wc *);
+    struct ibv_cq *(*create_cq)(struct ibv_context *, int, struct ibv_comp_channel *, int);
+    struct ibv_cq_ex *(*create_cq_ex)(struct ibv_context *, struct ibv_cq_init_attr_ex *);
+    int (*destroy_cq)(struct ibv_cq *);
+    struct ibv_srq *(*create_srq)(struct ibv_pd *, struct ibv_srq_init_attr *);
+    struct ibv_srq *(*create_srq_ex)(struct ibv_context *, struct ibv_srq_init_attr_ex *);
+    int (*destroy_srq)(struct ibv_srq *);
+    struct ibv_qp *(*create_qp)(struct ibv_pd *, struct ibv_qp_init_attr *);
+    struct ibv_qp *(*create_qp_ex)(struct ibv_context *, struct ibv_qp_init_attr_ex *);
+    int (*modify_qp)(struct ibv_qp *, struct ibv_qp_attr *, int);
+    int (*destroy_qp)(struct ibv_qp *);
+    struct ibv_mr *(*reg_mr)(struct ibv_pd *, void *, size_t, uint64_t, int);
+    struct ibv_mr *(*reg_dmabuf_mr)(struct ibv_pd *, uint64_t, size_t, uint64_t, int, int);
+    int (*dereg_mr)(struct ibv_mr *);
+};
+
+struct device {
+    struct provider_calls real;
+    /* From the libibverbs that the provider uses, which the tap is not linked with. */
+    struct ibv_qp_ex *(*to_extended)(struct ibv_qp *);
+    int (*query_qp)(struct ibv_qp *, struct ibv_qp_attr *, int, struct ibv_qp_init_attr *);
+};
+
+/* A completion queue, or a shared receive queue. */
+struct queue {
+    _Alignas(64) struct lock lock; /* also guards the finishing of its queue pairs' requests */
+    struct tap_queue *record;
+    struct tap_header *traced_in; /* or NULL */
+    const struct device *device;
+    int (*start_poll)(struct ibv_cq_ex *, struct ibv_poll_cq_attr *);
+    int (*next_poll)(struct ibv_cq_ex *);
+    uint32_t index;  /* in its segment */
+    uint32_t serial; /* in the process, and in those that it was forked from */
+    bool opaque;     /* its completions do not tell their queue pair or length */
+    atomic_bool dying;
+};
+
+struct request {
+    uint64_t id;
+    uint64_t posted_at; /* only if it is signalled or starts a transfer; else 0 */
+    uint32_t length;
+    uint8_t opcode;
+    bool signalled;
+};
+
+/* The requests of a send or receive queue that have not finished, in the provider's order. */
+struct backlog {
+    _Alignas(64) struct lock lock; /* of those who post */
+    struct request *requests;
+    uint32_t mask;
+    _Atomic uint32_t head;
+    uint32_t staged; /* ibv_wr_* requests beyond the head */
+    bool overflowed; /* there were more of them than there was room for */
+    struct queue *completions;
+
+    _Alignas(64) _Atomic uint32_t tail;
+    uint32_t owed; /* signalled requests that were finished before their completions came */
+    bool failing;
+    uint64_t transfer_start, transfer_bytes, transfer_requests;
+};
+
+struct pair {
+    struct tap_pair *record;
+    const struct device *device;
+    struct tap_header *header;
+    uint32_t index;
+    bool signals_all, traced, shares_receives;
+    atomic_bool dying;
+    struct ibv_qp_ex *extended; /* or NULL */
+    struct backlog backlogs[TAP_SIDES];
+    struct ibv_qp_ex real; /* only its functions */
+};
+
+static inline const struct device *device_of(const struct ibv_context *context)
+{
+    return registry_find(object_key(KEY_CONTEXT, context));
+}
+
+/* These give NULL for an object that the tap does not follow. */
+static inline struct pair *pair_of(const void *qp)
+{
+    return registry_find(object_key(KEY_PAIR, qp));
+}
+
+static inline struct queue *queue_of(const void *cq_or_srq)
+{
+    return registry_find(object_key(KEY_QUEUE, cq_or_srq));
+}
+
+/* objects.c. All keep errno. */
+void queue_follow(const struct device *device, const void *cq_or_srq, struct ibv_cq_ex *extended);
+void queue_forget(struct queue *queue, const void *cq_or_srq);
+struct pair *pair_follow(const struct device *device, struct ibv_qp *qp,
+                         const struct ibv_qp_cap *depths, bool signals_all);
+void pair_renumber(struct pair *pair, uint32_t qpn);
+void pair_forget(struct pair *pair, const struct ibv_qp *qp);
+void pair_put_event(const struct pair *pair, enum tap_ring ring, struct tap_event event);
+
+/* control.c */
+extern const struct provider_calls wrappers;
+
+/* post.c */
+int tap_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **refused);
+int tap_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *list, struct ibv_recv_wr **refused);
+int tap_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *list, struct ibv_recv_wr **refused);
+
+/* post_extended.c. It may be called again, for what the provider has set anew. */
+void wrap_extended_posting(struct pair *pair);
+
+/* poll.c */
+int tap_poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *completions);
+void wrap_extended_polling(struct queue *queue, struct ibv_cq_ex *cq);
+
+/* finish.c */
+struct completion {
+    uint64_t id, at;
+    enum ibv_wc_status status;
+    enum ibv_wc_opcode opcode; /* these two only on success */
+    uint32_t length;
+};
+
+/* Needs the queue's lock. */
+void finish_completion(struct pair *pair, const struct queue *queue,
+                       const struct completion *completion);
+/* Tries to make room in a full backlog. */
+bool finish_oldest(struct pair *pair, struct backlog *backlog);
+/* For a queue pair that was reset or destroyed, which ends its work without completions. */
+void finish_by_dropping(struct pair *pair);
