@@ -1,10 +1,12 @@
 #include "ibtop/app/options.h"
 
 extern const struct command monitor_command;
+extern const struct command run_command;
 extern const struct command bw_command;
 
 const struct command *const commands[] = {
     &monitor_command,
+    &run_command,
     &bw_command,
     NULL,
 };

@@ -91,8 +91,9 @@ static void print_sizes(FILE *out, const struct opcode_figures *figures)
     unsigned printed = 0;
     for (unsigned bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
         if (figures->sizes[bucket] && figures->sizes[bucket] != figures->completed)
-            fprintf(out, "%s%" PRIu64 " from %" PRIu64 " B", printed++ ? ", " : "    sizes: ",
-                    figures->sizes[bucket], histogram_floor(bucket));
+            fprintf(out, "%s%" PRIu64 " from %" PRIu64 " B",
+                    printed++ ? ", " : "    sizes: ", figures->sizes[bucket],
+                    histogram_floor(bucket));
     if (printed)
         fputc('\n', out);
 }

@@ -65,8 +65,8 @@ bool program_prepare(const char *run, uint64_t work_events, struct error *error)
 /* All but those that stop and continue it, and those that faults raise. */
 static void choose_signals(sigset_t *set)
 {
-    static const int numbers[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
-                                  SIGUSR2, SIGALRM, SIGABRT, SIGURG,  SIGXCPU, SIGWINCH,
+    static const int numbers[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,  SIGUSR1,
+                                  SIGUSR2, SIGALRM, SIGABRT, SIGURG,  SIGXCPU,  SIGWINCH,
                                   SIGPIPE, SIGXFSZ, SIGPWR,  SIGPROF, SIGVTALRM};
     sigemptyset(set);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)

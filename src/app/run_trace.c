@@ -32,8 +32,9 @@ struct writer {
 static void write_name(struct trace *trace, const char *what, uint32_t pid, uint32_t thread,
                        const char *name)
 {
-    fprintf(trace->out, "{\"ph\":\"M\",\"name\":\"%s\",\"pid\":%u,\"tid\":%u,\"args\":{\"name\":",
-            what, pid, thread);
+    fprintf(trace->out,
+            "{\"ph\":\"M\",\"name\":\"%s\",\"pid\":%u,\"tid\":%u,\"args\":{\"name\":", what, pid,
+            thread);
     put_json_text(trace->out, name);
     fputs("}},\n", trace->out);
 }

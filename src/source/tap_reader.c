@@ -166,13 +166,24 @@ static bool may_speak_for(const struct tap_segment *segment, uint32_t pid)
             process.st_uid == segment->owner);
 }
 
-/* A process in a container knows itself by another number. */
-static bool belongs_to(const struct tap_reader *reader, const struct tap_segment *segment,
-                       const struct queue_pair *pair)
+/*
+ * The kernel names the thread that made a queue pair, for as long as that lives. A process in a
+ * container knows itself by another number.
+ */
+static bool claim_for(const struct tap_reader *reader, const struct tap_segment *segment,
+                      struct queue_pair *pair)
 {
-    return (pair->pid == segment->header.pid || !pair->pid ||
-            segment->header.pid_namespace != reader->pid_namespace) &&
-           may_speak_for(segment, pair->pid);
+    char thread[64];
+    const uint32_t pid = segment->header.pid;
+    if (segment->header.pid_namespace != reader->pid_namespace)
+        return may_speak_for(segment, pair->pid);
+    text_format(thread, sizeof thread, "/proc/%u/task/%u", pid, pair->pid);
+    const bool is_its_own =
+        pair->pid ? pair->pid == pid || access(thread, F_OK) == 0 : !pair->command[0];
+    if (!is_its_own || !may_speak_for(segment, pid))
+        return false;
+    pair->pid = pid;
+    return true;
 }
 
 static struct queue_pair *add_unlisted(struct host_sample *sample,
@@ -201,17 +212,18 @@ static void add_living(const struct tap_reader *reader, struct host_sample *samp
     const bool kernel_may_hide_it = summary->type == QP_DRIVER || sample->qp_problem[0];
     if (!pair && kernel_may_hide_it && may_speak_for(segment, segment->header.pid))
         pair = add_unlisted(sample, segment, summary);
-    if (pair && !pair->exact.count && belongs_to(reader, segment, pair))
+    if (pair && !pair->exact.count && claim_for(reader, segment, pair))
         add_exact(sample, pair, segment, index, reading);
 }
 
 /* The kernel may still have listed it a moment ago. */
-static void add_ended(struct host_sample *sample, const struct tap_segment *segment, uint32_t index,
+static void add_ended(const struct tap_reader *reader, struct host_sample *sample,
+                      const struct tap_segment *segment, uint32_t index,
                       const struct tap_pair_reading *reading)
 {
     const struct tap_pair_summary *summary = &reading->summary;
     struct queue_pair *pair = host_sample_find_qp(sample, summary->device, summary->qpn);
-    if (!pair || pair->exact.count || pair->pid != segment->header.pid)
+    if (!pair || pair->exact.count || !claim_for(reader, segment, pair))
         pair = add_unlisted(sample, segment, summary);
     pair->ended = true;
     add_exact(sample, pair, segment, index, reading);
@@ -248,7 +260,7 @@ static void read_ended(const struct tap_reader *reader, struct host_sample *samp
             continue;
         if (reader->has_read && (pair->was_shown || may_speak_for(segment, segment->header.pid)) &&
             tap_segment_read_pair(segment, index, &reading))
-            add_ended(sample, segment, index, &reading);
+            add_ended(reader, sample, segment, index, &reading);
         free(pair->events.items);
         *pair = (struct pair_notes){.is_over = true};
     }

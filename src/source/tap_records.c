@@ -62,7 +62,8 @@ bool tap_segment_read_summary(const struct tap_segment *segment, uint32_t index,
                               struct tap_pair_summary *summary)
 {
     struct tap_pair_summary raw;
-    if (index >= segment->header.pairs || !read_at(segment, &raw, sizeof raw, tap_pair_offset(segment->header.work_events, index)) ||
+    if (index >= segment->header.pairs ||
+        !read_at(segment, &raw, sizeof raw, tap_pair_offset(segment->header.work_events, index)) ||
         !raw.device[0] || raw.trouble >= TAP_TROUBLES || raw.first_failure >= TAP_STATUSES)
         return false;
     *summary = raw;

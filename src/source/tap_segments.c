@@ -90,8 +90,8 @@ static bool is_wanted(const struct tap_segments *segments, const char *name, uid
 {
     if (strstr(name, TAP_RUN_SUFFIX))
         return false;
-    return !segments->run ||
-           (strncmp(name + PREFIX_LENGTH, segments->run, TAP_RUN_LENGTH) == 0 && owner == geteuid());
+    return !segments->run || (strncmp(name + PREFIX_LENGTH, segments->run, TAP_RUN_LENGTH) == 0 &&
+                              owner == geteuid());
 }
 
 static bool keep(struct tap_segments *segments, struct tap_segment *segment)

@@ -142,8 +142,8 @@ HOT bool take_receive(struct pair *pair)
 static void count_failure(struct pair *pair, uint8_t opcode, const struct completion *completion)
 {
     struct tap_work *work = &pair->record->work[opcode];
-    const unsigned status = completion->status < (unsigned)TAP_STATUSES ? completion->status
-                                                                        : IBV_WC_GENERAL_ERR;
+    const unsigned status =
+        completion->status < (unsigned)TAP_STATUSES ? completion->status : IBV_WC_GENERAL_ERR;
     if (status == IBV_WC_WR_FLUSH_ERR) {
         work->flushed++;
     } else {
@@ -265,7 +265,8 @@ bool finish_oldest(struct pair *pair, struct backlog *backlog)
 
 void finish_by_dropping(struct pair *pair)
 {
-    for (struct backlog *backlog = pair->backlogs; backlog < pair->backlogs + TAP_SIDES; backlog++) {
+    for (struct backlog *backlog = pair->backlogs; backlog < pair->backlogs + TAP_SIDES;
+         backlog++) {
         const uint32_t head = backlog_head(backlog);
         if (backlog->completions && backlog_tail(backlog) != head) {
             lock_take(&backlog->completions->lock);

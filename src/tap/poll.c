@@ -24,8 +24,9 @@ int tap_poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *completions)
     lock_take(&queue->lock);
     count_poll(queue, count == 0);
     for (const struct ibv_wc *each = completions; each - completions < count; each++)
-        dispatch(queue, each->qp_num,
-                 &(struct completion){each->wr_id, now, each->status, each->opcode, each->byte_len});
+        dispatch(
+            queue, each->qp_num,
+            &(struct completion){each->wr_id, now, each->status, each->opcode, each->byte_len});
     lock_release(&queue->lock);
     return count;
 }

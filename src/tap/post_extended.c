@@ -1,4 +1,5 @@
-/* The ibv_wr_* calls. The backlog is locked from wr_start to its end, as the provider's queue is. */
+/* The ibv_wr_* calls. The backlog is locked from wr_start to its end, as the provider's queue is.
+ */
 #include "backlog.h"
 
 enum { ATOMIC_BYTES = 8 };
@@ -169,13 +170,13 @@ static void wr_start(struct ibv_qp_ex *qp)
 }
 
 /* What the provider does not offer stays NULL. */
-#define WRAP(name)                                                              \
-    do {                                                                        \
+#define WRAP(name)                                                                \
+    do {                                                                          \
         __typeof__(qp->name) call = __atomic_load_n(&qp->name, __ATOMIC_RELAXED); \
-        if (call && call != (name)) {                                           \
-            pair->real.name = call;                                             \
-            __atomic_store_n(&qp->name, name, __ATOMIC_RELEASE);                \
-        }                                                                       \
+        if (call && call != (name)) {                                             \
+            pair->real.name = call;                                               \
+            __atomic_store_n(&qp->name, name, __ATOMIC_RELEASE);                  \
+        }                                                                         \
     } while (0)
 
 /* Calls that came after wr_abort are left alone: an older library has other data in their place. */
