@@ -109,7 +109,7 @@ static void save_numbers(byte_list *bytes, const struct member *member, size_t r
 static bool is_in_range(const struct member *member, size_t size, uint64_t number)
 {
     if (member->kind == MEMBER_TIME)
-        return number <= LATEST_TIME || 0 - number <= LATEST_TIME;
+        return is_sound_time(number);
     return number <= member->limit && number <= UINT64_MAX >> (64 - 8 * size);
 }
 

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "ibtop/base/archive.h"
 #include "ibtop/model/host_model.h"
 
 #define UNKNOWN_FLOW ((struct flow){{0}, {0}, NAN, NAN, NAN, NAN, NAN})
@@ -66,3 +67,8 @@ void qp_judge(const struct qp_step *step);
 
 void qp_name_peers(struct host_model *host, const struct topology *topology);
 void qp_regroup(struct host_model *host);
+
+/* host_checkpoint.c */
+
+/* As model_archive. */
+void host_model_archive(struct host_model *host, struct archive *archive);

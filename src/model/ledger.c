@@ -2,33 +2,20 @@
 
 #include <math.h>
 
-struct tally {
-    uint64_t value, rise, total, since_zero;
-    uint32_t times_full;
-    uint8_t status; /* enum status */
-    bool compared;  /* there was an earlier value */
-};
+#include "book.h"
 
-/* One attribute of one port. */
-struct book {
-    nanoseconds at, span;
-    nanoseconds cleared_at, span_after_clear;
-    uint64_t sample;
-    uint32_t intervals;
-    uint32_t fields;
-    uint32_t cleared;     /* by ibtop, since the last answer */
-    uint32_t forgotten;   /* fields whose last value cannot be compared with the next */
-    uint32_t after_clear; /* fields whose last interval began with a clear */
-    uint32_t moved;
-    struct tally tallies[]; /* one for each bit of `fields` */
-};
+struct book *book_create(uint32_t fields)
+{
+    const size_t count = (size_t)__builtin_popcount(fields);
+    struct book *book = allocate(1, sizeof *book + count * sizeof *book->tallies);
+    book->fields = book->forgotten = fields;
+    return book;
+}
 
 static struct book *open_book(const struct reading *reading, const uint64_t *values)
 {
-    const size_t count = (size_t)__builtin_popcount(reading->fields);
-    struct book *book = allocate(1, sizeof *book + count * sizeof *book->tallies);
-    book->fields = book->forgotten = reading->fields;
-    for (size_t i = 0; i < count; i++)
+    struct book *book = book_create(reading->fields);
+    for (int i = 0; i < __builtin_popcount(reading->fields); i++)
         book->tallies[i].total = values[i];
     return book;
 }

@@ -7,10 +7,11 @@
 struct session_plan {
     struct interest interest;
     bool reads_fabric;
-    bool needs_fabric; /* fail without it, instead of going on with a fabric_problem */
-    bool reads_host;   /* local ports and queue pairs */
-    bool interactive;  /* keeps history, and may start from the last run's topology */
-    uint64_t samples;  /* the baseline included; 0 for no end */
+    bool needs_fabric;     /* fail without it, instead of going on with a fabric_problem */
+    bool reads_host;       /* local ports and queue pairs */
+    bool interactive;      /* keeps history, and may start from the last run's topology */
+    bool prints_intervals; /* so --follow starts at the start of the recording, not its end */
+    uint64_t samples;      /* the baseline included; 0 for no end */
 };
 
 enum session_news {

@@ -100,5 +100,10 @@ struct archive_column *archive_column(struct archive *archive, const char *name)
     (ARCHIVE_NUMBER(archive, name, items, field.value), \
      ARCHIVE_FLAG(archive, name ".known", items, field.known))
 
-/* A time is refused beyond this, either way: the year 2116. */
+/* A time is refused beyond this, either way: 146 years. */
 #define LATEST_TIME (((int64_t)1 << 62) - 1)
+
+static inline bool is_sound_time(uint64_t bits)
+{
+    return bits <= LATEST_TIME || 0 - bits <= LATEST_TIME;
+}

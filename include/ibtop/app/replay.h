@@ -1,0 +1,38 @@
+/* The session's side of time travel: a recording in place of the fabric, or the live view's past.
+ */
+#pragma once
+
+#include "ibtop/app/options.h"
+#include "ibtop/app/session.h"
+#include "ibtop/record/recorder.h"
+
+struct diagnosis_rules;
+struct player;
+
+extern const struct option_group replay_options;
+
+/* Whether --replay, or an option that needs it, was given. */
+bool replay_is_wanted(void);
+
+struct travel *travel_open_replay(const struct session_plan *plan,
+                                  const struct diagnosis_rules *rules, struct error *error);
+/* `present` is the live scene, whose samples the memory gets. */
+struct travel *travel_open_live(const struct scene *present, struct recorder *memory,
+                                int live_descriptor, const struct diagnosis_rules *rules,
+                                struct error *error);
+/* NULL is allowed. */
+void travel_close(struct travel *travel);
+
+/* Readable while travel_advance, or the live descriptor, may have news. */
+int travel_descriptor(const struct travel *travel);
+/* Gets what the live side has just done, and returns what that means for the scene. */
+enum session_news travel_advance(struct travel *travel, enum session_news live,
+                                 struct error *error);
+const struct scene *travel_scene(const struct travel *travel);
+/* NULL when the scene is the live one. */
+const struct player *travel_player(const struct travel *travel);
+/* Zeroes the display, in the past as well. */
+void travel_zero(struct travel *travel);
+
+/* NULL in a live session without a screen. */
+struct travel *session_travel(const struct session *session);

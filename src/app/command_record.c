@@ -1,0 +1,69 @@
+/* `ibtop record FILE`: samples to a file, with no screen. */
+#include "ibtop/app/demo_source.h"
+#include "ibtop/app/keeper.h"
+#include "ibtop/app/session.h"
+#include "ibtop/app/settings.h"
+
+static bool only_local, lanes, every_counter;
+
+static const struct option_group content_options = {
+    "What is recorded",
+    (const struct option_spec[]){
+        {"lanes", 0, OPTION_FLAG, &lanes, .help = "the wait of each lane, on every port"},
+        {"every-counter", 0, OPTION_FLAG, &every_counter,
+         .help = "all optional counters, on every port: five times the requests"},
+        {"local", 0, OPTION_FLAG, &only_local,
+         .help = "only this host's ports and queue pairs; needs no privilege"},
+        {0},
+    },
+};
+
+/* The session does the writing. An operator should still hear of a fabric that cannot be read. */
+static bool watch_for_problems(void *context, const struct scene *scene, struct error *error)
+{
+    bool *had_problem = context;
+    const char *problem = scene->model->fabric_problem;
+    if (*problem && !*had_problem && !only_local)
+        complain("%s", problem);
+    *had_problem = *problem;
+    (void)error;
+    return true;
+}
+
+static bool record(char **operands, struct error *error)
+{
+    if (!operands[0] || operands[1])
+        return FAIL_USAGE(error, "'ibtop record' takes one file to write to");
+    recording.path = operands[0];
+    struct session_plan plan = {.interest = NO_INTEREST,
+                                .reads_fabric = !only_local,
+                                .needs_fabric = !only_local,
+                                .reads_host = true,
+                                .samples = settings.iterations ? settings.iterations + 1 : 0};
+    plan.interest.attributes = every_counter ? OPTIONAL_ATTRIBUTES
+                               : lanes       ? BIT(ATTRIBUTE_VL_WAIT)
+                                             : 0;
+    struct session *session = session_open(&plan, error);
+    if (!session)
+        return false;
+    const bool ran = session_run(session, watch_for_problems, &(bool){false}, error);
+    session_close(session);
+    return ran;
+}
+
+static int run_record(char **operands)
+{
+    struct error error;
+    return record(operands, &error) ? EXIT_SUCCESS : report_failure(&error);
+}
+
+const struct command record_command = {
+    .name = "record",
+    .operands = "FILE",
+    .summary = "Write samples to a file, for --replay",
+    .groups = (const struct option_group *const[]){&recording_options, &content_options,
+                                                   &sampling_options, &fabric_options,
+                                                   &demo_options, NULL},
+    .run = run_record,
+    .reads_configuration = true,
+};

@@ -1,0 +1,164 @@
+#include "ibtop/app/player.h"
+
+#include "checkpoint.h"
+
+enum {
+    DIAGNOSIS_WARM_UP = 12, /* samples, where there is no checkpoint to go by */
+    GRAPH_WARM_UP = 80000,  /* ports times samples: what a jump may spend on filling the graphs */
+};
+
+static void renew_scene(struct player *player)
+{
+    diagnosis_free(player->diagnosis);
+    model_free(player->model);
+    player->model = model_create(player->plan.interactive);
+    player->diagnosis = diagnosis_create(player->plan.rules);
+    player->scene = (struct scene){.model = player->model, .diagnosis = player->diagnosis};
+    player->leaps++;
+}
+
+struct player *player_create(struct reader *reader, const struct player_plan *plan)
+{
+    struct player *player = allocate(1, sizeof *player);
+    player->plan = *plan;
+    player->reader = reader;
+    renew_scene(player);
+    return player;
+}
+
+static void drop_samples(struct player *player)
+{
+    sample_free(player->sample);
+    sample_free(player->next.sample);
+    player->sample = player->next.sample = NULL;
+}
+
+void player_free(struct player *player)
+{
+    if (!player)
+        return;
+    drop_samples(player);
+    diagnosis_free(player->diagnosis);
+    model_free(player->model);
+    reader_close(player->reader);
+    free(player);
+}
+
+static bool choose_nodes(const struct player *player, const struct sample *sample, bool *chosen,
+                         struct error *error)
+{
+    const word_list *names = &player->plan.nodes;
+    const struct model *model = player->model;
+    /* As in a live run, a name is looked up once: a LID or a description may change. */
+    if (player->next.continues && model->topology->ports.count) {
+        for (uint32_t port = 0; port < model->topology->ports.count; port++)
+            chosen[port_at(model->topology, port)->node] |= model->facts[port].watched;
+        return true;
+    }
+    for (size_t i = 0; i < names->count && sample->topology->nodes.count; i++) {
+        const uint32_t node = topology_resolve(sample->topology, names->items[i], error);
+        if (node == NO_INDEX)
+            return false;
+        chosen[node] = true;
+    }
+    return true;
+}
+
+/* Leaves what a run with --node would have read. */
+static bool narrow_to_nodes(const struct player *player, struct sample *sample, struct error *error)
+{
+    const struct topology *topology = sample->topology;
+    bool *chosen = allocate(topology->nodes.count, sizeof *chosen);
+    const bool found = choose_nodes(player, sample, chosen, error);
+    for (uint32_t port = 0; port < topology->ports.count; port++)
+        sample->facts[port].watched &= chosen[port_at(topology, port)->node];
+    free(chosen);
+    size_t kept = 0;
+    for (size_t i = 0; i < sample->readings.count; i++)
+        if (sample->facts[sample->readings.items[i].port].watched)
+            sample->readings.items[kept++] = sample->readings.items[i];
+    sample->readings.count = kept;
+    return found;
+}
+
+static void apply(struct player *player)
+{
+    model_apply(player->model, player->sample);
+    diagnosis_update(player->diagnosis, player->model);
+}
+
+static void start_afresh(struct player *player)
+{
+    renew_scene(player);
+    apply(player);
+    struct archive checkpoint = {.loading = true};
+    enum restored restored = RESTORED_NOTHING;
+    if (!player->plan.nodes.count && reader_checkpoint(player->reader, &checkpoint))
+        restored = checkpoint_restore(player->model, player->diagnosis, &checkpoint);
+    archive_free(&checkpoint);
+    player->exact = restored == RESTORED_ALL;
+    if (restored == RESTORED_RUBBISH) {
+        renew_scene(player);
+        apply(player);
+    }
+}
+
+enum read_result player_peek(struct player *player, struct error *error)
+{
+    return player->next.sample ? READ_SAMPLE : reader_next(player->reader, &player->next, error);
+}
+
+enum play_result player_play(struct player *player, struct error *error)
+{
+    const enum read_result read = player_peek(player, error);
+    if (read != READ_SAMPLE)
+        return read == READ_END ? PLAYED_NOTHING : PLAY_FAILED;
+    if (player->plan.nodes.count && !narrow_to_nodes(player, player->next.sample, error))
+        return PLAY_FAILED;
+    sample_free(player->sample);
+    player->sample = player->next.sample;
+    player->next.sample = NULL;
+    player->moment = player->next.moment;
+    player->placed = true;
+    player->continued = player->next.continues;
+    (player->continued ? apply : start_afresh)(player);
+    if (player->plan.interactive)
+        drop_samples(player);
+    return player->continued ? PLAYED_INTERVAL : PLAYED_BASELINE;
+}
+
+static uint64_t key_for(struct player *player, uint64_t sequence, uint64_t warm_up)
+{
+    return reader_key_before(player->reader, sequence - SMALLER(sequence, warm_up));
+}
+
+static bool start_at(struct player *player, uint64_t key, struct error *error)
+{
+    drop_samples(player);
+    player->placed = false;
+    reader_seek(player->reader, key);
+    return player_play(player, error) != PLAY_FAILED;
+}
+
+/* A key frame's own sample is a baseline, so even an exact jump starts one sample early. */
+static uint64_t warm_up_of(const struct player *player)
+{
+    if (!player->plan.interactive)
+        return 1;
+    const size_t graph = GRAPH_WARM_UP / LARGER(player->model->topology->ports.count, 1);
+    return LARGER(SMALLER(graph, HISTORY_LENGTH), player->exact ? 1 : DIAGNOSIS_WARM_UP);
+}
+
+bool player_approach(struct player *player, uint64_t sequence, struct error *error)
+{
+    /* A first look tells the fabric's size, and whether the checkpoints are of use. */
+    const bool is_first_look = !player->model->samples;
+    if (is_first_look && !start_at(player, key_for(player, sequence, 1), error))
+        return false;
+    const bool from_the_start = !player->plan.interactive && !player->exact;
+    const uint64_t key = key_for(player, sequence, from_the_start ? sequence : warm_up_of(player));
+    const uint64_t here = player->moment.sequence;
+    if (player->placed && (is_first_look ? here == key : key <= here && here <= sequence))
+        return true;
+    return start_at(player, key, error);
+}

@@ -1,0 +1,254 @@
+/* --replay and its options, and a replay without a screen. */
+#include <errno.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "ibtop/app/demo_source.h"
+#include "ibtop/app/keeper.h"
+#include "ibtop/app/moments.h"
+#include "ibtop/app/settings.h"
+#include "travel_parts.h"
+
+static struct {
+    const char *path, *from, *to;
+    bool follow;
+} asked;
+
+const struct option_group replay_options = {
+    "Replay",
+    (const struct option_spec[]){
+        {"replay", 0, OPTION_TEXT, &asked.path, "FILE",
+         .help = "read a recording instead of the fabric"},
+        {"follow", 0, OPTION_FLAG, &asked.follow, .help = "go on as the recording grows"},
+        {"from", 0, OPTION_TEXT, &asked.from, "TIME",
+         .help = "start here: 03:00, '2026-01-31 03:00', -10m, +1h or end"},
+        {"to", 0, OPTION_TEXT, &asked.to, "TIME", .help = "stop here"},
+        {0},
+    },
+};
+
+static const struct option_spec *first_given(const struct option_group *group)
+{
+    for (const struct option_spec *option = group->options; option->name; option++)
+        if (option_was_given(option->target))
+            return option;
+    return NULL;
+}
+
+bool replay_is_wanted(void)
+{
+    return first_given(&replay_options);
+}
+
+static bool check_options(struct error *error)
+{
+    if (!asked.path)
+        return FAIL_USAGE(error, "--%s is for a replay: add --replay FILE",
+                          first_given(&replay_options)->name);
+    const struct option_group *const live_only[] = {&demo_options, &keeping_options,
+                                                    &recording_options};
+    for (size_t i = 0; i < COUNT_OF(live_only); i++)
+        if (first_given(live_only[i]))
+            return FAIL_USAGE(error, "--%s does not go with --replay",
+                              first_given(live_only[i])->name);
+    if (settings.clear_full)
+        return FAIL_USAGE(error, "--clear-full does not go with --replay");
+    nanoseconds ignored;
+    return (!asked.from || parse_moment(asked.from, &(struct time_frame){0}, &ignored, error)) &&
+           (!asked.to || parse_moment(asked.to, &(struct time_frame){0}, &ignored, error));
+}
+
+static bool watch(const struct travel *travel, int descriptor)
+{
+    return epoll_ctl(travel->poller, EPOLL_CTL_ADD, descriptor,
+                     &(struct epoll_event){.events = EPOLLIN}) == 0;
+}
+
+struct travel *travel_create(const struct player_plan *plan, int live_descriptor,
+                             struct error *error)
+{
+    struct travel *travel = allocate(1, sizeof *travel);
+    *travel = (struct travel){.poller = epoll_create1(EPOLL_CLOEXEC),
+                              .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
+                              .plan = *plan,
+                              .until = INT64_MAX,
+                              .state.speed = 1};
+    if (watch(travel, travel->timer) && (live_descriptor < 0 || watch(travel, live_descriptor)))
+        return travel;
+    error_set(error, false, "cannot make a timer: %s", strerror(errno));
+    travel_close(travel);
+    return NULL;
+}
+
+struct travel *travel_open_replay(const struct session_plan *plan,
+                                  const struct diagnosis_rules *rules, struct error *error)
+{
+    const struct player_plan player_plan = {rules, settings.nodes, plan->interactive};
+    struct travel *travel = check_options(error) ? travel_create(&player_plan, -1, error) : NULL;
+    struct reader *reader = travel ? reader_open(asked.path, asked.follow, error) : NULL;
+    if (!reader) {
+        travel_close(travel);
+        return NULL;
+    }
+    travel->player = player_create(reader, &player_plan);
+    travel->state.replay = true;
+    travel->state.following = asked.follow;
+    /* Following is like watching the fabric, so a command keeps its own number of intervals. */
+    travel->starts_at_end = asked.follow && !asked.from && !plan->prints_intervals;
+    if (plan->samples && (travel->starts_at_end || option_was_given(&settings.iterations)))
+        travel->intervals = known_count(plan->samples - 1);
+    if (!plan->interactive && !reader_extent(reader, &(struct moment){0}, &(struct moment){0}))
+        complain("waiting for %s", asked.path);
+    travel_wake_in(travel, 0);
+    return travel;
+}
+
+void travel_close(struct travel *travel)
+{
+    if (!travel)
+        return;
+    player_free(travel->player);
+    reader_close(travel->index);
+    close(travel->timer);
+    close(travel->poller);
+    free(travel);
+}
+
+int travel_descriptor(const struct travel *travel)
+{
+    return travel->poller;
+}
+
+void travel_wake_in(const struct travel *travel, nanoseconds span)
+{
+    span = span < 0 ? 0 : LARGER(span, 1);
+    const struct itimerspec setting = {.it_value = {span / SECOND, span % SECOND}};
+    timerfd_settime(travel->timer, 0, &setting, NULL);
+}
+
+void travel_aim_at(struct travel *travel, uint64_t sequence)
+{
+    travel->goal = known_count(sequence);
+    travel->approaching = false;
+    travel_wake_in(travel, 0);
+}
+
+enum read_result travel_peek(struct travel *travel, struct error *error)
+{
+    const enum read_result result = player_peek(travel->player, error);
+    return result == READ_SAMPLE && travel->player->next.moment.wall > travel->until ? READ_END
+                                                                                     : result;
+}
+
+bool travel_pursue_goal(struct travel *travel, struct error *error)
+{
+    struct player *player = travel->player;
+    if (!travel->approaching && !player_approach(player, travel->goal.value, error))
+        return false;
+    travel->approaching = true;
+    const nanoseconds deadline = clock_monotonic() + WORK_SLICE;
+    while (!player_has_reached(player, travel->goal.value)) {
+        const enum read_result next = travel_peek(travel, error);
+        if (next == READ_END)
+            break;
+        if (next == READ_FAILED || player_play(player, error) == PLAY_FAILED)
+            return false;
+        if (clock_monotonic() > deadline)
+            return true;
+    }
+    travel->goal.known = false;
+    return true;
+}
+
+static bool fail_outside(const struct time_frame *frame, struct error *error)
+{
+    char first[UTC_TEXT_SIZE], last[UTC_TEXT_SIZE];
+    return FAIL(error, "%s has no interval in that time: it runs from %s to %s", asked.path,
+                format_utc(first, frame->first), format_utc(last, frame->last));
+}
+
+bool replay_begin(struct travel *travel, struct error *error)
+{
+    struct reader *reader = travel->player->reader;
+    struct moment start, last;
+    if (!reader_extent(reader, &start, &last)) {
+        travel->starts_at_end = false; /* all that comes is new */
+        return true;
+    }
+    const struct time_frame frame = {start.wall, last.wall};
+    nanoseconds from = travel->starts_at_end ? last.wall : 0, to = 0;
+    if ((asked.from && !parse_moment(asked.from, &frame, &from, error)) ||
+        (asked.to && !parse_moment(asked.to, &frame, &to, error)))
+        return false;
+    /* Times are printed to the millisecond, and a printed time should find its own interval. */
+    if (asked.to)
+        travel->until = to - to % MILLISECOND + MILLISECOND - 1;
+    if (from > travel->until)
+        return FAIL_USAGE(error, "--from %s is later than --to %s", asked.from, asked.to);
+    if (travel->until < start.wall || (from > last.wall && !asked.follow))
+        return fail_outside(&frame, error);
+    travel->from = from;
+    /* The first scene is a baseline, except on a screen. */
+    if (reader_find_time(reader, from - 1, &start) || travel->plan.interactive)
+        travel_aim_at(travel, start.sequence + travel->plan.interactive);
+    travel->has_begun = true;
+    return true;
+}
+
+static enum session_news reach_end(struct travel *travel, struct error *error)
+{
+    if (travel->state.following && !travel->player->next.sample) {
+        travel_wake_in(travel, FOLLOW_PERIOD);
+        return NEWS_NONE;
+    }
+    if (travel->has_baseline)
+        return NEWS_ENDED;
+    error_set(error, false, "%s holds no sample that can be read", asked.path);
+    return NEWS_FAILED;
+}
+
+/* After a gap the new baseline is passed over in silence, since a command expects just one. */
+static enum session_news play_on(struct travel *travel, struct error *error)
+{
+    const enum read_result next = travel_peek(travel, error);
+    if (next != READ_SAMPLE)
+        return next == READ_END ? reach_end(travel, error) : NEWS_FAILED;
+    const enum play_result played = player_play(travel->player, error);
+    if (played == PLAY_FAILED)
+        return NEWS_FAILED;
+    if (!travel->has_baseline)
+        return NEWS_SAMPLE;
+    if (played == PLAYED_BASELINE || travel->player->moment.wall < travel->from)
+        return NEWS_NONE;
+    travel->intervals.value--;
+    return NEWS_SAMPLE;
+}
+
+static enum session_news advance(struct travel *travel, struct error *error)
+{
+    if (!travel->has_begun && !replay_begin(travel, error))
+        return NEWS_FAILED;
+    if (!travel->has_begun)
+        return reach_end(travel, error);
+    if (travel->goal.known) {
+        if (!travel_pursue_goal(travel, error))
+            return NEWS_FAILED;
+        return !travel->goal.known && travel->player->placed ? NEWS_SAMPLE : NEWS_NONE;
+    }
+    if (travel->has_baseline && travel->intervals.known && !travel->intervals.value)
+        return NEWS_ENDED;
+    return play_on(travel, error);
+}
+
+enum session_news replay_advance(struct travel *travel, struct error *error)
+{
+    travel_wake_in(travel, 0);
+    const enum session_news news = advance(travel, error);
+    travel->has_baseline |= news == NEWS_SAMPLE;
+    const char *notice = reader_take_notice(travel->player->reader);
+    if (notice)
+        complain("%s", notice);
+    return news;
+}

@@ -1,0 +1,135 @@
+/* What the host's model remembers from before its last sample. */
+#include <string.h>
+
+#include "host_parts.h"
+
+enum { MOST_PORTS = 4096 };
+
+struct running_sum {
+    struct count since_zero;
+    uint8_t status;
+};
+
+typedef VECTOR(struct running_sum) sum_list;
+
+/* A port that is gone keeps its row, and its place among the others. */
+static void reorder_ports(struct host_model *host, const struct local_port *known, size_t count,
+                          struct archive *archive)
+{
+    size_t placed = 0;
+    for (; placed < count; placed++) {
+        size_t found = placed;
+        while (found < host->ports.count &&
+               (host->ports.items[found].port.number != known[placed].number ||
+                strcmp(host->ports.items[found].port.device, known[placed].device) != 0))
+            found++;
+        if (found == host->ports.count)
+            VECTOR_PUSH(&host->ports, (struct local_stats){.port = known[placed]});
+        const struct local_stats stats = host->ports.items[found];
+        host->ports.items[found] = host->ports.items[placed];
+        host->ports.items[placed] = stats;
+    }
+    archive_require(archive, placed == host->ports.count);
+}
+
+static void archive_ports(struct host_model *host, struct archive *archive)
+{
+    const size_t count = archive_table(archive, "local", host->ports.count, MOST_PORTS);
+    struct local_port *ports = allocate(count, sizeof *ports);
+    for (size_t i = 0; !archive->loading && i < count; i++)
+        ports[i] = host->ports.items[i].port;
+    ARCHIVE_TEXT(archive, "device", ports, device);
+    ARCHIVE_NUMBER(archive, "port", ports, number);
+    ARCHIVE_UP_TO(archive, "layer", ports, layer, LAYER_ETHERNET);
+    ARCHIVE_NUMBER(archive, "lanes", ports, rate.lanes);
+    ARCHIVE_UP_TO(archive, "speed", ports, rate.speed, SPEED_COUNT - 1);
+    ARCHIVE_NUMBER(archive, "mbps", ports, mbps);
+    ARCHIVE_NUMBER(archive, "mtu", ports, mtu);
+    ARCHIVE_NUMBER(archive, "lid", ports, lid);
+    ARCHIVE_NUMBER(archive, "node_guid", ports, node_guid);
+    if (archive->loading)
+        reorder_ports(host, ports, count, archive);
+    free(ports);
+}
+
+static void archive_queue_pairs(struct host_model *host, struct archive *archive)
+{
+    struct qp_stats *pairs = host->queue_pairs.items;
+    archive_fixed_table(archive, "qp", host->queue_pairs.count);
+    ARCHIVE_UP_TO(archive, "id", pairs, id, host->last_id);
+    ARCHIVE_UP_TO(archive, "first_sample", pairs, first_sample, host->samples);
+    ARCHIVE_COUNT(archive, "sent", pairs, tx_packets_since_zero);
+    ARCHIVE_COUNT(archive, "received", pairs, rx_packets_since_zero);
+    ARCHIVE_COUNT(archive, "send_mark", pairs, send_mark);
+    ARCHIVE_TIME(archive, "progress_at", pairs, progress_at);
+    if (!archive->loading)
+        return;
+    index_map_free(&host->qp_by_id);
+    for (uint32_t i = 0; i < host->queue_pairs.count; i++) {
+        archive_require(archive, pairs[i].id && !host_queue_pair(host, pairs[i].id));
+        index_map_put(&host->qp_by_id, pairs[i].id, i);
+    }
+}
+
+/* Copies to the list, or with `next` from it. */
+static void exchange_sums(sum_list *sums, size_t *next, struct symptom_stats *symptoms,
+                          counter_stats_list *named)
+{
+    for (size_t i = 0; i < SYMPTOM_COUNT + named->count; i++) {
+        struct counter_stats *counter = i < SYMPTOM_COUNT ? NULL : &named->items[i - SYMPTOM_COUNT];
+        struct count *since_zero = counter ? &counter->since_zero : &symptoms[i].since_zero;
+        if (!next) {
+            VECTOR_PUSH(sums,
+                        (struct running_sum){*since_zero, counter ? (uint8_t)counter->status : 0});
+            continue;
+        }
+        const struct running_sum *sum = &sums->items[(*next)++];
+        *since_zero = sum->since_zero;
+        if (counter)
+            counter->status = sum->status;
+    }
+}
+
+static void exchange_all_sums(struct host_model *host, sum_list *sums, size_t *next)
+{
+    for (size_t i = 0; i < host->ports.count; i++)
+        exchange_sums(sums, next, host->ports.items[i].symptoms, &host->ports.items[i].counters);
+    for (size_t i = 0; i < host->queue_pairs.count; i++)
+        exchange_sums(sums, next, host->queue_pairs.items[i].symptoms,
+                      &host->queue_pairs.items[i].counters);
+}
+
+static void archive_sums(struct host_model *host, struct archive *archive)
+{
+    sum_list sums = {0};
+    exchange_all_sums(host, &sums, NULL);
+    archive_fixed_table(archive, "sum", sums.count);
+    ARCHIVE_COUNT(archive, "since_zero", sums.items, since_zero);
+    ARCHIVE_UP_TO(archive, "status", sums.items, status, STATUS_UNSUPPORTED);
+    if (archive->loading)
+        exchange_all_sums(host, &sums, &(size_t){0});
+    free(sums.items);
+}
+
+/* The ids of groups must not be given out again either. */
+static void archive_groups(struct host_model *host, struct archive *archive)
+{
+    static const char *const names[QP_GROUPINGS] = {"process", "peer"};
+    for (size_t i = 0; i < QP_GROUPINGS; i++) {
+        archive_fixed_table(archive, names[i], host->groups[i].count);
+        ARCHIVE_UP_TO(archive, "id", host->groups[i].items, id, host->last_id);
+    }
+    if (archive->loading)
+        qp_regroup(host);
+}
+
+void host_model_archive(struct host_model *host, struct archive *archive)
+{
+    archive_fixed_table(archive, "host", 1);
+    ARCHIVE_UP_TO(archive, "samples", host, samples, INT64_MAX);
+    ARCHIVE_NUMBER(archive, "last_id", host, last_id);
+    archive_ports(host, archive);
+    archive_queue_pairs(host, archive);
+    archive_groups(host, archive);
+    archive_sums(host, archive);
+}

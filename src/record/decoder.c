@@ -1,0 +1,156 @@
+#include <string.h>
+
+#include "readings.h"
+#include "tables.h"
+
+struct decoder {
+    bool in_step; /* it has read every frame since a key frame */
+    struct provenance provenance;
+    struct forecast forecast;
+    struct archive known;
+    /* What the columns last gave. Each is loaded again only when one of its columns changes. */
+    const struct topology *topology;
+    const struct job_list *jobs;
+    struct port_facts *facts;
+    struct byte_cursor checkpoint;
+};
+
+/* What a frame brings. */
+struct news {
+    bool topology, facts, jobs;
+    struct byte_cursor streams[STREAM_COUNT];
+};
+
+struct decoder *decoder_create(void)
+{
+    struct decoder *decoder = allocate(1, sizeof *decoder);
+    decoder->known.loading = true;
+    return decoder;
+}
+
+static bool starts_with(const char *name, const char *prefix)
+{
+    return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+static void note_record(struct decoder *decoder, const struct record *record, struct news *news)
+{
+    const char *name = record->name;
+    if (record->form != FORM_PASSING) {
+        news->topology |=
+            starts_with(name, "node") || starts_with(name, "port") || starts_with(name, "origin");
+        news->facts |= starts_with(name, "agent");
+        news->jobs |= starts_with(name, "job");
+    } else if (strcmp(name, CHECKPOINT_RECORD) == 0) {
+        decoder->checkpoint = record->payload;
+    } else if (stream_named(name) != STREAM_COUNT) {
+        news->streams[stream_named(name)] = record->payload;
+    }
+}
+
+static bool take_records(struct decoder *decoder, struct byte_cursor body, struct news *news)
+{
+    for (struct record record; record_next(&body, &record);) {
+        if (!record_apply(&record, &decoder->known))
+            return false;
+        note_record(decoder, &record, news);
+    }
+    return !body.overrun;
+}
+
+/* What is equal stays the same object, as in a live run: that spares the layers above some work. */
+static void load_topology(struct decoder *decoder, bool key)
+{
+    const struct topology *loaded = topology_load_tables(&decoder->known);
+    const struct topology *before = decoder->topology;
+    if (!archive_require(&decoder->known, key || topology_extends(loaded, before)) ||
+        (before && topology_equal(before, loaded))) {
+        topology_release(loaded);
+        return;
+    }
+    topology_release(before);
+    decoder->topology = loaded;
+}
+
+static void load_jobs(struct decoder *decoder)
+{
+    const struct job_list *loaded = jobs_load(&decoder->known);
+    if (!job_list_equal(loaded, decoder->jobs))
+        job_list_assign(&decoder->jobs, loaded);
+    job_list_release(loaded);
+}
+
+static bool load_lasting_tables(struct decoder *decoder, const struct news *news, bool key)
+{
+    struct archive *known = &decoder->known;
+    if (key) {
+        provenance_archive(&decoder->provenance, known);
+        schema_archive(&decoder->forecast.schema, known);
+    }
+    if (key || news->topology)
+        load_topology(decoder, key);
+    if (key || news->jobs)
+        load_jobs(decoder);
+    if (!known->unsound && (key || news->topology || news->facts)) {
+        const size_t ports = decoder->topology->ports.count;
+        free(decoder->facts);
+        decoder->facts = allocate(ports, sizeof *decoder->facts);
+        facts_load(decoder->facts, ports, &decoder->forecast.schema, known);
+    }
+    return !known->unsound;
+}
+
+static struct sample *build_sample(struct decoder *decoder, struct news *news)
+{
+    struct sample *sample = sample_create(decoder->topology);
+    memcpy(sample->facts, decoder->facts, decoder->topology->ports.count * sizeof *sample->facts);
+    job_list_assign(&sample->jobs, decoder->jobs);
+    sweep_archive(sample, &decoder->known);
+    sample->host = host_load(&decoder->known);
+    if (!decoder->known.unsound && readings_read(&decoder->forecast, news->streams, sample))
+        return sample;
+    sample_free(sample);
+    return NULL;
+}
+
+struct sample *decoder_read(struct decoder *decoder, struct byte_cursor body, bool key)
+{
+    if (key) {
+        archive_free(&decoder->known);
+        forecast_reset(&decoder->forecast);
+    }
+    decoder->checkpoint = (struct byte_cursor){0};
+    struct news news = {0};
+    struct sample *sample = NULL;
+    if ((key || decoder->in_step) && take_records(decoder, body, &news) &&
+        load_lasting_tables(decoder, &news, key))
+        sample = build_sample(decoder, &news);
+    decoder->in_step = sample != NULL;
+    return sample;
+}
+
+bool decoder_checkpoint(const struct decoder *decoder, struct archive *checkpoint)
+{
+    struct byte_cursor body = decoder->checkpoint;
+    for (struct record record; record_next(&body, &record);)
+        if (!record_apply(&record, checkpoint))
+            return false;
+    return decoder->checkpoint.left && !body.overrun;
+}
+
+const struct provenance *decoder_provenance(const struct decoder *decoder)
+{
+    return &decoder->provenance;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    if (!decoder)
+        return;
+    forecast_reset(&decoder->forecast);
+    archive_free(&decoder->known);
+    topology_release(decoder->topology);
+    job_list_release(decoder->jobs);
+    free(decoder->facts);
+    free(decoder);
+}

@@ -1,0 +1,80 @@
+#include "readings.h"
+#include "tables.h"
+
+struct encoder {
+    struct provenance provenance;
+    struct forecast forecast;
+    struct archive known; /* the columns as a reader has them */
+    /* Held, so that a table whose source is the same object need not be built again. */
+    const struct topology *topology;
+    const struct job_list *jobs;
+};
+
+struct encoder *encoder_create(const struct provenance *provenance)
+{
+    struct encoder *encoder = allocate(1, sizeof *encoder);
+    encoder->provenance = *provenance;
+    schema_describe_ours(&encoder->forecast.schema);
+    return encoder;
+}
+
+static void save_tables(struct encoder *encoder, const struct sample *sample, bool key,
+                        struct archive *fresh)
+{
+    if (key) {
+        provenance_archive(&encoder->provenance, fresh);
+        schema_archive(&encoder->forecast.schema, fresh);
+    }
+    if (key || sample->topology != encoder->topology) {
+        topology_save_tables(sample->topology, fresh);
+        topology_release(encoder->topology);
+        encoder->topology = topology_hold(sample->topology);
+    }
+    if (key || sample->jobs != encoder->jobs) {
+        jobs_save(sample->jobs, fresh);
+        job_list_assign(&encoder->jobs, sample->jobs);
+    }
+    facts_save(sample, fresh);
+    sweep_archive(FOR_SAVING(sample), fresh);
+    host_save(sample->host, fresh);
+}
+
+static void add_checkpoint(struct body *body, const struct archive *checkpoint)
+{
+    struct body inner = {0};
+    for (size_t i = 0; i < checkpoint->columns.count; i++) {
+        const struct archive_column *column = &checkpoint->columns.items[i];
+        if (column->bytes.count)
+            body_add(&inner, column->name, FORM_WHOLE, &column->bytes);
+    }
+    body_add(body, CHECKPOINT_RECORD, FORM_PASSING, &inner.bytes);
+    body_free(&inner);
+}
+
+void encoder_write(struct encoder *encoder, const struct sample *sample, bool key,
+                   const struct archive *checkpoint, struct body *body)
+{
+    body->bytes.count = body->cuts.count = 0;
+    if (key) {
+        archive_free(&encoder->known);
+        forecast_reset(&encoder->forecast);
+    }
+    struct archive fresh = {0};
+    save_tables(encoder, sample, key, &fresh);
+    body_add_changes(body, &fresh, &encoder->known);
+    archive_free(&fresh);
+    readings_write(&encoder->forecast, sample, body);
+    if (key && checkpoint)
+        add_checkpoint(body, checkpoint);
+}
+
+void encoder_free(struct encoder *encoder)
+{
+    if (!encoder)
+        return;
+    forecast_reset(&encoder->forecast);
+    archive_free(&encoder->known);
+    topology_release(encoder->topology);
+    job_list_release(encoder->jobs);
+    free(encoder);
+}

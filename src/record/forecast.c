@@ -1,0 +1,99 @@
+#include "forecast.h"
+
+#include <string.h>
+
+/* A smaller rise is management traffic, which comes with each sweep however long that took. */
+enum { LEAST_STREAM = 1 << 16 };
+
+__extension__ typedef unsigned __int128 wide;
+
+const uint64_t time_units[TIME_UNITS] = {1, MICROSECOND, MILLISECOND, 10 * MILLISECOND};
+
+void forecast_reset(struct forecast *forecast)
+{
+    for (size_t i = 0; i < SCHEMA_ATTRIBUTES; i++) {
+        free(forecast->trails[i]);
+        forecast->trails[i] = NULL;
+    }
+    for (size_t i = 0; i < SCHEMA_FIELDS; i++) {
+        free(forecast->tallies[i]);
+        forecast->tallies[i] = NULL;
+    }
+    memset(forecast->spans, 0, sizeof forecast->spans);
+    forecast->ports = 0;
+}
+
+void forecast_begin_frame(struct forecast *forecast, const struct topology *topology)
+{
+    const size_t had = forecast->ports, ports = topology->ports.count;
+    forecast->topology = topology;
+    forecast->frame++;
+    if (ports <= had)
+        return;
+    for (size_t i = 0; i < SCHEMA_ATTRIBUTES; i++)
+        if (forecast->trails[i])
+            forecast->trails[i] = reallocate(forecast->trails[i], had, ports, sizeof(struct trail));
+    for (size_t i = 0; i < SCHEMA_FIELDS; i++)
+        if (forecast->tallies[i])
+            forecast->tallies[i] =
+                reallocate(forecast->tallies[i], had, ports, sizeof(struct tally));
+    forecast->ports = ports;
+}
+
+struct step step_begin(struct forecast *forecast, uint32_t port, uint32_t attribute)
+{
+    if (!forecast->trails[attribute])
+        forecast->trails[attribute] = allocate(forecast->ports, sizeof(struct trail));
+    struct trail *trails = forecast->trails[attribute];
+    const uint32_t peer = port_at(forecast->topology, port)->peer;
+    return (struct step){
+        .forecast = forecast,
+        .attribute = &forecast->schema.attributes[attribute],
+        .trail = &trails[port],
+        .far_end = peer < port && trails[peer].frame == forecast->frame ? &trails[peer] : NULL,
+        .port = port,
+        .peer = peer,
+    };
+}
+
+static uint64_t scale(uint64_t rise, uint64_t now, uint64_t then)
+{
+    return now == then || !then ? rise : (uint64_t)((wide)rise * now / then);
+}
+
+uint64_t step_expected_rise(const struct step *step, uint32_t field, const uint64_t *rises)
+{
+    const struct schema_field *fields =
+        &step->forecast->schema.fields[step->attribute->first_field];
+    const uint32_t guide = fields[field].guide, mirror = fields[field].mirror;
+    const bool mirrored =
+        step->far_end && mirror != NO_INDEX && step->far_end->changed & BIT(mirror);
+    const uint32_t port = mirrored ? step->peer : step->port, like = mirrored ? mirror : field;
+    const uint64_t rise = tally_of(step, port, like).rise;
+
+    if (guide != NO_INDEX && step->changed & BIT(guide) && fields[like].guide != NO_INDEX) {
+        const uint64_t guide_then = tally_of(step, port, fields[like].guide).rise;
+        /* With nothing to go by, packets are mostly unicast. */
+        const bool alike = fields[guide].guide != NO_INDEX;
+        return guide_then ? scale(rise, rises[guide], guide_then) : alike ? rises[guide] : 0;
+    }
+    const uint64_t span_then = (mirrored ? step->far_end : step->trail)->span;
+    return rise < LEAST_STREAM ? rise : scale(rise, step->span, span_then);
+}
+
+void step_end(const struct step *step, uint32_t fields, const uint64_t *rises)
+{
+    struct forecast *forecast = step->forecast;
+    FOR_EACH_BIT (field, step->changed) {
+        struct tally **tallies = &forecast->tallies[step->attribute->first_field + field];
+        if (!*tallies)
+            *tallies = allocate(forecast->ports, sizeof **tallies);
+        (*tallies)[step->port].value += rises[field];
+        (*tallies)[step->port].rise = rises[field];
+    }
+    *step->trail = (struct trail){.at = step->trail->at + step->span,
+                                  .span = step->span,
+                                  .fields = fields,
+                                  .changed = step->changed,
+                                  .frame = forecast->frame};
+}

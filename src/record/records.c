@@ -1,0 +1,104 @@
+#include "records.h"
+
+#include <string.h>
+
+#include "ibtop/base/text.h"
+
+enum { MOST_COLUMNS = 2048, WORTH_A_BLOCK = 512 };
+
+static void cut_here(struct body *body)
+{
+    VECTOR_PUSH(&body->cuts, body->bytes.count);
+}
+
+void body_add(struct body *body, const char *name, enum record_form form, const byte_list *payload)
+{
+    bytes_add_sized(&body->bytes, name, strlen(name));
+    bytes_add_number(&body->bytes, form);
+    bytes_add_number(&body->bytes, payload->count);
+    if (payload->count >= WORTH_A_BLOCK)
+        cut_here(body);
+    bytes_add(&body->bytes, payload->items, payload->count);
+    if (payload->count >= WORTH_A_BLOCK)
+        cut_here(body);
+}
+
+/* Number by number, for as many as `left` has. Where `right` runs out it gives zeros. */
+static byte_list combine(struct byte_cursor left, struct byte_cursor right, bool subtract)
+{
+    byte_list result = {0};
+    while (left.left) {
+        const uint64_t first = unzigzag(cursor_number(&left));
+        const uint64_t second = unzigzag(cursor_number(&right));
+        bytes_add_number(&result, zigzag(subtract ? first - second : first + second));
+    }
+    return result;
+}
+
+static void add_change(struct body *body, const struct archive_column *column,
+                       const byte_list *known)
+{
+    if (!column->is_numbers || !known->count) {
+        body_add(body, column->name, FORM_WHOLE, &column->bytes);
+        return;
+    }
+    const byte_list difference = combine(cursor_over(&column->bytes), cursor_over(known), true);
+    body_add(body, column->name, FORM_DIFFERENCE, &difference);
+    free(difference.items);
+}
+
+void body_add_changes(struct body *body, struct archive *fresh, struct archive *known)
+{
+    for (size_t i = 0; i < fresh->columns.count; i++) {
+        struct archive_column *column = &fresh->columns.items[i];
+        byte_list *before = &archive_column(known, column->name)->bytes;
+        if (before->count == column->bytes.count &&
+            (!before->count || memcmp(before->items, column->bytes.items, before->count) == 0))
+            continue;
+        add_change(body, column, before);
+        free(before->items);
+        *before = column->bytes;
+        column->bytes = (byte_list){0};
+    }
+}
+
+void body_free(struct body *body)
+{
+    free(body->bytes.items);
+    free(body->cuts.items);
+    *body = (struct body){0};
+}
+
+bool record_next(struct byte_cursor *body, struct record *record)
+{
+    if (!body->left)
+        return false;
+    const struct byte_cursor name = cursor_sized(body);
+    text_clean(record->name, sizeof record->name, (const char *)name.next, name.left);
+    record->form = cursor_number(body);
+    record->payload = cursor_sized(body);
+    return !body->overrun;
+}
+
+static bool is_within_limits(const struct archive *archive)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < archive->columns.count; i++)
+        total += archive->columns.items[i].bytes.count;
+    return archive->columns.count <= MOST_COLUMNS && total <= MOST_BODY_BYTES;
+}
+
+bool record_apply(const struct record *record, struct archive *archive)
+{
+    if (record->form > FORM_DIFFERENCE)
+        return true;
+    byte_list *column = &archive_column(archive, record->name)->bytes;
+    byte_list bytes = {0};
+    if (record->form == FORM_DIFFERENCE)
+        bytes = combine(record->payload, cursor_over(column), false);
+    else
+        bytes_add(&bytes, record->payload.next, record->payload.left);
+    free(column->items);
+    *column = bytes;
+    return is_within_limits(archive);
+}

@@ -1,0 +1,29 @@
+/* The tables that hold all of a sample but its readings. What is loaded may be unsound. */
+#pragma once
+
+#include "ibtop/model/host_sample.h"
+#include "ibtop/record/codec.h"
+#include "schema.h"
+
+/* Saving changes nothing, but shares its code with loading. */
+#define FOR_SAVING(pointer) ((void *)(uintptr_t)(pointer)) /* NOLINT(performance-no-int-to-ptr) */
+
+void provenance_archive(struct provenance *provenance, struct archive *archive);
+/* The times, the count of requests and the problem. */
+void sweep_archive(struct sample *sample, struct archive *archive);
+
+void topology_save_tables(const struct topology *topology, struct archive *archive);
+struct topology *topology_load_tables(struct archive *archive);
+
+/* A speed that a later version added is one that we do not know. */
+void forget_newer_speed(struct link_rate *rate);
+
+void facts_save(const struct sample *sample, struct archive *archive);
+void facts_load(struct port_facts *facts, size_t ports, const struct schema *schema,
+                struct archive *archive);
+
+/* NULL stands for a sample without these. */
+void jobs_save(const struct job_list *jobs, struct archive *archive);
+struct job_list *jobs_load(struct archive *archive);
+void host_save(const struct host_sample *host, struct archive *archive);
+struct host_sample *host_load(struct archive *archive);
