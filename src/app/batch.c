@@ -7,6 +7,7 @@
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/export/export.h"
+#include "ibtop/export/metrics.h"
 
 static struct {
     bool batch, list_columns, reverse, nonzero;
@@ -22,7 +23,8 @@ const struct option_group batch_options = {
         {"list-columns", 0, OPTION_FLAG, &asked.list_columns,
          .help = "list the views and their columns, or those of --view"},
         {"view", 0, OPTION_TEXT, &asked.view, "NAME", "what a row is (ports)"},
-        {"format", 0, OPTION_TEXT, &asked.format, "FORMAT", "csv (the default), json or text"},
+        {"format", 0, OPTION_TEXT, &asked.format, "FORMAT",
+         "csv (the default), json, text or prometheus"},
         {"output", 'o', OPTION_LIST, &asked.output, "COLUMNS",
          "which columns: node,port,errors; +mtu adds one"},
         {"sort", 's', OPTION_TEXT, &asked.sort, "COLUMN",
@@ -41,6 +43,7 @@ struct batch {
     struct query query;
     struct exporter exporter;
     row_list rows;
+    struct metrics *metrics; /* in place of rows */
     int write_failure;
     bool has_baseline;
     bool was_readable; /* in any sample */
@@ -70,7 +73,7 @@ static bool choose_format(struct batch *batch, struct error *error)
             return true;
         }
     }
-    return FAIL_USAGE(error, "unknown format '%s': the formats are csv, json and text",
+    return FAIL_USAGE(error, "unknown format '%s': the formats are csv, json, text and prometheus",
                       asked.format);
 }
 
@@ -97,6 +100,29 @@ static bool choose_rows(struct batch *batch, struct error *error)
         return true;
     batch->query.sort = column_named(batch->view, asked.sort, error);
     return batch->query.sort;
+}
+
+/* Metrics cover everything, or with a local view this host alone. */
+static bool choose_metrics(struct batch *batch, struct error *error)
+{
+    const void *const allowed[] = {&asked.batch, &asked.view, &asked.format};
+    for (const struct option_spec *option = batch_options.options; option->name; option++) {
+        bool fits = !option_was_given(option->target);
+        for (size_t i = 0; i < COUNT_OF(allowed); i++)
+            fits |= option->target == allowed[i];
+        if (!fits)
+            return FAIL_USAGE(error, "--format prometheus has no rows, so it takes no --%s",
+                              option->name);
+    }
+    batch->metrics = metrics_create(!batch->view->is_local);
+    return true;
+}
+
+static bool choose_output(struct batch *batch, struct error *error)
+{
+    if (strcasecmp(asked.format, "prometheus") == 0)
+        return choose_metrics(batch, error);
+    return choose_format(batch, error) && choose_columns(batch, error) && choose_rows(batch, error);
 }
 
 /* Why the view has nothing to go by in this sample, or "". */
@@ -131,35 +157,55 @@ static bool print_interval(void *context, const struct scene *scene, struct erro
 {
     struct batch *batch = context;
     note_problem(batch, problem_of(batch->view, scene->model));
+    if (batch->metrics)
+        metrics_observe(batch->metrics, scene);
     if (!batch->has_baseline) {
         batch->has_baseline = true;
         return batch->was_readable || !batch->view->is_local || FAIL(error, "%s", batch->problem);
     }
+    if (batch->metrics)
+        return true;
     table_select(batch->view, scene, &batch->query, &batch->rows);
     export_rows(&batch->exporter, scene, &batch->rows);
     return flush_output(batch, error);
 }
 
-static struct session_plan plan_for(const struct view *view)
+/* A series may appear only once, so metrics are printed when the run ends. */
+static bool print_metrics(struct batch *batch, const struct session *session, struct error *error)
 {
+    if (!batch->metrics || !batch->has_baseline)
+        return true;
+    const struct session_activity activity = session_activity(session);
+    const byte_list text =
+        metrics_render(batch->metrics, session_scene(session),
+                       (struct collector_health){activity.late, activity.events_dropped});
+    fwrite(text.items, 1, text.count, batch->exporter.out);
+    free(text.items);
+    return flush_output(batch, error);
+}
+
+static struct session_plan plan_for(const struct batch *batch)
+{
+    const struct view *view = batch->view;
     const uint64_t intervals = option_was_given(&settings.iterations) ? settings.iterations : 1;
     struct session_plan plan = {.interest = NO_INTEREST,
                                 .reads_fabric = !view->is_local,
                                 .needs_fabric = !view->is_local,
-                                .reads_host = view->is_local,
+                                .reads_host = view->is_local || batch->metrics,
                                 .samples = intervals ? intervals + 1 : 0};
-    plan.interest.attributes = view->attributes;
+    plan.interest.attributes = batch->metrics ? 0 : view->attributes;
     return plan;
 }
 
 static bool print_intervals(struct batch *batch, struct error *error)
 {
-    const struct session_plan plan = plan_for(batch->view);
+    const struct session_plan plan = plan_for(batch);
     struct session *session = session_open(&plan, error);
     if (!session)
         return false;
     batch->exporter.out = output_open(&batch->write_failure);
-    const bool ran = session_run(session, print_interval, batch, error);
+    const bool ran =
+        session_run(session, print_interval, batch, error) && print_metrics(batch, session, error);
     session_close(session);
     fclose(batch->exporter.out);
     /* A reader that has seen enough, as head has, is no failure; nor is being told to stop. */
@@ -180,8 +226,7 @@ static bool run_batch(struct batch *batch, struct error *error)
         export_catalogue(stdout, option_was_given(&asked.view) ? batch->view : NULL);
         return true;
     }
-    return choose_format(batch, error) && choose_columns(batch, error) &&
-           choose_rows(batch, error) && print_intervals(batch, error);
+    return choose_output(batch, error) && print_intervals(batch, error);
 }
 
 int batch_run(void)
@@ -191,5 +236,6 @@ int batch_run(void)
     const bool ok = run_batch(&batch, &error);
     free(batch.exporter.columns.items);
     free(batch.rows.items);
+    metrics_free(batch.metrics);
     return ok ? EXIT_SUCCESS : report_failure(&error);
 }

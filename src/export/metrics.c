@@ -82,6 +82,8 @@ byte_list metrics_render(const struct metrics *metrics, const struct scene *scen
 
 void metrics_free(struct metrics *metrics)
 {
+    if (!metrics)
+        return;
     tallies_free(&metrics->jobs);
     tallies_free(&metrics->host);
     free(metrics);

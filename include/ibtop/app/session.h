@@ -24,7 +24,8 @@ enum session_news {
 struct session_activity {
     bool discovering; /* for the first time, or in the background */
     unsigned discovery_packets;
-    bool late; /* the last sweep did not fit the interval */
+    bool late;               /* the last sweep did not fit the interval */
+    uint64_t events_dropped; /* by --event-log, --syslog and --on-event */
 };
 
 /* Reads the site's files, and starts collecting as the settings say. It does not wait. */

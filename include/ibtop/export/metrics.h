@@ -16,4 +16,5 @@ void metrics_observe(struct metrics *metrics, const struct scene *scene);
 /* The scene is the one last observed. The caller frees the items. */
 byte_list metrics_render(const struct metrics *metrics, const struct scene *scene,
                          struct collector_health health);
+/* NULL is allowed. */
 void metrics_free(struct metrics *metrics);

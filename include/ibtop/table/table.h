@@ -24,7 +24,7 @@ enum health { HEALTH_FINE, HEALTH_UNKNOWN, HEALTH_NOTE, HEALTH_WARNING, HEALTH_C
 
 enum cell_kind { CELL_EMPTY, CELL_TEXT, CELL_INTEGER, CELL_REAL };
 
-enum { CELL_TEXT_SIZE = 512 };
+enum { CELL_TEXT_SIZE = 1024 };
 
 struct cell {
     enum cell_kind kind;
