@@ -98,12 +98,19 @@ static void print_sizes(FILE *out, const struct opcode_figures *figures)
         fputc('\n', out);
 }
 
+static bool seem_of_one_size(const struct opcode_figures *figures)
+{
+    return figures->bytes % figures->completed == 0 &&
+           figures->sizes[histogram_bucket(figures->bytes / figures->completed)] ==
+               figures->completed;
+}
+
 static void print_volume(FILE *out, const struct tap_opcode_reading *opcode)
 {
     const struct opcode_figures *figures = &opcode->figures;
     fprintf(out, "  %s: %" PRIu64 " message%s", opcode_name(figures->opcode), figures->completed,
             plural(figures->completed));
-    if (figures->completed && figures->bytes % figures->completed)
+    if (figures->completed && !seem_of_one_size(figures))
         fprintf(out, " x %.1f B on average", (double)figures->bytes / (double)figures->completed);
     else if (figures->completed)
         fprintf(out, " x %" PRIu64 " B", figures->bytes / figures->completed);

@@ -114,8 +114,8 @@ static struct timing timing_from(const struct tap_timing *raw)
     };
 }
 
-static void convert_work(const struct tap_work *work, uint8_t opcode,
-                         struct tap_opcode_reading *reading)
+void tap_convert_work(const struct tap_work *work, uint8_t opcode,
+                      struct tap_opcode_reading *reading)
 {
     *reading = (struct tap_opcode_reading){
         .figures = {opcode, work->requests, work->signalled, work->completed, work->bytes,
@@ -174,7 +174,7 @@ bool tap_segment_read_pair(const struct tap_segment *segment, uint32_t index,
             return false;
         /* The provider may have refused its only request. */
         if (work.requests || work.flushed || opcode == TAP_OTHER)
-            convert_work(&work, opcode, &reading->opcodes[reading->opcode_count++]);
+            tap_convert_work(&work, opcode, &reading->opcodes[reading->opcode_count++]);
     }
     return true;
 }

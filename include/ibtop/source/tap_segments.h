@@ -67,6 +67,9 @@ bool tap_segment_read_summary(const struct tap_segment *segment, uint32_t index,
 bool tap_segment_read_pair(const struct tap_segment *segment, uint32_t index,
                            struct tap_pair_reading *reading);
 
+void tap_convert_work(const struct tap_work *work, uint8_t opcode,
+                      struct tap_opcode_reading *reading);
+
 /* Gets only events whose kind, opcode and queue pair exist. */
 typedef void tap_event_handler(void *context, const struct tap_event *event);
 
