@@ -92,16 +92,23 @@ ip rule add priority 1 iif lo from 198.51.100.1 lookup 10
 ip rule add priority 1 iif lo from 198.51.100.2 lookup 11
 ip route add default dev near table 10
 ip route add default dev far table 11
+# Both addresses are this host's, and its first ARP requests for them go astray.
+ip neighbour add 198.51.100.2 dev near lladdr "$(</sys/class/net/far/address)"
+ip neighbour add 198.51.100.1 dev far lladdr "$(</sys/class/net/near/address)"
 counters() { (cd /sys/class/infiniband/rxe_near/ports/1/hw_counters && grep . -- *); }
+resent() { counters | grep 'completer_retry_err:[1-9]' && counters | grep 'rcvd_seq_err:[1-9]'; }
 
-tc qdisc add dev near root netem loss 2%
 serve lossy ibtop bw --format csv --peer-timeout 60
 capture counters-before counters
-capture lossy ibtop bw 198.51.100.2 --bind 198.51.100.1 --format csv -s 4K -n 300 --burst 8 \
+start lossy ibtop bw 198.51.100.2 --bind 198.51.100.1 --format csv -s 4K -D 1h --burst 8 \
     --peer-timeout 60
-capture counters-after counters
-wait
+await connected
+tc qdisc add dev near root netem loss 2%
+await resent
 tc qdisc delete dev near root
+signal TERM lossy
+wait
+capture counters-after counters
 
 serve cut ibtop bw --peer-timeout 8
 start cut ibtop bw 198.51.100.2 --bind 198.51.100.1 --peer-timeout 8 -D 1h -s 4K
