@@ -1,9 +1,13 @@
 /* `ibtop` without a command: the live view, or batch. */
+#include "ibtop/app/batch.h"
+#include "ibtop/app/demo_source.h"
 #include "ibtop/app/settings.h"
 
 static int run_monitor(char **operands)
 {
     (void)operands;
+    if (batch_is_wanted())
+        return batch_run();
     complain("there is nothing to show yet");
     return EXIT_FAILURE;
 }
@@ -12,7 +16,8 @@ const struct command monitor_command = {
     .name = "",
     .operands = "",
     .summary = "Show an InfiniBand fabric, live or in batch",
-    .groups = (const struct option_group *const[]){&sampling_options, &fabric_options, NULL},
+    .groups = (const struct option_group *const[]){&batch_options, &sampling_options,
+                                                   &fabric_options, &demo_options, NULL},
     .run = run_monitor,
     .reads_configuration = true,
 };

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "ibtop/app/configuration.h"
 #include "ibtop/app/options.h"
 
 static const struct command *command_named(const char *name)
@@ -44,7 +45,8 @@ static int run_command(const struct command *command, int argc, char **argv)
         print_help(command);
         return EXIT_SUCCESS;
     }
-    if (operands && check_operands(command, operands, &error))
+    if (operands && check_operands(command, operands, &error) &&
+        (!command->reads_configuration || configuration_load(&error)))
         return command->run(operands);
     const int status = report_failure(&error);
     return command->usage_status ? command->usage_status : status;

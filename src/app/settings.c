@@ -4,6 +4,7 @@ struct settings settings = {
     .delay = SECOND,
     .timeout_ms = 200,
     .node_window = 4,
+    .vendor_info = true,
     .recheck_period = 300 * SECOND,
 };
 
@@ -47,6 +48,8 @@ const struct option_group fabric_options = {
          "names for GUIDs, as in infiniband-diags", .configurable = true},
         {"load-cache", 0, OPTION_TEXT, &settings.load_cache, "FILE",
          "start from 'ibnetdiscover --cache FILE'", .configurable = true},
+        {"diags-config", 0, OPTION_TEXT, &settings.diags_configuration, "FILE",
+         .help = "read this instead of infiniband-diags' ibdiag.conf"},
         {"config", 0, OPTION_TEXT, &settings.configuration, "FILE",
          .help = "read this instead of the usual ibtop.ini files"},
         {0},

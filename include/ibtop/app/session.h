@@ -24,6 +24,7 @@ enum session_news {
 struct session_activity {
     bool discovering; /* for the first time, or in the background */
     unsigned discovery_packets;
+    bool demo;
     bool late;               /* the last sweep did not fit the interval */
     uint64_t events_dropped; /* by --event-log, --syslog and --on-event */
 };

@@ -21,7 +21,10 @@ struct settings {
     bool readonly;
     bool clear_full;
 
+    bool vendor_info; /* ibdiag.conf's MLX_EPI */
+
     const char *configuration;
+    const char *diags_configuration;
     const char *name_map;
     const char *load_cache;
 };

@@ -1,0 +1,17 @@
+/* Turns the settings and the site's files into what it takes to reach a fabric. */
+#pragma once
+
+#include "ibtop/demo/demo.h"
+#include "ibtop/source/collector.h"
+
+struct fabric_access {
+    struct umad_settings umad;
+    struct fabric_settings fabric;
+    struct demo *demo;       /* with --demo */
+    struct topology *cached; /* with --load-cache */
+    struct name_map *names;
+};
+
+/* Free it even when this fails. */
+bool fabric_access_load(struct fabric_access *access, struct error *error);
+void fabric_access_free(struct fabric_access *access);

@@ -1,0 +1,115 @@
+#include "ibtop/app/configuration.h"
+
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "ibtop/app/settings.h"
+#include "ibtop/base/ini_file.h"
+#include "ibtop/base/text.h"
+
+#define DIAGS_CONFIGURATION "/etc/infiniband-diags/ibdiag.conf"
+#define SITE_CONFIGURATION "/etc/ibtop/ibtop.ini"
+
+struct diagnosis_rules site_rules;
+
+/* Options point into these until the program ends. */
+static VECTOR(char *) kept_values;
+
+static bool apply_option(const struct option_spec *option, const char *value, struct error *error)
+{
+    if (option_was_given(option->target))
+        return true;
+    const size_t length = strlen(value);
+    const bool quoted = length >= 2 && strchr("\"'", *value) && value[length - 1] == *value;
+    char *kept = duplicate_text(value + quoted);
+    kept[length - (quoted ? 2 : 0)] = '\0';
+    VECTOR_PUSH(&kept_values, kept);
+    const bool good =
+        *kept ? option_set(option, kept, error) : FAIL(error, "%s needs a value", option->name);
+    error->usage = false;
+    return good;
+}
+
+static const struct option_spec *any_option_named(const char *name)
+{
+    for (const struct command *const *command = commands; *command; command++) {
+        const struct option_spec *option =
+            (*command)->reads_configuration ? option_named(*command, name) : NULL;
+        if (option)
+            return option;
+    }
+    return NULL;
+}
+
+static bool take_default(const char *name, const char *value, struct error *error)
+{
+    const struct option_spec *option = any_option_named(name);
+    if (!option)
+        return FAIL(error, "unknown setting '%s': the names are those of the long options", name);
+    if (!option->configurable)
+        return FAIL(error, "--%s can be given only on the command line", option->name);
+    return apply_option(option, value, error);
+}
+
+static bool take_setting(void *context, const char *section, const char *name, const char *value,
+                         struct error *error)
+{
+    (void)context;
+    if (!*section || strcasecmp(section, "defaults") == 0)
+        return take_default(name, value, error);
+    if (strcasecmp(section, "limits") == 0)
+        return rules_set_limit(&site_rules, name, value, error);
+    if (strcasecmp(section, "silence") == 0)
+        return rules_add_silence(&site_rules, name, value, error);
+    return FAIL(error, "unknown section [%s]: the sections are [defaults], [limits] and [silence]",
+                section);
+}
+
+/* Other names are for other tools. As there, a timeout of 0 means the default. */
+static bool take_diags_setting(void *context, const char *section, const char *name,
+                               const char *value, struct error *error)
+{
+    static const char *const shared[] = {"Ca", "Port", "timeout", "m_key"};
+    static const struct option_spec vendor_info = {"MLX_EPI", 0, OPTION_FLAG,
+                                                   &settings.vendor_info};
+    (void)context;
+    (void)section;
+    if (strcasecmp(name, "timeout") == 0 && strcmp(value, "0") == 0)
+        return true;
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        if (strcasecmp(name, shared[i]) == 0)
+            return apply_option(any_option_named(name), value, error);
+    return strcasecmp(name, vendor_info.name) != 0 || apply_option(&vendor_info, value, error);
+}
+
+/* A file that holds a key is often closed to users, who can still see their own host. */
+static bool read_if_present(const char *path, setting_handler *handle, struct error *error)
+{
+    return access(path, R_OK) != 0 || read_ini(path, handle, NULL, error);
+}
+
+bool user_path(char *path, size_t size, const char *variable, const char *home_folder,
+               const char *name)
+{
+    const char *folder = getenv(variable);
+    const char *home = getenv("HOME");
+    if (folder && *folder == '/')
+        return text_format(path, size, "%s/ibtop/%s", folder, name);
+    return home && *home && text_format(path, size, "%s/%s/ibtop/%s", home, home_folder, name);
+}
+
+bool configuration_load(struct error *error)
+{
+    char path[PATH_MAX];
+    site_rules = default_rules;
+    if (settings.diags_configuration
+            ? !read_ini(settings.diags_configuration, take_diags_setting, NULL, error)
+            : !read_if_present(DIAGS_CONFIGURATION, take_diags_setting, error))
+        return false;
+    if (settings.configuration)
+        return read_ini(settings.configuration, take_setting, NULL, error);
+    return read_if_present(SITE_CONFIGURATION, take_setting, error) &&
+           (!user_path(path, sizeof path, "XDG_CONFIG_HOME", ".config", "ibtop.ini") ||
+            read_if_present(path, take_setting, error));
+}

@@ -1,0 +1,194 @@
+#include "ibtop/app/session.h"
+
+#include <poll.h>
+
+#include "ibtop/app/configuration.h"
+#include "ibtop/app/fabric_access.h"
+#include "ibtop/app/settings.h"
+#include "ibtop/app/signals.h"
+#include "ibtop/diagnose/diagnosis.h"
+#include "ibtop/source/host.h"
+
+struct session {
+    struct session_plan plan;
+    struct fabric_access access;
+    struct host_reader *host;
+    struct collector *collector;
+    nanoseconds delay;
+
+    struct model *model;
+    struct diagnosis *diagnosis;
+    struct scene scene;
+    struct sample *sample; /* while a scene_handler runs */
+};
+
+/* On the collector's thread. */
+static void complete_sample(void *context, struct sample *sample)
+{
+    const struct session *session = context;
+    struct demo *demo = session->access.demo;
+    if (session->plan.reads_host)
+        sample->host = demo ? demo_read_host(demo) : host_read(session->host);
+    if (demo)
+        sample->jobs = demo_jobs(demo);
+}
+
+static bool open_host(struct session *session, struct error *error)
+{
+    if (!session->plan.reads_host || session->access.demo)
+        return true;
+    session->host = host_reader_open(false, error);
+    return session->host;
+}
+
+static bool start_collector(struct session *session, struct error *error)
+{
+    const struct fabric_access *access = &session->access;
+    const struct collector_plan plan = {
+        .reads_fabric = session->plan.reads_fabric,
+        .needs_fabric = session->plan.needs_fabric,
+        .transport = access->demo ? demo_transport(access->demo) : NULL,
+        .umad = access->umad,
+        .fabric = access->fabric,
+        .cached = access->cached,
+        .interest = session->plan.interest,
+        .delay = session->delay,
+        .samples = session->plan.samples,
+        .complete = complete_sample,
+        .context = session,
+    };
+    session->collector = collector_start(&plan, error);
+    return session->collector;
+}
+
+struct session *session_open(const struct session_plan *plan, struct error *error)
+{
+    struct session *session = allocate(1, sizeof *session);
+    session->plan = *plan;
+    session->delay = settings.delay;
+    session->model = model_create(plan->interactive);
+    session->diagnosis = diagnosis_create(&site_rules);
+    session->scene = (struct scene){session->model, session->diagnosis};
+    signals_open(plan->interactive);
+    if (fabric_access_load(&session->access, error) && open_host(session, error) &&
+        start_collector(session, error))
+        return session;
+    session_close(session);
+    return NULL;
+}
+
+void session_close(struct session *session)
+{
+    if (!session)
+        return;
+    collector_stop(session->collector);
+    host_reader_close(session->host);
+    fabric_access_free(&session->access);
+    diagnosis_free(session->diagnosis);
+    model_free(session->model);
+    free(session);
+}
+
+const struct scene *session_scene(const struct session *session)
+{
+    return &session->scene;
+}
+
+int session_descriptor(const struct session *session)
+{
+    return collector_descriptor(session->collector);
+}
+
+/* Leaves the sample in the session. */
+static enum session_news take_sample(struct session *session, struct error *error)
+{
+    switch (collector_take(session->collector, &session->sample, error)) {
+    case COLLECTED_NOTHING:
+        return NEWS_NONE;
+    case COLLECTED_ALL:
+        return NEWS_ENDED;
+    case COLLECTED_FAILURE:
+        return NEWS_FAILED;
+    default:
+        model_apply(session->model, session->sample);
+        diagnosis_update(session->diagnosis, session->model);
+        return NEWS_SAMPLE;
+    }
+}
+
+static void drop_sample(struct session *session)
+{
+    sample_free(session->sample);
+    session->sample = NULL;
+}
+
+enum session_news session_advance(struct session *session, struct error *error)
+{
+    const enum session_news news = take_sample(session, error);
+    drop_sample(session);
+    return news;
+}
+
+struct session_activity session_activity(const struct session *session)
+{
+    const struct collector_activity activity = collector_activity(session->collector);
+    return (struct session_activity){
+        .discovering = activity.discovering,
+        .discovery_packets = activity.discovery_packets,
+        .late = session->delay && session->model->samples > 1 &&
+                session->model->sweep_time > session->delay,
+        .demo = session->access.demo,
+    };
+}
+
+bool session_run(struct session *session, scene_handler *handle, void *context, struct error *error)
+{
+    for (;;) {
+        struct pollfd sources[] = {{session_descriptor(session), POLLIN},
+                                   {signals_open(false), POLLIN}};
+        poll(sources, COUNT_OF(sources), -1);
+        if (sources[1].revents && signals_take() && signals_stop_request())
+            return true;
+        const enum session_news news = take_sample(session, error);
+        const bool handled = news != NEWS_SAMPLE || handle(context, &session->scene, error);
+        drop_sample(session);
+        if (!handled || news == NEWS_ENDED || news == NEWS_FAILED)
+            return news == NEWS_ENDED;
+    }
+}
+
+const struct sample *session_sample(const struct session *session)
+{
+    return session->sample;
+}
+
+void session_set_interest(struct session *session, struct interest interest)
+{
+    collector_set_interest(session->collector, interest);
+}
+
+void session_set_delay(struct session *session, nanoseconds delay)
+{
+    session->delay = delay;
+    collector_set_delay(session->collector, delay);
+}
+
+void session_zero(struct session *session)
+{
+    model_zero(session->model);
+}
+
+void session_recheck(struct session *session)
+{
+    collector_recheck(session->collector);
+}
+
+bool session_clear(struct session *session, const struct clear_order *order, struct error *error)
+{
+    return collector_clear(session->collector, order, error);
+}
+
+bool session_take_clear_results(struct session *session, clear_results *results)
+{
+    return collector_take_clear_results(session->collector, results);
+}
