@@ -139,8 +139,14 @@ const char *port_label(char text[PORT_LABEL_SIZE], const struct topology *topolo
     if (port == NO_INDEX)
         return text_format(text, PORT_LABEL_SIZE, "an unknown port");
     const struct node *node = node_of_port(topology, port);
-    if (node->kind != NODE_SWITCH && node->port_count == 1)
-        return text_format(text, PORT_LABEL_SIZE, "%s", node->label);
-    return text_format(text, PORT_LABEL_SIZE, "%s/%u", node->label,
-                       port_at(topology, port)->number);
+    /* Without printf: a filter asks for every label in the fabric at each key. */
+    char *end = stpcpy(text, node->label);
+    if (node->kind == NODE_SWITCH || node->port_count != 1) {
+        const unsigned number = port_at(topology, port)->number;
+        *end++ = '/';
+        for (unsigned place = number > 99 ? 100 : number > 9 ? 10 : 1; place; place /= 10)
+            *end++ = (char)('0' + number / place % 10);
+        *end = '\0';
+    }
+    return text;
 }

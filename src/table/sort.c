@@ -1,5 +1,5 @@
 /* Each row's cell becomes one 64-bit key, once, and a radix sort orders the keys. */
-#include "ibtop/table/sort.h"
+#include "sort.h"
 
 #include <math.h>
 #include <string.h>
