@@ -1,6 +1,7 @@
 /* `ibtop` without a command: the live view, or batch. */
 #include "ibtop/app/batch.h"
 #include "ibtop/app/demo_source.h"
+#include "ibtop/app/event_options.h"
 #include "ibtop/app/settings.h"
 
 static int run_monitor(char **operands)
@@ -16,8 +17,9 @@ const struct command monitor_command = {
     .name = "",
     .operands = "",
     .summary = "Show an InfiniBand fabric, live or in batch",
-    .groups = (const struct option_group *const[]){&batch_options, &sampling_options,
-                                                   &fabric_options, &demo_options, NULL},
+    .groups =
+        (const struct option_group *const[]){&batch_options, &sampling_options, &fabric_options,
+                                             &event_options, &demo_options, NULL},
     .run = run_monitor,
     .reads_configuration = true,
 };

@@ -1,5 +1,6 @@
 /* `ibtop record FILE`: samples to a file, with no screen. */
 #include "ibtop/app/demo_source.h"
+#include "ibtop/app/event_options.h"
 #include "ibtop/app/keeper.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
@@ -63,7 +64,7 @@ const struct command record_command = {
     .summary = "Write samples to a file, for --replay",
     .groups = (const struct option_group *const[]){&recording_options, &content_options,
                                                    &sampling_options, &fabric_options,
-                                                   &demo_options, NULL},
+                                                   &event_options, &demo_options, NULL},
     .run = run_record,
     .reads_configuration = true,
 };

@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "ibtop/app/configuration.h"
+#include "ibtop/app/event_options.h"
 #include "ibtop/app/fabric_access.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
@@ -19,6 +20,7 @@ struct session {
     struct model *model;
     struct diagnosis *diagnosis;
     struct scene scene;
+    struct event_sinks *event_sinks;
     struct sample *sample; /* while a scene_handler runs */
 };
 
@@ -39,6 +41,12 @@ static bool open_host(struct session *session, struct error *error)
         return true;
     session->host = host_reader_open(false, error);
     return session->host;
+}
+
+static bool open_event_sinks(struct session *session, struct error *error)
+{
+    session->event_sinks = event_options_open(session->plan.interactive, error);
+    return session->event_sinks;
 }
 
 static bool start_collector(struct session *session, struct error *error)
@@ -71,7 +79,7 @@ struct session *session_open(const struct session_plan *plan, struct error *erro
     session->scene = (struct scene){session->model, session->diagnosis};
     signals_open(plan->interactive);
     if (fabric_access_load(&session->access, error) && open_host(session, error) &&
-        start_collector(session, error))
+        open_event_sinks(session, error) && start_collector(session, error))
         return session;
     session_close(session);
     return NULL;
@@ -82,6 +90,7 @@ void session_close(struct session *session)
     if (!session)
         return;
     collector_stop(session->collector);
+    event_sinks_close(session->event_sinks);
     host_reader_close(session->host);
     fabric_access_free(&session->access);
     diagnosis_free(session->diagnosis);
@@ -112,6 +121,7 @@ static enum session_news take_sample(struct session *session, struct error *erro
     default:
         model_apply(session->model, session->sample);
         diagnosis_update(session->diagnosis, session->model);
+        event_sinks_publish(session->event_sinks, &session->scene);
         return NEWS_SAMPLE;
     }
 }
@@ -137,6 +147,7 @@ struct session_activity session_activity(const struct session *session)
         .discovery_packets = activity.discovery_packets,
         .late = session->delay && session->model->samples > 1 &&
                 session->model->sweep_time > session->delay,
+        .events_dropped = event_sinks_dropped(session->event_sinks),
         .demo = session->access.demo,
     };
 }

@@ -1,0 +1,22 @@
+#include "ibtop/app/event_options.h"
+
+static struct event_destinations asked;
+
+/* Not in the configuration file: there, every viewer on the host would send each event again. */
+const struct option_group event_options = {
+    "Events",
+    (const struct option_spec[]){
+        {"event-log", 0, OPTION_TEXT, &asked.log_path, "FILE",
+         .help = "append each event as a line of JSON"},
+        {"syslog", 0, OPTION_FLAG, &asked.syslog, .help = "log each event to syslog"},
+        {"on-event", 0, OPTION_TEXT, &asked.command, "COMMAND",
+         .help = "feed the JSON lines to this shell command"},
+        {0},
+    },
+};
+
+struct event_sinks *event_options_open(bool has_screen, struct error *error)
+{
+    asked.has_screen = has_screen;
+    return event_sinks_open(&asked, error);
+}
