@@ -127,8 +127,7 @@ void plant_hostile_names(struct demo *demo, double strength)
         "%s%n%x $(reboot) `id`",
         "+1 trailing spaces   ",
         "@sum{label=\"x\"} 1",
-        "-dash \xe2\x80\xae"
-        "desrever\xe2\x80\xac",
+        "-dash \xe2\x80\xaesdrawkcab\xe2\x80\xac",
         "MT4129 ConnectX7   Mellanox Technologies",
         "MT4129 ConnectX7   Mellanox Technologies",
     };

@@ -124,12 +124,12 @@ static void add_adapters(struct demo *demo)
 
 static void add_leaves(struct demo *demo)
 {
-    uint32_t groups = divide_up(demo->hosts, GROUP_HOSTS);
+    uint32_t groups = 1 + (demo->hosts - 1) / GROUP_HOSTS;
     uint32_t compute = demo->hosts * demo->rails;
     uint32_t group_leaves = 2; /* a few hosts put several rails on one leaf */
     while (group_leaves < demo->rails && compute > group_leaves * GROUP_HOSTS)
         group_leaves *= 2;
-    demo->leaves = groups * group_leaves;
+    demo->leaves = LARGER(groups * group_leaves, 2);
     for (uint32_t i = 0; i < demo->leaves; i++)
         add_switch(demo, TIER_LEAF, 0);
     for (uint32_t i = 0; i < compute; i++) {

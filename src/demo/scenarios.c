@@ -42,7 +42,7 @@ static const struct scenario scenarios[] = {
 static void plant_mixed(struct demo *demo, double strength)
 {
     plant_bad_cable(demo, strength);
-    plant_flapping(demo, 0);
+    plant_flapping(demo, 0.3);
     plant_congestion_root(demo, strength);
     plant_slow_receiver(demo, strength);
     plant_degraded(demo, 0);
