@@ -18,6 +18,8 @@ struct exact_totals exact_totals_of(const struct host_sample *sample,
         if (figures->opcode == OPCODE_RECV) {
             totals.receives += figures->completed;
             totals.receive_bytes += figures->bytes;
+        } else {
+            totals.sends_posted += figures->requests;
         }
     }
     for (size_t status = 0; status < COMPLETION_STATUSES; status++)

@@ -129,7 +129,9 @@ static void use_exact_figures(const struct qp_step *step, struct counter_traffic
             traffic->status = STATUS_OK;
         now->requests = known_count(totals.completed - old.completed);
         now->failures = known_count(totals.failures - old.failures);
-        traffic->tx_bytes = known_count(totals.tx_bytes - old.tx_bytes);
+        /* UCX and GPUs can post to a queue pair without passing through verbs. */
+        if (totals.sends_posted || !traffic->tx_packets.value)
+            traffic->tx_bytes = known_count(totals.tx_bytes - old.tx_bytes);
         traffic->rx_bytes = (struct count){
             totals.rx_bytes - old.rx_bytes,
             receives_explain(traffic->rx_packets, totals.receives - old.receives,

@@ -1,0 +1,154 @@
+#include "ibtop/source/trace_ledger.h"
+
+#include "support/unit.h"
+
+/* The kernel's numbers. */
+enum { WR_WRITE = 0, WC_WRITE = 1, WC_RECV = 128, SIGNALLED = 2, RETRIES_EXCEEDED = 12 };
+enum { QPN = 50, QUEUE_SIZE = 8 };
+
+static struct trace_ledger *ledger;
+static struct host_sample *sample;
+/* Of the driver's send queue, without wrapping. */
+static uint64_t head, last;
+
+static int start(void **state)
+{
+    (void)state;
+    ledger = trace_ledger_create();
+    sample = NULL;
+    head = last = 0;
+    return 0;
+}
+
+static int finish(void **state)
+{
+    (void)state;
+    trace_ledger_free(ledger);
+    host_sample_release(sample);
+    return 0;
+}
+
+static void post(nanoseconds at, uint64_t id, uint64_t flags)
+{
+    const struct trace_event event = {
+        at,
+        QP_EVENT_POSTED,
+        "hfi1_0",
+        {1, QPN, id, 1000, WR_WRITE, 0, flags, head++ % QUEUE_SIZE, last % QUEUE_SIZE, QUEUE_SIZE}};
+    trace_ledger_enter(ledger, &event);
+}
+
+static void complete(nanoseconds at, uint64_t id, uint64_t opcode, uint64_t status, uint64_t ends)
+{
+    last += ends;
+    trace_ledger_enter(ledger,
+                       &(struct trace_event){
+                           at, QP_EVENT_COMPLETED, "hfi1_0", {0, QPN, id, 1000, opcode, status}});
+}
+
+static const struct exact_figures *figures(void)
+{
+    host_sample_release(sample);
+    sample = host_sample_create();
+    const struct queue_pair *pair =
+        host_sample_add_qp(sample, &(struct queue_pair){.device = "hfi1_0", .qpn = QPN});
+    trace_ledger_fill(ledger, sample);
+    return exact_figures_of(sample, pair);
+}
+
+static const struct opcode_figures *first_opcode(void)
+{
+    assert_int_not_equal(figures()->opcodes.count, 0);
+    return &sample->opcodes.items[0];
+}
+
+TEST(one_completion_finishes_a_transfer_whatever_the_ids)
+{
+    for (nanoseconds i = 1; i <= 6; i++)
+        post(i * 1000, 7, i % 3 ? 0 : SIGNALLED);
+    complete(10000, 7, WC_WRITE, 0, 3);
+    assert_int_equal(figures()->outstanding, 3);
+    assert_int_equal(figures()->awaited, 1);
+    const struct opcode_figures *writes = first_opcode();
+    assert_int_equal(writes->requests, 6);
+    assert_int_equal(writes->signalled, 2);
+    assert_int_equal(writes->bytes, 3000);
+    assert_int_equal(writes->request.total, 7000);
+    assert_int_equal(writes->transfer.total, 9000);
+}
+
+TEST(work_from_before_the_trace_does_not_shorten_the_latency)
+{
+    head = 3;
+    for (nanoseconds i = 1; i <= 50; i++) {
+        post(i * 1000, 7, SIGNALLED);
+        complete(i * 1000 + 500, 7, WC_WRITE, 0, 1);
+    }
+    const struct opcode_figures *writes = first_opcode();
+    assert_int_equal(writes->completed, 47);
+    assert_int_equal(writes->request.least, 3500);
+    assert_int_equal(writes->request.most, 3500);
+}
+
+TEST(a_failure_is_apart_from_its_flushes)
+{
+    for (uint64_t id = 1; id <= 4; id++)
+        post(1000, id, id == 4 ? SIGNALLED : 0);
+    complete(2000, 2, WC_WRITE, RETRIES_EXCEEDED, 2);
+    complete(2000, 3, WC_WRITE, COMPLETION_FLUSHED, 1);
+    complete(2000, 4, WC_WRITE, COMPLETION_FLUSHED, 1);
+    assert_int_equal(first_opcode()->bytes, 1000);
+    const struct exact_figures *exact = figures();
+    assert_int_equal(exact->failures[RETRIES_EXCEEDED], 1);
+    assert_int_equal(exact->first_failure, RETRIES_EXCEEDED);
+    assert_int_equal(exact->flushes, 2);
+    assert_int_equal(exact->outstanding + exact->awaited, 0);
+}
+
+TEST(receives_count_and_only_the_latest_events_stay)
+{
+    for (uint64_t id = 1; id <= 100; id++)
+        complete(1000, id, WC_RECV, 0, 0);
+    assert_int_equal(first_opcode()->opcode, OPCODE_RECV);
+    assert_int_equal(first_opcode()->bytes, 100000);
+    assert_int_equal(figures()->events.count, LATEST_EVENTS);
+    assert_int_equal(sample->events.items[0].id, 100 - LATEST_EVENTS + 1);
+}
+
+TEST(lost_events_are_counted_and_leave_no_false_stall)
+{
+    post(1000, 1, SIGNALLED);
+    trace_ledger_lose(ledger, 9);
+    assert_int_equal(figures()->lost_events, 9);
+    assert_int_equal(figures()->awaited, 0);
+}
+
+TEST(a_new_queue_pair_starts_afresh_and_a_gone_one_is_forgotten)
+{
+    post(1000, 1, SIGNALLED);
+    const uint64_t serial = figures()->serial;
+    trace_ledger_enter(ledger, &(struct trace_event){2000, QP_EVENT_CREATED, "hfi1_0", {1, QPN}});
+    assert_int_not_equal(figures()->serial, serial);
+    assert_int_equal(figures()->opcodes.count, 0);
+
+    struct host_sample *empty = host_sample_create();
+    trace_ledger_fill(ledger, empty);
+    trace_ledger_fill(ledger, empty);
+    host_sample_release(empty);
+    assert_null(figures());
+}
+
+#define ON_A_LEDGER(test) cmocka_unit_test_setup_teardown(test, start, finish)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_A_LEDGER(one_completion_finishes_a_transfer_whatever_the_ids),
+        ON_A_LEDGER(work_from_before_the_trace_does_not_shorten_the_latency),
+        ON_A_LEDGER(a_failure_is_apart_from_its_flushes),
+        ON_A_LEDGER(receives_count_and_only_the_latest_events_stay),
+        ON_A_LEDGER(lost_events_are_counted_and_leave_no_false_stall),
+        ON_A_LEDGER(a_new_queue_pair_starts_afresh_and_a_gone_one_is_forgotten),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
