@@ -46,6 +46,7 @@ struct batch {
     struct metrics *metrics; /* in place of rows */
     int write_failure;
     bool has_baseline;
+    bool told_of_gap;
     bool was_readable; /* in any sample */
     char problem[sizeof((struct error){0}).text];
 };
@@ -146,6 +147,15 @@ static void note_problem(struct batch *batch, const char *problem)
     snprintf(batch->problem, sizeof batch->problem, "%s", problem);
 }
 
+/* An incomplete list of queue pairs is printed, but not in silence. */
+static void note_gap(struct batch *batch, const struct host_sample *host)
+{
+    if (host->qp_problem[0] && host->queue_pairs.count && !batch->told_of_gap) {
+        complain("%s", host->qp_problem);
+        batch->told_of_gap = true;
+    }
+}
+
 static bool flush_output(const struct batch *batch, struct error *error)
 {
     fflush(batch->exporter.out);
@@ -159,6 +169,7 @@ static bool print_interval(void *context, const struct scene *scene, struct erro
     note_problem(batch, problem_of(batch->view, scene->model));
     if (batch->metrics)
         metrics_observe(batch->metrics, scene);
+    note_gap(batch, scene->model->host->sample);
     if (!batch->has_baseline) {
         batch->has_baseline = true;
         return batch->was_readable || !batch->view->is_local || FAIL(error, "%s", batch->problem);

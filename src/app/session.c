@@ -8,12 +8,14 @@
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/diagnose/diagnosis.h"
+#include "ibtop/source/counter_sets.h"
 #include "ibtop/source/host.h"
 
 struct session {
     struct session_plan plan;
     struct fabric_access access;
     struct host_reader *host;
+    binding_list bindings;
     struct collector *collector;
     nanoseconds delay;
 
@@ -39,7 +41,7 @@ static bool open_host(struct session *session, struct error *error)
 {
     if (!session->plan.reads_host || session->access.demo)
         return true;
-    session->host = host_reader_open(false, error);
+    session->host = host_reader_open(settings.kernel_trace, error);
     return session->host;
 }
 
@@ -91,6 +93,7 @@ void session_close(struct session *session)
         return;
     collector_stop(session->collector);
     event_sinks_close(session->event_sinks);
+    counter_sets_release(&session->bindings);
     host_reader_close(session->host);
     fabric_access_free(&session->access);
     diagnosis_free(session->diagnosis);
@@ -202,4 +205,15 @@ bool session_clear(struct session *session, const struct clear_order *order, str
 bool session_take_clear_results(struct session *session, clear_results *results)
 {
     return collector_take_clear_results(session->collector, results);
+}
+
+bool session_bind_counter_set(struct session *session, uint32_t queue_pair, struct error *error)
+{
+    const struct qp_stats *stats = host_queue_pair(session->model->host, queue_pair);
+    if (settings.readonly)
+        return FAIL(error, "--readonly forbids binding a counter set");
+    if (!session->host)
+        return FAIL(error, "only this host's real queue pairs can be bound to a counter set");
+    return stats ? counter_set_bind(&session->bindings, stats->pair, error)
+                 : FAIL(error, "the queue pair is gone");
 }

@@ -17,6 +17,8 @@ const struct option_group sampling_options = {
          "intervals after the baseline; 0 for no end", .most = UINT32_MAX},
         {"clear-full", 0, OPTION_FLAG, &settings.clear_full,
          .help = "clear hardware counters past 3/4 of their range"},
+        {"kernel-trace", 0, OPTION_FLAG, &settings.kernel_trace,
+         .help = "exact queue-pair figures on hfi1 and qib, as root"},
         {"recheck", 0, OPTION_SECONDS, &settings.recheck_period, "SECONDS",
          "time between checks of the topology (300); 0 for none", .configurable = true},
         {0},

@@ -98,9 +98,14 @@ static void use_counter_set(const struct qp_step *step, struct counter_traffic *
 }
 
 /* A peer's RDMA writes move the receive number, but no program or tracepoint ever sees them. */
-static bool receives_explain(struct count packets, uint64_t receives, uint64_t bytes, unsigned mtu)
+static bool explains_arrivals(const struct qp_stats *stats, struct count packets,
+                              const struct exact_totals *old, const struct exact_totals *now)
 {
-    uint64_t most = receives + bytes / (mtu ? mtu : SMALLEST_MTU);
+    if (!packets.known)
+        return stats->pair->type == QP_UD || now->rx_bytes > old->rx_bytes;
+    const uint64_t receives = now->receives - old->receives;
+    const unsigned mtu = stats->exact->mtu ? stats->exact->mtu : SMALLEST_MTU;
+    const uint64_t most = receives + (now->receive_bytes - old->receive_bytes) / mtu;
     return packets.value <= (receives ? 2 * most + PACKETS_UNDER_WAY : 0);
 }
 
@@ -132,10 +137,9 @@ static void use_exact_figures(const struct qp_step *step, struct counter_traffic
         /* UCX and GPUs can post to a queue pair without passing through verbs. */
         if (totals.sends_posted || !traffic->tx_packets.value)
             traffic->tx_bytes = known_count(totals.tx_bytes - old.tx_bytes);
-        traffic->rx_bytes = (struct count){
-            totals.rx_bytes - old.rx_bytes,
-            receives_explain(traffic->rx_packets, totals.receives - old.receives,
-                             totals.receive_bytes - old.receive_bytes, now->exact->mtu)};
+        traffic->rx_bytes =
+            (struct count){totals.rx_bytes - old.rx_bytes,
+                           explains_arrivals(now, traffic->rx_packets, &old, &totals)};
     }
 }
 

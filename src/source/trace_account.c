@@ -7,7 +7,7 @@
 #include <infiniband/verbs.h>
 #include <string.h>
 
-#include "ibtop/source/tap_reader.h"
+#include "ibtop/source/tap_segments.h"
 
 /* Up to these, the kernel numbers opcodes as libibverbs does. */
 static enum opcode opcode_of_request(uint64_t opcode)
@@ -229,10 +229,11 @@ void account_report(const struct trace_account *account, struct host_sample *sam
     figures->outstanding = queued(account);
     if (account->strangers)
         figures->awaited = 0; /* their completions may have been taken for the strangers' */
-    for (enum opcode opcode = 0; opcode < OPCODE_COUNT; opcode++) {
+    for (uint8_t opcode = 0; opcode < OPCODE_COUNT; opcode++) {
         if (account->work[opcode]) {
-            const struct opcode_figures counted = tap_work_figures(account->work[opcode], opcode);
-            host_sample_add_opcode(sample, &figures->opcodes, &counted);
+            struct tap_opcode_reading reading;
+            tap_convert_work(account->work[opcode], opcode, &reading);
+            host_sample_add_opcode(sample, &figures->opcodes, &reading.figures);
         }
     }
     const uint64_t first = account->event_count - SMALLER(account->event_count, LATEST_EVENTS);

@@ -56,3 +56,5 @@ void session_recheck(struct session *session);
 bool session_clear(struct session *session, const struct clear_order *order, struct error *error);
 /* Hands over the results of session_clear, once, when they are there. */
 bool session_take_clear_results(struct session *session, clear_results *results);
+/* Takes a queue pair's id, and gives it a counter set of its own until the session closes. */
+bool session_bind_counter_set(struct session *session, uint32_t queue_pair, struct error *error);

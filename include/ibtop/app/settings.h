@@ -20,6 +20,7 @@ struct settings {
     word_list nodes;
     bool readonly;
     bool clear_full;
+    bool kernel_trace;
 
     bool vendor_info; /* ibdiag.conf's MLX_EPI */
 
