@@ -1,0 +1,204 @@
+#include "tap/cases.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+static void case_mixed(const struct link *link, char **words)
+{
+    (void)words;
+    link_write(link, 100);
+    for (unsigned i = 0; i < 7; i++) {
+        CHECK(!link_post(link, IBV_WR_RDMA_READ, 5, 512, true));
+        link_expect(link, NEAR, 5, IBV_WC_SUCCESS);
+    }
+    for (unsigned i = 0; i < 22; i++)
+        link_post_receive(link, FAR, i);
+    for (unsigned i = 0; i < 20; i++) {
+        CHECK(!link_post(link, IBV_WR_SEND, i, i < 15 ? 64 : 3000, i == 19));
+        link_expect(link, FAR, i, IBV_WC_SUCCESS);
+    }
+    link_expect(link, NEAR, 19, IBV_WC_SUCCESS);
+    for (unsigned i = 0; i < 3; i++) {
+        CHECK(!link_post(link, IBV_WR_ATOMIC_FETCH_AND_ADD, i, 8, true));
+        link_expect(link, NEAR, i, IBV_WC_SUCCESS);
+    }
+}
+
+/* Three writes with no flag, on a link that signals all. Then five empty polls. */
+static void case_signal_all(const struct link *link, char **words)
+{
+    (void)words;
+    for (unsigned i = 0; i < 3; i++) {
+        CHECK(!link_post(link, IBV_WR_RDMA_WRITE, i, 10, false));
+        link_expect(link, NEAR, i, IBV_WC_SUCCESS);
+    }
+    for (unsigned i = 0; i < 5; i++)
+        CHECK(!link_poll(link, NEAR, &(struct ibv_wc){0}));
+}
+
+/* Of nine writes the fourth has a wrong key. Two receives wait, with ids that writes have too. */
+static void case_access_error(const struct link *link, char **words)
+{
+    (void)words;
+    struct ibv_sge pieces[9];
+    struct ibv_send_wr sends[9], *refused;
+    for (unsigned i = 0; i < 9; i++) {
+        sends[i] = link_request(link, IBV_WR_RDMA_WRITE, i, &pieces[i], 100, i == 8);
+        sends[i].next = i < 8 ? &sends[i + 1] : NULL;
+    }
+    sends[3].wr.rdma.rkey ^= 0x5500;
+    link_post_receive(link, NEAR, 7);
+    link_post_receive(link, NEAR, 8);
+    CHECK(!ibv_post_send(link->qp[NEAR], sends, &refused));
+    unsigned failures = 0, flushes = 0;
+    for (struct ibv_wc completion; failures + flushes < 8; sched_yield()) {
+        if (link_poll(link, NEAR, &completion))
+            ++*(completion.status == IBV_WC_REM_ACCESS_ERR ? &failures : &flushes);
+    }
+    CHECK(failures == 1);
+}
+
+/* Of a list of three writes of two pieces, the provider takes two. A fourth follows. */
+static void case_refused(const struct link *link, char **words)
+{
+    (void)words;
+    struct ibv_sge pieces[3];
+    struct ibv_send_wr sends[3], *refused = NULL;
+    for (unsigned i = 0; i < 3; i++) {
+        sends[i] = link_request(link, IBV_WR_RDMA_WRITE, i, &pieces[i], 100, i == 2);
+        sends[i].sg_list = pieces;
+        sends[i].num_sge = i < 2 ? 2 : 3;
+        sends[i].next = i < 2 ? &sends[i + 1] : NULL;
+    }
+    errno = EDOM;
+    CHECK(ibv_post_send(link->qp[NEAR], sends, &refused) == EINVAL);
+    CHECK(refused == &sends[2] && errno == EDOM);
+    CHECK(!link_post(link, IBV_WR_RDMA_WRITE, 3, 1, true));
+    link_expect(link, NEAR, 3, IBV_WC_SUCCESS);
+}
+
+static void stage_write(const struct link *link, struct ibv_qp_ex *qp, uint64_t id)
+{
+    qp->wr_id = id;
+    qp->wr_flags = IBV_SEND_SIGNALED;
+    ibv_wr_rdma_write(qp, link->mr->rkey, (uintptr_t)link->mr->addr);
+    ibv_wr_set_sge(qp, link->mr->lkey, (uintptr_t)link->mr->addr, 50);
+}
+
+/* One batch is aborted, one refused after a reset, and one of three is polled in one go. */
+static void case_batches(const struct link *link, char **words)
+{
+    (void)words;
+    struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(link->qp[NEAR]);
+    struct ibv_cq_ex *cq = (struct ibv_cq_ex *)link->cq[NEAR];
+    CHECK(!qp->wr_send_tso);
+    ibv_wr_start(qp);
+    stage_write(link, qp, 9);
+    ibv_wr_abort(qp);
+    CHECK(!link_post(link, IBV_WR_RDMA_WRITE, 9, 7, false));
+    CHECK(!ibv_modify_qp(link->qp[NEAR], &(struct ibv_qp_attr){0}, IBV_QP_STATE));
+    CHECK(link_post(link, IBV_WR_RDMA_WRITE, 9, 7, true) == EINVAL);
+    link_connect(link->qp[NEAR], link->qp[FAR]);
+    ibv_wr_start(qp);
+    for (unsigned i = 0; i < 3; i++)
+        stage_write(link, qp, i);
+    CHECK(!ibv_wr_complete(qp));
+    CHECK(!ibv_start_poll(cq, &(struct ibv_poll_cq_attr){0}) && cq->wr_id == 0);
+    CHECK(!ibv_next_poll(cq) && cq->wr_id == 1 && !ibv_next_poll(cq) && cq->wr_id == 2);
+    CHECK(ibv_next_poll(cq) == ENOENT);
+    ibv_end_poll(cq);
+}
+
+/* Far more unsignalled writes than the queue is deep, which Soft-RoCE allows. */
+static void case_long_transfer(const struct link *link, char **words)
+{
+    (void)words;
+    for (unsigned i = 1; i <= 1000; i++)
+        while (link_post(link, IBV_WR_RDMA_WRITE, i, 10, i == 1000))
+            sched_yield();
+    link_expect(link, NEAR, 1000, IBV_WC_SUCCESS);
+}
+
+static void case_polled_unseen(const struct link *link, char **words)
+{
+    (void)words;
+    for (unsigned i = 0; i < 1000; i++) {
+        CHECK(!link_post(link, IBV_WR_RDMA_WRITE, i, 10, true));
+        CHECK(null_poll(link->cq[NEAR], 1, &(struct ibv_wc){0}) == 1);
+    }
+}
+
+static double microseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
+}
+
+/* For each of 21 transfers, prints the least and most that its request and it can have taken. */
+static void case_timed(const struct link *link, char **words)
+{
+    (void)words;
+    for (unsigned i = 1; i <= 21; i++) {
+        double times[6] = {microseconds()};
+        CHECK(!link_post(link, IBV_WR_RDMA_WRITE, 0, 10, false));
+        times[1] = microseconds();
+        usleep(3000);
+        times[2] = microseconds();
+        CHECK(!link_post(link, IBV_WR_RDMA_WRITE, 1, 10, true));
+        times[3] = microseconds();
+        usleep(i * 200);
+        times[4] = microseconds();
+        link_expect(link, NEAR, 1, IBV_WC_SUCCESS);
+        times[5] = microseconds();
+        printf("%f %f %f %f\n", times[4] - times[3], times[5] - times[2], times[4] - times[1],
+               times[5] - times[0]);
+    }
+}
+
+static void case_errno(const struct link *link, char **words)
+{
+    (void)words;
+    errno = EDOM;
+    struct ibv_qp *qp = link_create_qp(link, NEAR);
+    link_connect(qp, qp);
+    link_write(link, 10);
+    CHECK(!ibv_destroy_qp(qp) && errno == EDOM);
+}
+
+static const struct {
+    const char *name;
+    verbs_case *run;
+} cases[] = {
+    {"mixed", case_mixed},
+    {"signal-all", case_signal_all},
+    {"access-error", case_access_error},
+    {"refused", case_refused},
+    {"batches", case_batches},
+    {"long-transfer", case_long_transfer},
+    {"polled-unseen", case_polled_unseen},
+    {"timed", case_timed},
+    {"errno", case_errno},
+    {"threads", case_threads},
+    {"fork", case_fork},
+    {"exec", case_exec},
+    {"hold", case_hold},
+    {"crowd", case_crowd},
+    {"no-system-calls", case_no_system_calls},
+};
+
+int run_case(char **words)
+{
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        if (strcmp(cases[i].name, words[2]) == 0) {
+            const struct link link = link_open(words[3], (unsigned)atoi(words[4]));
+            cases[i].run(&link, words);
+            link_close(&link);
+            return 0;
+        }
+    }
+    return 2;
+}

@@ -1,0 +1,18 @@
+/*
+ * A provider for the real libibverbs that moves no data and finishes every request at once. It has
+ * mlx5's habits: wr_complete is set anew when the state changes, a completion's queue pair and
+ * length can be read only if they were asked for, and some calls bypass the table.
+ */
+#pragma once
+
+#include <infiniband/verbs.h>
+#include <stdbool.h>
+
+/* Unless `tappable`, it calls libibverbs in a way that no preloaded library can come between. */
+struct ibv_context *null_open(bool for_threads, bool tappable);
+
+/* As mlx5dv_create_cq and mlx5dv_create_qp. */
+struct ibv_cq_ex *null_create_cq(struct ibv_context *context, struct ibv_cq_init_attr_ex *wishes);
+struct ibv_qp *null_create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *wishes);
+/* As UCX polls. */
+int null_poll(struct ibv_cq *cq, int most, struct ibv_wc *completions);

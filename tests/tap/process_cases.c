@@ -1,0 +1,114 @@
+/* The cases about threads, processes and limits. */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <malloc.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tap/cases.h"
+
+enum { THREADS = 4 };
+
+struct team {
+    const struct link *link;
+    unsigned rounds;
+    atomic_uint sizes;
+};
+
+/* Posts two writes of its own size, and takes whichever completion comes. */
+static void *work(void *context)
+{
+    struct team *team = context;
+    const uint32_t size = 100 * ++team->sizes;
+    for (unsigned i = 0; i < team->rounds; i++) {
+        struct ibv_wc completion;
+        CHECK(!link_post(team->link, IBV_WR_RDMA_WRITE, i % 3, size, false));
+        CHECK(!link_post(team->link, IBV_WR_RDMA_WRITE, i % 3, size, true));
+        while (!link_poll(team->link, NEAR, &completion))
+            sched_yield();
+        CHECK(completion.status == IBV_WC_SUCCESS);
+    }
+    return NULL;
+}
+
+/* Threads share one queue pair, while others come and go on its completion queue. */
+void case_threads(const struct link *link, char **words)
+{
+    struct team team = {link, (unsigned)atoi(words[5]), 0};
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        CHECK(!pthread_create(&threads[i], NULL, work, &team));
+    for (int i = 0; i < 50; i++)
+        CHECK(!ibv_destroy_qp(link_create_qp(link, NEAR)));
+    for (int i = 0; i < THREADS; i++)
+        CHECK(!pthread_join(threads[i], NULL));
+}
+
+/* The parent writes 10 and then 20 times. The child writes 50 times on a link of its own. */
+void case_fork(const struct link *link, char **words)
+{
+    link_write(link, 10);
+    const pid_t child = fork();
+    if (child == 0) {
+        const struct link own = link_open(words[3], link->style);
+        link_write(&own, 50);
+        _exit(0);
+    }
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+    link_write(link, 20);
+}
+
+/* Writes 30 times, and becomes the mixed case. */
+void case_exec(const struct link *link, char **words)
+{
+    link_write(link, 30);
+    execl(words[0], words[0], words[1], "mixed", words[3], words[4], NULL);
+    exit(1);
+}
+
+/* Says its pid and queue pair. Then writes 100 times, and says so, for each line that it gets. */
+void case_hold(const struct link *link, char **words)
+{
+    (void)words;
+    setlinebuf(stdout);
+    printf("%d %u\n", getpid(), link->qp[NEAR]->qp_num);
+    for (char line[16]; fgets(line, sizeof line, stdin); puts("written"))
+        link_write(link, 100);
+}
+
+/* Makes many queue pairs, each of which writes 10 times and is destroyed. */
+void case_crowd(const struct link *link, char **words)
+{
+    struct link one = *link;
+    for (int i = atoi(words[5]); i > 0; i--) {
+        one.qp[NEAR] = link_create_qp(link, NEAR);
+        link_connect(one.qp[NEAR], link->qp[FAR]);
+        link_write(&one, 10);
+        CHECK(!ibv_destroy_qp(one.qp[NEAR]));
+    }
+}
+
+/* Any system call but the last kills it. Some virtual machines need one to tell the time. */
+void case_no_system_calls(const struct link *link, char **words)
+{
+    (void)words;
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 2, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clock_gettime, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    const struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    CHECK(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+    const size_t allocated = mallinfo2().uordblks;
+    link_write(link, 10000);
+    _exit(mallinfo2().uordblks != allocated);
+}
