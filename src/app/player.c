@@ -4,7 +4,7 @@
 
 enum {
     DIAGNOSIS_WARM_UP = 12, /* samples, where there is no checkpoint to go by */
-    GRAPH_WARM_UP = 80000,  /* ports times samples: what a jump may spend on filling the graphs */
+    GRAPH_WARM_UP = 32000,  /* ports times samples: what a jump may spend on filling the graphs */
 };
 
 static void renew_scene(struct player *player)

@@ -10,8 +10,8 @@ enum stream {
     STREAM_MASKS,
     STREAM_TIME,
     STREAM_BITS,
-    STREAM_RISE, /* add the field's number */
-    STREAM_COUNT = STREAM_RISE + ATTRIBUTE_FIELDS,
+    STREAM_RISE, /* and those after it: see rise_stream */
+    STREAM_COUNT = STREAM_RISE + 2 * ATTRIBUTE_FIELDS,
 };
 
 /* A shape is 1 more than these parts together. 0 ends a port's readings. */
@@ -26,6 +26,12 @@ enum {
 enum { LENGTH_BITS = 6, WHOLE_WORD = 63 };
 
 #define STREAM_PREFIX "reading."
+
+/* The second end of a cable is much less of a surprise than the first. */
+static inline enum stream rise_stream(const struct step *step, uint32_t field)
+{
+    return STREAM_RISE + field + (step->far_end ? ATTRIBUTE_FIELDS : 0);
+}
 
 void readings_write(struct forecast *forecast, const struct sample *sample, struct body *body);
 /* The stream that a record of this name holds, or STREAM_COUNT. */

@@ -91,7 +91,7 @@ static bool get_reading(struct input *input, struct forecast *forecast, uint32_t
 
     uint64_t rises[ATTRIBUTE_FIELDS];
     FOR_EACH_BIT (field, step.changed) {
-        const uint8_t symbol = get_byte(&input->streams[STREAM_RISE + field]);
+        const uint8_t symbol = get_byte(&input->streams[rise_stream(&step, field)]);
         rises[field] = step_expected_rise(&step, field, rises) + get_surprise(input, symbol);
     }
     step_end(&step, (uint32_t)fields, rises);

@@ -19,9 +19,9 @@ enum stream stream_named(const char *name)
     for (enum stream stream = 0; stream < STREAM_RISE; stream++)
         if (strcmp(name, stream_names[stream]) == 0)
             return stream;
-    uint64_t field;
-    return parse_unsigned(name, &field) && field < ATTRIBUTE_FIELDS
-               ? (enum stream)(STREAM_RISE + field)
+    uint64_t number;
+    return parse_unsigned(name, &number) && number < STREAM_COUNT - STREAM_RISE
+               ? (enum stream)(STREAM_RISE + number)
                : STREAM_COUNT;
 }
 
@@ -95,7 +95,7 @@ static void put_reading(struct output *output, struct forecast *forecast,
     put_shape(output, &step, reading);
     put_span(output, forecast, step.span);
     FOR_EACH_BIT (field, step.changed) {
-        put_surprise(output, STREAM_RISE + field,
+        put_surprise(output, rise_stream(&step, field),
                      rises[field] - step_expected_rise(&step, field, rises), 0);
     }
     step_end(&step, reading->fields, rises);
