@@ -51,17 +51,9 @@ struct batch {
     char problem[sizeof((struct error){0}).text];
 };
 
-static const struct option_spec *first_given_option(void)
-{
-    for (const struct option_spec *option = batch_options.options; option->name; option++)
-        if (option_was_given(option->target))
-            return option;
-    return NULL;
-}
-
 bool batch_is_wanted(void)
 {
-    return first_given_option();
+    return option_first_given(&batch_options);
 }
 
 static bool choose_format(struct batch *batch, struct error *error)
@@ -203,6 +195,7 @@ static struct session_plan plan_for(const struct batch *batch)
                                 .reads_fabric = !view->is_local,
                                 .needs_fabric = !view->is_local,
                                 .reads_host = view->is_local || batch->metrics,
+                                .prints_intervals = !batch->metrics,
                                 .samples = intervals ? intervals + 1 : 0};
     plan.interest.attributes = batch->metrics ? 0 : view->attributes;
     return plan;
@@ -229,7 +222,8 @@ static bool print_intervals(struct batch *batch, struct error *error)
 static bool run_batch(struct batch *batch, struct error *error)
 {
     if (!asked.batch && !asked.list_columns)
-        return FAIL_USAGE(error, "--%s is for batch: add -b", first_given_option()->name);
+        return FAIL_USAGE(error, "--%s is for batch: add -b",
+                          option_first_given(&batch_options)->name);
     batch->view = view_named(asked.view, error);
     if (!batch->view)
         return false;

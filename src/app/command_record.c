@@ -62,9 +62,10 @@ const struct command record_command = {
     .name = "record",
     .operands = "FILE",
     .summary = "Write samples to a file, for --replay",
-    .groups = (const struct option_group *const[]){&recording_options, &content_options,
-                                                   &sampling_options, &fabric_options,
-                                                   &event_options, &demo_options, NULL},
+    .groups =
+        (const struct option_group *const[]){&recording_options, &content_options,
+                                             &sampling_options, &fabric_options, &event_options,
+                                             &event_options, &demo_options, NULL},
     .run = run_record,
     .reads_configuration = true,
 };

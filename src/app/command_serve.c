@@ -3,6 +3,7 @@
 
 #include "ibtop/app/demo_source.h"
 #include "ibtop/app/event_options.h"
+#include "ibtop/app/replay.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
@@ -114,7 +115,7 @@ const struct command serve_command = {
     .summary = "Serve Prometheus metrics at /metrics",
     .groups =
         (const struct option_group *const[]){&serve_options, &sampling_options, &fabric_options,
-                                             &event_options, &demo_options, NULL},
+                                             &event_options, &replay_options, &demo_options, NULL},
     .run = run_serve,
     .reads_configuration = true,
 };

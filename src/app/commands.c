@@ -3,9 +3,11 @@
 extern const struct command monitor_command;
 extern const struct command run_command;
 extern const struct command reset_command;
+extern const struct command record_command;
 extern const struct command serve_command;
 extern const struct command bw_command;
 
 const struct command *const commands[] = {
-    &monitor_command, &run_command, &reset_command, &serve_command, &bw_command, NULL,
+    &monitor_command, &run_command, &reset_command, &record_command,
+    &serve_command,   &bw_command,  NULL,
 };

@@ -47,9 +47,9 @@ struct state {
 
 static bool check_options(struct error *error)
 {
-    for (const struct option_spec *option = recording_options.options; option->name; option++)
-        if (!recording.path && option_was_given(option->target))
-            return FAIL_USAGE(error, "--%s is for a recording: add --record FILE", option->name);
+    const struct option_spec *option = option_first_given(&recording_options);
+    if (option && !recording.path)
+        return FAIL_USAGE(error, "--%s is for a recording: add --record FILE", option->name);
     if (recording.append && recording.overwrite)
         return FAIL_USAGE(error, "choose one of --append and --overwrite");
     if (option_was_given(&recording.rotate_time) && !recording.rotate_time)

@@ -118,6 +118,14 @@ bool option_was_given(const void *target)
     return false;
 }
 
+const struct option_spec *option_first_given(const struct option_group *group)
+{
+    for (const struct option_spec *option = group->options; option->name; option++)
+        if (option_was_given(option->target))
+            return option;
+    return NULL;
+}
+
 static void index_option(struct option_index *index, const struct option_spec *option)
 {
     static const char *const colons[] = {

@@ -26,18 +26,17 @@ struct player *player_create(struct reader *reader, const struct player_plan *pl
     return player;
 }
 
-static void drop_samples(struct player *player)
+static void drop_next(struct player *player)
 {
-    sample_free(player->sample);
     sample_free(player->next.sample);
-    player->sample = player->next.sample = NULL;
+    player->next.sample = NULL;
 }
 
 void player_free(struct player *player)
 {
     if (!player)
         return;
-    drop_samples(player);
+    drop_next(player);
     diagnosis_free(player->diagnosis);
     model_free(player->model);
     reader_close(player->reader);
@@ -83,7 +82,7 @@ static bool narrow_to_nodes(const struct player *player, struct sample *sample, 
 
 static void apply(struct player *player)
 {
-    model_apply(player->model, player->sample);
+    model_apply(player->model, player->next.sample);
     diagnosis_update(player->diagnosis, player->model);
 }
 
@@ -115,15 +114,11 @@ enum play_result player_play(struct player *player, struct error *error)
         return read == READ_END ? PLAYED_NOTHING : PLAY_FAILED;
     if (player->plan.nodes.count && !narrow_to_nodes(player, player->next.sample, error))
         return PLAY_FAILED;
-    sample_free(player->sample);
-    player->sample = player->next.sample;
-    player->next.sample = NULL;
     player->moment = player->next.moment;
     player->placed = true;
     player->continued = player->next.continues;
     (player->continued ? apply : start_afresh)(player);
-    if (player->plan.interactive)
-        drop_samples(player);
+    drop_next(player);
     return player->continued ? PLAYED_INTERVAL : PLAYED_BASELINE;
 }
 
@@ -134,7 +129,7 @@ static uint64_t key_for(struct player *player, uint64_t sequence, uint64_t warm_
 
 static bool start_at(struct player *player, uint64_t key, struct error *error)
 {
-    drop_samples(player);
+    drop_next(player);
     player->placed = false;
     reader_seek(player->reader, key);
     return player_play(player, error) != PLAY_FAILED;

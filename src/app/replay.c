@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "ibtop/app/demo_source.h"
+#include "ibtop/app/event_options.h"
 #include "ibtop/app/keeper.h"
 #include "ibtop/app/moments.h"
 #include "ibtop/app/settings.h"
@@ -29,30 +30,22 @@ const struct option_group replay_options = {
     },
 };
 
-static const struct option_spec *first_given(const struct option_group *group)
-{
-    for (const struct option_spec *option = group->options; option->name; option++)
-        if (option_was_given(option->target))
-            return option;
-    return NULL;
-}
-
 bool replay_is_wanted(void)
 {
-    return first_given(&replay_options);
+    return option_first_given(&replay_options);
 }
 
 static bool check_options(struct error *error)
 {
     if (!asked.path)
         return FAIL_USAGE(error, "--%s is for a replay: add --replay FILE",
-                          first_given(&replay_options)->name);
+                          option_first_given(&replay_options)->name);
     const struct option_group *const live_only[] = {&demo_options, &keeping_options,
-                                                    &recording_options};
+                                                    &recording_options, &event_options};
     for (size_t i = 0; i < COUNT_OF(live_only); i++)
-        if (first_given(live_only[i]))
+        if (option_first_given(live_only[i]))
             return FAIL_USAGE(error, "--%s does not go with --replay",
-                              first_given(live_only[i])->name);
+                              option_first_given(live_only[i])->name);
     if (settings.clear_full)
         return FAIL_USAGE(error, "--clear-full does not go with --replay");
     nanoseconds ignored;

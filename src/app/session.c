@@ -5,6 +5,8 @@
 #include "ibtop/app/configuration.h"
 #include "ibtop/app/event_options.h"
 #include "ibtop/app/fabric_access.h"
+#include "ibtop/app/keeper.h"
+#include "ibtop/app/replay.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/diagnose/diagnosis.h"
@@ -16,14 +18,15 @@ struct session {
     struct fabric_access access;
     struct host_reader *host;
     binding_list bindings;
-    struct collector *collector;
+    struct collector *collector; /* NULL in a replay */
     nanoseconds delay;
 
     struct model *model;
     struct diagnosis *diagnosis;
     struct scene scene;
     struct event_sinks *event_sinks;
-    struct sample *sample; /* while a scene_handler runs */
+    struct keeper *keeper;
+    struct travel *travel; /* in a replay, and on a screen */
 };
 
 /* On the collector's thread. */
@@ -71,6 +74,26 @@ static bool start_collector(struct session *session, struct error *error)
     return session->collector;
 }
 
+static bool open_live(struct session *session, struct error *error)
+{
+    const bool interactive = session->plan.interactive;
+    if (!fabric_access_load(&session->access, error) || !open_host(session, error) ||
+        !open_event_sinks(session, error) ||
+        !(session->keeper = keeper_open(interactive, session->access.demo, error)) ||
+        !start_collector(session, error))
+        return false;
+    if (interactive)
+        session->travel = travel_open_live(&session->scene, keeper_memory(session->keeper),
+                                           session_descriptor(session), &site_rules, error);
+    return !interactive || session->travel;
+}
+
+static bool open_replay(struct session *session, struct error *error)
+{
+    session->travel = travel_open_replay(&session->plan, &site_rules, error);
+    return session->travel;
+}
+
 struct session *session_open(const struct session_plan *plan, struct error *error)
 {
     struct session *session = allocate(1, sizeof *session);
@@ -80,8 +103,7 @@ struct session *session_open(const struct session_plan *plan, struct error *erro
     session->diagnosis = diagnosis_create(&site_rules);
     session->scene = (struct scene){session->model, session->diagnosis};
     signals_open(plan->interactive);
-    if (fabric_access_load(&session->access, error) && open_host(session, error) &&
-        open_event_sinks(session, error) && start_collector(session, error))
+    if ((replay_is_wanted() ? open_replay : open_live)(session, error))
         return session;
     session_close(session);
     return NULL;
@@ -92,6 +114,10 @@ void session_close(struct session *session)
     if (!session)
         return;
     collector_stop(session->collector);
+    travel_close(session->travel);
+    struct error error;
+    if (!keeper_close(session->keeper, &error))
+        complain("%s", error.text);
     event_sinks_close(session->event_sinks);
     counter_sets_release(&session->bindings);
     host_reader_close(session->host);
@@ -103,18 +129,36 @@ void session_close(struct session *session)
 
 const struct scene *session_scene(const struct session *session)
 {
-    return &session->scene;
+    return session->travel ? travel_scene(session->travel) : &session->scene;
+}
+
+struct travel *session_travel(const struct session *session)
+{
+    return session->travel;
 }
 
 int session_descriptor(const struct session *session)
 {
-    return collector_descriptor(session->collector);
+    return session->travel ? travel_descriptor(session->travel)
+                           : collector_descriptor(session->collector);
 }
 
-/* Leaves the sample in the session. */
+static bool absorb(struct session *session, struct sample *sample, struct error *error)
+{
+    keeper_prepare(session->keeper, sample);
+    model_apply(session->model, sample);
+    diagnosis_update(session->diagnosis, session->model);
+    event_sinks_publish(session->event_sinks, &session->scene);
+    const bool kept =
+        keeper_store(session->keeper, sample, session->model, session->diagnosis, error);
+    sample_free(sample);
+    return kept;
+}
+
 static enum session_news take_sample(struct session *session, struct error *error)
 {
-    switch (collector_take(session->collector, &session->sample, error)) {
+    struct sample *sample;
+    switch (collector_take(session->collector, &sample, error)) {
     case COLLECTED_NOTHING:
         return NEWS_NONE;
     case COLLECTED_ALL:
@@ -122,28 +166,20 @@ static enum session_news take_sample(struct session *session, struct error *erro
     case COLLECTED_FAILURE:
         return NEWS_FAILED;
     default:
-        model_apply(session->model, session->sample);
-        diagnosis_update(session->diagnosis, session->model);
-        event_sinks_publish(session->event_sinks, &session->scene);
-        return NEWS_SAMPLE;
+        return absorb(session, sample, error) ? NEWS_SAMPLE : NEWS_FAILED;
     }
-}
-
-static void drop_sample(struct session *session)
-{
-    sample_free(session->sample);
-    session->sample = NULL;
 }
 
 enum session_news session_advance(struct session *session, struct error *error)
 {
-    const enum session_news news = take_sample(session, error);
-    drop_sample(session);
-    return news;
+    const enum session_news live = session->collector ? take_sample(session, error) : NEWS_NONE;
+    return session->travel ? travel_advance(session->travel, live, error) : live;
 }
 
 struct session_activity session_activity(const struct session *session)
 {
+    if (!session->collector)
+        return (struct session_activity){.demo = travel_shows_demo(session->travel)};
     const struct collector_activity activity = collector_activity(session->collector);
     return (struct session_activity){
         .discovering = activity.discovering,
@@ -163,53 +199,61 @@ bool session_run(struct session *session, scene_handler *handle, void *context, 
         poll(sources, COUNT_OF(sources), -1);
         if (sources[1].revents && signals_take() && signals_stop_request())
             return true;
-        const enum session_news news = take_sample(session, error);
-        const bool handled = news != NEWS_SAMPLE || handle(context, &session->scene, error);
-        drop_sample(session);
+        const enum session_news news = session_advance(session, error);
+        const bool handled = news != NEWS_SAMPLE || handle(context, session_scene(session), error);
         if (!handled || news == NEWS_ENDED || news == NEWS_FAILED)
             return news == NEWS_ENDED;
     }
 }
 
-const struct sample *session_sample(const struct session *session)
-{
-    return session->sample;
-}
-
 void session_set_interest(struct session *session, struct interest interest)
 {
-    collector_set_interest(session->collector, interest);
+    if (session->collector)
+        collector_set_interest(session->collector, interest);
 }
 
 void session_set_delay(struct session *session, nanoseconds delay)
 {
     session->delay = delay;
-    collector_set_delay(session->collector, delay);
+    if (session->collector)
+        collector_set_delay(session->collector, delay);
 }
 
 void session_zero(struct session *session)
 {
     model_zero(session->model);
+    if (session->travel)
+        travel_zero(session->travel);
 }
 
 void session_recheck(struct session *session)
 {
-    collector_recheck(session->collector);
+    if (session->collector)
+        collector_recheck(session->collector);
+}
+
+static bool shows_the_present(const struct session *session, struct error *error)
+{
+    return session_scene(session) == &session->scene ||
+           FAIL(error, "this is %s: only the live view can change hardware",
+                session->collector ? "the past" : "a recording");
 }
 
 bool session_clear(struct session *session, const struct clear_order *order, struct error *error)
 {
-    return collector_clear(session->collector, order, error);
+    return shows_the_present(session, error) && collector_clear(session->collector, order, error);
 }
 
 bool session_take_clear_results(struct session *session, clear_results *results)
 {
-    return collector_take_clear_results(session->collector, results);
+    return session->collector && collector_take_clear_results(session->collector, results);
 }
 
 bool session_bind_counter_set(struct session *session, uint32_t queue_pair, struct error *error)
 {
     const struct qp_stats *stats = host_queue_pair(session->model->host, queue_pair);
+    if (!shows_the_present(session, error))
+        return false;
     if (settings.readonly)
         return FAIL(error, "--readonly forbids binding a counter set");
     if (!session->host)

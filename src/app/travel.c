@@ -27,9 +27,9 @@ const struct scene *travel_scene(const struct travel *travel)
     return travel->player ? &travel->player->scene : travel->present;
 }
 
-const struct player *travel_player(const struct travel *travel)
+bool travel_shows_demo(const struct travel *travel)
 {
-    return travel->player;
+    return reader_provenance(travel->player->reader)->demo;
 }
 
 void travel_zero(struct travel *travel)

@@ -59,6 +59,8 @@ bool option_set(const struct option_spec *option, const char *value, struct erro
 const struct option_spec *option_named(const struct command *command, const char *name);
 /* Whether the command line gave the option that sets this variable. */
 bool option_was_given(const void *target);
+/* The first of the group that the command line gave, or NULL. */
+const struct option_spec *option_first_given(const struct option_group *group);
 /* Returns the operands, or NULL. `help` tells whether --help was among the options. */
 char **options_parse(const struct command *command, int argc, char **argv, bool *help,
                      struct error *error);

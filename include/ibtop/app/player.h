@@ -19,13 +19,12 @@ struct player {
     struct model *model;
     struct diagnosis *diagnosis;
     struct scene scene;
-    struct sample *sample; /* behind the scene; NULL after a seek, and for an interactive one */
-    struct moment moment;  /* of the scene */
-    bool placed;           /* the reader goes on from the scene */
-    bool continued;        /* the scene is an interval, not a baseline */
-    bool exact;            /* it knows all that the recorder knew */
-    uint64_t leaps;        /* new models so far */
-    struct arrival next;   /* read ahead; its sample may be NULL */
+    struct moment moment; /* of the scene */
+    bool placed;          /* the reader goes on from the scene */
+    bool continued;       /* the scene is an interval, not a baseline */
+    bool exact;           /* it knows all that the recorder knew */
+    uint64_t leaps;       /* new models so far */
+    struct arrival next;  /* read ahead; its sample may be NULL */
 };
 
 enum play_result {

@@ -7,7 +7,6 @@
 #include "ibtop/record/recorder.h"
 
 struct diagnosis_rules;
-struct player;
 
 extern const struct option_group replay_options;
 
@@ -29,8 +28,8 @@ int travel_descriptor(const struct travel *travel);
 enum session_news travel_advance(struct travel *travel, enum session_news live,
                                  struct error *error);
 const struct scene *travel_scene(const struct travel *travel);
-/* NULL when the scene is the live one. */
-const struct player *travel_player(const struct travel *travel);
+/* Whether a replay is of the demo. */
+bool travel_shows_demo(const struct travel *travel);
 /* Zeroes the display, in the past as well. */
 void travel_zero(struct travel *travel);
 

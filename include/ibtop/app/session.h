@@ -45,8 +45,6 @@ typedef bool scene_handler(void *context, const struct scene *scene, struct erro
 /* The loop of a command without a screen: to the last sample, a failure, or a signal to stop. */
 bool session_run(struct session *session, scene_handler *handle, void *context,
                  struct error *error);
-/* The sample behind the scene. Valid only inside a scene_handler. */
-const struct sample *session_sample(const struct session *session);
 
 void session_set_interest(struct session *session, struct interest interest);
 void session_set_delay(struct session *session, nanoseconds delay);
