@@ -232,6 +232,14 @@ void session_recheck(struct session *session)
         collector_recheck(session->collector);
 }
 
+bool session_acknowledge(struct session *session, uint32_t finding, struct error *error)
+{
+    if (session_scene(session) != &session->scene)
+        return FAIL(error, "only a finding of the live, present view can be acknowledged");
+    diagnosis_acknowledge(session->diagnosis, finding);
+    return true;
+}
+
 static bool shows_the_present(const struct session *session, struct error *error)
 {
     return session_scene(session) == &session->scene ||

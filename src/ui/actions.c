@@ -76,11 +76,11 @@ static const struct action moving[] = {
 static const struct action walking[] = {
     {{PRESS_ENTER}, "open what is selected", go_onward, 0, has_onward, "Open", 2},
     {{PRESS_ESCAPE, PRESS_BACKSPACE}, "drop the filter, or go back", go_back, 0, has_way_back, "Back", 2},
-    {{'f'}, "to the far end of the cable", go_to_far_end, 0, has_far_end, "Far end", 5},
+    {{'f'}, "to the far end of the cable", go_to_far_end, 0, has_far_end, "Far end", 7},
     {{'o'}, "to the port's own node", go_to_node, 0, has_node, "Node", 8},
     {{'H'}, "to the host, with all its rails", go_to_host, 0, has_host, "Host", 8},
-    {{'Q'}, "from this host to its queue pairs", go_to_queue_pairs, 0, has_own_host, "QPs", 3},
-    {{'a'}, "acknowledge the finding: hide it", acknowledge_finding, 0, has_finding, "Acknowledge", 5},
+    {{'Q'}, "from this host to its queue pairs", go_to_queue_pairs, 0, has_own_host, "QPs", 8},
+    {{'a'}, "acknowledge the finding: hide it", acknowledge_finding, 0, has_finding, "Ack", 5},
     {.help = NULL},
 };
 

@@ -1,6 +1,7 @@
 /* Actions that move: within a page, between panes, and through the fabric. */
 #include <limits.h>
 
+#include "ibtop/table/port_figures.h"
 #include "ibtop/ui/actions.h"
 #include "ibtop/ui/pages.h"
 
@@ -78,12 +79,20 @@ void go_to_next_pane(struct ui *ui, int step)
     ui_show_pane(ui, (ui->pane + (step > 0 ? 1 : ui->pane_count - 1)) % ui->pane_count);
 }
 
-/* Opens a node, with one of its ports selected if the spot has one. */
+/* Opens a node with the spot's port selected, or without one with its worst. */
 static void open_node(struct ui *ui, struct spot spot)
 {
     ui_open(ui, (struct place){&node_page, spot.node});
-    if (spot.port != NO_INDEX)
-        listing_choose(&ui->trail[ui->depth - 1].listing, (struct row){spot.port, 0});
+    struct listing *listing = &ui_page(ui)->listing;
+    size_t best = 0;
+    for (size_t i = 0; i < listing->rows.count; i++) {
+        const uint32_t port = listing->rows.items[i].subject;
+        const bool worse = port_health(ui->scene, port) >
+                           port_health(ui->scene, listing->rows.items[best].subject);
+        if (spot.port == NO_INDEX ? worse : port == spot.port)
+            best = i;
+    }
+    listing_move(listing, (long)best);
 }
 
 void go_onward(struct ui *ui, int unused)

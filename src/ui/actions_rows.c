@@ -1,4 +1,5 @@
 /* Actions that choose the rows and their order. */
+#include <ctype.h>
 #include <string.h>
 
 #include "ibtop/base/text.h"
@@ -116,6 +117,17 @@ static void draw_sort_choices(struct pen *pen, const struct ui *ui)
     }
 }
 
+/* The next choice whose heading starts with this letter, or else the same one. */
+static size_t choice_by_letter(const struct view *view, size_t choice, int letter)
+{
+    for (size_t step = 0; step < view->column_count; step++) {
+        const size_t column = (choice + step) % view->column_count;
+        if (tolower((unsigned char)*column_heading(&view->columns[column])) == tolower(letter))
+            return column + 1;
+    }
+    return choice;
+}
+
 static void press_in_sort_choices(struct ui *ui, int key)
 {
     const struct view *view = ui_page(ui)->kind->view;
@@ -125,11 +137,14 @@ static void press_in_sort_choices(struct ui *ui, int key)
         ui->choice = ui->choice ? ui->choice - 1 : view->column_count;
     else if (key == PRESS_ENTER)
         change_order(ui)->sort = ui->choice ? &view->columns[ui->choice - 1] : NULL;
+    else if (key < PRESS_BACKSPACE)
+        ui->choice = choice_by_letter(view, ui->choice, key);
     if (key == PRESS_ENTER || key == PRESS_ESCAPE || key == 'q')
         ui->dialog = NULL;
 }
 
-const struct dialog_kind sort_dialog = {"Sort by", draw_sort_choices, press_in_sort_choices};
+const struct dialog_kind sort_dialog = {"Sort by: arrows or a first letter, then Enter",
+                                        draw_sort_choices, press_in_sort_choices};
 
 void rows_choose_sort(struct ui *ui, int unused)
 {

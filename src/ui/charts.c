@@ -37,7 +37,8 @@ static void put_slice(struct pen *pen, struct trend trend, int width, double top
 
 void put_sparkline(struct pen *pen, struct trend trend, int width)
 {
-    put_slice(pen, trend, width, peak_of(trend, width), 0, 1);
+    /* The peak stays clear of the line above. */
+    put_slice(pen, trend, width, peak_of(trend, width) * EIGHTHS / (EIGHTHS - 2.1), 0, 1);
 }
 
 static void put_graph(struct pen *pen, struct trend trend, const char *title, double least_top,

@@ -36,8 +36,8 @@ static struct figure scaled(double value, const char *const *suffixes)
 static struct figure duration(double seconds)
 {
     struct figure figure;
-    if (seconds == 0)
-        return FIGURE(figure, "0 s");
+    if (seconds < 120 && seconds == floor(seconds))
+        return FIGURE(figure, "%.0f s", seconds);
     if (seconds < 120)
         return scaled(round(seconds * 1e9), (const char *const[]){" ns", " µs", " ms", " s", NULL});
     if (seconds < 2 * 3600)
@@ -135,8 +135,11 @@ const char *cell_shown(struct cell *cell, enum unit unit)
         return why_empty(cell->status, unit);
     if (cell->kind == CELL_TEXT)
         return cell->text;
+    const struct figure figure = figure_of_cell(cell, unit);
+    if (cell->at_least && *figure.text == '<')
+        return ">0";
     return text_format(cell->text, sizeof cell->text, "%s%s", cell->at_least ? "≥" : "",
-                       figure_of_cell(cell, unit).text);
+                       figure.text);
 }
 
 enum role cell_role(const struct cell *cell, enum role usual)

@@ -1,21 +1,19 @@
 #include "ibtop/ui/fit.h"
 
-static struct claim *least_needed(struct claim *claims, size_t count)
-{
-    struct claim *least = NULL;
-    for (struct claim *claim = claims; claim < claims + count; claim++)
-        if (claim->width && claim->priority > 1 && (!least || claim->priority >= least->priority))
-            least = claim;
-    return least;
-}
+#include "ibtop/base/memory.h"
 
 int fit_claims(struct claim *claims, size_t count, int room)
 {
+    int last = 1;
     for (size_t i = 0; i < count; i++)
-        room -= claims[i].width;
-    for (struct claim *claim; room < 0 && (claim = least_needed(claims, count));) {
-        room += claim->width;
-        claim->width = 0;
-    }
+        last = LARGER(last, claims[i].priority);
+    for (int priority = 1; priority <= last; priority++)
+        for (struct claim *claim = claims; claim < claims + count; claim++) {
+            if (claim->priority != priority)
+                continue;
+            if (priority > 1 && claim->width > room)
+                claim->width = 0;
+            room -= claim->width;
+        }
     return room;
 }

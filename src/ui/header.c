@@ -70,10 +70,19 @@ static void put_ports(struct pen *pen, const struct ui *ui)
 
 static void put_discovery(struct pen *pen, const struct ui *ui)
 {
-    if (ui->circumstances.discovering)
-        put_format(pen, ROLE_NOTE, "%s: %s packets",
-                   has_fabric(ui) ? "checking" : "discovering the fabric",
+    if (ui->circumstances.discovering && has_fabric(ui))
+        put_text(pen, ROLE_NOTE, "rechecking");
+    else if (ui->circumstances.discovering)
+        put_format(pen, ROLE_NOTE, "discovering the fabric: %s packets",
                    figure_grouped(ui->circumstances.discovery_packets).text);
+}
+
+static void put_dropped(struct pen *pen, const struct ui *ui)
+{
+    const uint64_t count = ui->circumstances.events_dropped;
+    if (count)
+        put_format(pen, ROLE_WARNING, "%s event%s dropped",
+                   figure_of((double)count, UNIT_COUNT).text, plural(count));
 }
 
 static void put_sweep(struct pen *pen, const struct ui *ui)
@@ -81,8 +90,9 @@ static void put_sweep(struct pen *pen, const struct ui *ui)
     if (!has_fabric(ui))
         return;
     put_text(pen, ROLE_FAINT, "sweep ");
+    const double seconds = to_seconds(ui->scene->model->sweep_time);
     put_format(pen, ui->circumstances.late ? ROLE_WARNING : ROLE_TEXT, "%.2f s",
-               to_seconds(ui->scene->model->sweep_time));
+               ceil(seconds * 100) / 100);
 }
 
 static void put_delay(struct pen *pen, const struct ui *ui)
@@ -269,8 +279,8 @@ static void put_trail(struct pen *pen, const struct ui *ui)
 void draw_header(struct pen *pen, const struct ui *ui)
 {
     static const struct segment facts[] = {
-        {put_name, 1},      {put_origin, 6},      {put_nodes, 4}, {put_ports, 7},
-        {put_discovery, 2}, {put_sweep, 5, true}, {put_delay, 3}, {put_clock, 1},
+        {put_name, 1},    {put_origin, 6},      {put_nodes, 4}, {put_ports, 7}, {put_discovery, 4},
+        {put_dropped, 3}, {put_sweep, 5, true}, {put_delay, 3}, {put_clock, 1},
     };
     static const struct segment trends[] = {
         {put_traffic, 2}, {put_waiting, 3}, {put_erring, 4}, {put_tallies, 1, true}};

@@ -3,7 +3,7 @@
 #include "ibtop/ui/listing.h"
 
 /* Each column has a gap before it, and the first has the health mark before that. */
-enum { MARK_WIDTH = 2, GAP = 1, USUAL_WIDTH = 8, MOST_WIDTH = UINT8_MAX };
+enum { MARK_WIDTH = 2, GAP = 1, WIDE_SCREEN = 110, MOST_WIDTH = UINT8_MAX };
 
 static size_t columns_of(const struct listing *listing)
 {
@@ -37,22 +37,23 @@ static void measure_texts(struct listing *listing, const struct scene *scene, si
 static int least_width(const struct listing *listing, size_t i)
 {
     const struct column *column = &listing->view->columns[i];
-    const int width = LARGER(column->width, text_width(column_heading(column)));
-    return column->stretches ? LARGER(width, USUAL_WIDTH) : LARGER(width, listing->widest[i]);
+    const int widest = listing->widest[i];
+    const int width =
+        column->stretches ? SMALLER(column->width, widest) : LARGER(column->width, widest);
+    return LARGER(width, text_width(column_heading(column)));
 }
 
-/* Text after a number needs a second blank to stand apart. */
-static int gap_before(const struct listing *listing, size_t i)
+/* Text needs a second blank to stand apart, and a wide screen gives every column one. */
+static int gap_before(const struct listing *listing, size_t i, const struct pen *pen)
 {
-    const struct column *columns = listing->view->columns;
-    while (columns[i].unit == UNIT_TEXT && i-- > 0)
-        if (listing->widths[i])
-            return GAP + 1;
-    return GAP;
+    if (pen->x == MARK_WIDTH)
+        return GAP;
+    return GAP + (listing->view->columns[i].unit == UNIT_TEXT || pen->width >= WIDE_SCREEN);
 }
 
-static int claim_columns(struct listing *listing, int room)
+static int claim_columns(struct listing *listing, const struct pen *pen)
 {
+    struct pen cursor = {.x = MARK_WIDTH, .width = pen->width};
     struct claim claims[MOST_VIEW_COLUMNS] = {0};
     size_t candidates = 0, wanted = 0;
     for (size_t i = 0; i < columns_of(listing); i++) {
@@ -60,12 +61,13 @@ static int claim_columns(struct listing *listing, int room)
         const bool sorted = column == listing->sort;
         const bool shifted = column->priority && candidates++ && candidates <= listing->shift + 1;
         if (sorted || (column->priority && !shifted)) {
-            const int gap = GAP + (wanted++ && column->unit == UNIT_TEXT);
-            claims[i] =
-                (struct claim){least_width(listing, i) + gap, sorted ? 1 : column->priority};
+            const int width = gap_before(listing, i, &cursor) + least_width(listing, i);
+            cursor.x += width;
+            wanted++;
+            claims[i] = (struct claim){width, sorted ? 1 : column->priority};
         }
     }
-    const int spare = fit_claims(claims, columns_of(listing), room);
+    const int spare = fit_claims(claims, columns_of(listing), pen->width - MARK_WIDTH - GAP);
     for (size_t i = 0; i < columns_of(listing); i++) {
         listing->widths[i] = (uint8_t)(claims[i].width ? least_width(listing, i) : 0);
         wanted -= claims[i].width > 0;
@@ -90,7 +92,7 @@ static void stretch_columns(struct listing *listing, int spare)
 /* Numbers that would be cut by the edge are left out. */
 static int width_here(const struct listing *listing, size_t i, const struct pen *pen)
 {
-    const bool cut = listing->widths[i] + GAP > pen_room(pen);
+    const bool cut = gap_before(listing, i, pen) + listing->widths[i] > pen_room(pen);
     return cut && listing->view->columns[i].unit != UNIT_TEXT ? 0 : listing->widths[i];
 }
 
@@ -102,7 +104,7 @@ static void draw_headings(const struct listing *listing, struct pen pen)
         const struct column *column = &listing->view->columns[i];
         if (!width_here(listing, i, &pen))
             continue;
-        pen.x += gap_before(listing, i);
+        pen.x += gap_before(listing, i, &pen);
         put_field(&pen, column == listing->sort ? ROLE_SORTED : ROLE_HEADING,
                   column_heading(column), listing->widths[i],
                   column->unit == UNIT_TEXT ? ALIGN_LEFT : ALIGN_RIGHT);
@@ -123,7 +125,7 @@ static void draw_row(const struct listing *listing, const struct scene *scene, s
         if (!width_here(listing, i, &pen))
             continue;
         const bool first = pen.x == MARK_WIDTH;
-        pen.x += gap_before(listing, i);
+        pen.x += gap_before(listing, i, &pen);
         struct pen field = pen_column(&pen, pen.x, listing->widths[i]);
         pen.x += listing->widths[i];
         if (paint && paint(&field, scene, column, row))
@@ -143,7 +145,7 @@ void listing_draw(struct listing *listing, const struct scene *scene, const stru
     scroll_to_cursor(listing, lines);
     const size_t end = SMALLER(listing->top + lines, listing->rows.count);
     measure_texts(listing, scene, end);
-    stretch_columns(listing, claim_columns(listing, pen->width - MARK_WIDTH));
+    stretch_columns(listing, claim_columns(listing, pen));
     struct pen line = *pen;
     draw_headings(listing, line);
     for (size_t position = listing->top; position < end; position++) {

@@ -138,18 +138,22 @@ static void put_ends(struct pen *pen, const struct scene *scene, uint32_t port)
     }
 }
 
-static bool has_full_counter(const struct model *model, uint32_t port)
+static bool has_full_counter(const struct model *model, uint32_t port, enum counter first,
+                             enum counter end)
 {
-    for (enum counter counter = 0; port != NO_INDEX && counter < COUNTER_COUNT; counter++)
+    for (enum counter counter = first; port != NO_INDEX && counter < end; counter++)
         if (model_measure(model, port, counter).status == STATUS_FULL)
             return true;
     return false;
 }
 
-static void put_full_advice(struct pen *pen, const struct ui *ui, uint32_t port)
+/* About the counters from `first` up to `end`. */
+static void put_full_advice(struct pen *pen, const struct ui *ui, uint32_t port, enum counter first,
+                            enum counter end)
 {
-    const bool here = has_full_counter(ui->scene->model, port);
-    if (!here && !has_full_counter(ui->scene->model, shown_peer(ui->scene, port)))
+    const struct model *model = ui->scene->model;
+    const bool here = has_full_counter(model, port, first, end);
+    if (!here && !has_full_counter(model, shown_peer(ui->scene, port), first, end))
         return;
     char text[256];
     text_format(text, sizeof text, "A counter %s is stuck at its limit. For a reading, ",
@@ -184,7 +188,7 @@ static void draw_port(struct pen *pen, const struct ui *ui, const struct page *p
     char label[PORT_LABEL_SIZE], title[PAGE_NAME_SIZE];
     put_verdict(pen, scene, port);
     put_ends(pen, scene, port);
-    put_full_advice(pen, ui, port);
+    put_full_advice(pen, ui, port, 0, CORE_COUNTERS);
     pen->y += pen->height > 30;
     put_rule(pen,
              text_format(title, sizeof title, "History of %s", port_label(label, topology, port)));
@@ -193,8 +197,7 @@ static void draw_port(struct pen *pen, const struct ui *ui, const struct page *p
     end_line(pen);
     put_rule(pen, "Virtual lanes, in the last interval");
     put_lanes(pen, scene, port);
-    end_line(pen);
-    put_rule(pen, "Counters");
+    put_full_advice(pen, ui, port, CORE_COUNTERS, COUNTER_COUNT);
     put_counters(pen, scene, port);
 }
 

@@ -210,10 +210,11 @@ static void put_events(struct pen *pen, const struct model *model,
 static void put_qp_history(struct pen *pen, const struct host_model *host,
                            const struct qp_stats *stats)
 {
-    const bool bounds = isnan(stats->tx.gbps) && isnan(stats->rx.gbps);
-    const char *const titles[] = {bounds ? "TX Gb/s at most" : "TX Gb/s",
-                                  bounds ? "RX Gb/s at most" : "RX Gb/s", NULL,
-                                  stats->failures.value ? "Failures/s" : NULL};
+
+    const char *const titles[] = {isnan(stats->tx.gbps) ? "TX Gb/s at most" : "TX Gb/s",
+                                  isnan(stats->rx.gbps) ? "RX Gb/s at most" : "RX Gb/s", NULL,
+                                  stats->exact && stats->exact->first_failure ? "Failures/s"
+                                                                              : NULL};
     put_rule(pen, "History");
     put_history(pen, (struct trend){.host = host, .queue_pair = stats}, NAN, titles);
 }

@@ -39,11 +39,14 @@ bool has_host(struct ui *ui)
     return ui_page(ui)->kind != &host_page && host_here(ui).kind;
 }
 
+static struct place own_host(const struct scene *scene)
+{
+    return place_of_host(scene, spot_of_port(scene, scene->model->topology->origin).node);
+}
+
 bool has_own_host(struct ui *ui)
 {
-    const struct scene *scene = ui->scene;
-    const struct place own =
-        place_of_host(scene, spot_of_port(scene, scene->model->topology->origin).node);
+    const struct place own = own_host(ui->scene);
     const struct place here = host_here(ui);
     const struct view *view = ui_page(ui)->kind->view;
     return own.kind && here.kind && own.subject == here.subject && !(view && view->is_local);
@@ -90,6 +93,8 @@ static void draw_host(struct pen *pen, const struct ui *ui, const struct page *p
         put_fact(pen, i ? "shared with" : "job",
                  text_format(text, sizeof text, "%s (%s)", job->id, job->user));
     }
+    if (page->subject == own_host(ui->scene).subject && own_host(ui->scene).kind)
+        put_key(pen, "Q", "this host's queue pairs ");
     put_usage(pen, &host->usage);
 }
 

@@ -147,15 +147,28 @@ static void put_counter(struct pen *pen, const struct model *model, const uint32
     put_counter_meaning(pen, with_meaning ? counters[counter].meaning : "");
 }
 
+/* NULL unless a section begins with this counter. */
+static const char *section_at(enum counter counter)
+{
+    static const char *const titles[COUNTER_COUNT] = {
+        [SYMBOL_ERRORS] = "Errors: held by the hardware, new since the start or z, last interval",
+        [XMIT_WAIT] = "Wait and traffic",
+        [RCV_PHYSICAL_ERRORS] = "Receive errors and discards in detail",
+        [OP_RCV_PACKETS] = "Opcodes, flow control and lanes",
+    };
+    return titles[counter];
+}
+
 void put_counters(struct pen *pen, const struct scene *scene, uint32_t port)
 {
     const uint32_t ends[] = {port, shown_peer(scene, port)};
     const uint32_t lanes = lanes_in_use(scene->model, port) | lanes_in_use(scene->model, ends[1]);
-    put_paragraph(
-        pen, ROLE_FAINT,
-        "Held by the hardware; new since ibtop started, or since z; in the last interval.");
-    put_end_headings(pen, scene, ends, NAME_WIDTH, END_WIDTH, put_counter_headings);
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        if (section_at(counter)) {
+            end_line(pen);
+            put_rule(pen, section_at(counter));
+            put_end_headings(pen, scene, ends, NAME_WIDTH, END_WIDTH, put_counter_headings);
+        }
         const unsigned lane = counter < VL_PACKETS ? 0 : (counter - VL_PACKETS) % VL_COUNT;
         if (lanes & BIT(lane))
             put_counter(pen, scene->model, ends, counter, lane == 0);

@@ -1,16 +1,14 @@
 #include "ibtop/ui/theme.h"
 
-#include <ctype.h>
-#include <ini.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "ibtop/base/lines.h"
+#include "ibtop/base/ini_file.h"
 #include "ibtop/base/memory.h"
 #include "ibtop/base/text.h"
 
-enum { MOST_THEME_BYTES = 64 * 1024, LINE_SIZE = 200 };
+enum { LINE_SIZE = 256 };
 
 static const char *const role_names[ROLE_COUNT] = {
     [ROLE_TEXT] = "text",       [ROLE_FAINT] = "faint",       [ROLE_STRONG] = "strong",
@@ -58,8 +56,6 @@ static bool parse_style(char *text, struct style *style, struct error *error)
         const bool behind = strcasecmp(word, "on") == 0;
         if (behind && !(word = strtok_r(NULL, " \t", &rest)))
             return FAIL(error, "'on' needs a colour after it");
-        if (!behind && word[0] == '#' && !isxdigit((unsigned char)word[1]))
-            break; /* a comment, but #ff0000 is an attempt at a colour */
         if (emphasis >= 0)
             style->emphasis |= (uint8_t)(1 << emphasis);
         else if (!parse_colour(word, behind ? &style->background : &style->foreground, error))
@@ -68,8 +64,11 @@ static bool parse_style(char *text, struct style *style, struct error *error)
     return true;
 }
 
-static bool set_role(struct theme *theme, const char *name, const char *value, struct error *error)
+static bool set_role(void *context, const char *section, const char *name, const char *value,
+                     struct error *error)
 {
+    (void)section;
+    struct theme *theme = context;
     const int role = position_of(name, role_names, ROLE_COUNT);
     char text[LINE_SIZE] = "";
     if (role >= 0) {
@@ -81,42 +80,19 @@ static bool set_role(struct theme *theme, const char *name, const char *value, s
     return FAIL(error, "unknown role '%s': the roles are %s", name, text);
 }
 
-struct reader {
-    struct theme *theme;
-    struct error *error;
-};
-
-static int take_setting(void *context, const char *section, const char *name, const char *value)
-{
-    (void)section;
-    const struct reader *reader = context;
-    return set_role(reader->theme, name, value, reader->error);
-}
-
-/* inih gets one trimmed line at a time, so that an indented one continues nothing. */
-static bool take_line(void *theme, char *line, struct error *error)
-{
-
-    line[strcspn(line, ";")] = '\0';
-    if (strlen(line) >= LINE_SIZE - 1)
-        return FAIL(error, "the line is longer than %d bytes", LINE_SIZE - 2);
-    error_set(error, false, "expected ROLE = STYLE, such as 'critical = red bold'");
-    return ini_parse_string(line, take_setting, &(struct reader){theme, error}) == 0;
-}
-
 void theme_default(struct theme *theme)
 {
     char text[] =
 #include "default_theme.h"
         ;
     struct error error;
-    if (!split_lines("default.ini", text, take_line, theme, &error))
+    if (!split_ini("default.ini", text, set_role, theme, &error))
         abort();
 }
 
 bool theme_read(struct theme *theme, const char *path, struct error *error)
 {
-    return read_lines(path, MOST_THEME_BYTES, take_line, theme, error);
+    return read_ini(path, set_role, theme, error);
 }
 
 bool theme_load(struct theme *theme, const char *name, const char *const *folders,

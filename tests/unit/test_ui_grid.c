@@ -118,7 +118,7 @@ TEST(a_sparkline_tells_unknown_from_zero)
     }
     struct pen pen = fresh(5, 1);
     put_sparkline(&pen, (struct trend){&history, 0, SERIES_TX_GBPS, ROLE_TRANSMIT}, 5);
-    assert_string_equal(line(0), "·█·▁▄");
+    assert_string_equal(line(0), "·▆·▁▃");
     history_free(&history);
 }
 
@@ -151,7 +151,7 @@ TEST(a_bad_theme_names_the_line_and_the_cause)
         {"fine = red on", "'on' needs a colour"},
         {"fine = on bold", "'bold' is not a colour"},
         {"fine = #00ff00", "'#00ff00' is not a colour"},
-        {"fine red", ":1: expected ROLE = STYLE"},
+        {"fine red", ":1: expected"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct theme theme;

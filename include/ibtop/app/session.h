@@ -50,6 +50,8 @@ void session_set_interest(struct session *session, struct interest interest);
 void session_set_delay(struct session *session, nanoseconds delay);
 void session_zero(struct session *session);
 void session_recheck(struct session *session);
+/* Hides a finding. Fails unless the scene is the live one. */
+bool session_acknowledge(struct session *session, uint32_t finding, struct error *error);
 /* Sweeps and clears at once. Fails when it is forbidden, or one is under way. */
 bool session_clear(struct session *session, const struct clear_order *order, struct error *error);
 /* Hands over the results of session_clear, once, when they are there. */

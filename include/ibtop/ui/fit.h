@@ -5,7 +5,7 @@
 
 struct claim {
     int width;    /* 0 once it is left out */
-    int priority; /* 1 always stays; greater ones go first, from the right */
+    int priority; /* 1 always stays; the others get what is left, smallest number first */
 };
 
 /* Returns the room that is left over, which is negative if those that stay do not fit. */

@@ -12,6 +12,7 @@ struct circumstances {
     bool demo, readonly;
     bool discovering, late;
     unsigned discovery_packets;
+    uint64_t events_dropped;
     nanoseconds delay;
     bool paused, replaying, in_past, searching;
     unsigned speed;        /* of playing the past */

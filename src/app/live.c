@@ -1,0 +1,222 @@
+#include "ibtop/app/live.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "ibtop/app/requests.h"
+#include "ibtop/app/settings.h"
+#include "ibtop/app/signals.h"
+#include "ibtop/app/stray_output.h"
+#include "ibtop/app/travel.h"
+#include "ibtop/base/text.h"
+#include "ibtop/ui/keys.h"
+#include "ibtop/ui/terminal.h"
+
+enum { PROGRESS_PERIOD_MS = 200, MOST_KEYS_AT_ONCE = 64 };
+
+static struct {
+    const char *theme;
+    bool ascii;
+} looks = {.theme = "default"};
+
+const struct option_group live_options = {
+    "The live view",
+    (const struct option_spec[]){
+        {"theme", 0, OPTION_TEXT, &looks.theme, "NAME|FILE",
+         "default, light, mono, colour-blind or a file", .configurable = true},
+        {"ascii", 0, OPTION_FLAG, &looks.ascii, NULL, "draw with ASCII characters only",
+         .configurable = true},
+        {0},
+    },
+};
+
+struct live {
+    struct session *session;
+    struct ui *ui;
+    struct grid grid;
+    struct interest interest;
+    char notice[sizeof((struct travel_state){0}).notice]; /* the last one that was shown */
+    bool is_over;
+};
+
+/* Beside the program in a build, and in PREFIX/share once it is installed in PREFIX/bin. */
+static bool load_theme(struct theme *theme, struct error *error)
+{
+    char program[PATH_MAX] = "", built[PATH_MAX], installed[PATH_MAX];
+    if (readlink("/proc/self/exe", program, sizeof program - 1) > 0)
+        *strrchr(program, '/') = '\0';
+    const char *const folders[] = {
+        text_format(built, sizeof built, "%s/themes", program),
+        text_format(installed, sizeof installed, "%s/../share/ibtop/themes", program), NULL};
+    return theme_load(theme, looks.theme, folders, error);
+}
+
+static bool wants_colour(void)
+{
+    const char *refusal = getenv("NO_COLOR");
+    return !refusal || !*refusal || option_was_given(&looks.theme);
+}
+
+static void note_circumstances(struct live *live)
+{
+    const struct session_activity activity = session_activity(live->session);
+    const struct travel_state travel = session_travel_state(live->session);
+    live->ui->circumstances = (struct circumstances){
+        .demo = activity.demo,
+        .readonly = settings.readonly,
+        .discovering = activity.discovering,
+        .discovery_packets = activity.discovery_packets,
+        .late = activity.late && !travel.in_past,
+        .events_dropped = activity.events_dropped,
+        .delay = settings.delay,
+        .paused = travel.paused,
+        .replaying = travel.replay,
+        .in_past = travel.in_past,
+        .searching = travel.searching,
+        .speed = travel.speed,
+        .last_wall = travel.last,
+    };
+    if (*travel.notice && strcmp(travel.notice, live->notice) != 0)
+        ui_say(live->ui, ROLE_WARNING, "%s", travel.notice);
+    memcpy(live->notice, travel.notice, sizeof live->notice);
+}
+
+static void show(struct live *live)
+{
+    note_circumstances(live);
+    terminal_prepare(&live->grid);
+    ui_draw(live->ui, &live->grid);
+    terminal_show(&live->grid);
+    const struct interest interest = ui_interest(live->ui);
+    if (memcmp(&interest, &live->interest, sizeof interest) != 0)
+        session_set_interest(live->session, live->interest = interest);
+}
+
+/* Returns whether there may be more. */
+static bool take_keys(struct live *live)
+{
+    for (int count = 0; count < MOST_KEYS_AT_ONCE; count++) {
+        const int key = live->is_over ? PRESS_NONE : terminal_key();
+        if (key == PRESS_NONE)
+            return false;
+        const struct request request = ui_press(live->ui, key);
+        if (request.kind == REQUEST_QUIT) {
+            live->is_over = true;
+        } else if (request.kind == REQUEST_REDRAW) {
+            terminal_forget();
+        } else if (request.kind != REQUEST_NONE) {
+            request_serve(live->session, live->ui, &request);
+            *live->notice = '\0';
+            note_circumstances(live);
+        }
+    }
+    return true;
+}
+
+static void take_signals(struct live *live)
+{
+    for (int number; (number = signals_take());) {
+        if (number == SIGTSTP)
+            terminal_suspend();
+        else if (number == SIGCONT)
+            terminal_forget();
+    }
+    live->is_over |= signals_stop_request() != 0;
+}
+
+static bool take_news(struct live *live, struct error *error)
+{
+    const enum session_news news = session_advance(live->session, error);
+    /* On its way through the past the scene moves without news. */
+    if (news == NEWS_SAMPLE || live->ui->circumstances.in_past || live->ui->circumstances.searching)
+        ui_set_scene(live->ui, session_scene(live->session));
+    clear_results results = {0};
+    if (session_take_clear_results(live->session, &results))
+        ui_show_outcomes(live->ui, results);
+    live->is_over |= news == NEWS_ENDED;
+    return news != NEWS_FAILED;
+}
+
+static void take_stray_output(struct live *live)
+{
+    const char *line = stray_output_take();
+    if (*line && !*live->ui->message)
+        ui_say(live->ui, ROLE_FAINT, "%s", line);
+}
+
+static bool serve(struct live *live, int stray_output, struct error *error)
+{
+    enum { KEYS, SIGNALS, NEWS, STRAY };
+    struct pollfd sources[] = {
+        [KEYS] = {STDIN_FILENO, POLLIN},
+        [SIGNALS] = {signals_open(true), POLLIN},
+        [NEWS] = {session_descriptor(live->session), POLLIN},
+        [STRAY] = {stray_output, POLLIN},
+    };
+    for (bool more_keys = false; !live->is_over;) {
+        show(live);
+        const int wait = more_keys                             ? 0
+                         : live->ui->circumstances.discovering ? PROGRESS_PERIOD_MS
+                                                               : -1;
+        if (poll(sources, COUNT_OF(sources), wait) < 0 && errno != EINTR)
+            return FAIL(error, "cannot wait for keys: %s", strerror(errno));
+        take_signals(live);
+        if (sources[KEYS].revents & (POLLHUP | POLLERR | POLLNVAL))
+            return FAIL(error, "the terminal is gone");
+        /* Keys come first: they are about the scene that is on screen. */
+        more_keys = take_keys(live);
+        if (sources[NEWS].revents && !take_news(live, error))
+            return false;
+        if (sources[STRAY].revents)
+            take_stray_output(live);
+    }
+    return true;
+}
+
+static void restore_terminal(void)
+{
+    terminal_close();
+    stray_output_release();
+}
+
+static bool run_screen(struct live *live, struct error *error)
+{
+    const struct session_plan plan = {
+        .interest = live->interest,
+        .reads_fabric = true,
+        .needs_fabric = settings.nodes.count > 0,
+        .reads_host = true,
+        .interactive = true,
+        .samples = settings.iterations ? settings.iterations + 1 : 0,
+    };
+    const int stray_output = stray_output_divert();
+    live->session = session_open(&plan, error);
+    if (!live->session)
+        return false;
+    live->grid.ascii = looks.ascii || !terminal_has_unicode();
+    live->ui = ui_create(session_scene(live->session));
+    const bool served = serve(live, stray_output, error);
+    ui_free(live->ui);
+    free(live->grid.glyphs);
+    return served;
+}
+
+int live_run(void)
+{
+    struct error error;
+    struct theme theme;
+    struct live live = {.interest = NO_INTEREST};
+    signals_open(true);
+    atexit(restore_terminal); /* a library may call exit */
+    const bool ran = load_theme(&theme, &error) && terminal_open(&theme, wants_colour(), &error) &&
+                     run_screen(&live, &error);
+    terminal_close();
+    if (live.session)
+        session_close(live.session);
+    stray_output_release();
+    return ran ? EXIT_SUCCESS : report_failure(&error);
+}

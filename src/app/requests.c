@@ -1,0 +1,89 @@
+#include "ibtop/app/requests.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "ibtop/app/settings.h"
+#include "ibtop/app/travel.h"
+#include "ibtop/base/text.h"
+#include "ibtop/export/export.h"
+
+/* The rows on screen, in their order, with the columns that batch prints. */
+static bool save_snapshot(struct ui *ui, struct error *error)
+{
+    const struct listing *listing = &ui_page(ui)->listing;
+    const nanoseconds wall = ui->scene->model->wall;
+    char path[128];
+    text_format(path, sizeof path, "ibtop-%s-%s-%s.csv", listing->view->name,
+                figure_date(wall).text, figure_time(wall).text);
+    for (char *colon; (colon = strchr(path, ':'));)
+        *colon = '-';
+    struct exporter exporter = {fopen(path, "wxe"), FORMAT_CSV};
+    if (!exporter.out)
+        return FAIL(error, "cannot create %s: %s", path, strerror(errno));
+    columns_add_defaults(&exporter.columns, listing->view);
+    export_rows(&exporter, ui->scene, &listing->rows);
+    free(exporter.columns.items);
+    const bool failed = ferror(exporter.out);
+    if (fclose(exporter.out) != 0 || failed)
+        return FAIL(error, "cannot write %s: %s", path, strerror(errno));
+    ui_say(ui, ROLE_FINE, "Saved %zu row%s in %s", listing->rows.count, plural(listing->rows.count),
+           path);
+    return true;
+}
+
+static bool travel(struct session *session, const struct request *request, struct error *error)
+{
+    if (request->kind == REQUEST_PAUSE)
+        session_pause(session, request->number);
+    else if (request->kind == REQUEST_STEP)
+        session_step(session, (int)request->number);
+    else if (request->kind == REQUEST_JUMP_BY)
+        session_jump_by(session, request->number);
+    else if (request->kind == REQUEST_SPEED)
+        session_change_speed(session, request->number);
+    else if (request->kind == REQUEST_NEXT_FINDING)
+        session_next_finding(session);
+    else if (request->kind == REQUEST_PRESENT)
+        session_go_to_present(session);
+    return request->kind != REQUEST_JUMP_TO || session_jump_to(session, request->text, error);
+}
+
+static bool perform(struct session *session, struct ui *ui, const struct request *request,
+                    struct error *error)
+{
+    switch (request->kind) {
+    case REQUEST_ZERO:
+        session_zero(session);
+        ui_say(ui, ROLE_FINE, "NEW counts from now. The hardware is untouched.");
+        return true;
+    case REQUEST_RECHECK:
+        session_recheck(session);
+        ui_say(ui, ROLE_TEXT, "Looking for changes in the cabling.");
+        return true;
+    case REQUEST_DELAY:
+        session_set_delay(session, settings.delay = request->number);
+        return true;
+    case REQUEST_CLEAR:
+        ui_say(ui, ROLE_TEXT, "Clearing…");
+        return session_clear(session, &request->order, error);
+    case REQUEST_ACKNOWLEDGE:
+        ui_say(ui, ROLE_TEXT, "Acknowledged: it stays hidden until it ends or grows worse.");
+        return session_acknowledge(session, (uint32_t)request->number, error);
+    case REQUEST_BIND:
+        ui_say(ui, ROLE_FINE, "Bound. Its counters come with the next samples.");
+        return session_bind_counter_set(session, (uint32_t)request->number, error);
+    case REQUEST_SNAPSHOT:
+        return save_snapshot(ui, error);
+    default:
+        return travel(session, request, error);
+    }
+}
+
+void request_serve(struct session *session, struct ui *ui, const struct request *request)
+{
+    struct error error;
+    if (!perform(session, ui, request, &error))
+        ui_say(ui, ROLE_CRITICAL, "%s", error.text);
+    ui_set_scene(ui, session_scene(session));
+}
