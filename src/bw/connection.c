@@ -134,9 +134,8 @@ static bool find_address(const char *host, uint16_t port, struct sockaddr_storag
     if (problem)
         return FAIL(error, "cannot find the address of '%s': %s", host, gai_strerror(problem));
     const struct addrinfo *best = found;
-    for (const struct addrinfo *each = found; each; each = each->ai_next)
-        if (each->ai_family == AF_INET && best->ai_family != AF_INET)
-            best = each;
+    while (best->ai_family != AF_INET && best->ai_next)
+        best = best->ai_next;
     memcpy(address, best->ai_addr, best->ai_addrlen);
     freeaddrinfo(found);
     return true;

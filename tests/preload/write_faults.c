@@ -58,25 +58,25 @@ static int poll_cq(struct ibv_cq *queue, int room, struct ibv_wc *completions)
     return count;
 }
 
-struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *domain, void *bytes, size_t size, uint64_t address,
+struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
                                 unsigned access)
 {
     if (!real.post_send) {
-        real = domain->context->ops;
-        domain->context->ops.post_send = post_send;
-        domain->context->ops.poll_cq = poll_cq;
+        real = pd->context->ops;
+        pd->context->ops.post_send = post_send;
+        pd->context->ops.poll_cq = poll_cq;
     }
     const unsigned remote = access & ~(unsigned)IBV_ACCESS_LOCAL_WRITE;
     if (remote)
-        fprintf(stderr, "exposed %zu %s\n", size,
+        fprintf(stderr, "exposed %zu %s\n", length,
                 remote == IBV_ACCESS_REMOTE_WRITE ? "write" : "more");
     __typeof__(ibv_reg_mr_iova2) *next = dlsym(RTLD_NEXT, "ibv_reg_mr_iova2");
-    return next(domain, bytes, size, address, access);
+    return next(pd, addr, length, iova, access);
 }
 
-struct ibv_mr *ibv_reg_mr(struct ibv_pd *domain, void *bytes, size_t size, int access)
+struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
 {
-    return ibv_reg_mr_iova2(domain, bytes, size, (uintptr_t)bytes, (unsigned)access);
+    return ibv_reg_mr_iova2(pd, addr, length, (uintptr_t)addr, (unsigned)access);
 }
 
 __attribute__((destructor)) static void report(void)
