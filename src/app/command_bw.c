@@ -37,15 +37,15 @@ static struct exporter exporter;
 static const struct option_group client_options = {
     "The client, with HOST",
     (const struct option_spec[]){
-        {"size", 's', OPTION_SIZE, &chosen.size, "BYTES", "Bytes in each write (64K)", 1,
+        {"size", 's', OPTION_SIZE, &chosen.size, "BYTES", "bytes in each write (64K)", 1,
          BW_LARGEST_SIZE},
-        {"count", 'n', OPTION_NUMBER, &chosen.count, "N", "Stop after N writes", 1, INT64_MAX},
-        {"duration", 'D', OPTION_SECONDS, &chosen.duration, "SECONDS", "Or after this time (5)"},
-        {"burst", 'B', OPTION_NUMBER, &chosen.burst, "N", "Writes in flight at most (128)", 1,
+        {"count", 'n', OPTION_NUMBER, &chosen.count, "N", "stop after N writes", 1, INT64_MAX},
+        {"duration", 'D', OPTION_SECONDS, &chosen.duration, "SECONDS", "or after this time (5)"},
+        {"burst", 'B', OPTION_NUMBER, &chosen.burst, "N", "writes in flight at most (128)", 1,
          BW_LARGEST_BURST},
         {"signal", 'S', OPTION_NUMBER, &chosen.signal_every, "N",
-         "Only every Nth write, and the last, asks for a completion (16)", 1, BW_LARGEST_BURST},
-        {"both-ways", 0, OPTION_FLAG, &chosen.both_ways, NULL, "The server writes too"},
+         "only every Nth write, and the last, asks for a completion (16)", 1, BW_LARGEST_BURST},
+        {"both-ways", 0, OPTION_FLAG, &chosen.both_ways, NULL, "the server writes too"},
         {NULL},
     },
 };
@@ -53,9 +53,9 @@ static const struct option_group client_options = {
 static const struct option_group server_options = {
     "The server, without HOST",
     (const struct option_spec[]){
-        {"max-size", 0, OPTION_SIZE, &chosen.size_limit, "BYTES", "Refuse larger writes (64M)", 1,
+        {"max-size", 0, OPTION_SIZE, &chosen.size_limit, "BYTES", "refuse larger writes (64M)", 1,
          BW_LARGEST_SIZE},
-        {"keep", 0, OPTION_FLAG, &chosen.keep, NULL, "Serve one test after another"},
+        {"keep", 0, OPTION_FLAG, &chosen.keep, NULL, "serve one test after another"},
         {NULL},
     },
 };
@@ -63,12 +63,12 @@ static const struct option_group server_options = {
 static const struct option_group shared_options = {
     "Either side",
     (const struct option_spec[]){
-        {"port", 'p', OPTION_NUMBER, &chosen.port, "N", "The server's port number (18516)", 1,
+        {"port", 'p', OPTION_NUMBER, &chosen.port, "N", "the server's port number (18516)", 1,
          UINT16_MAX},
         {"bind", 0, OPTION_TEXT, &chosen.address, "ADDRESS",
-         "The local IPoIB or RoCE address, which picks the adapter"},
+         "the local IPoIB or RoCE address, which picks the adapter"},
         {"peer-timeout", 0, OPTION_SECONDS, &chosen.timeout, "SECONDS",
-         "How long the peer may be silent (10)"},
+         "how long the peer may be silent (10)"},
         {"format", 0, OPTION_TEXT, &chosen.format, "FORMAT", "text (the default), csv or json"},
         {NULL},
     },
