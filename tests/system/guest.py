@@ -75,6 +75,8 @@ def run_in_guest(script, folder, timeout=1500):
     passed = {"ROOT": ROOT, "BUILD": BUILD.resolve(), "ADDRESS": ADDRESS}
     passed.update((name, value) for name, value in os.environ.items()
                   if name.endswith("SAN_OPTIONS") or name in ("XDG_CONFIG_HOME", "LC_ALL"))
+    if "IBTOP_GUEST_LIBRARIES" in os.environ:
+        passed["LD_LIBRARY_PATH"] = os.environ["IBTOP_GUEST_LIBRARIES"]
     exports = "".join(f"export {name}={shlex.quote(str(value))}\n" for name, value in passed.items())
     (folder / "script").write_text(f"{exports}{PRELUDE}\n{script}\ntrue\n")
     result = run(ROOT / "tests/rigs/roce-vm", folder / "script", folder, timeout=timeout + 600,
