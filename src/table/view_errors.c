@@ -68,8 +68,7 @@ static bool append_details(char *text, size_t size, const struct model *model, u
     return any;
 }
 
-/* "5 symbol errors, 3 receive errors (malformed packets)": the new ones, or failing that the old.
- */
+/* "symbol errors +5, receive errors +3 (malformed packets)": the new ones, or else the old. */
 static void fill_words(const struct scene *scene, struct row row, int unused, struct cell *cell)
 {
     (void)unused;
@@ -84,8 +83,9 @@ static void fill_words(const struct scene *scene, struct row row, int unused, st
         const uint64_t amount = amount_in(&measure, span);
         if (!amount)
             continue;
-        text_append(text, sizeof text, "%s%" PRIu64 "%s %s", *text ? ", " : opening, amount,
-                    measure.status == STATUS_FULL ? "+" : "", counters[counter].brief);
+        text_append(text, sizeof text, "%s%s %s%" PRIu64 "%s", *text ? ", " : opening,
+                    counters[counter].brief, span == HELD ? "" : "+", amount,
+                    measure.status == STATUS_FULL ? " or more" : "");
         if (!append_details(text, sizeof text, model, row.subject, details_of(counter), span))
             append_details(text, sizeof text, model, row.subject, details_of(counter), HELD);
     }

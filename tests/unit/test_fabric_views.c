@@ -137,12 +137,12 @@ TEST(errors_are_told_by_kind)
     tiny->optional = BIT(ATTRIBUTE_RCV_DETAILS);
     tiny->held[GPU2][SYMBOL_ERRORS] = 40;
     tiny_scene_sweep(tiny);
-    assert_string_equal(csv("errors", "what", NONZERO), "old: 40 symbol errors\n");
+    assert_string_equal(csv("errors", "what", NONZERO), "old: symbol errors 40\n");
     tiny->held[GPU2][RCV_ERRORS] = tiny->held[GPU2][RCV_MALFORMED] = 3;
     tiny_scene_sweep(tiny);
     assert_string_equal(csv("errors", "errors,errors_total,symbol,symbol_total,kinds", NONZERO),
                         "3,43,0,40,PortRcvErrors=3 PortMalformedPktErrors=3\n");
-    assert_string_equal(csv("errors", "what", NONZERO), "3 receive errors (malformed packets)\n");
+    assert_string_equal(csv("errors", "what", NONZERO), "receive errors +3 (malformed packets)\n");
     assert_string_equal(csv("counters", "counter,value,delta", NONZERO),
                         "SymbolErrorCounter,40,0\nPortRcvErrors,3,3\nPortMalformedPktErrors,3,3\n");
     model_zero(tiny->model);
