@@ -66,36 +66,23 @@ static bool is_slow_by_design(const struct topology *topology, uint32_t port, st
            (may_run_at(near, best) != may_run_at(far, best) || is_split(topology, near));
 }
 
-static struct finding *report_degraded(struct inquiry *inquiry, uint32_t port,
-                                       struct link_rate proper)
+void report_below(struct inquiry *inquiry, uint32_t cable, struct link_rate proper,
+                  const char *before, const char *after)
 {
-    char rate[RATE_SIZE];
-    const struct link_rate actual = port_at(inquiry->topology, port)->rate;
-    struct finding *finding = report_port(inquiry, FINDING_DEGRADED, port, SEVERITY_WARNING);
+    char rates[2][RATE_SIZE];
+    const struct link_rate actual = port_at(inquiry->topology, cable)->rate;
+    struct finding *finding = report_port(inquiry, FINDING_DEGRADED, cable, SEVERITY_WARNING);
     finding->weight = link_gbps(proper) - link_gbps(actual);
-    SAY(finding->brief, "%s, where ", rate_text(rate, actual));
+    SAY(finding->brief, "%s, where %s%s%s", rate_text(rates[0], actual), before,
+        rate_text(rates[1], proper), after);
+    SAY(finding->why, "runs at %s: %.0f Gb/s in place of %.0f", finding->brief, link_gbps(actual),
+        link_gbps(proper));
     SAY(finding->advice, "%s",
         actual.lanes < proper.lanes
             ? "Lanes failed to train. Reseat the cable and reset the port with ibportstate; "
               "replace the cable if it stays narrow."
             : "Check that the cable is rated for the speed and that both ports enable it, then "
               "reset the port with ibportstate.");
-    return finding;
-}
-
-static void finish(struct finding *finding, struct link_rate actual, struct link_rate proper)
-{
-    SAY(finding->why, "runs at %s: %.0f Gb/s in place of %.0f", finding->brief, link_gbps(actual),
-        link_gbps(proper));
-}
-
-static void report_below(struct inquiry *inquiry, uint32_t cable, struct link_rate proper,
-                         const char *before, const char *after)
-{
-    char rate[RATE_SIZE];
-    struct finding *finding = report_degraded(inquiry, cable, proper);
-    SAY_MORE(finding->brief, "%s%s%s", before, rate_text(rate, proper), after);
-    finish(finding, port_at(inquiry->topology, cable)->rate, proper);
 }
 
 static bool judge_by_siblings(struct inquiry *inquiry, uint32_t cable, uint32_t port,

@@ -2,12 +2,25 @@
 
 #include "inquiry.h"
 
+typedef void detector(struct inquiry *inquiry);
+
 /* A later one may rely on what an earlier one has noted. */
-static void (*const detectors[])(struct inquiry *inquiry) = {
-    detect_outages,        detect_link_drops,  detect_bad_cables,    detect_discards,
-    detect_degraded_links, detect_miscabling,  detect_short_uplinks, detect_congestion,
-    detect_rail_imbalance, detect_held_errors,
+static detector *const fabric_detectors[] = {
+    detect_outages,
+    detect_link_drops,
+    detect_bad_cables,
+    detect_discards,
+    detect_degraded_links,
+    detect_miscabling,
+    detect_short_uplinks,
+    detect_congestion,
+    detect_rail_imbalance,
+    detect_held_errors,
+    NULL,
 };
+static detector *const local_detectors[] = {detect_local_faults, detect_bad_cables, detect_discards,
+                                            detect_held_errors, NULL};
+static detector *const blind_detectors[] = {report_blindness, NULL};
 
 struct diagnosis *diagnosis_create(const struct diagnosis_rules *rules)
 {
@@ -111,7 +124,7 @@ static bool is_listed(const struct finding *finding)
 void publish(struct diagnosis *diagnosis)
 {
     const struct inquiry *inquiry = diagnosis->inquiry;
-    diagnosis->findings.count = diagnosis->hidden = 0;
+    diagnosis->findings.count = diagnosis->hidden = diagnosis->suspected = 0;
     for (enum severity severity = 0; severity < SEVERITIES; severity++)
         diagnosis->counts[severity] = 0;
     for (size_t i = 0; i < inquiry->ledger.count; i++) {
@@ -119,8 +132,9 @@ void publish(struct diagnosis *diagnosis)
         if (is_listed(finding)) {
             VECTOR_PUSH(&diagnosis->findings, finding);
             diagnosis->counts[finding->severity]++;
-        } else {
-            diagnosis->hidden += finding->open && finding->watched;
+        } else if (finding->watched) {
+            diagnosis->hidden += finding->open;
+            diagnosis->suspected += !finding->open;
         }
     }
     if (diagnosis->findings.count)
@@ -140,7 +154,8 @@ static void mark_watched(struct inquiry *inquiry)
     }
 }
 
-void diagnosis_update(struct diagnosis *diagnosis, const struct model *model)
+static void examine(struct diagnosis *diagnosis, const struct model *model,
+                    detector *const *detectors)
 {
     struct inquiry *inquiry = diagnosis->inquiry;
     inquiry->model = model;
@@ -152,13 +167,21 @@ void diagnosis_update(struct diagnosis *diagnosis, const struct model *model)
     cluster_update(&diagnosis->cluster, model);
     survey_fabric(inquiry);
     ledger_begin(inquiry);
-    if (*model->fabric_problem)
-        report_blindness(inquiry);
-    for (size_t i = 0; !*model->fabric_problem && i < COUNT_OF(detectors); i++)
-        detectors[i](inquiry);
+    for (; *detectors; detectors++)
+        (*detectors)(inquiry);
     mark_watched(inquiry);
     diagnosis->alarms = ledger_settle(inquiry);
     publish(diagnosis);
+}
+
+void diagnosis_update(struct diagnosis *diagnosis, const struct model *model)
+{
+    examine(diagnosis, model, *model->fabric_problem ? blind_detectors : fabric_detectors);
+}
+
+void diagnosis_update_local(struct diagnosis *diagnosis, const struct model *model)
+{
+    examine(diagnosis, model, local_detectors);
 }
 
 static const struct finding *listed_at(const struct diagnosis *diagnosis, uint32_t index)

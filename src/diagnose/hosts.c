@@ -262,7 +262,7 @@ static void measure_job(struct job_figures *job, const struct cluster *cluster)
 
 void cluster_update(struct cluster *cluster, const struct model *model)
 {
-    if (cluster->topology != model->topology || cluster->job_list != model->jobs)
+    if (cluster->topology != model->topology || !job_list_equal(cluster->job_list, model->jobs))
         rebuild(cluster, model);
     for (size_t i = 0; i < cluster->hosts.count; i++)
         measure_host(&cluster->hosts.items[i], model);

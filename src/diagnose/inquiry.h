@@ -158,6 +158,11 @@ void detect_congestion(struct inquiry *inquiry);
 void detect_rail_imbalance(struct inquiry *inquiry);
 void detect_held_errors(struct inquiry *inquiry);
 
+/* local.c: in place of those that need the far end. */
+void detect_local_faults(struct inquiry *inquiry);
+/* degraded.c: the reason, such as "it was 4x HDR before", names the proper rate in its middle. */
+void report_below(struct inquiry *inquiry, uint32_t cable, struct link_rate proper,
+                  const char *before, const char *after);
 /* outages.c: in place of all the detectors, while the local port is down. */
 void report_blindness(struct inquiry *inquiry);
 /* expected.c: the rate that --expect gives this cable; no lanes if it gives none. */

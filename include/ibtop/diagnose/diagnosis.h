@@ -20,8 +20,9 @@ struct diagnosis {
     /* Open, and neither silenced nor acknowledged; worst first. Valid until the next change. */
     VECTOR(const struct finding *) findings;
     uint32_t counts[SEVERITIES];
-    uint32_t hidden; /* open, but silenced or acknowledged */
-    uint32_t alarms; /* warnings and critical ones that opened in the last interval */
+    uint32_t hidden;    /* open, but silenced or acknowledged */
+    uint32_t alarms;    /* warnings and critical ones that opened in the last interval */
+    uint32_t suspected; /* findings that await more evidence */
     struct cluster cluster;
 
     const struct diagnosis_rules *rules;
@@ -32,6 +33,8 @@ struct diagnosis {
 struct diagnosis *diagnosis_create(const struct diagnosis_rules *rules);
 /* Call it after each model_apply, the baseline included. */
 void diagnosis_update(struct diagnosis *diagnosis, const struct model *model);
+/* In its place, for a model of only this host's own ports, whose far ends are unknown. */
+void diagnosis_update_local(struct diagnosis *diagnosis, const struct model *model);
 /* Saves or loads its memory. Load into one whose only update was with this same model. */
 void diagnosis_archive(struct diagnosis *diagnosis, const struct model *model,
                        struct archive *archive);

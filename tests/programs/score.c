@@ -1,0 +1,137 @@
+/*
+ * score FAULTY HEALTHY [FIRST_SEED]: runs that many of the demo's random and healthy scenarios
+ * through the real sweep and the detectors, and prints how many planted faults were found.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "ibtop/base/text.h"
+#include "support/watched_demo.h"
+
+enum { INTERVALS = 15, HEALTHY_INTERVALS = 60, PERCENT_TO_FIND = 98 };
+
+struct tally {
+    unsigned planted, found, unplanted;
+};
+
+static bool is_at(const struct finding_end *end, struct demo_port port)
+{
+    return end->guid == port.guid && end->number == port.number;
+}
+
+static bool reports(const struct finding *finding, const struct demo_fault *fault)
+{
+    return finding->kind == finding_kind_named(fault->kind) &&
+           (is_at(&finding->end, fault->port) || is_at(&finding->peer, fault->port));
+}
+
+static void show(uint64_t seed, const char *what, const struct finding *finding)
+{
+    fprintf(stderr, "seed %" PRIu64 ": %s %s at %s: %s\n", seed, what,
+            finding_kind_name(finding->kind), finding->end.label, finding->why);
+}
+
+static void count_found(const struct watched_demo *watch, uint64_t seed, struct tally *tallies)
+{
+    const struct demo_fault *faults;
+    const size_t count = demo_faults(watch->demo, &faults);
+    for (size_t i = 0; i < count; i++) {
+        bool found = false;
+        for (size_t j = 0; j < watch->diagnosis->findings.count; j++)
+            found |= reports(watch->diagnosis->findings.items[j], &faults[i]);
+        tallies[finding_kind_named(faults[i].kind)].planted++;
+        tallies[finding_kind_named(faults[i].kind)].found += found;
+        if (!found)
+            fprintf(stderr, "seed %" PRIu64 ": missed %s at 0x%016" PRIx64 "/%u\n", seed,
+                    faults[i].kind, faults[i].port.guid, faults[i].port.number);
+    }
+}
+
+static void count_unplanted(const struct watched_demo *watch, uint64_t seed, struct tally *tallies)
+{
+    const struct demo_fault *faults;
+    const size_t count = demo_faults(watch->demo, &faults);
+    for (size_t j = 0; j < watch->diagnosis->findings.count; j++) {
+        const struct finding *finding = watch->diagnosis->findings.items[j];
+        bool planted = finding->severity == SEVERITY_NOTE;
+        for (size_t i = 0; i < count; i++)
+            planted |= reports(finding, &faults[i]);
+        tallies[finding->kind].unplanted += !planted;
+        if (!planted)
+            show(seed, "unplanted", finding);
+    }
+}
+
+/* Only cabling faults need --expect; the others must be found without its help. */
+static bool needs_plan(const struct demo *demo)
+{
+    const struct demo_fault *faults;
+    bool needs = false;
+    for (size_t i = demo_faults(demo, &faults); i-- > 0;)
+        needs |= strcmp(faults[i].kind, "missing") == 0 || strcmp(faults[i].kind, "miscabled") == 0;
+    return needs;
+}
+
+static void score_faulty(uint64_t seed, struct tally *tallies)
+{
+    struct watched_demo *watch = watch_demo("random", 0, seed);
+    if (needs_plan(watch->demo))
+        watch->rules.expected = demo_intended_topology(watch->demo);
+    watch_for(watch, 1 + INTERVALS);
+    count_found(watch, seed, tallies);
+    count_unplanted(watch, seed, tallies);
+    watch_end(watch);
+}
+
+static bool stays_quiet(uint64_t seed)
+{
+    struct watched_demo *watch = watch_demo("healthy", 0, seed);
+    bool quiet = true;
+    for (unsigned i = 0; quiet && i <= HEALTHY_INTERVALS; i++) {
+        watch_for(watch, 1);
+        quiet = !watch->diagnosis->alarms;
+    }
+    if (!quiet)
+        show(seed, "false alarm", watch->diagnosis->findings.items[0]);
+    watch_end(watch);
+    return quiet;
+}
+
+static struct tally print_table(const struct tally *tallies)
+{
+    struct tally total = {0};
+    printf("| Kind | Planted | Found | Other warnings |\n|---|---:|---:|---:|\n");
+    for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
+        const struct tally *tally = &tallies[kind];
+        if (tally->planted || tally->unplanted)
+            printf("| `%s` | %u | %u | %u |\n", finding_kind_name(kind), tally->planted,
+                   tally->found, tally->unplanted);
+        total.planted += tally->planted;
+        total.found += tally->found;
+        total.unplanted += tally->unplanted;
+    }
+    printf("| All | %u | %u | %u |\n", total.planted, total.found, total.unplanted);
+    return total;
+}
+
+int main(int argc, char **argv)
+{
+    uint64_t faulty, healthy, first = 1;
+    if (argc < 3 || !parse_unsigned(argv[1], &faulty) || !faulty ||
+        !parse_unsigned(argv[2], &healthy) || (argc > 3 && !parse_unsigned(argv[3], &first))) {
+        complain("usage: score FAULTY HEALTHY [FIRST_SEED]");
+        return 2;
+    }
+    struct tally tallies[FINDING_KINDS] = {0};
+    unsigned alarmed = 0;
+    for (uint64_t i = 0; i < faulty; i++)
+        score_faulty(first + i, tallies);
+    for (uint64_t i = 0; i < healthy; i++)
+        alarmed += !stays_quiet(first + i);
+    const struct tally total = print_table(tallies);
+    printf("\nIn simulation, %.1f%% of the faults in %" PRIu64
+           " scenarios were found, and %u of %" PRIu64 " healthy scenarios raised a warning.\n",
+           100.0 * total.found / total.planted, faulty, alarmed, healthy);
+    return total.found * 100 < total.planted * PERCENT_TO_FIND || alarmed;
+}

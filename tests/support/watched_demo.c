@@ -1,0 +1,61 @@
+#include "support/watched_demo.h"
+
+static void *required(void *thing, const struct error *error)
+{
+    if (!thing) {
+        complain("%s", error->text);
+        exit(EXIT_FAILURE);
+    }
+    return thing;
+}
+
+struct watched_demo *watch_demo(const char *scenario, uint32_t adapters, uint64_t seed)
+{
+    struct error error;
+    struct watched_demo *watch = allocate(1, sizeof *watch);
+    const struct demo_settings settings = {scenario, adapters, seed, .virtual_clock = true};
+    watch->demo = required(demo_create(&settings, &error), &error);
+    watch->rules = default_rules;
+    watch->settings = FABRIC_DEFAULTS;
+    watch->model = model_create(false);
+    watch->diagnosis = diagnosis_create(&watch->rules);
+    return watch;
+}
+
+static void sweep_once(struct watched_demo *watch)
+{
+    const struct transport *transport = demo_transport(watch->demo);
+    if (watch->next_at > transport->now(transport->context))
+        transport->skip_to(transport->context, watch->next_at);
+    watch->next_at = transport->now(transport->context) + SECOND;
+    struct sample *sample = fabric_sweep(watch->fabric, &NO_INTEREST);
+    job_list_assign(&sample->jobs, watch->jobs);
+    model_apply(watch->model, sample);
+    sample_free(sample);
+    const nanoseconds start = clock_monotonic();
+    diagnosis_update(watch->diagnosis, watch->model);
+    watch->diagnosis_time = clock_monotonic() - start;
+}
+
+void watch_for(struct watched_demo *watch, unsigned sweeps)
+{
+    struct error error;
+    if (!watch->fabric)
+        watch->fabric = required(fabric_open(demo_transport(watch->demo), &watch->settings, NULL,
+                                             &watch->progress, &error),
+                                 &error);
+    while (sweeps--)
+        sweep_once(watch);
+}
+
+void watch_end(struct watched_demo *watch)
+{
+    diagnosis_free(watch->diagnosis);
+    model_free(watch->model);
+    if (watch->fabric)
+        fabric_close(watch->fabric);
+    demo_free(watch->demo);
+    rules_free(&watch->rules);
+    job_list_release(watch->jobs);
+    free(watch);
+}
