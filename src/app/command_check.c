@@ -1,6 +1,7 @@
 /* `ibtop check`: watches for a few intervals, and judges as a monitoring plugin does. */
 #include "ibtop/app/configuration.h"
 #include "ibtop/app/demo_source.h"
+#include "ibtop/app/replay.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
@@ -111,7 +112,7 @@ static enum verdict check_fabric(void)
     const struct session_plan plan = {.interest = NO_INTEREST,
                                       .reads_fabric = true,
                                       .needs_fabric = true,
-                                      .prints_intervals = true,
+
                                       .samples = intervals + 1};
     struct watch watch = {0};
     struct session *session = session_open(&plan, &error);
@@ -171,9 +172,9 @@ const struct command check_command = {
     .name = "check",
     .operands = "",
     .summary = "Judge the fabric: exit 0 clean, 1 warning, 2 critical, 3 could not tell",
-    .groups =
-        (const struct option_group *const[]){&check_options, &sampling_options, &fabric_options,
-                                             &findings_options, &demo_options, NULL},
+    .groups = (const struct option_group *const[]){&check_options, &sampling_options,
+                                                   &fabric_options, &findings_options,
+                                                   &replay_options, &demo_options, NULL},
     .run = run_check,
     .usage_status = VERDICT_UNKNOWN,
     .reads_configuration = true,

@@ -6,6 +6,7 @@
 #include "ibtop/app/live.h"
 #include "ibtop/app/replay.h"
 #include "ibtop/app/settings.h"
+#include "ibtop/app/site.h"
 
 static int run_monitor(char **operands)
 {
@@ -17,10 +18,11 @@ const struct command monitor_command = {
     .name = "",
     .operands = "",
     .summary = "Show an InfiniBand fabric, live or in batch",
-    .groups = (const struct option_group *const[]){&live_options, &batch_options, &sampling_options,
-                                                   &fabric_options, &event_options, &replay_options,
-                                                   &keeping_options, &recording_options,
-                                                   &demo_options, NULL},
+    .groups =
+        (const struct option_group *const[]){&live_options, &batch_options, &sampling_options,
+                                             &fabric_options, &findings_options, &event_options,
+                                             &replay_options, &keeping_options, &recording_options,
+                                             &demo_options, NULL},
     .run = run_monitor,
     .reads_configuration = true,
 };

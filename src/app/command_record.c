@@ -4,6 +4,7 @@
 #include "ibtop/app/keeper.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
+#include "ibtop/app/site.h"
 
 static bool only_local, lanes, every_counter;
 
@@ -64,7 +65,7 @@ const struct command record_command = {
     .summary = "Write samples to a file, for --replay",
     .groups =
         (const struct option_group *const[]){&recording_options, &content_options,
-                                             &sampling_options, &fabric_options, &event_options,
+                                             &sampling_options, &fabric_options, &findings_options,
                                              &event_options, &demo_options, NULL},
     .run = run_record,
     .reads_configuration = true,

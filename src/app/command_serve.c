@@ -7,6 +7,7 @@
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
+#include "ibtop/app/site.h"
 #include "ibtop/export/http.h"
 #include "ibtop/export/listener.h"
 #include "ibtop/export/metrics.h"
@@ -115,7 +116,8 @@ const struct command serve_command = {
     .summary = "Serve Prometheus metrics at /metrics",
     .groups =
         (const struct option_group *const[]){&serve_options, &sampling_options, &fabric_options,
-                                             &event_options, &replay_options, &demo_options, NULL},
+                                             &findings_options, &event_options, &replay_options,
+                                             &demo_options, NULL},
     .run = run_serve,
     .reads_configuration = true,
 };

@@ -9,15 +9,20 @@
 #include "ibtop/app/replay.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
+#include "ibtop/app/site.h"
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/source/counter_sets.h"
 #include "ibtop/source/host.h"
+
+/* Without a screen, the first sample waits this long for squeue: there may be few others. */
+#define JOBS_PATIENCE (2 * SECOND)
 
 struct session {
     struct session_plan plan;
     struct fabric_access access;
     struct host_reader *host;
     binding_list bindings;
+    struct scheduler *scheduler; /* or NULL */
     struct collector *collector; /* NULL in a replay */
     nanoseconds delay;
 
@@ -36,7 +41,10 @@ static void complete_sample(void *context, struct sample *sample)
     struct demo *demo = session->access.demo;
     if (session->plan.reads_host)
         sample->host = demo ? demo_read_host(demo) : host_read(session->host);
-    if (demo)
+    if (session->scheduler)
+        sample->jobs =
+            scheduler_jobs(session->scheduler, session->plan.interactive ? 0 : JOBS_PATIENCE);
+    else if (demo)
         sample->jobs = demo_jobs(demo);
 }
 
@@ -46,6 +54,13 @@ static bool open_host(struct session *session, struct error *error)
         return true;
     session->host = host_reader_open(settings.kernel_trace, error);
     return session->host;
+}
+
+static bool open_site(struct session *session, struct error *error)
+{
+    const bool asks_squeue = !session->plan.ignores_jobs && !session->access.demo;
+    return site_load_rules(session->access.demo, error) &&
+           site_open_scheduler(&session->scheduler, asks_squeue, error);
 }
 
 static bool open_event_sinks(struct session *session, struct error *error)
@@ -77,8 +92,8 @@ static bool start_collector(struct session *session, struct error *error)
 static bool open_live(struct session *session, struct error *error)
 {
     const bool interactive = session->plan.interactive;
-    if (!fabric_access_load(&session->access, error) || !open_host(session, error) ||
-        !open_event_sinks(session, error) ||
+    if (!fabric_access_load(&session->access, error) || !open_site(session, error) ||
+        !open_host(session, error) || !open_event_sinks(session, error) ||
         !(session->keeper = keeper_open(interactive, session->access.demo, error)) ||
         !start_collector(session, error))
         return false;
@@ -90,6 +105,8 @@ static bool open_live(struct session *session, struct error *error)
 
 static bool open_replay(struct session *session, struct error *error)
 {
+    if (!site_load_rules(NULL, error))
+        return false;
     session->travel = travel_open_replay(&session->plan, &site_rules, error);
     return session->travel;
 }
@@ -114,6 +131,7 @@ void session_close(struct session *session)
     if (!session)
         return;
     collector_stop(session->collector);
+    scheduler_close(session->scheduler);
     travel_close(session->travel);
     struct error error;
     if (!keeper_close(session->keeper, &error))

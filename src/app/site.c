@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "ibtop/app/configuration.h"
+#include "ibtop/app/replay.h"
 #include "ibtop/demo/demo.h"
 #include "ibtop/source/site_files.h"
 
@@ -43,6 +44,9 @@ static void adopt_demo_rules(struct demo *demo)
 
 bool site_load_rules(struct demo *demo, struct error *error)
 {
+    if (replay_is_wanted() && option_was_given(&asked.jobs))
+        return FAIL_USAGE(error,
+                          "a replay shows the jobs that were recorded, so it cannot take --jobs");
     const char *thresholds = asked.threshold_file;
     if (!thresholds && !demo && access(DEFAULT_THRESHOLD_FILE, R_OK) == 0)
         thresholds = DEFAULT_THRESHOLD_FILE;

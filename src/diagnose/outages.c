@@ -8,6 +8,7 @@ struct outage {
     uint32_t borders; /* its cables to nodes that answer */
     uint32_t border;  /* the live end of one of them */
     uint32_t borders_up;
+    bool adjoins_another;        /* outage */
     uint32_t switches, adapters; /* behind it */
 };
 
@@ -40,8 +41,12 @@ static void spread(struct inquiry *inquiry, struct outage *outage)
         const uint32_t node = queue.items[next];
         FOR_EACH_PORT (port, topology, node) {
             const uint32_t far = far_node(topology, port);
-            if (!is_gone(inquiry, far) || inquiry->nodes[far].outage_head != NO_INDEX)
+            if (!is_gone(inquiry, far) || inquiry->nodes[far].outage_head == outage->head)
                 continue;
+            if (inquiry->nodes[far].outage_head != NO_INDEX) {
+                outage->adjoins_another = true;
+                continue;
+            }
             inquiry->nodes[far].outage_head = outage->head;
             outage->adapters += node_at(topology, far)->kind == NODE_ADAPTER;
             outage->switches += is_switch(topology, far);
@@ -79,7 +84,7 @@ static void report_severed(struct inquiry *inquiry, const struct outage *outage)
 static void report_switch(struct inquiry *inquiry, const struct outage *outage)
 {
     const struct node *node = node_at(inquiry->topology, outage->head);
-    if (outage->borders == 1 && !outage->borders_up) {
+    if (outage->borders == 1 && !outage->borders_up && !outage->adjoins_another) {
         report_severed(inquiry, outage);
         return;
     }
@@ -89,8 +94,8 @@ static void report_switch(struct inquiry *inquiry, const struct outage *outage)
     if (outage->borders && !outage->borders_up) {
         finding->sightings++; /* links that are down need no second look */
         SAY(finding->brief, "switch %s is down", node->label);
-        SAY(finding->why, "the switch is gone: all its %u links to the fabric are down",
-            outage->borders);
+        SAY(finding->why, "the switch is gone, with its %u link%s to the rest of the fabric",
+            outage->borders, plural(outage->borders));
         SAY(finding->advice, "Check the switch's power and its console.");
     } else {
         SAY(finding->brief, "switch %s does not answer", node->label);

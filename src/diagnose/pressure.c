@@ -215,20 +215,27 @@ static void plant_unexplained(struct tracing *tracing)
     grow_trees(tracing, explained);
 }
 
-/* The exit with most traffic not yet accounted for. A switch's must be nearer a root: no cycles. */
+/* Of an exit's traffic that no sender accounts for yet: the least that is enough, else the most. */
+static bool fits_better(double room, double other_room, double sent)
+{
+    const double enough = 0.8 * sent;
+    return room >= enough && other_room >= enough ? room < other_room : room > other_room;
+}
+
+/* A switch port's parent must be nearer a root than itself, so that there are no cycles. */
 static uint32_t choose_parent(const struct tracing *tracing, uint32_t sender)
 {
     const bool ends_here = !is_switch(tracing->topology, port_at(tracing->topology, sender)->node);
     uint32_t parent = NO_INDEX;
-    double most = 0;
+    double parent_room = 0;
     FOR_EACH_PORT (exit, tracing->topology, far_node(tracing->topology, sender)) {
         const struct pressure *pressure = &tracing->at[exit];
         if (tracing->inquiry->ports[exit].root == NO_INDEX || !can_feed(tracing, sender, exit) ||
             (!ends_here && pressure->depth >= tracing->at[sender].depth))
             continue;
         const double room = pressure->sent_gbps - pressure->fed_gbps;
-        if (parent == NO_INDEX || room > most) {
-            most = room;
+        if (parent == NO_INDEX || fits_better(room, parent_room, tracing->at[sender].sent_gbps)) {
+            parent_room = room;
             parent = exit;
         }
     }

@@ -211,13 +211,9 @@ void scheduler_close(struct scheduler *scheduler)
     free(scheduler);
 }
 
-void scheduler_await(struct scheduler *scheduler, nanoseconds patience)
+const struct job_list *scheduler_jobs(struct scheduler *scheduler, nanoseconds patience)
 {
     wait_for(scheduler, &scheduler->answered, scheduler->opened_at + patience);
-}
-
-const struct job_list *scheduler_jobs(struct scheduler *scheduler)
-{
     pthread_mutex_lock(&scheduler->lock);
     const struct job_list *jobs = job_list_hold(scheduler->jobs);
     pthread_mutex_unlock(&scheduler->lock);

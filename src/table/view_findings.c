@@ -134,4 +134,5 @@ const struct view findings_view = {
     .list = list_findings,
     .health = row_health,
     .port_of = finding_port,
+    .shows_jobs = true,
 };

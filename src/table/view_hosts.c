@@ -205,6 +205,7 @@ const struct view hosts_view = {
     .badness = host_badness,
     .health = host_health,
     .is_nonzero = host_is_nonzero,
+    .shows_jobs = true,
 };
 
 static const struct job_figures *job_of(const struct scene *scene, struct row row)
@@ -292,5 +293,6 @@ const struct view jobs_view = {
     .badness = job_badness,
     .health = job_health,
     .is_nonzero = job_is_nonzero,
+    .shows_jobs = true,
     .problem = jobs_problem,
 };

@@ -95,7 +95,7 @@ TEST(a_dead_switch_is_one_finding)
     pull_all("leaf3", 21, 22);
     assert_findings_after(1, "critical unreachable leaf3");
     assert_contains(worst()->why,
-                    "all its 2 links to the fabric are down; lost with it: 8 adapters");
+                    "with its 2 links to the rest of the fabric; lost with it: 8 adapters");
     assert_ptr_equal(diagnosis_of_port(stage->diagnosis, stage_index(stage, "spine2/3")), worst());
     pull_all("spine1", 1, 2);
     assert_findings_after(1, "critical unreachable leaf3; critical unreachable spine1");

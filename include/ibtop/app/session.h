@@ -9,6 +9,7 @@ struct session_plan {
     bool reads_fabric;
     bool needs_fabric;     /* fail without it, instead of going on with a fabric_problem */
     bool reads_host;       /* local ports and queue pairs */
+    bool ignores_jobs;     /* so squeue is not asked */
     bool interactive;      /* keeps history, and may start from the last run's topology */
     bool prints_intervals; /* so --follow starts at the start of the recording, not its end */
     uint64_t samples;      /* the baseline included; 0 for no end */

@@ -16,7 +16,8 @@ struct scheduler *scheduler_open(const struct scheduler_settings *settings, stru
 /* Ends a squeue that is still running. NULL is allowed. */
 void scheduler_close(struct scheduler *scheduler);
 
-/* Waits for the first answer, but for no longer than this since the scheduler was opened. */
-void scheduler_await(struct scheduler *scheduler, nanoseconds patience);
-/* Release it. It is NULL when there is no squeue, and the same list until the jobs change. */
-const struct job_list *scheduler_jobs(struct scheduler *scheduler);
+/*
+ * Release it. It is NULL when there is no squeue, and the same list until the jobs change. Until
+ * `patience` after the opening, it waits for the first answer.
+ */
+const struct job_list *scheduler_jobs(struct scheduler *scheduler, nanoseconds patience);

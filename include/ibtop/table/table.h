@@ -86,7 +86,8 @@ struct view {
     uint32_t (*port_of)(const struct scene *scene, struct row row);
     uint32_t attributes; /* optional attributes that batch reads on every port */
     bool is_local;       /* about this host, so it needs no fabric */
-    /* For a local view: why it cannot be read at all, or "". */
+    bool shows_jobs;
+    /* Why it cannot be read at all, or "". */
     const char *(*problem)(const struct model *model);
 };
 
