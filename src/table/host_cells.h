@@ -40,9 +40,9 @@ const char *queue_pair_problem(const struct model *model);
      true, 1, 7}, \
     {"rx_gbps", "RX Gb/s", "received, in Gb/s, where bytes are counted", fill, \
      FLOW_RECEIVED + FLOW_GBPS, UNIT_GBPS, true, 1, 7}, \
-    {"tx_gbps_max", "TX BOUND", "where they are not: the most Gb/s that the packets sent could " \
+    {"tx_gbps_max", "TX ≤Gb/s", "where they are not: the most Gb/s that the packets sent could " \
      "hold", fill, FLOW_GBPS_MAX, UNIT_GBPS, true, bound_priority, 8}, \
-    {"rx_gbps_max", "RX BOUND", "the same bound for the packets received", fill, \
+    {"rx_gbps_max", "RX ≤Gb/s", "the same bound for the packets received", fill, \
      FLOW_RECEIVED + FLOW_GBPS_MAX, UNIT_GBPS, true, bound_priority, 8}
 
 /* `fill` gets an enum symptom. */

@@ -62,11 +62,19 @@ static void put_graph(struct pen *pen, struct trend trend, const char *title, do
     }
 }
 
+const char *const port_series_titles[SERIES_COUNT] = {"TX Gb/s", "RX Gb/s", "Wait ticks/s",
+                                                      "Errors/s"};
+
+int history_lines(const struct pen *pen)
+{
+    return pen->grid->height < 40 ? 6 : 10;
+}
+
 void put_history(struct pen *pen, struct trend trend, double full_gbps,
                  const char *const titles[SERIES_COUNT])
 {
     static const enum role roles[] = {ROLE_TRANSMIT, ROLE_RECEIVE, ROLE_WAIT, ROLE_CRITICAL};
-    const int width = (pen->width - GRAPH_GAP) / 2, height = pen->height < 30 ? 2 : 4;
+    const int width = (pen->width - GRAPH_GAP) / 2, height = history_lines(pen) / 2 - 1;
     for (enum series series = 0; series < SERIES_COUNT; series++) {
         const bool on_right = series % 2;
         struct pen half = pen_column(pen, on_right ? width + GRAPH_GAP : 0, width);

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "ibtop/base/text.h"
 #include "ibtop/ui/fit.h"
 #include "ibtop/ui/listing.h"
@@ -111,6 +113,22 @@ static void draw_headings(const struct listing *listing, struct pen pen)
     }
 }
 
+/* A figure has the colour of its graph. */
+static enum role column_role(const struct column *column)
+{
+    static const struct {
+        const char *prefix;
+        enum role role;
+    } roles[] = {{"tx_gbps", ROLE_TRANSMIT},
+                 {"rx_gbps", ROLE_RECEIVE},
+                 {"wait", ROLE_WAIT},
+                 {"error", ROLE_CRITICAL}};
+    for (size_t i = 0; i < COUNT_OF(roles); i++)
+        if (strncmp(column->name, roles[i].prefix, strlen(roles[i].prefix)) == 0)
+            return strcmp(column->name, "errors_total") == 0 ? ROLE_TEXT : roles[i].role;
+    return ROLE_TEXT;
+}
+
 static void draw_row(const struct listing *listing, const struct scene *scene, struct row row,
                      struct pen pen, cell_painter *paint)
 {
@@ -133,7 +151,7 @@ static void draw_row(const struct listing *listing, const struct scene *scene, s
         struct cell cell;
         table_cell(column, scene, row, &cell);
         const bool coloured = health != HEALTH_FINE && first;
-        put_cell(&field, coloured ? health_role(health) : ROLE_TEXT, &cell, column->unit,
+        put_cell(&field, coloured ? health_role(health) : column_role(column), &cell, column->unit,
                  field.width);
     }
 }

@@ -3,7 +3,7 @@
 #include "ibtop/base/text.h"
 #include "ibtop/ui/ui.h"
 
-enum { FEWEST_TABLE_LINES = 5 };
+enum { FEWEST_TABLE_LINES = 5, TABLE_STEP = 5 };
 
 struct page page_at(struct place place)
 {
@@ -79,12 +79,21 @@ static int draw_above(const struct page *page, const struct ui *ui, const struct
     return SMALLER(above.y, above.height);
 }
 
+/* A short table leaves its room to the detail, in steps, so that a row more moves nothing. */
+static int detail_height(const struct page *page, int room)
+{
+    const int least = room >= 2 * page->kind->detail_lines ? page->kind->detail_lines : 0;
+    const int rows = (int)SMALLER(page->listing.unfiltered, (size_t)room);
+    const int unused = room - (rows / TABLE_STEP + 1) * TABLE_STEP - 1;
+    return LARGER(unused >= FEWEST_TABLE_LINES ? unused : 0, least);
+}
+
 static void draw_table(struct page *page, const struct ui *ui, const struct pen *pen)
 {
     const struct page_kind *kind = page->kind;
     const struct row *row = listing_selected(&page->listing);
     const int top = draw_above(page, ui, pen), room = pen->height - top;
-    const int below = row && room >= 2 * kind->detail_lines ? kind->detail_lines : 0;
+    const int below = row && kind->detail ? detail_height(page, room) : 0;
     const struct pen table = pen_within(pen, 0, top, pen->width, room - below);
     page->lines = LARGER(table.height - 1, 1);
     listing_draw(&page->listing, ui->scene, &table, kind->paint);

@@ -66,6 +66,8 @@ static void draw_node(struct pen *pen, const struct ui *ui, const struct page *p
     const struct finding *finding = diagnosis_of_node(ui->scene->diagnosis, page->subject);
     if (finding && finding->end.port == NO_INDEX)
         put_finding(pen, ui->scene, finding);
+    if (node->port_count < 2)
+        return;
     pen->y += pen->height > 20;
     put_port_map(pen, ui->scene, node, listing_selected(&page->listing));
     pen->y += pen->height > 20;
@@ -78,6 +80,7 @@ const struct page_kind node_page = {
     .list = list_node_ports,
     .keeps_order = true,
     .draw = draw_node,
+    .detail = put_port_detail,
     .if_empty = "None of its ports is read.",
     .reads_node = true,
 };

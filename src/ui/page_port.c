@@ -9,7 +9,7 @@
 #include "ibtop/ui/pages.h"
 #include "ibtop/ui/ui.h"
 
-enum { LABEL_WIDTH = 10, MOST_END_WIDTH = 56, RATE_WIDTH = 18 };
+enum { LABEL_WIDTH = 10, MOST_END_WIDTH = 56, RATE_WIDTH = 18, FINDING_LINES = 5, ENDS_LINES = 8 };
 
 typedef void end_painter(struct pen *pen, const struct scene *scene, uint32_t port);
 
@@ -179,24 +179,52 @@ static void put_verdict(struct pen *pen, const struct scene *scene, uint32_t por
         put_rule(pen, "");
 }
 
+static void put_port_history(struct pen *pen, const struct model *model, uint32_t port)
+{
+    char label[PORT_LABEL_SIZE], title[PAGE_NAME_SIZE];
+    port_label(label, model->topology, port);
+    put_rule(pen, text_format(title, sizeof title, "History of %s", label));
+    put_history(pen, (struct trend){&model->history, port},
+                link_gbps(port_at(model->topology, port)->rate), port_series_titles);
+}
+
+void put_port_preview(struct pen *pen, const struct scene *scene, const struct finding *finding,
+                      uint32_t port)
+{
+    const int top = pen->y;
+    if (finding) {
+        put_rule(pen, "");
+        put_finding(pen, scene, finding);
+        pen->y = LARGER(pen->y, top + FINDING_LINES);
+    }
+    if (port == NO_INDEX || pen->height - pen->y < ENDS_LINES)
+        return;
+    put_rule(pen, "");
+    put_ends(pen, scene, port);
+    if (pen->height - pen->y > history_lines(pen))
+        put_port_history(pen, scene->model, port);
+}
+
+void put_port_detail(struct pen *pen, const struct scene *scene, struct row row)
+{
+    put_port_preview(pen, scene, diagnosis_of_port(scene->diagnosis, row.subject), row.subject);
+}
+
 static void draw_port(struct pen *pen, const struct ui *ui, const struct page *page)
 {
-    static const char *const titles[] = {"TX Gb/s", "RX Gb/s", "Wait ticks/s", "Errors/s"};
     const struct scene *scene = ui->scene;
     const uint32_t port = page->subject;
-    const struct topology *topology = scene->model->topology;
-    char label[PORT_LABEL_SIZE], title[PAGE_NAME_SIZE];
     put_verdict(pen, scene, port);
     put_ends(pen, scene, port);
     put_full_advice(pen, ui, port, 0, CORE_COUNTERS);
     pen->y += pen->height > 30;
-    put_rule(pen,
-             text_format(title, sizeof title, "History of %s", port_label(label, topology, port)));
-    put_history(pen, (struct trend){&scene->model->history, port},
-                link_gbps(port_at(topology, port)->rate), titles);
+    put_port_history(pen, scene->model, port);
     end_line(pen);
     put_rule(pen, "Virtual lanes, in the last interval");
-    put_lanes(pen, scene, port);
+    put_lanes(pen, scene, port, lanes_in_use);
+    put_paragraph(pen, ROLE_FAINT,
+                  "Ticks are wait, and 'filled' is the share of intervals that ended with that "
+                  "counter at its limit. ≥ marks one that reached its limit meanwhile.");
     put_full_advice(pen, ui, port, CORE_COUNTERS, COUNTER_COUNT);
     put_counters(pen, scene, port);
 }

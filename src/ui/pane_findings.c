@@ -52,17 +52,17 @@ void put_finding(struct pen *pen, const struct scene *scene, const struct findin
     put_jobs_touched(pen, scene->diagnosis, finding);
 }
 
-static void put_finding_detail(struct pen *pen, const struct scene *scene, struct row row)
-{
-    put_rule(pen, "");
-    put_finding(pen, scene, diagnosis_finding(scene->diagnosis, row.subject));
-}
-
 static struct spot locate_finding(const struct scene *scene, struct row row)
 {
     const struct finding *finding = diagnosis_finding(scene->diagnosis, row.subject);
     const struct finding_end *end = finding->end.node == NO_INDEX ? &finding->peer : &finding->end;
     return end->guid ? (struct spot){end->node, end->port} : NO_SPOT;
+}
+
+static void put_finding_detail(struct pen *pen, const struct scene *scene, struct row row)
+{
+    put_port_preview(pen, scene, diagnosis_finding(scene->diagnosis, row.subject),
+                     locate_finding(scene, row).port);
 }
 
 static struct place open_finding(const struct scene *scene, struct row row)

@@ -98,14 +98,6 @@ static void draw_host(struct pen *pen, const struct ui *ui, const struct page *p
     put_usage(pen, &host->usage);
 }
 
-static void put_rail_detail(struct pen *pen, const struct scene *scene, struct row row)
-{
-    const struct finding *finding = diagnosis_of_port(scene->diagnosis, row.subject);
-    if (finding)
-        put_rule(pen, "");
-    put_finding(pen, scene, finding);
-}
-
 static bool paint_rail(struct pen *pen, const struct scene *scene, const struct column *column,
                        struct row row)
 {
@@ -151,8 +143,7 @@ const struct page_kind host_page = {
     .list = list_rails,
     .draw = draw_host,
     .paint = paint_rail,
-    .detail = put_rail_detail,
-    .detail_lines = 7,
+    .detail = put_port_detail,
 };
 
 static struct place open_host(const struct scene *scene, struct row row)

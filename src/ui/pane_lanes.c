@@ -52,9 +52,10 @@ static void fill_worst_lane(const struct scene *scene, struct row row, int unuse
 
 static void put_heat(struct pen *pen, const struct measure *wait, uint64_t most, bool in_use)
 {
-    if (wait->status == STATUS_FULL)
-        put_repeated(pen, wait->at_least.known ? ROLE_CRITICAL : ROLE_UNKNOWN,
-                     wait->at_least.known ? L'█' : 'F', LANE_WIDTH);
+    if (wait->status == STATUS_FULL && wait->at_least.known)
+        put_repeated(pen, ROLE_CRITICAL, L'█', LANE_WIDTH);
+    else if (wait->status == STATUS_FULL)
+        put_field(pen, ROLE_UNKNOWN, "F", LANE_WIDTH, ALIGN_LEFT);
     else if (wait->delta.value)
         put_repeated(pen, ROLE_WAIT, L"░▒▓"[SMALLER(3 * wait->delta.value / most, 2)], LANE_WIDTH);
     else
@@ -74,8 +75,7 @@ static bool paint_lanes(struct pen *pen, const struct scene *scene, const struct
         return false;
     if (!model_has_read(model, port, ATTRIBUTE_VL_WAIT)) {
         const bool lacking = model_measure(model, port, VL_WAIT).status == STATUS_UNSUPPORTED;
-        put_text(pen, ROLE_FAINT,
-                 lacking ? "total only: no lane counters" : "select it to read lanes");
+        put_text(pen, ROLE_FAINT, lacking ? "total only: no lane counters" : "lanes not read yet");
         return true;
     }
     uint64_t most;
@@ -97,7 +97,7 @@ static double wait_badness(const struct scene *scene, struct row row)
 static void put_lanes_detail(struct pen *pen, const struct scene *scene, struct row row)
 {
     put_rule(pen, "· none  ░▒▓ less to most  █ filled meanwhile  F stuck full: C clears");
-    put_lanes(pen, scene, row.subject);
+    put_lanes(pen, scene, row.subject, lanes_that_counted);
 }
 
 static const struct column columns[] = {
@@ -124,7 +124,8 @@ const struct page_kind lanes_pane = {
     &lanes_view,
     .paint = paint_lanes,
     .detail = put_lanes_detail,
-    .detail_lines = 7,
+    .detail_lines = 6,
     .if_empty = "No port is known to have waited in the last interval.",
     .reads_port = true,
+    .reads_lanes = true,
 };

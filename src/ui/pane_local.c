@@ -43,7 +43,6 @@ static bool name_local(const struct scene *scene, uint32_t index, char *text, si
 
 static void draw_local(struct pen *pen, const struct ui *ui, const struct page *page)
 {
-    static const char *const titles[] = {"TX Gb/s", "RX Gb/s", "Wait ticks/s", "Errors/s"};
     const struct local_stats *stats = local_of(ui->scene, page->subject);
     const struct local_port *port = &stats->port;
     const double gbps = port->mbps ? port->mbps / 1e3 : NAN;
@@ -60,7 +59,7 @@ static void draw_local(struct pen *pen, const struct ui *ui, const struct page *
     if (!page->listing.nonzero) {
         put_rule(pen, "History");
         put_history(pen, (struct trend){&ui->scene->model->host->port_history, page->subject}, gbps,
-                    titles);
+                    port_series_titles);
     }
     put_rule(pen, "Counters");
     put_named_counters(pen, &stats->counters, page->listing.nonzero);

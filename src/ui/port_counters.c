@@ -17,15 +17,19 @@ static void cell_rise(struct cell *cell, const struct measure *measure, uint64_t
         cell_real(cell, (double)measure->at_least.value * (double)scale);
 }
 
-uint32_t lanes_in_use(const struct model *model, uint32_t port)
+uint32_t lanes_that_counted(const struct model *model, uint32_t port)
 {
-    if (port == NO_INDEX)
-        return 0;
-    uint32_t lanes = BIT(SMALLER(port_at(model->topology, port)->vl_count, VL_COUNT)) - 1;
-    for (enum counter counter = VL_PACKETS; counter < COUNTER_COUNT; counter++)
+    uint32_t lanes = BIT(0);
+    for (enum counter counter = VL_PACKETS; port != NO_INDEX && counter < COUNTER_COUNT; counter++)
         if (model_measure(model, port, counter).total.value)
             lanes |= BIT((counter - VL_PACKETS) % VL_COUNT);
-    return lanes | BIT(0);
+    return lanes;
+}
+
+uint32_t lanes_in_use(const struct model *model, uint32_t port)
+{
+    const unsigned count = port == NO_INDEX ? 0 : port_at(model->topology, port)->vl_count;
+    return (BIT(SMALLER(count, VL_COUNT)) - 1) | lanes_that_counted(model, port);
 }
 
 /* An optional counter that has never been read is still to come, not stale. */
@@ -56,7 +60,7 @@ static void put_end_headings(struct pen *pen, const struct scene *scene, const u
 static void put_lane_headings(struct pen *pen, int start)
 {
     pen->x = start;
-    put_format(pen, ROLE_FAINT, "%*s%*s%*s%*s", LANE_FIGURE_WIDTH, "wait", LANE_FIGURE_WIDTH - 1,
+    put_format(pen, ROLE_FAINT, "%*s%*s%*s%*s", LANE_FIGURE_WIDTH, "ticks", LANE_FIGURE_WIDTH - 1,
                "filled", LANE_FIGURE_WIDTH, "packets", LANE_FIGURE_WIDTH + 1, "bytes");
 }
 
@@ -77,10 +81,10 @@ static void put_lane(struct pen *pen, const struct model *model, uint32_t port, 
     put_cell(pen, ROLE_TEXT, &rise, UNIT_BYTES, LANE_FIGURE_WIDTH + 1);
 }
 
-void put_lanes(struct pen *pen, const struct scene *scene, uint32_t port)
+void put_lanes(struct pen *pen, const struct scene *scene, uint32_t port, lane_chooser *choose)
 {
     const uint32_t ends[] = {port, shown_peer(scene, port)};
-    const uint32_t lanes = lanes_in_use(scene->model, port) | lanes_in_use(scene->model, ends[1]);
+    const uint32_t lanes = choose(scene->model, port) | choose(scene->model, ends[1]);
     put_end_headings(pen, scene, ends, LANE_LABEL_WIDTH, LANE_END_WIDTH, put_lane_headings);
     for (unsigned lane = 0; lane < VL_COUNT; lane++) {
         if (!(lanes & BIT(lane)))
@@ -92,9 +96,6 @@ void put_lanes(struct pen *pen, const struct scene *scene, uint32_t port)
                 put_lane(pen, scene->model, ends[end], lane);
         end_line(pen);
     }
-    put_paragraph(pen, ROLE_FAINT,
-                  "Wait is in ticks. ≥ marks a counter that reached its limit meanwhile, and "
-                  "'filled' is the share of intervals that ended with wait at its limit.");
 }
 
 static enum role counter_role(enum counter counter, const struct measure *measure)

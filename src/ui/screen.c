@@ -24,7 +24,7 @@ static void put_query(struct pen *pen, const struct page *page)
     if (*listing->filter)
         put_format(pen, ROLE_WARNING, "filter: %s  ", listing->filter);
     if (listing->nonzero)
-        put_format(pen, ROLE_WARNING, "only errors%s  ", listing->view ? " or wait" : "");
+        put_text(pen, ROLE_WARNING, listing->view ? "only non-zero rows  " : "only errors  ");
     if (listing->sort)
         put_format(pen, ROLE_FAINT, "sorted by %s  ", column_heading(listing->sort));
     if (listing->reverse)

@@ -152,10 +152,16 @@ struct interest ui_interest(struct ui *ui)
 {
     const struct page *page = ui_page(ui);
     const struct spot spot = page_spot(page, ui->scene);
-    return (struct interest){
+    struct interest interest = {
         .node = page->kind->reads_node ? spot.node : NO_INDEX,
         .port = page->kind->reads_port ? spot.port : NO_INDEX,
     };
+    const struct listing *listing = &page->listing;
+    const size_t end =
+        SMALLER(listing->top + SMALLER((size_t)page->lines, MOST_LANE_PORTS), listing->rows.count);
+    for (size_t i = listing->top; page->kind->reads_lanes && i < end; i++)
+        interest.lane_ports[interest.lane_port_count++] = listing->rows.items[i].subject;
+    return interest;
 }
 
 void ui_say(struct ui *ui, enum role role, const char *format, ...)

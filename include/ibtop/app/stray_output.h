@@ -1,4 +1,4 @@
-/* What libraries and child programs print while the screen is up would tear it. This holds it. */
+/* What libraries print while the screen is up would tear it. This holds it. */
 #pragma once
 
 /* Diverts standard output and error, where they are a terminal. Returns a descriptor to poll. */

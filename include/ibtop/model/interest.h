@@ -2,11 +2,15 @@
 
 #include <stdint.h>
 
+enum { MOST_LANE_PORTS = 64 };
+
 /* What is being looked at, and so what a sweep reads beyond the core counters. */
 struct interest {
     uint32_t attributes; /* optional attributes to read on every port */
     uint32_t node;       /* read first and in full; or NO_INDEX */
     uint32_t port;       /* this port and its far end are read in full; or NO_INDEX */
+    uint32_t lane_ports[MOST_LANE_PORTS]; /* their lane wait is on screen */
+    uint32_t lane_port_count;
 };
 
 #define NO_INTEREST ((struct interest){.node = UINT32_MAX, .port = UINT32_MAX})

@@ -21,5 +21,8 @@ void put_sparkline(struct pen *pen, struct trend trend, int width);
  * NAN. */
 void put_history(struct pen *pen, struct trend trend, double full_gbps,
                  const char *const titles[SERIES_COUNT]);
+extern const char *const port_series_titles[SERIES_COUNT];
+/* How many the four graphs take. */
+int history_lines(const struct pen *pen);
 /* `share` runs from 0 to 1. */
 void put_bar(struct pen *pen, enum role role, double share, int width);

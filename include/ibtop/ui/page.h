@@ -36,7 +36,7 @@ struct page_kind {
     void (*draw)(struct pen *pen, const struct ui *ui, const struct page *page);
     /* More about the selected row, below the table. */
     void (*detail)(struct pen *pen, const struct scene *scene, struct row row);
-    int detail_lines;
+    int detail_lines; /* that it keeps when the table is long */
     cell_painter *paint;
     bool only_nonzero; /* rows without errors or wait are never listed */
     /* Why there are no rows: what `why_empty` gives unless that is NULL or "", else `if_empty`. */
@@ -48,6 +48,7 @@ struct page_kind {
     struct spot (*locate)(const struct scene *scene, struct row row);
     /* What the sweep should read beyond the usual, for the selected spot. */
     bool reads_node, reads_port;
+    bool reads_lanes;                  /* of each row on screen */
     bool filters_errors;               /* a text that heeds `listing.nonzero` */
     const struct page_kind *regrouped; /* the same pane, grouped in the next way */
 };

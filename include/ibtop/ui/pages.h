@@ -24,13 +24,22 @@ void put_fact(struct pen *pen, const char *label, const char *value);
 
 /* The evidence, since when, who suffers, and what to do. NULL draws nothing. */
 void put_finding(struct pen *pen, const struct scene *scene, const struct finding *finding);
+/* As much as fits below a table of: the port's finding, both ends of its cable, its history. */
+void put_port_preview(struct pen *pen, const struct scene *scene, const struct finding *finding,
+                      uint32_t port);
+/* The same for a row whose subject is a port. */
+void put_port_detail(struct pen *pen, const struct scene *scene, struct row row);
+
+/* Gives a set of a port's lanes. The port may be NO_INDEX. */
+typedef uint32_t lane_chooser(const struct model *model, uint32_t port);
+lane_chooser lanes_that_counted;
+/* Those, and the ones in operation. */
+lane_chooser lanes_in_use;
 /* Wait, packets and data for each lane at both ends. */
-void put_lanes(struct pen *pen, const struct scene *scene, uint32_t port);
+void put_lanes(struct pen *pen, const struct scene *scene, uint32_t port, lane_chooser *choose);
 void put_counters(struct pen *pen, const struct scene *scene, uint32_t port);
 /* The other end, if it is read and still plugged into this port; else NO_INDEX. */
 uint32_t shown_peer(const struct scene *scene, uint32_t port);
-/* The lanes that are in operation, or that have counted something. */
-uint32_t lanes_in_use(const struct model *model, uint32_t port);
 
 /* The parts of a table of counters: held, new and in the last interval, then the meaning. */
 void put_counter_headings(struct pen *pen, int start);

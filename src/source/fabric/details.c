@@ -86,6 +86,9 @@ static void ask_what_is_shown(struct fabric *fabric, const struct interest *inte
         if (wanted)
             ask_port(fabric, port, wanted & OPTIONAL_ATTRIBUTES);
     }
+    for (uint32_t i = 0; i < interest->lane_port_count; i++)
+        if (interest->lane_ports[i] < topology->ports.count)
+            ask_port(fabric, interest->lane_ports[i], BIT(ATTRIBUTE_VL_WAIT));
 }
 
 static int by_score(const void *left, const void *right)
