@@ -91,6 +91,10 @@ static struct finding *report_full_link(struct inquiry *inquiry, uint32_t port)
     SAY(finding->brief, "congestion root");
     SAY(finding->why, "the link to %s is full", finding->peer.label);
     say_use(inquiry, finding, port);
+    if (ledger_find(inquiry, FINDING_DEGRADED, cable_of(inquiry->topology, port))) {
+        SAY(finding->advice, "The link is degraded: restore its rate first.");
+        return finding;
+    }
     SAY(finding->advice, "%s",
         is_switch(inquiry->topology, finding->peer.node)
             ? "More is routed over this link than it carries. Check for missing or degraded links "

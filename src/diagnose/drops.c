@@ -8,6 +8,9 @@
 /* The interval of a change and the next, since the two ends are not read at one moment. */
 enum { SETTLING_INTERVALS = 2 };
 
+/* The subnet manager must make a link active again, and the sweep must come back to its node. */
+#define TIME_TO_RECOVER (30 * SECOND)
+
 static void add_drops(struct drops *drops, uint64_t count, nanoseconds at)
 {
     const size_t added = SMALLER(count, MOST_FLAPS);
@@ -79,6 +82,12 @@ static struct flaps flaps_of_cable(const struct inquiry *inquiry, uint32_t cable
             most = flaps;
     }
     return most;
+}
+
+bool dropped_lately(const struct inquiry *inquiry, uint32_t port)
+{
+    const struct flaps flaps = flaps_of_cable(inquiry, cable_of(inquiry->topology, port));
+    return flaps.count && inquiry->model->at - flaps.last_at < TIME_TO_RECOVER;
 }
 
 static const struct host *host_on(const struct inquiry *inquiry, uint32_t cable)

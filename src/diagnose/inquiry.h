@@ -147,8 +147,9 @@ void episode_append_pace(const struct inquiry *inquiry, const struct episode *ep
 
 /* The detectors, in the order in which they run. */
 
-void detect_outages(struct inquiry *inquiry);
+void detect_lost_switches(struct inquiry *inquiry);
 void detect_link_drops(struct inquiry *inquiry);
+void detect_silent_nodes(struct inquiry *inquiry);
 void detect_bad_cables(struct inquiry *inquiry);
 void detect_discards(struct inquiry *inquiry);
 void detect_degraded_links(struct inquiry *inquiry);
@@ -158,6 +159,8 @@ void detect_congestion(struct inquiry *inquiry);
 void detect_rail_imbalance(struct inquiry *inquiry);
 void detect_held_errors(struct inquiry *inquiry);
 
+/* drops.c: whether the cable went down so recently that silence beyond it is no news. */
+bool dropped_lately(const struct inquiry *inquiry, uint32_t port);
 /* local.c: in place of those that need the far end. */
 void detect_local_faults(struct inquiry *inquiry);
 /* degraded.c: the reason, such as "it was 4x HDR before", names the proper rate in its middle. */

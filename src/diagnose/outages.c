@@ -112,7 +112,7 @@ static bool is_free_switch(const struct inquiry *inquiry, uint32_t node)
            inquiry->nodes[node].outage_head == NO_INDEX;
 }
 
-static void detect_lost_switches(struct inquiry *inquiry)
+void detect_lost_switches(struct inquiry *inquiry)
 {
     VECTOR(struct outage) outages = {0};
     for (uint32_t node = 0; node < inquiry->topology->nodes.count; node++) {
@@ -181,11 +181,13 @@ static void report_silent(struct inquiry *inquiry, uint32_t port, const struct h
     SAY(finding->advice, "Check whether the host is hung, and its driver's messages in dmesg.");
 }
 
-static void detect_silent_end_nodes(struct inquiry *inquiry)
+static void report_silent_end_nodes(struct inquiry *inquiry)
 {
     for (uint32_t node = 0; node < inquiry->topology->nodes.count; node++) {
         const uint32_t port = silent_port(inquiry, node);
         if (port == NO_INDEX || is_switch(inquiry->topology, node))
+            continue;
+        if (dropped_lately(inquiry, port))
             continue;
         const struct host *host = cluster_host(inquiry->cluster, node);
         if (!host || !host_is_silent(inquiry, host))
@@ -207,10 +209,9 @@ static void retract_explained(struct inquiry *inquiry)
     }
 }
 
-void detect_outages(struct inquiry *inquiry)
+void detect_silent_nodes(struct inquiry *inquiry)
 {
-    detect_lost_switches(inquiry);
-    detect_silent_end_nodes(inquiry);
+    report_silent_end_nodes(inquiry);
     retract_explained(inquiry);
 }
 

@@ -112,6 +112,15 @@ TEST(one_lost_answer_is_no_outage)
     assert_findings_after(2, "warning unreachable gpu2 mlx5_0");
 }
 
+TEST(silence_just_after_a_drop_is_no_outage)
+{
+    stage_sweep(stage, 1);
+    bounce("leaf1/5");
+    stage_port(stage, "gpu2 mlx5_0")->silent = true;
+    assert_findings_after(30, "");
+    assert_findings_after(2, "warning unreachable gpu2 mlx5_0");
+}
+
 TEST(a_local_port_that_is_down_blames_nobody_else)
 {
     stage_train(stage, "leaf2/3", (struct link_rate){1, SPEED_HDR});
@@ -262,6 +271,7 @@ int main(void)
         STAGED(a_host_that_reboots_is_one_finding_and_no_flap),
         STAGED(a_dead_switch_is_one_finding),
         STAGED(one_lost_answer_is_no_outage),
+        STAGED(silence_just_after_a_drop_is_no_outage),
         STAGED(a_local_port_that_is_down_blames_nobody_else),
         STAGED(a_link_is_judged_by_its_siblings),
         STAGED(slower_adapters_and_split_ports_are_no_fault),
