@@ -43,6 +43,8 @@ static bool react(struct fabric *fabric, const struct reading *reading, enum cou
     if (counter == LINK_DOWNED || counter == LINK_RECOVERIES ||
         (counter == RCV_DATA && port->state != LINK_ACTIVE))
         links_suspect(fabric, reading->port);
+    /* The cable may have been moved. */
+    fabric->recheck.wanted |= counter == LINK_DOWNED && change.rise;
     /* New errors send someone to a cable, so they must be this port's. */
     if (change.status == STATUS_RESET || counter < ERROR_COUNTERS)
         return false;

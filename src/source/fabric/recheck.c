@@ -34,6 +34,7 @@ bool recheck_first(struct fabric *fabric, const struct topology *cached, struct 
     for (size_t i = 0; i < fabric->agent_count; i++)
         fabric->agents[i].verified = !cached;
     fabric->recheck.ended_at = fabric_now(fabric);
+    fabric->recheck.from_guess = fabric->recheck.urgent = cached && fabric->settings.cache_is_a_guess;
     fabric->progress->gently = true;
     return true;
 }
@@ -54,6 +55,9 @@ static void note_differences(struct fabric *fabric, const struct topology *befor
         const struct port *was = port_at(before, port);
         const struct port *now = port_at(fabric->topology, port);
         struct agent *agent = agent_of(fabric, port);
+        /* Sweeps find changes of state and rate by themselves. */
+        if (was->lid != now->lid || was->peer != now->peer)
+            fabric->recheck.fruitless = 0;
         if (was->lid != now->lid)
             *agent = (struct agent){.probing = agent->probing};
         if (was->state != now->state || !link_rates_equal(was->rate, now->rate))
@@ -61,6 +65,13 @@ static void note_differences(struct fabric *fabric, const struct topology *befor
         if (was->state != LINK_ACTIVE && now->state == LINK_ACTIVE)
             agent->muted = 0;
     }
+}
+
+/* What only the last run knew of was not linked in this one. */
+static void forget_down_links(struct topology *topology)
+{
+    for (size_t port = 0; port < topology->ports.count; port++)
+        topology->ports.items[port].cabled = port_is_up(&topology->ports.items[port]);
 }
 
 static void adopt_found(struct fabric *fabric)
@@ -73,6 +84,9 @@ static void adopt_found(struct fabric *fabric)
     recheck->fruitless++;
     struct topology *merged = recheck->found ? named_and_merged(fabric, recheck->found) : NULL;
     recheck->found = NULL;
+    if (merged && recheck->from_guess)
+        forget_down_links(merged);
+    recheck->from_guess &= !merged;
     if (!merged || topology_equal(merged, fabric->topology)) {
         topology_release(merged);
         return;
@@ -81,7 +95,6 @@ static void adopt_found(struct fabric *fabric)
     fabric_adopt(fabric, merged);
     note_differences(fabric, before);
     topology_release(before);
-    recheck->fruitless = 0;
 }
 
 static bool is_due(const struct fabric *fabric)

@@ -46,7 +46,7 @@ struct recheck {
     nanoseconds ended_at, took;
     unsigned fruitless; /* in a row */
     atomic_bool finished;
-    bool running, wanted, urgent;
+    bool running, wanted, urgent, from_guess;
 };
 
 struct fabric {
