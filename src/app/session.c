@@ -10,6 +10,7 @@
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/app/site.h"
+#include "ibtop/app/warm_start.h"
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/source/counter_sets.h"
 #include "ibtop/source/host.h"
@@ -71,7 +72,10 @@ static bool open_event_sinks(struct session *session, struct error *error)
 
 static bool start_collector(struct session *session, struct error *error)
 {
-    const struct fabric_access *access = &session->access;
+    struct fabric_access *access = &session->access;
+    access->fabric.cache_is_a_guess = session->plan.interactive && !access->demo && !access->cached;
+    if (access->fabric.cache_is_a_guess)
+        access->cached = warm_start_load();
     const struct collector_plan plan = {
         .reads_fabric = session->plan.reads_fabric,
         .needs_fabric = session->plan.needs_fabric,
@@ -131,6 +135,8 @@ void session_close(struct session *session)
     if (!session)
         return;
     collector_stop(session->collector);
+    if (session->access.fabric.cache_is_a_guess)
+        warm_start_save(session->model->topology);
     scheduler_close(session->scheduler);
     travel_close(session->travel);
     struct error error;

@@ -55,7 +55,7 @@ void demo_describe(struct demo *demo, uint32_t node, const void *bytes, size_t s
     char *description = demo_node(demo, node)->description;
     memset(description, 0, DESCRIPTION_BYTES);
     memcpy(description, bytes, SMALLER(size, (size_t)DESCRIPTION_BYTES));
-    text_clean(demo->wiring->nodes.items[node].name, NAME_SIZE, description, DESCRIPTION_BYTES);
+    node_set_name(&demo->wiring->nodes.items[node], description, DESCRIPTION_BYTES);
 }
 
 static uint32_t add_node(struct demo *demo, const struct product *product, const char *description)

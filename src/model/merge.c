@@ -116,3 +116,9 @@ struct topology *topology_merge(const struct topology *known, const struct topol
     topology_finish(merged);
     return merged;
 }
+
+void topology_forget_down_links(struct topology *topology)
+{
+    for (size_t port = 0; port < topology->ports.count; port++)
+        topology->ports.items[port].cabled = port_is_up(&topology->ports.items[port]);
+}

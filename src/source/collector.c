@@ -54,13 +54,11 @@ static struct fabric *open_fabric(struct collector *collector)
     const struct collector_plan *plan = &collector->plan;
     struct fabric *fabric = fabric_open(collector->transport, &plan->fabric, plan->cached,
                                         &collector->progress, &collector->problem);
-    if (!plan->cached || !plan->cache_is_a_guess)
+    if (fabric || !plan->cached || !plan->fabric.cache_is_a_guess)
         return fabric;
-    if (!fabric)
-        return fabric_open(collector->transport, &plan->fabric, NULL, &collector->progress,
-                           &collector->problem);
-    fabric_recheck(fabric);
-    return fabric;
+    /* --node may name one that is newer than the guess. */
+    return fabric_open(collector->transport, &plan->fabric, NULL, &collector->progress,
+                       &collector->problem);
 }
 
 static void try_fabric(struct collector *collector)

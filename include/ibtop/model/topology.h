@@ -68,6 +68,7 @@ void topology_connect(struct topology *topology, uint32_t port, uint32_t peer,
 void topology_finish(struct topology *topology);
 /* Extends `known` to agree with a fresh discovery. What was not found again stays, down. */
 struct topology *topology_merge(const struct topology *known, const struct topology *found);
+void topology_forget_down_links(struct topology *topology);
 bool ports_equal(const struct port *left, const struct port *right);
 bool topology_equal(const struct topology *left, const struct topology *right);
 

@@ -11,7 +11,6 @@ struct collector_plan {
     struct umad_settings umad;
     struct fabric_settings fabric;
     const struct topology *cached; /* may be NULL */
-    bool cache_is_a_guess;         /* check it at once, and discover if it does not fit */
 
     struct interest interest;
     nanoseconds delay;

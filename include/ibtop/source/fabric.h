@@ -17,6 +17,7 @@ struct fabric_settings {
     uint64_t m_key;
     bool readonly;
     bool clear_full;
+    bool cache_is_a_guess; /* check the cached topology at once, and forget what was wrong in it */
     const struct name_map *names; /* may be NULL */
     const char *const *nodes;     /* --node */
     size_t node_count;

@@ -34,7 +34,8 @@ bool recheck_first(struct fabric *fabric, const struct topology *cached, struct 
     for (size_t i = 0; i < fabric->agent_count; i++)
         fabric->agents[i].verified = !cached;
     fabric->recheck.ended_at = fabric_now(fabric);
-    fabric->recheck.from_guess = fabric->recheck.urgent = cached && fabric->settings.cache_is_a_guess;
+    fabric->recheck.from_guess = fabric->recheck.urgent =
+        cached && fabric->settings.cache_is_a_guess;
     fabric->progress->gently = true;
     return true;
 }
@@ -67,13 +68,6 @@ static void note_differences(struct fabric *fabric, const struct topology *befor
     }
 }
 
-/* What only the last run knew of was not linked in this one. */
-static void forget_down_links(struct topology *topology)
-{
-    for (size_t port = 0; port < topology->ports.count; port++)
-        topology->ports.items[port].cabled = port_is_up(&topology->ports.items[port]);
-}
-
 static void adopt_found(struct fabric *fabric)
 {
     struct recheck *recheck = &fabric->recheck;
@@ -84,8 +78,9 @@ static void adopt_found(struct fabric *fabric)
     recheck->fruitless++;
     struct topology *merged = recheck->found ? named_and_merged(fabric, recheck->found) : NULL;
     recheck->found = NULL;
+    /* What only the last run knew of was not linked in this one. */
     if (merged && recheck->from_guess)
-        forget_down_links(merged);
+        topology_forget_down_links(merged);
     recheck->from_guess &= !merged;
     if (!merged || topology_equal(merged, fabric->topology)) {
         topology_release(merged);
