@@ -48,6 +48,8 @@ void demo_free(struct demo *demo)
         return;
     for (size_t port = 0; port < demo->ledgers.count; port++)
         free(demo->ledgers.items[port].adjustments.items);
+    for (size_t i = 0; i < demo->requests.count; i++)
+        free(demo->requests.items[i].mad);
     topology_release(demo->wiring);
     topology_release(demo->intended);
     free(demo->cues.items);

@@ -122,8 +122,10 @@ static void put_field(uint8_t *data, enum MAD_FIELDS field, unsigned bits, uint6
 static void put_counters(const struct demo *demo, uint32_t port, enum attribute attribute,
                          uint8_t *data)
 {
+    bool has_errors = demo->ledgers.items[port].adjustments.count; /* traffic makes none */
     for (const struct run *run = layouts[attribute].runs; run->count; run++) {
-        if (!fills(agent_of(demo, port), attribute, run))
+        if ((run->counter < ERROR_COUNTERS && !has_errors) ||
+            !fills(agent_of(demo, port), attribute, run))
             continue;
         for (unsigned i = 0; i < run->count; i++) {
             uint64_t value = run_value(demo, port, run, i);

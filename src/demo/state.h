@@ -98,7 +98,7 @@ struct demo_request {
     nanoseconds due;
     uint32_t node; /* NO_INDEX when nobody has that LID */
     enum demo_fate { FATE_ANSWERED, FATE_LOST, FATE_BUSY, FATE_REDIRECTED } fate;
-    uint8_t mad[MAD_BYTES];
+    uint8_t *mad;
 };
 
 struct demo {

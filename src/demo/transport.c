@@ -22,6 +22,7 @@ static void push_request(struct demo *demo, const struct demo_request *request)
 static void drop_soonest_request(struct demo *demo)
 {
     struct demo_request *heap = demo->requests.items;
+    free(heap[0].mad);
     size_t count = --demo->requests.count, hole = 0;
     for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
         if (child + 1 < count && heap[child + 1].due < heap[child].due)
@@ -113,6 +114,17 @@ static void schedule(struct demo *demo, struct demo_request *request, nanosecond
         request->fate = FATE_LOST;
 }
 
+/* On a large fabric, waiting for memory is most of the simulation's cost. */
+static void prefetch_ledger(struct demo *demo, const struct demo_request *request)
+{
+    unsigned number = mad_get_field(request->mad, IB_PC_DATA_OFFS, IB_PC_PORT_SELECT_F);
+    uint32_t port = topology_port_of(demo->wiring, request->node, number);
+    if (port == NO_INDEX)
+        return;
+    prefetch(&demo->ledgers.items[port], sizeof(struct demo_ledger));
+    __builtin_prefetch(demo_wire(demo, port));
+}
+
 static bool send_request(void *context, const struct mad_address *to, const uint8_t mad[MAD_BYTES],
                          nanoseconds timeout)
 {
@@ -120,12 +132,14 @@ static bool send_request(void *context, const struct mad_address *to, const uint
     demo_enter(demo);
     demo_start_cues(demo);
     struct demo_request request = {.node = to->lid ? demo->node_by_lid[to->lid] : NO_INDEX};
-    memcpy(request.mad, mad, MAD_BYTES);
+    request.mad = memcpy(allocate(1, MAD_BYTES), mad, MAD_BYTES);
     uint32_t asked = attribute_bit_of(request.mad);
     count_request(demo, to, &request, asked);
     request.fate = fate_of(demo, to, &request, asked);
     schedule(demo, &request, demo->time + timeout);
     push_request(demo, &request);
+    if (request.fate == FATE_ANSWERED)
+        prefetch_ledger(demo, &request);
     demo_leave(demo);
     return true;
 }

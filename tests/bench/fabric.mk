@@ -2,7 +2,7 @@
 ADAPTERS ?= 4000
 TOPOLOGY ?= $(BUILD)/tests/bench/fat-tree-$(ADAPTERS).txt
 
-FABRIC_BENCH_PROGRAMS := $(BUILD)/tests/bench/floor $(BUILD)/tests/bench/fat_tree
+FABRIC_BENCH_PROGRAMS := $(addprefix $(BUILD)/tests/bench/,floor demo_floor fat_tree)
 FABRIC_BENCH = IBTOP_BUILD=$(abspath $(BUILD)) $(PYTHON) -B
 
 $(FABRIC_BENCH_PROGRAMS): %: %.o $(LIBRARY)
@@ -17,5 +17,5 @@ bench: bench-fabric bench-scale
 bench-fabric: all $(BUILD)/tests/bench/floor $(BUILD)/tests/preload/wire.so $(TOPOLOGY)
 	$(FABRIC_BENCH) tests/bench/fabric.py $(TOPOLOGY)
 
-bench-scale: all
+bench-scale: all $(BUILD)/tests/bench/demo_floor
 	$(FABRIC_BENCH) tests/bench/scale.py

@@ -1,8 +1,9 @@
 """ibtop on the demo fabric: at the largest size, over a long run, and at rest."""
 import os
+import subprocess
 from typing import NamedTuple
 
-from measuring import IBTOP, at_most, batch, cpu_seconds, live, memory_mib, note
+from measuring import BUILD, IBTOP, at_most, batch, cpu_seconds, live, memory_mib, note
 
 LARGEST, LONG_RUN, SWEEPS = 44000, 100_000, 10
 DEMO = (IBTOP, "--demo-virtual-clock", "--demo-adapters")
@@ -15,19 +16,20 @@ class Cost(NamedTuple):
 
 
 def sweep_cost(adapters: int) -> Cost:
-    """Processor time for a sweep. The simulation's own work is in it, so it is an upper bound."""
+    """Processor time for a sweep, less what the simulation takes when it runs alone."""
+    simulation = float(subprocess.check_output([BUILD / "tests/bench/demo_floor", str(adapters)]))
     with batch(*DEMO, str(adapters), "--demo") as run:
         run.take(3)
         start = cpu_seconds(run.pid)
         sweeps = run.take(SWEEPS * LARGEST // adapters)
-        seconds = (cpu_seconds(run.pid) - start) / len(sweeps)
+        seconds = (cpu_seconds(run.pid) - start) / len(sweeps) - simulation
         return Cost(int(sweeps[-1].row["ports"]), seconds, memory_mib(run.pid, "VmHWM"))
 
 
 def largest_subnet() -> None:
     small, large = sweep_cost(LARGEST // 10), sweep_cost(LARGEST)
     print(f"The demo with {LARGEST} adapters: {large.ports} linked ports")
-    at_most("Processor time for a sweep, with the simulation's", large.seconds, 0.5, "s")
+    at_most("ibtop's own processor time for a sweep", large.seconds, 0.5, "s")
     at_most("Peak memory, with the simulation's", large.mib, 1024, "MiB")
     to_tenfold = 10 * small.ports / large.ports
     at_most("Time for ten times the ports", large.seconds / small.seconds * to_tenfold, 12)

@@ -8,7 +8,7 @@ def demo(*arguments, **options):
     return ibtop("-b", "--demo-virtual-clock", *arguments, **options)
 
 
-@pytest.mark.parametrize("adapters", [2, 37, 400, 2000])
+@pytest.mark.parametrize("adapters", [2, 37, 400, 6000])
 def test_the_size_is_as_asked_and_every_port_answers(adapters):
     [row] = rows(demo("--demo=healthy", "--demo-adapters", adapters, "--view", "summary").stdout)
     assert int(row["adapters"]) == adapters
