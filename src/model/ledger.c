@@ -36,6 +36,10 @@ static uint64_t add_without_wrapping(uint64_t left, uint64_t right)
 static void enter_value(struct book *book, struct tally *tally, unsigned field, uint64_t value,
                         uint64_t limit)
 {
+    /* Most counters stand still, and then there is nothing to write. */
+    if (value == tally->value && tally->compared && tally->status == STATUS_OK && !tally->rise &&
+        !((book->forgotten | book->cleared) & BIT(field)))
+        return;
     struct change change = {value == limit ? STATUS_FULL : STATUS_FIRST, 0};
     tally->compared = !(book->forgotten & BIT(field));
     if (tally->compared)
@@ -155,6 +159,29 @@ struct measure ledger_measure(const struct port_ledger *ledger, enum counter cou
     return measure;
 }
 
+bool ledger_errors_are_calm(const struct port_ledger *ledger, uint32_t unsupported_attributes,
+                            uint64_t sample, uint64_t *held, uint64_t *since_zero)
+{
+    const uint32_t errors = BIT(ERROR_COUNTERS) - 1;
+    const enum attribute attribute = attribute_holding(ledger, SYMBOL_ERRORS);
+    const struct book *book = ledger->books[attribute];
+    const struct book *other = ledger->books[CORE_ATTRIBUTES - 1 - attribute];
+    if (!holds(ledger, attribute, SYMBOL_ERRORS) || book->sample != sample ||
+        book->moved & errors || unsupported_attributes & BIT(attribute) ||
+        (other && other->fields & errors) ||
+        absent_status(ledger, SYMBOL_ERRORS, unsupported_attributes) != STATUS_UNSUPPORTED)
+        return false;
+    *held = *since_zero = 0;
+    const struct tally *tally = book->tallies;
+    for (uint32_t left = book->fields & errors; left; left &= left - 1, tally++) {
+        if (tally->status != STATUS_OK)
+            return false;
+        *held = add_without_wrapping(*held, tally->value);
+        *since_zero = add_without_wrapping(*since_zero, tally->since_zero);
+    }
+    return true;
+}
+
 bool ledger_has_read(const struct port_ledger *ledger, enum attribute attribute, uint64_t sample)
 {
     return ledger->books[attribute] && ledger->books[attribute]->sample == sample;
@@ -167,6 +194,14 @@ uint32_t ledger_moved(const struct port_ledger *ledger, uint64_t sample)
         if (ledger_has_read(ledger, attribute, sample))
             moved |= ledger->books[attribute]->moved;
     return moved;
+}
+
+void ledger_prefetch(const struct port_ledger *ledger)
+{
+    for (enum attribute attribute = 0; attribute < CORE_ATTRIBUTES; attribute++)
+        if (ledger->books[attribute])
+            prefetch(ledger->books[attribute],
+                     sizeof(struct book) + MOST_FIELDS * sizeof(struct tally));
 }
 
 void ledger_zero(struct port_ledger *ledger)

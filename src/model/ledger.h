@@ -14,8 +14,13 @@ void ledger_enter(struct port_ledger *ledger, const struct reading *reading, con
                   uint64_t sample);
 struct measure ledger_measure(const struct port_ledger *ledger, enum counter counter,
                               uint32_t unsupported_attributes, uint64_t sample);
+/* The usual case at little cost: every error counter is ok and none rose. Then it gives two sums.
+ */
+bool ledger_errors_are_calm(const struct port_ledger *ledger, uint32_t unsupported_attributes,
+                            uint64_t sample, uint64_t *held, uint64_t *since_zero);
 bool ledger_has_read(const struct port_ledger *ledger, enum attribute attribute, uint64_t sample);
 /* The core counters that rose, fell or filled in this sample: a bit for each. */
 uint32_t ledger_moved(const struct port_ledger *ledger, uint64_t sample);
+void ledger_prefetch(const struct port_ledger *ledger);
 void ledger_zero(struct port_ledger *ledger);
 void ledger_free(struct port_ledger *ledger);

@@ -7,6 +7,8 @@
 #include "ledger.h"
 #include "stats.h"
 
+enum { PORTS_AHEAD = 4 };
+
 struct model *model_create(bool keeps_history)
 {
     struct model *model = allocate(1, sizeof *model);
@@ -46,17 +48,50 @@ static void remember(struct model *model)
     }
 }
 
+/* Chains each port's readings in their order, as indices from 1: a link for each port, then one for
+ * each reading. */
+static uint32_t *chain_readings(const struct sample *sample)
+{
+    const size_t ports = sample->topology->ports.count;
+    uint32_t *links = allocate(ports + sample->readings.count, sizeof *links);
+    for (uint32_t i = (uint32_t)sample->readings.count; i > 0; i--) {
+        uint32_t *first = &links[sample->readings.items[i - 1].port];
+        links[ports + i - 1] = *first;
+        *first = i;
+    }
+    return links;
+}
+
+/* Readings come scattered over the fabric. Port by port, each ledger is fetched from memory once.
+ */
+static void enter_ports(struct model *model, const struct sample *sample)
+{
+    const size_t ports = sample->topology->ports.count;
+    const struct reading *readings = sample->readings.items;
+    uint32_t *links = chain_readings(sample);
+    for (uint32_t port = 0; port < ports; port++) {
+        if (port + 2 * PORTS_AHEAD < ports && links[port + 2 * PORTS_AHEAD])
+            __builtin_prefetch(&readings[links[port + 2 * PORTS_AHEAD] - 1]);
+        if (port + PORTS_AHEAD < ports && links[port + PORTS_AHEAD]) {
+            prefetch(reading_values(sample, &readings[links[port + PORTS_AHEAD] - 1]),
+                     MOST_FIELDS * sizeof(uint64_t));
+            ledger_prefetch(&model->ledgers[port + PORTS_AHEAD]);
+        }
+        for (uint32_t i = links[port]; i; i = links[ports + i - 1])
+            ledger_enter(&model->ledgers[port], &readings[i - 1],
+                         reading_values(sample, &readings[i - 1]), model->samples);
+        model->stats[port] = stats_of(model, port);
+    }
+    free(links);
+}
+
 static void enter_fabric(struct model *model, const struct sample *sample)
 {
     const struct topology *before = model->topology;
     grow_to(model, sample->topology);
     memcpy(model->facts, sample->facts, sample->topology->ports.count * sizeof *model->facts);
-    for (size_t i = 0; i < sample->readings.count; i++) {
-        const struct reading *reading = &sample->readings.items[i];
-        ledger_enter(&model->ledgers[reading->port], reading, reading_values(sample, reading),
-                     model->samples);
-    }
-    stats_update(model);
+    enter_ports(model, sample);
+    stats_add_up(model);
     happenings_log(model, before);
     topology_release(before);
 }

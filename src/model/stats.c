@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "ledger.h"
+
 enum { NVIDIA_VENDOR = 0x2c9 };
 
 /* Two answers are timed here and not in the agent, so a full link can seem a little more. */
@@ -53,6 +55,16 @@ static void add_count(struct count *sum, struct count part)
 
 static void sum_errors(const struct model *model, uint32_t port, struct port_stats *stats)
 {
+    uint64_t held, since_zero;
+    if (ledger_errors_are_calm(&model->ledgers[port], model->facts[port].unsupported,
+                               model->samples, &held, &since_zero)) {
+        stats->status = worse_status(stats->status, STATUS_OK);
+        stats->errors = known_count(0);
+        stats->errors_held = known_count(held);
+        stats->errors_since_zero = known_count(since_zero);
+        stats->error_rate = 0;
+        return;
+    }
     double rate = 0;
     for (enum counter counter = 0; counter < ERROR_COUNTERS; counter++) {
         const struct measure measure = model_measure(model, port, counter);
@@ -95,7 +107,7 @@ static void rate_wait(const struct model *model, uint32_t port, struct port_stat
         stats->wait_share = 1;
 }
 
-static struct port_stats stats_of(const struct model *model, uint32_t port)
+struct port_stats stats_of(const struct model *model, uint32_t port)
 {
     struct port_stats stats = {STATUS_UNSUPPORTED, NAN, NAN, NAN, NAN, NAN,
                                .error_rate = NAN,  NAN, NAN, NAN};
@@ -118,12 +130,11 @@ static void add_port(struct fabric_totals *totals, const struct port_stats *stat
             (isnan(totals->traffic_gbps) ? 0 : totals->traffic_gbps) + stats->tx_gbps;
 }
 
-static void update_node(struct model *model, const struct node *node)
+static void add_node(struct model *model, const struct node *node)
 {
     struct fabric_totals *totals = &model->totals;
     const uint32_t ports_before = totals->ports;
     for (uint32_t port = node->first_port; port < node->first_port + node->port_count; port++) {
-        model->stats[port] = stats_of(model, port);
         if (model_shows(model, port) && port_is_up(port_at(model->topology, port)))
             add_port(totals, &model->stats[port], node->kind == NODE_ADAPTER);
     }
@@ -134,9 +145,9 @@ static void update_node(struct model *model, const struct node *node)
     totals->adapters += node->kind == NODE_ADAPTER;
 }
 
-void stats_update(struct model *model)
+void stats_add_up(struct model *model)
 {
     model->totals = (struct fabric_totals){.traffic_gbps = NAN};
     for (uint32_t node = 0; node < model->topology->nodes.count; node++)
-        update_node(model, node_at(model->topology, node));
+        add_node(model, node_at(model->topology, node));
 }

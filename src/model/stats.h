@@ -3,5 +3,6 @@
 
 #include "ibtop/model/model.h"
 
-/* Fills the model's `stats` and `totals`. */
-void stats_update(struct model *model);
+struct port_stats stats_of(const struct model *model, uint32_t port);
+/* Makes the totals from the figures of the ports. */
+void stats_add_up(struct model *model);

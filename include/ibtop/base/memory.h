@@ -8,6 +8,8 @@
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
 
+enum { CACHE_LINE = 64 };
+
 /* Zeroed, and never NULL. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 /* Resizes an array, and zeroes what it gains. */
@@ -15,6 +17,13 @@ void *reallocate(void *items, size_t old_count, size_t count, size_t size)
     __attribute__((returns_nonnull));
 void *duplicate(const void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 char *duplicate_text(const char *text) __attribute__((returns_nonnull));
+
+/* Asks the processor to fetch what will soon be needed. The bytes need not exist. */
+static inline void prefetch(const void *start, size_t size)
+{
+    for (size_t offset = 0; offset < size + CACHE_LINE - 1; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)start + offset);
+}
 
 /* A growing array. All zeros is an empty one; free(items) releases it. */
 #define VECTOR(type)             \

@@ -11,13 +11,6 @@ enum {
 
 #define VITAL_TOPICS (CORE_TOPICS | BIT(TOPIC_CAPABILITIES) | BIT(TOPIC_NODE_INFO))
 
-struct agent *agent_of(const struct fabric *fabric, uint32_t port)
-{
-    const struct port *at = port_at(fabric->topology, port);
-    const bool shared = node_at(fabric->topology, at->node)->kind == NODE_SWITCH;
-    return &fabric->agents[fabric->first_agent[at->node] + (shared ? 0U : at->number - 1U)];
-}
-
 bool agent_is_reachable(const struct fabric *fabric, uint32_t port)
 {
     const struct topology *topology = fabric->topology;
@@ -110,6 +103,7 @@ bool agent_prepare(void *context, const struct request *request, uint8_t mad[MAD
         (agent->displaced || (!request->clears && (lacked || agent->muted & BIT(request->topic)))))
         return false;
 
+    prefetch(&fabric->watches[request->port], sizeof(struct watch)); /* for the answer */
     if (request->clears)
         packet_clear(mad, request->topic, port->number, request->clears);
     else

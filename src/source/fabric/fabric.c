@@ -25,12 +25,11 @@ void fabric_adopt(struct fabric *fabric, const struct topology *topology)
 {
     const struct topology *before = fabric->topology;
     const size_t agents_before = fabric->agent_count;
-    fabric->first_agent = reallocate(fabric->first_agent, before->nodes.count,
-                                     topology->nodes.count, sizeof *fabric->first_agent);
-    for (uint32_t index = (uint32_t)before->nodes.count; index < topology->nodes.count; index++) {
-        const struct node *node = node_at(topology, index);
-        fabric->first_agent[index] = (uint32_t)fabric->agent_count;
-        fabric->agent_count += node->kind == NODE_SWITCH ? 1 : node->port_count;
+    fabric->agent_at = reallocate(fabric->agent_at, before->ports.count, topology->ports.count,
+                                  sizeof *fabric->agent_at);
+    for (uint32_t port = (uint32_t)before->ports.count; port < topology->ports.count; port++) {
+        fabric->agent_count += port == agent_first_port(topology, port);
+        fabric->agent_at[port] = (uint32_t)fabric->agent_count - 1;
     }
     fabric->agents =
         reallocate(fabric->agents, agents_before, fabric->agent_count, sizeof *fabric->agents);
@@ -82,7 +81,7 @@ void fabric_close(struct fabric *fabric)
     topology_release(fabric->topology);
     index_map_free(&fabric->samplers);
     free(fabric->agents);
-    free(fabric->first_agent);
+    free(fabric->agent_at);
     free(fabric->watches);
     free(fabric->chosen.items);
     free(fabric);

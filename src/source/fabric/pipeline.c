@@ -1,6 +1,6 @@
 #include "pipeline.h"
 
-enum { TRIES = 2, BUSY_TRIES = 6, SLOT_BITS = 8 };
+enum { TRIES = 2, BUSY_TRIES = 6, SLOT_BITS = 8, FAR_FROM_THE_END = 256 * MOST_IN_FLIGHT };
 
 #define BUSY_PAUSE MILLISECOND
 /* Waits are in whole milliseconds, so a rate limit must let this much catch up at once. */
@@ -75,9 +75,18 @@ void pipeline_steer(struct pipeline *pipeline, uint32_t first_node, unsigned sub
     pipeline->subnet_window = subnet_window;
 }
 
-static void list_node(struct pipeline *pipeline, struct list *list, uint32_t node)
+/*
+ * Taking turns over thousands of nodes misses the processor's caches at every request. So while the
+ * end is far off, a node has one request in flight and keeps its turn until it has no more.
+ */
+static bool end_is_far(const struct pipeline *pipeline)
 {
-    const bool in_front = node == pipeline->first_node;
+    return pipeline->unsent > FAR_FROM_THE_END;
+}
+
+static void list_node(struct pipeline *pipeline, struct list *list, uint32_t node, bool in_front)
+{
+    in_front |= node == pipeline->first_node;
     pipeline->nodes.items[node].listed = true;
     pipeline->nodes.items[node].next = in_front ? list->first : 0;
     if (!list->first)
@@ -96,12 +105,12 @@ static uint32_t take_node(struct pipeline *pipeline, struct list *list)
     return node;
 }
 
-static void offer_node(struct pipeline *pipeline, uint32_t node)
+static void offer_node(struct pipeline *pipeline, uint32_t node, bool in_front)
 {
     const struct node_queue *queue = &pipeline->nodes.items[node];
     if (!queue->listed && queue->requests.first &&
         queue->in_flight < pipeline->settings.node_window)
-        list_node(pipeline, &pipeline->ready, node);
+        list_node(pipeline, &pipeline->ready, node, in_front);
 }
 
 static void enqueue(struct pipeline *pipeline, uint32_t node, struct request request, bool in_front)
@@ -119,7 +128,7 @@ static void enqueue(struct pipeline *pipeline, uint32_t node, struct request req
         list->last = pipeline->pool.items[list->last - 1].next = added;
     pipeline->unsent++;
     *(request.background ? &pipeline->in_background : &pipeline->awaited) += 1;
-    offer_node(pipeline, node);
+    offer_node(pipeline, node, false);
 }
 
 bool pipeline_ask(struct pipeline *pipeline, uint32_t node, struct request request)
@@ -145,7 +154,7 @@ static void land(struct pipeline *pipeline, struct flight *flight, const struct 
     pipeline->subnet_in_flight -= is_subnet_topic(request.topic);
     *(request.background ? &pipeline->in_background : &pipeline->awaited) -= 1;
     pipeline->nodes.items[flight->node].in_flight--;
-    offer_node(pipeline, flight->node);
+    offer_node(pipeline, flight->node, end_is_far(pipeline));
     if (answer)
         pipeline->settings.finish(pipeline->settings.context, &request, answer);
 }
@@ -179,7 +188,7 @@ static void serve_node(struct pipeline *pipeline, uint32_t node)
     const struct queued *head = &pipeline->pool.items[queue->requests.first - 1];
     const bool subnet = is_subnet_topic(head->request.topic);
     if (subnet && pipeline->subnet_in_flight >= pipeline->subnet_window) {
-        list_node(pipeline, &pipeline->held, node);
+        list_node(pipeline, &pipeline->held, node, false);
         return;
     }
     struct flight *flight = &pipeline->flights[pipeline->free_slots[--pipeline->free_count]];
@@ -188,7 +197,8 @@ static void serve_node(struct pipeline *pipeline, uint32_t node)
     queue->in_flight++;
     pipeline->unsent--;
     pipeline->subnet_in_flight += subnet;
-    offer_node(pipeline, node);
+    if (!end_is_far(pipeline) || node == pipeline->first_node)
+        offer_node(pipeline, node, false);
     transmit(pipeline, flight);
 }
 

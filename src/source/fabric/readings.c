@@ -57,6 +57,8 @@ static void examine(struct fabric *fabric, const struct reading *reading,
     struct watch *watch = &fabric->watches[reading->port];
     bool plausible = true;
     FOR_EACH_BIT (counter, reading->fields & WATCHED_COUNTERS) {
+        if (values[counter] == watch->last[counter] && counter != XMIT_WAIT)
+            continue;
         const uint64_t limit = counter_limit(attributes[reading->attribute].fields[counter].bits);
         if (watch->seen & BIT(counter))
             plausible &= react(fabric, reading, counter,

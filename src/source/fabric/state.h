@@ -58,7 +58,7 @@ struct fabric {
     const struct topology *topology;
     struct topology *draft; /* the topology with this sweep's changes, if there are any */
     struct agent *agents;   /* see agent_of */
-    uint32_t *first_agent;  /* for each node */
+    uint32_t *agent_at;     /* for each port */
     size_t agent_count;
     struct watch *watches;     /* for each port */
     VECTOR(uint64_t) chosen;   /* GUIDs from --node */
@@ -82,7 +82,6 @@ void fabric_adopt(struct fabric *fabric, const struct topology *topology);
 bool ask(struct fabric *fabric, struct request request);
 
 /* agents.c: who is there, what it can do, and whether it still answers. */
-struct agent *agent_of(const struct fabric *fabric, uint32_t port);
 bool agent_is_reachable(const struct fabric *fabric, uint32_t port);
 bool agent_is_silent(const struct agent *agent);
 /* The fields that a sweep takes from the attribute. */
@@ -127,6 +126,11 @@ bool recheck_first(struct fabric *fabric, const struct topology *cached, struct 
 /* Adopts a discovery that has ended, and starts one that is due. */
 void recheck_tend(struct fabric *fabric);
 void recheck_stop(struct fabric *fabric);
+
+static inline struct agent *agent_of(const struct fabric *fabric, uint32_t port)
+{
+    return &fabric->agents[fabric->agent_at[port]];
+}
 
 /* The ports that share this port's agent. */
 static inline uint32_t agent_first_port(const struct topology *topology, uint32_t port)
