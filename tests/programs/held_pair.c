@@ -4,6 +4,7 @@
  * line "COUNT SIZE" it makes that many RDMA writes, every tenth and the last one signalled, and
  * prints "done STATUS".
  *
+ * SPARE_PAIRS in the environment asks for that many more queue pairs, which stay unconnected.
  * held_pair --probe prints the place of traced_post in this file, for a uprobe.
  */
 #include <dlfcn.h>
@@ -63,6 +64,17 @@ static struct end make_end(const char *device)
     return end;
 }
 
+static void make_spares(const struct ibv_qp *model)
+{
+    const char *count = getenv("SPARE_PAIRS");
+    struct ibv_qp_init_attr wanted = {.send_cq = model->send_cq,
+                                      .recv_cq = model->recv_cq,
+                                      .cap = {1, 1, 1, 1},
+                                      .qp_type = IBV_QPT_RC};
+    for (unsigned long left = count ? strtoul(count, NULL, 10) : 0; left; left--)
+        require(ibv_create_qp(model->pd, &wanted) != NULL, "spare queue pair");
+}
+
 /* The first sequence number is just short of a wrap. */
 static void get_ready_to_receive(const struct end *end, const struct end *peer)
 {
@@ -92,12 +104,14 @@ static void get_ready_to_send(const struct end *end, uint8_t timeout)
 }
 
 /* Soft-RoCE has no function that sees each post, so a probe here stands in for rdmavt's event. */
-static void traced_post(uint64_t id, uint32_t qpn, uint32_t length, unsigned flags)
+static void traced_post(uint64_t id, uint32_t qpn, uint32_t length, unsigned flags,
+                        const char *device)
 {
-    (void)id, (void)qpn, (void)length, (void)flags;
+    (void)id, (void)qpn, (void)length, (void)flags, (void)device;
 }
 
-static void (*volatile announce_post)(uint64_t, uint32_t, uint32_t, unsigned) = traced_post;
+static void (*volatile announce_post)(uint64_t, uint32_t, uint32_t, unsigned,
+                                      const char *) = traced_post;
 
 static void post_write(uint64_t id, uint32_t size, unsigned flags)
 {
@@ -111,7 +125,7 @@ static void post_write(uint64_t id, uint32_t size, unsigned flags)
         .wr.rdma = {(uintptr_t)receiver.mr->addr, receiver.mr->rkey},
     };
     struct ibv_send_wr *refused;
-    announce_post(id, sender.qp->qp_num, size, flags);
+    announce_post(id, sender.qp->qp_num, size, flags, sender.qp->context->device->name);
     require(!ibv_post_send(sender.qp, &request, &refused), "post");
 }
 
@@ -135,6 +149,7 @@ static void *serve(void *context)
     get_ready_to_receive(&sender, &receiver);
     get_ready_to_receive(&receiver, &sender);
     get_ready_to_send(&sender, arguments[3] ? (uint8_t)strtoul(arguments[3], NULL, 10) : 0);
+    make_spares(sender.qp);
     printf("ready %d %u %u\n", getpid(), sender.qp->qp_num, receiver.qp->qp_num);
     char line[64];
     while (fgets(line, sizeof line, stdin)) {
