@@ -7,11 +7,11 @@ static uint32_t end_for(const struct topology *topology, uint32_t port, int fiel
     return port != NO_INDEX && field & OF_PEER ? port_at(topology, port)->peer : port;
 }
 
-void cell_node(struct cell *cell, const struct scene *scene, uint32_t index, int field)
+void cell_node(struct cell *cell, const struct scene *scene, uint32_t node_index, int field)
 {
-    if (index == NO_INDEX)
+    if (node_index == NO_INDEX)
         return;
-    const struct node *node = node_at(scene->model->topology, index);
+    const struct node *node = node_at(scene->model->topology, node_index);
     if (field == PORT_GUID)
         cell_guid(cell, node->guid);
     else if (field == PORT_NODE)
@@ -43,10 +43,10 @@ static void cell_link(struct cell *cell, const struct port *port, int field)
         cell_format(cell, "%ux %s", rate.lanes, link_speed_name(rate.speed));
 }
 
-void cell_port(struct cell *cell, const struct scene *scene, uint32_t index, int field)
+void cell_port(struct cell *cell, const struct scene *scene, uint32_t port_index, int field)
 {
     const struct topology *topology = scene->model->topology;
-    index = end_for(topology, index, field);
+    const uint32_t index = end_for(topology, port_index, field);
     field &= ~OF_PEER;
     if (index == NO_INDEX)
         return;

@@ -1,9 +1,11 @@
 /* Preloaded, it appends "PRIORITY TEXT" lines to $SYSLOG_FILE in place of the system log. */
-#undef _FORTIFY_SOURCE
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <syslog.h>
+
+/* Declared here, since the header may turn one into the other. */
+void syslog(int priority, const char *format, ...);
+void __syslog_chk(int priority, int flag, const char *format, ...);
 
 static void append(int priority, const char *format, va_list values)
 {
@@ -26,7 +28,6 @@ void syslog(int priority, const char *format, ...)
 }
 
 /* What a fortified build calls. */
-void __syslog_chk(int priority, int flag, const char *format, ...);
 void __syslog_chk(int priority, int flag, const char *format, ...)
 {
     (void)flag;

@@ -21,9 +21,9 @@ enum port_field {
 };
 
 /* The port may be NO_INDEX. */
-void cell_port(struct cell *cell, const struct scene *scene, uint32_t port, int field);
+void cell_port(struct cell *cell, const struct scene *scene, uint32_t port_index, int field);
 /* For something that is about a whole node: PORT_GUID, PORT_NODE, PORT_LABEL and PORT_KIND. */
-void cell_node(struct cell *cell, const struct scene *scene, uint32_t node, int field);
+void cell_node(struct cell *cell, const struct scene *scene, uint32_t node_index, int field);
 
 /* For rows whose subject is a port. */
 void fill_port(const struct scene *scene, struct row row, int field, struct cell *cell);

@@ -60,9 +60,9 @@ struct column {
     uint8_t priority; /* on screen 1 always stays, greater ones drop out first; 0 is not shown */
     uint8_t width;    /* on screen; the least, for text that stretches */
     bool stretches;
+    bool is_guid; /* a short filter would match it by chance, so it is searched only by long ones */
     /* Optional: stands for a text cell, in order and one rank to a text. NO_RANK sorts last. */
     uint64_t (*rank)(const struct scene *scene, struct row row, int argument);
-    bool is_guid; /* a short filter would match it by chance, so it is searched only by long ones */
 };
 
 #define NO_RANK UINT64_MAX
