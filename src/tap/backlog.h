@@ -64,6 +64,17 @@ HOT uint64_t backlog_publish(const struct pair *pair, struct backlog *backlog, u
     return UNLIKELY(pair->traced) ? monotonic_time() : 0;
 }
 
+HOT void backlog_offer_shortcut(struct pair *pair, struct backlog *backlog,
+                                const struct request *last)
+{
+    backlog->shortcut_depth = 0;
+    if (last->signalled || last->opcode == TAP_OTHER)
+        return;
+    backlog->shortcut_opcode = last->opcode;
+    backlog->shortcut_depth = (uint32_t)pair->record->summary.most_outstanding[TAP_SENDING];
+    backlog->shortcut_requests = &pair->record->work[last->opcode].requests;
+}
+
 /* Of the `staged` requests from `first` on, the provider took `accepted`. */
 HOT void backlog_count(struct pair *pair, enum tap_side side, uint32_t first, uint32_t staged,
                        uint32_t accepted, uint64_t traced_at)
@@ -87,6 +98,23 @@ HOT void backlog_count(struct pair *pair, enum tap_side side, uint32_t first, ui
         record->summary.most_outstanding[side] = outstanding;
     if (UNLIKELY(traced_at))
         trace_posts(pair, backlog, first, accepted, traced_at);
+    else if (side == TAP_SENDING)
+        backlog_offer_shortcut(pair, backlog, backlog_at(backlog, first + accepted - 1));
+}
+
+HOT bool shortcut_is_open(const struct backlog *backlog, uint32_t head, uint8_t opcode)
+{
+    return head - backlog_tail(backlog) < backlog->shortcut_depth &&
+           opcode == backlog->shortcut_opcode;
+}
+
+/* In place of backlog_count. */
+HOT void shortcut_count(struct backlog *backlog, bool accepted)
+{
+    if (LIKELY(accepted))
+        ++*backlog->shortcut_requests;
+    else
+        atomic_store_explicit(&backlog->head, backlog_head(backlog) - 1, memory_order_release);
 }
 
 HOT uint32_t scattered_length(const struct ibv_sge *pieces, size_t count)

@@ -18,11 +18,11 @@ HOT uint64_t add_time(struct tap_timing *timing, uint64_t start, uint64_t end)
     return time;
 }
 
-HOT void count_success(struct tap_work *work, uint32_t length, uint64_t at)
+HOT void count_success(struct tap_work *work, uint32_t length, uint64_t count, uint64_t at)
 {
-    work->completed++;
-    work->bytes += length;
-    work->sizes[tap_size_bucket(length)]++;
+    work->completed += count;
+    work->bytes += count * length;
+    work->sizes[tap_size_bucket(length)] += count;
     work->last_completion = at;
 }
 
@@ -40,10 +40,13 @@ HOT void succeed(struct pair *pair, struct backlog *backlog, uint32_t end, uint6
     uint64_t bytes = 0;
     if (!backlog->transfer_requests)
         backlog->transfer_start = requests[tail & mask].posted_at;
-    for (uint32_t place = tail; place != end; place++) {
+    for (uint32_t place = tail; place != end;) {
         const struct request *request = &requests[place & mask];
-        bytes += request->length;
-        count_success(&work[request->opcode], request->length, at);
+        const uint32_t first = place;
+        while (++place != end && requests[place & mask].shape == request->shape)
+            continue;
+        bytes += (uint64_t)(place - first) * request->length;
+        count_success(&work[request->opcode], request->length, place - first, at);
     }
     backlog->transfer_bytes += bytes;
     backlog->transfer_requests += end - tail;
@@ -237,7 +240,7 @@ void finish_completion(struct pair *pair, const struct queue *queue,
                completion->opcode != IBV_WC_RECV_RDMA_WITH_IMM) {
         finish_send(pair, completion);
     } else if (take_receive(pair)) {
-        count_success(&pair->record->work[TAP_RECV], completion->length, completion->at);
+        count_success(&pair->record->work[TAP_RECV], completion->length, 1, completion->at);
         if (UNLIKELY(pair->traced))
             trace_completion(pair, completion, TAP_RECV, completion->length, 0);
     }
@@ -274,6 +277,7 @@ void finish_by_dropping(struct pair *pair)
             lock_release(&backlog->completions->lock);
         }
         backlog_at(backlog, head - 1)->signalled = true; /* so the next starts a transfer */
+        backlog->shortcut_depth = 0;
         backlog->owed = 0;
         backlog->failing = false;
     }

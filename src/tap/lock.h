@@ -49,10 +49,15 @@ static inline void lock_take(struct lock *lock)
         lock_take_slowly(lock);
 }
 
+static inline void lock_release_as_owner(struct lock *lock)
+{
+    atomic_store_explicit(&lock->owner_inside, false, memory_order_release);
+}
+
 static inline void lock_release(struct lock *lock)
 {
     if (UNLIKELY(atomic_load_explicit(&lock->holder, memory_order_relaxed) == this_thread()))
         atomic_store_explicit(&lock->holder, 0, memory_order_release);
     else
-        atomic_store_explicit(&lock->owner_inside, false, memory_order_release);
+        lock_release_as_owner(lock);
 }

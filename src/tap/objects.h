@@ -52,9 +52,15 @@ struct queue {
 struct request {
     uint64_t id;
     uint64_t posted_at; /* only if it is signalled or starts a transfer; else 0 */
-    uint32_t length;
-    uint8_t opcode;
-    bool signalled;
+    union {
+        struct {
+            uint32_t length;
+            uint8_t opcode;
+            bool signalled;
+            uint16_t zero;
+        };
+        uint64_t shape; /* equal for requests that count alike */
+    };
 };
 
 /* The requests of a send or receive queue that have not finished, in the provider's order. */
@@ -63,8 +69,16 @@ struct backlog {
     struct request *requests;
     uint32_t mask;
     _Atomic uint32_t head;
-    uint32_t staged; /* ibv_wr_* requests beyond the head */
-    bool overflowed; /* there were more of them than there was room for */
+    struct request *newest; /* of the staged */
+    uint32_t staged;        /* ibv_wr_* requests beyond the head */
+    bool overflowed;        /* there were more of them than there was room for */
+    /*
+     * The shortcut for the commonest post: one more unsignalled request like the last, which needs
+     * no time, no event and no new greatest depth. It is closed while `shortcut_depth` is 0.
+     */
+    uint8_t shortcut_opcode;
+    uint32_t shortcut_depth;
+    uint64_t *shortcut_requests;
     struct queue *completions;
 
     _Alignas(64) _Atomic uint32_t tail;

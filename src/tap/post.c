@@ -64,9 +64,9 @@ static uint32_t receives_before(const struct ibv_recv_wr *receive,
     return 0;
 }
 
-int tap_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **refused)
+__attribute__((noinline)) static int post_list(struct ibv_qp *qp, struct ibv_send_wr *list,
+                                               struct ibv_send_wr **refused, struct pair *pair)
 {
-    struct pair *pair = pair_of(qp);
     if (UNLIKELY(!pair))
         return device_of(qp->context)->real.post_send(qp, list, refused);
     struct backlog *backlog = &pair->backlogs[TAP_SENDING];
@@ -84,6 +84,34 @@ int tap_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_w
     const uint32_t accepted = UNLIKELY(failure) ? sends_before(list, refused) : staged + !!send;
     backlog_count(pair, TAP_SENDING, first, staged, accepted, traced_at);
     lock_release(&backlog->lock);
+    return failure;
+}
+
+HOT bool is_lone_and_unsignalled(const struct ibv_send_wr *send)
+{
+    return send && !(send->send_flags & IBV_SEND_SIGNALED) && !send->next && send->num_sge == 1 &&
+           send->sg_list;
+}
+
+int tap_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **refused)
+{
+    struct pair *pair = pair_of(qp);
+    if (UNLIKELY(!pair || !is_lone_and_unsignalled(list) ||
+                 !lock_take_as_owner(&pair->backlogs[TAP_SENDING].lock)))
+        return post_list(qp, list, refused, pair);
+    struct backlog *backlog = &pair->backlogs[TAP_SENDING];
+    const uint32_t head = backlog_head(backlog);
+    const uint8_t opcode = opcode_of(list->opcode);
+    if (UNLIKELY(!shortcut_is_open(backlog, head, opcode))) {
+        lock_release_as_owner(&backlog->lock);
+        return post_list(qp, list, refused, pair);
+    }
+    *backlog_at(backlog, head) =
+        (struct request){.id = list->wr_id, .length = list->sg_list->length, .opcode = opcode};
+    atomic_store_explicit(&backlog->head, head + 1, memory_order_release);
+    const int failure = pair->device->real.post_send(qp, list, refused);
+    shortcut_count(backlog, !failure);
+    lock_release_as_owner(&backlog->lock);
     return failure;
 }
 

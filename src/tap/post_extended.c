@@ -4,26 +4,34 @@
 
 enum { ATOMIC_BYTES = 8 };
 
+/* The queue pair of the batch that this thread began last, to save finding it in every call. */
+static _Thread_local struct {
+    const struct ibv_qp_ex *qp;
+    struct pair *pair;
+} current __attribute__((tls_model("initial-exec")));
+
 /* Only a queue pair that the tap follows has these wrappers. */
 HOT struct pair *followed_pair(const struct ibv_qp_ex *qp)
 {
-    struct pair *pair = pair_of(qp);
+    struct pair *pair = LIKELY(current.qp == qp) ? current.pair : pair_of(qp);
     if (!pair)
         __builtin_unreachable();
     return pair;
 }
 
-/* Returns the provider's calls. */
+/* Returns the provider's calls. Room was made beforehand, so that these wrappers call nothing. */
 HOT const struct ibv_qp_ex *stage(struct ibv_qp_ex *qp, enum tap_opcode opcode)
 {
     struct pair *pair = followed_pair(qp);
     struct backlog *backlog = &pair->backlogs[TAP_SENDING];
     const uint32_t place = backlog_head(backlog) + backlog->staged;
-    if (UNLIKELY(!backlog_has_room(pair, backlog, place))) {
+    if (UNLIKELY(place - backlog_tail(backlog) >= backlog->mask)) {
         backlog->overflowed = true;
+        backlog->shortcut_depth = 0;
         return &pair->real;
     }
-    *backlog_at(backlog, place) = (struct request){
+    backlog->newest = backlog_at(backlog, place);
+    *backlog->newest = (struct request){
         .id = qp->wr_id,
         .length = opcode == TAP_ATOMIC ? ATOMIC_BYTES : 0,
         .opcode = opcode,
@@ -38,7 +46,7 @@ HOT const struct ibv_qp_ex *set_length(struct ibv_qp_ex *qp, size_t length)
     struct pair *pair = followed_pair(qp);
     struct backlog *backlog = &pair->backlogs[TAP_SENDING];
     if (LIKELY(backlog->staged))
-        backlog_at(backlog, backlog_head(backlog) + backlog->staged - 1)->length = (uint32_t)length;
+        backlog->newest->length = (uint32_t)length;
     return &pair->real;
 }
 
@@ -123,17 +131,17 @@ static void wr_set_sge_list(struct ibv_qp_ex *qp, size_t count, const struct ibv
     set_length(qp, scattered_length(pieces, count))->wr_set_sge_list(qp, count, pieces);
 }
 
-HOT void end_batch(struct backlog *backlog)
+HOT int end_batch(struct backlog *backlog, int failure)
 {
+    current.qp = NULL;
     backlog->staged = 0;
-    backlog->overflowed = false;
     lock_release(&backlog->lock);
+    return failure;
 }
 
 /* The provider takes all of a batch, or none. */
-static int wr_complete(struct ibv_qp_ex *qp)
+__attribute__((noinline)) static int post_batch(struct ibv_qp_ex *qp, struct pair *pair)
 {
-    struct pair *pair = followed_pair(qp);
     struct backlog *backlog = &pair->backlogs[TAP_SENDING];
     const uint32_t first = backlog_head(backlog), staged = backlog->staged;
     uint64_t now = 0;
@@ -143,30 +151,68 @@ static int wr_complete(struct ibv_qp_ex *qp)
     const int failure = pair->real.wr_complete(qp);
     backlog_count(pair, TAP_SENDING, first, staged, failure ? 0 : staged + backlog->overflowed,
                   traced_at);
-    end_batch(backlog);
-    return failure;
+    backlog->overflowed = false;
+    return end_batch(backlog, failure);
+}
+
+static int wr_complete(struct ibv_qp_ex *qp)
+{
+    struct pair *pair = followed_pair(qp);
+    struct backlog *backlog = &pair->backlogs[TAP_SENDING];
+    const uint32_t head = backlog_head(backlog);
+    if (UNLIKELY(backlog->staged != 1 || backlog->newest->signalled ||
+                 !shortcut_is_open(backlog, head, backlog->newest->opcode)))
+        return post_batch(qp, pair);
+    atomic_store_explicit(&backlog->head, head + 1, memory_order_release);
+    const int failure = pair->real.wr_complete(qp);
+    shortcut_count(backlog, !failure);
+    return end_batch(backlog, failure);
 }
 
 static void wr_abort(struct ibv_qp_ex *qp)
 {
     struct pair *pair = followed_pair(qp);
     pair->real.wr_abort(qp);
-    end_batch(&pair->backlogs[TAP_SENDING]);
+    pair->backlogs[TAP_SENDING].overflowed = false;
+    end_batch(&pair->backlogs[TAP_SENDING], 0);
 }
 
-static void wr_start(struct ibv_qp_ex *qp)
+HOT bool is_over_half_full(const struct backlog *backlog)
 {
-    struct pair *pair = followed_pair(qp);
+    return backlog_head(backlog) - backlog_tail(backlog) > backlog->mask / 2;
+}
+
+__attribute__((noinline)) static void start_slowly(struct ibv_qp_ex *qp, struct pair *pair,
+                                                   bool is_locked)
+{
     struct backlog *backlog = &pair->backlogs[TAP_SENDING];
-    lock_take(&backlog->lock);
-    /* mlx5 sets this one anew when the state changes, which DEVX can do behind the tap's back. */
-    if (UNLIKELY(qp->wr_complete != wr_complete))
+    if (!is_locked)
+        lock_take(&backlog->lock);
+    if (qp->wr_complete != wr_complete)
         wrap_extended_posting(pair);
-    if (UNLIKELY(backlog->staged)) {
+    if (backlog->staged) {
         pair->record->summary.trouble = TAP_HIDDEN_POSTS;
         backlog->staged = 0;
     }
+    while (is_over_half_full(backlog) && finish_oldest(pair, backlog))
+        continue;
     pair->real.wr_start(qp);
+}
+
+/* mlx5 sets wr_complete anew when the state changes, which DEVX can do behind the tap's back. */
+static void wr_start(struct ibv_qp_ex *qp)
+{
+    struct pair *pair = current.pair = pair_of(qp);
+    if (!pair)
+        __builtin_unreachable();
+    current.qp = qp;
+    struct backlog *backlog = &pair->backlogs[TAP_SENDING];
+    const bool is_locked = lock_take_as_owner(&backlog->lock);
+    if (LIKELY(is_locked && qp->wr_complete == wr_complete && !backlog->staged &&
+               !is_over_half_full(backlog)))
+        pair->real.wr_start(qp);
+    else
+        start_slowly(qp, pair, is_locked);
 }
 
 /* What the provider does not offer stays NULL. */
