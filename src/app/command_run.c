@@ -91,8 +91,10 @@ static void follow(struct watch *watch)
         continue;
     gather(watch, true);
     if (watch->segments.unreadable)
-        profile_remark(&watch->profile, "the figures of %u more processes could not be read",
-                       watch->segments.unreadable);
+        profile_remark(
+            &watch->profile,
+            "cannot read %u segment%s of this run: damaged, another user's, or too many at once",
+            watch->segments.unreadable, plural(watch->segments.unreadable));
     tap_segments_free(&watch->segments);
 }
 

@@ -86,18 +86,19 @@ static bool is_open(const struct tap_segments *segments, const char *name)
     return false;
 }
 
-static bool is_wanted(const struct tap_segments *segments, const char *name, uid_t owner)
+static bool is_wanted(const struct tap_segments *segments, const char *name)
 {
     if (strstr(name, TAP_RUN_SUFFIX))
         return false;
-    return !segments->run || (strncmp(name + PREFIX_LENGTH, segments->run, TAP_RUN_LENGTH) == 0 &&
-                              owner == geteuid());
+    return !segments->run || strncmp(name + PREFIX_LENGTH, segments->run, TAP_RUN_LENGTH) == 0;
 }
 
 static bool keep(struct tap_segments *segments, struct tap_segment *segment)
 {
     const bool readable = tap_segment_read_header(segment);
-    if (readable && segments->open.count < MOST_TAP_SEGMENTS) {
+    /* Anyone can see a run's name, and could add to its report. */
+    const bool is_foreign = segments->run && segment->owner != geteuid();
+    if (readable && !is_foreign && segments->open.count < MOST_TAP_SEGMENTS) {
         VECTOR_PUSH(&segments->open, *segment);
         return true;
     }
@@ -121,7 +122,7 @@ static void consider(struct tap_segments *segments, const char *name)
     memcpy(segment.name, name, strlen(name) + 1);
     if (is_abandoned(segment.file, name, &status))
         unlink(path);
-    else if (is_wanted(segments, name, status.st_uid) && keep(segments, &segment))
+    else if (is_wanted(segments, name) && keep(segments, &segment))
         return;
     close(segment.file);
 }

@@ -112,6 +112,7 @@ HOT void finish_send(struct pair *pair, const struct completion *completion)
     }
     struct tap_work *work = &pair->record->work[last->opcode];
     succeed(pair, backlog, place + 1, completion->at);
+    backlog->failing = false; /* a datagram queue pair can recover without a reset */
     work->answered++;
     add_time(&work->request, last->posted_at, completion->at);
     const uint64_t duration =

@@ -64,6 +64,7 @@ struct request {
 };
 
 /* The requests of a send or receive queue that have not finished, in the provider's order. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps the threads apart */
 struct backlog {
     _Alignas(64) struct lock lock; /* of those who post */
     struct request *requests;

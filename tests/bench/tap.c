@@ -62,6 +62,7 @@ static double added(const struct link *bare, const struct link *tapped, unsigned
 static void measure(const char *name, unsigned style)
 {
     const struct link bare = link_open("null-untapped", style), tapped = link_open("null", style);
+    CHECK(tapped.context->ops.post_send != bare.context->ops.post_send);
     const double signalled = added(&bare, &tapped, 1);
     const double unsignalled =
         (added(&bare, &tapped, TRANSFER) * TRANSFER - signalled) / (TRANSFER - 1);

@@ -8,6 +8,6 @@ $(BUILD)/tests/bench/tap: tests/bench/tap.c tests/tap/null_provider.c tests/tap/
 
 bench-tap: all $(BUILD)/tests/bench/tap
 	@echo 'What the tap adds (the aim: at most 10 ns and 80 ns)'
-	@$(BUILD)/ibtop run -- $(BUILD)/tests/bench/tap 2>/dev/null
+	@$(BUILD)/ibtop run -- $(BUILD)/tests/bench/tap 2>$(BUILD)/tests/bench/tap.log
 	@echo 'With --trace'
-	@$(BUILD)/ibtop run --trace /dev/null -- $(BUILD)/tests/bench/tap 2>/dev/null
+	@$(BUILD)/ibtop run --trace /dev/null -- $(BUILD)/tests/bench/tap 2>>$(BUILD)/tests/bench/tap.log

@@ -89,6 +89,8 @@ def test_a_failure_and_its_flushes(style):
 
 @pytest.mark.parametrize("words, expected", [
     (case("refused"), (3, 1, 3, 200 + 200 + 1)),
+    (case("refused-alone"), (33, 3, 33, 33000)),
+    (case("refused-alone", EXTENDED), (33, 3, 33, 33000)),
     (case("batches", EXTENDED), (4, 3, 3, 3 * 50)),
     (case("long-transfer"), (1000, 1, 1000, 10000)),
     (case("long-transfer", EXTENDED), (1000, 1, 1000, 10000)),
@@ -102,6 +104,12 @@ def test_writes(words, expected):
     (row,), _ = tapped(words)
     assert counts(row) == expected
     assert (row["transfer_count"], row["outstanding"]) == (str(expected[1]), "0")
+
+
+def test_a_completion_of_an_unseen_post_finishes_nothing():
+    (row,), result = tapped(case("bypassed", EXTENDED))
+    assert (counts(row), row["unmatched"]) == ((11, 2, 10, 10000), "1")
+    assert "not counted: 1 completion whose post" in result.stderr
 
 
 def test_timings_agree_with_the_programs_own_clock():

@@ -80,6 +80,29 @@ static void case_refused(const struct link *link, char **words)
     link_expect(link, NEAR, 3, IBV_WC_SUCCESS);
 }
 
+/* Amid steady traffic, one write is refused. */
+static void case_refused_alone(const struct link *link, char **words)
+{
+    (void)words;
+    link_write(link, 20);
+    link_write(link, 3);
+    CHECK(link_post(link, IBV_WR_RDMA_WRITE, REFUSED_ID, 1, false) == EINVAL);
+    link_write(link, 10);
+}
+
+/* Behind the tap's back the state is set again, and a window is bound ahead of a write. */
+static void case_bypassed(const struct link *link, char **words)
+{
+    (void)words;
+    struct ibv_send_wr *refused;
+    struct ibv_send_wr bind = {.opcode = IBV_WR_BIND_MW, .send_flags = IBV_SEND_SIGNALED};
+    null_modify(link->qp[NEAR], &(struct ibv_qp_attr){.qp_state = IBV_QPS_RTS}, IBV_QP_STATE);
+    link_write(link, 10);
+    CHECK(!null_post(link->qp[NEAR], &bind, &refused));
+    CHECK(!link_post(link, IBV_WR_RDMA_WRITE, 0, 1, true));
+    link_expect(link, NEAR, 0, IBV_WC_SUCCESS);
+}
+
 static void stage_write(const struct link *link, struct ibv_qp_ex *qp, uint64_t id)
 {
     qp->wr_id = id;
@@ -177,6 +200,8 @@ static const struct {
     {"signal-all", case_signal_all},
     {"access-error", case_access_error},
     {"refused", case_refused},
+    {"refused-alone", case_refused_alone},
+    {"bypassed", case_bypassed},
     {"batches", case_batches},
     {"long-transfer", case_long_transfer},
     {"polled-unseen", case_polled_unseen},

@@ -84,10 +84,9 @@ static void receive(struct null_qp *qp, enum ibv_wc_status status, uint32_t leng
 static void carry_out(struct null_qp *qp, const struct ibv_send_wr *send)
 {
     static const enum ibv_wc_opcode opcodes[] = {
-        [IBV_WR_RDMA_WRITE] = IBV_WC_RDMA_WRITE,
-        [IBV_WR_SEND] = IBV_WC_SEND,
-        [IBV_WR_RDMA_READ] = IBV_WC_RDMA_READ,
-        [IBV_WR_ATOMIC_FETCH_AND_ADD] = IBV_WC_FETCH_ADD,
+        [IBV_WR_RDMA_WRITE] = IBV_WC_RDMA_WRITE, [IBV_WR_SEND] = IBV_WC_SEND,
+        [IBV_WR_RDMA_READ] = IBV_WC_RDMA_READ,   [IBV_WR_ATOMIC_FETCH_AND_ADD] = IBV_WC_FETCH_ADD,
+        [IBV_WR_BIND_MW] = IBV_WC_BIND_MW,
     };
     struct ibv_cq *cq = qp->qp.qp_base.send_cq;
     if (qp->has_failed) {
@@ -105,12 +104,12 @@ static void carry_out(struct null_qp *qp, const struct ibv_send_wr *send)
     }
 }
 
-static int post_send(struct ibv_qp *base, struct ibv_send_wr *send, struct ibv_send_wr **refused)
+int null_post(struct ibv_qp *base, struct ibv_send_wr *send, struct ibv_send_wr **refused)
 {
     struct null_qp *qp = (struct null_qp *)base;
     enter();
     for (; send; send = send->next) {
-        if ((uint32_t)send->num_sge > qp->depths.max_send_sge) {
+        if ((uint32_t)send->num_sge > qp->depths.max_send_sge || send->wr_id == REFUSED_ID) {
             *refused = send;
             return leave(EINVAL);
         }
@@ -252,6 +251,8 @@ static void wr_set_sge(struct ibv_qp_ex *base, uint32_t key, uint64_t address, u
 static int wr_complete(struct ibv_qp_ex *base)
 {
     struct null_qp *qp = (struct null_qp *)base;
+    if (base->wr_id == REFUSED_ID)
+        return leave(EINVAL);
     for (unsigned i = 0; i < qp->batch_size; i++)
         carry_out(qp, &qp->batch[i]);
     return leave(0);
@@ -302,7 +303,7 @@ static struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *wish
     return null_create_qp(pd->context, &extended);
 }
 
-static int modify_qp(struct ibv_qp *base, struct ibv_qp_attr *change, int mask)
+int null_modify(struct ibv_qp *base, struct ibv_qp_attr *change, int mask)
 {
     struct null_qp *qp = (struct null_qp *)base;
     if (mask & IBV_QP_DEST_QPN)
@@ -324,7 +325,8 @@ static int query_qp(struct ibv_qp *base, struct ibv_qp_attr *now, int mask,
 static struct ibv_srq *create_srq(struct ibv_pd *pd)
 {
     (void)pd;
-    return calloc(1, sizeof(struct null_srq));
+    struct null_srq *srq = calloc(1, sizeof *srq);
+    return &srq->srq;
 }
 
 static struct ibv_pd *alloc_pd(void)
@@ -372,10 +374,10 @@ static struct verbs_context *alloc_context(struct ibv_device *device, int file)
     table[(size_t)place->_compat_destroy_srq] = destroy;
     table[(size_t)place->_compat_create_qp] = create_qp;
     table[(size_t)places.create_qp_ex] = null_create_qp;
-    table[(size_t)place->_compat_modify_qp] = modify_qp;
+    table[(size_t)place->_compat_modify_qp] = null_modify;
     table[(size_t)place->_compat_query_qp] = query_qp;
     table[(size_t)place->_compat_destroy_qp] = destroy;
-    table[(size_t)place->post_send] = post_send;
+    table[(size_t)place->post_send] = null_post;
     table[(size_t)place->post_recv] = post_recv;
     table[(size_t)place->post_srq_recv] = post_srq;
     table[(size_t)place->poll_cq] = abort;

@@ -8,6 +8,9 @@
 #include <infiniband/verbs.h>
 #include <stdbool.h>
 
+/* A request with this id is refused, and so is its batch. */
+enum { REFUSED_ID = 0xbad000 };
+
 /* Unless `tappable`, it calls libibverbs in a way that no preloaded library can come between. */
 struct ibv_context *null_open(bool for_threads, bool tappable);
 
@@ -15,4 +18,7 @@ struct ibv_context *null_open(bool for_threads, bool tappable);
 struct ibv_cq_ex *null_create_cq(struct ibv_context *context, struct ibv_cq_init_attr_ex *wishes);
 struct ibv_qp *null_create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *wishes);
 /* As UCX polls. */
-int null_poll(struct ibv_cq *cq, int most, struct ibv_wc *completions);
+int null_poll(struct ibv_cq *queue, int most, struct ibv_wc *completions);
+/* As mlx5dv_devx_qp_modify, and as ibv_bind_mw posts. */
+int null_modify(struct ibv_qp *base, struct ibv_qp_attr *change, int mask);
+int null_post(struct ibv_qp *base, struct ibv_send_wr *send, struct ibv_send_wr **refused);

@@ -28,7 +28,7 @@ struct tap_segments {
     const char *run; /* only this run's, and only the user's own; NULL for all */
     void (*free_notes)(void *notes);
     VECTOR(struct tap_segment) open;
-    uint32_t unreadable; /* in the last scan: of another version, corrupt, or too many */
+    uint32_t unreadable; /* in the last scan: of another version, corrupt, foreign, or too many */
 };
 
 struct tap_opcode_reading {

@@ -79,6 +79,7 @@ struct tap_timing {
 };
 
 /* One opcode of one queue pair. Posting and polling write to different cache lines. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps the threads apart */
 struct tap_work {
     _Alignas(64) uint64_t requests;
     uint64_t signalled, first_post;
