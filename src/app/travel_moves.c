@@ -98,7 +98,8 @@ void session_jump_by(struct session *session, nanoseconds span)
     struct moment here;
     if (!reader_find_sequence(travel_reader(travel), before, &here))
         return;
-    go_to_time(travel, here.wall + span);
+    /* Sweeps end a little early or late, which must not cost a whole interval. */
+    go_to_time(travel, here.wall + span + llabs(span) / 120);
     /* A gap, or an interval longer than the span, must not hold the jump back. */
     if (span > 0 && position(travel) == before)
         go_to(travel, (int64_t)before + 1);

@@ -99,13 +99,14 @@ static const struct action choosing[] = {
 };
 
 static const struct action in_time[] = {
-    {{'Z', ' '}, "pause, or play", toggle_pause, .label = "Pause/play", .priority = 9},
-    {{','}, "one sample back", step_in_time, -1, NULL, "Earlier", 9},
-    {{'.'}, "one sample on", step_in_time, 1, is_in_past, "Later", 3},
+    {{'Z'}, "pause, or go on", toggle_pause, .label = "Pause", .priority = 9},
+    {{' '}, "play the past, or stop", toggle_pause, 0, is_in_past, "Play", 2},
+    {{','}, "one sample back", step_in_time, -1},
+    {{'.'}, "one sample on", step_in_time, 1, is_in_past, "Step (, back)", 3},
     {{'['}, "a minute back", jump_in_time, -60},
     {{']'}, "a minute on", jump_in_time, 60, is_in_past},
     {{'t'}, "go to a time", ask_for_time},
-    {{'F'}, "on until a finding opens", request, REQUEST_NEXT_FINDING, is_in_past, "Next finding", 3},
+    {{'F'}, "on until a finding opens", request, REQUEST_NEXT_FINDING, is_in_past, "Finding", 3},
     {{'L'}, "to the present", request, REQUEST_PRESENT, is_in_past, "Present", 2},
     {{'+', '='}, "a longer interval, or faster play", change_delay, 1},
     {{'-'}, "a shorter interval, or slower play", change_delay, -1},

@@ -104,7 +104,8 @@ static void put_wait(struct pen *pen, const struct scene *scene, uint32_t port)
 
 static void put_errors(struct pen *pen, const struct scene *scene, uint32_t port)
 {
-    if (!put_figure(pen, scene, port, FIGURE_ERROR_RATE, UNIT_COUNT, "/s"))
+    put_figure(pen, scene, port, FIGURE_ERROR_RATE, UNIT_COUNT, "/s");
+    if (!scene->model->stats[port].errors_held.known)
         return;
     put_text(pen, ROLE_FAINT, ", ");
     put_figure(pen, scene, port, FIGURE_ERRORS_SINCE_ZERO, UNIT_COUNT, " new, ");

@@ -1,4 +1,6 @@
 /* The walk from a job to its hosts, and from a host to its rails. */
+#include <string.h>
+
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/table/diagnosis_views.h"
@@ -8,7 +10,7 @@
 #include "ibtop/ui/charts.h"
 #include "ibtop/ui/pages.h"
 
-enum { BAR_WIDTH = 12 };
+enum { BAR_WIDTH = 12, RAIL_WIDTH = 8 };
 
 static const struct host *host_of(const struct scene *scene, uint32_t node)
 {
@@ -151,7 +153,38 @@ static struct place open_host(const struct scene *scene, struct row row)
     return place_of_host(scene, row.subject);
 }
 
-const struct page_kind hosts_pane = {"Hosts", &hosts_view, .open = open_host};
+static void put_rail_figures(struct pen *pen, const struct scene *scene, uint32_t port)
+{
+    const enum health health = port_health(scene, port);
+    const char *label = node_of_port(scene->model->topology, port)->label;
+    const char *device = strrchr(label, ' ') ? strrchr(label, ' ') + 1 : label;
+    struct cell sent = {0}, received = {0};
+    cell_figure(&sent, scene, port, FIGURE_TX_GBPS);
+    cell_figure(&received, scene, port, FIGURE_RX_GBPS);
+    put_field(pen, ROLE_FAINT, device, RAIL_WIDTH - 1, ALIGN_RIGHT);
+    put_character(pen, health_role(health), health_mark(health));
+    end_line(pen);
+    put_cell(pen, ROLE_TRANSMIT, &sent, UNIT_GBPS, RAIL_WIDTH - 1);
+    end_line(pen);
+    put_cell(pen, ROLE_RECEIVE, &received, UNIT_GBPS, RAIL_WIDTH - 1);
+}
+
+static void put_rails(struct pen *pen, const struct scene *scene, struct row row)
+{
+    const struct host *host = host_of(scene, row.subject);
+    put_rule(pen, host->name);
+    for (size_t i = 0; i < host->rails.count && (int)(i + 2) * RAIL_WIDTH <= pen->width; i++) {
+        struct pen column = pen_column(pen, (int)(i + 1) * RAIL_WIDTH, RAIL_WIDTH);
+        put_rail_figures(&column, scene, host->rails.items[i]);
+    }
+    put_paragraph(pen, ROLE_FAINT, "Rail");
+    put_paragraph(pen, ROLE_FAINT, "TX Gb/s");
+    put_paragraph(pen, ROLE_FAINT, "RX Gb/s");
+}
+
+#define HOST_ROWS .open = open_host, .detail = put_rails, .detail_lines = 4
+
+const struct page_kind hosts_pane = {"Hosts", &hosts_view, HOST_ROWS};
 
 static const struct job_figures *job_of(const struct scene *scene, uint32_t id)
 {
@@ -185,7 +218,7 @@ static const struct page_kind job_page = {
     .name = name_job,
     .list = list_job_hosts,
     .draw = draw_job,
-    .open = open_host,
+    HOST_ROWS,
     .if_empty = "None of its hosts has an adapter of that name on this fabric.",
 };
 

@@ -53,7 +53,7 @@ static void fill_worst_lane(const struct scene *scene, struct row row, int unuse
 static void put_heat(struct pen *pen, const struct measure *wait, uint64_t most, bool in_use)
 {
     if (wait->status == STATUS_FULL && wait->at_least.known)
-        put_repeated(pen, ROLE_CRITICAL, L'█', LANE_WIDTH);
+        put_repeated(pen, ROLE_CRITICAL, L'▇', LANE_WIDTH);
     else if (wait->status == STATUS_FULL)
         put_field(pen, ROLE_UNKNOWN, "F", LANE_WIDTH, ALIGN_LEFT);
     else if (wait->delta.value)
@@ -96,7 +96,7 @@ static double wait_badness(const struct scene *scene, struct row row)
 
 static void put_lanes_detail(struct pen *pen, const struct scene *scene, struct row row)
 {
-    put_rule(pen, "· none  ░▒▓ less to most  █ filled meanwhile  F stuck full: C clears");
+    put_rule(pen, "· none  ░▒▓ less to most  ▇ filled meanwhile  F stuck full: C clears");
     put_lanes(pen, scene, row.subject, lanes_that_counted);
 }
 

@@ -3,9 +3,9 @@
 
 #include "ibtop/base/text.h"
 #include "ibtop/table/host_views.h"
-#include "ibtop/ui/actions.h"
 #include "ibtop/ui/charts.h"
 #include "ibtop/ui/pages.h"
+#include "ibtop/ui/ui.h"
 
 enum { NAME_WIDTH = 34 };
 
@@ -53,8 +53,7 @@ static void draw_local(struct pen *pen, const struct ui *ui, const struct page *
                              : "-");
     put_fact(pen, "rate", figure_bit_rate(gbps).text);
     put_fact(pen, "queue pairs", figure_grouped(stats->queue_pairs).text);
-    if (stats->fabric_port != NO_INDEX)
-        put_key(pen, "Enter", "its cable");
+
     end_line(pen);
     if (!page->listing.nonzero) {
         put_rule(pen, "History");

@@ -16,6 +16,8 @@ static void put_whole_text(struct pen *pen, const struct view *view, const char 
 static void put_errors_detail(struct pen *pen, const struct scene *scene, struct row row)
 {
     put_whole_text(pen, &errors_view, "what", scene, row);
+    end_line(pen);
+    put_port_preview(pen, scene, NULL, row.subject);
 }
 
 static void put_event_detail(struct pen *pen, const struct scene *scene, struct row row)

@@ -3,8 +3,9 @@
 
 #include "ibtop/base/text.h"
 #include "ibtop/ui/actions.h"
+#include "ibtop/ui/pages.h"
 
-enum { FOOTER_LINES = 2, DIALOG_WIDTH = 78, FRAME_WIDTH = 4, FRAME_HEIGHT = 2 };
+enum { FOOTER_LINES = 2, DIALOG_WIDTH = 80, FRAME_WIDTH = 4, FRAME_HEIGHT = 2 };
 
 static void put_prompt(struct pen *pen, const struct ui *ui)
 {
@@ -28,7 +29,24 @@ static void put_query(struct pen *pen, const struct page *page)
     if (listing->sort)
         put_format(pen, ROLE_FAINT, "sorted by %s  ", column_heading(listing->sort));
     if (listing->reverse)
-        put_text(pen, ROLE_FAINT, "inverted");
+        put_text(pen, ROLE_FAINT, "inverted  ");
+}
+
+/* The selected row's reason, where the table has no room for it. */
+static void put_hidden_why(struct pen *pen, const struct page *page, const struct scene *scene)
+{
+    const struct listing *listing = &page->listing;
+    const struct row *row = listing_selected(listing);
+    struct error error;
+    const struct column *why =
+        row && page->kind != &findings_pane ? column_named(listing->view, "why", &error) : NULL;
+    struct cell cell;
+    if (!why)
+        return;
+    table_cell(why, scene, *row, &cell);
+    const char *text = cell_shown(&cell, UNIT_TEXT);
+    if (cell.kind == CELL_TEXT && text_width(text) > listing->widths[why - listing->view->columns])
+        put_format(pen, ROLE_STRONG, "%s  ", text);
 }
 
 static const char *position_text(char *text, size_t size, const struct page *page)
@@ -54,6 +72,8 @@ static void draw_status(struct pen *pen, const struct ui *ui, const struct page 
         put_text(pen, ui->message_role, ui->message);
     else
         put_query(pen, page);
+    if (!ui->prompt && !*ui->message)
+        put_hidden_why(pen, page, ui->scene);
     if (pen_room(pen) > text_width(position))
         put_field(pen, ROLE_FAINT, position, pen_room(pen), ALIGN_RIGHT);
 }

@@ -147,7 +147,7 @@ TEST(waiting_lanes_are_a_heat_row_or_a_note)
     screen->tiny->held[LEAF10_1][XMIT_WAIT] += 5000;
     tiny_screen_sweep(screen);
     tiny_screen_type(screen, "4");
-    assert_selects(screen, "5.00k total only: no lane counters");
+    assert_selects(screen, "5.00k - total only: no lane counters");
     screen->tiny->optional = OPTIONAL_ATTRIBUTES;
     tiny_screen_sweep(screen);
     screen->tiny->held[LEAF10_1][XMIT_WAIT] += 200000;
@@ -156,7 +156,9 @@ TEST(waiting_lanes_are_a_heat_row_or_a_note)
     screen->tiny->held[LEAF10_1][VL_PACKETS + 1] = 12;
     screen->tiny->held[LEAF10_1][VL_DATA + 1] = 1000;
     tiny_screen_sweep(screen);
-    assert_selects(screen, "200k ░░██");
+    assert_selects(screen, "200k ░░▇▇");
+    assert_int_equal(ui_interest(screen->ui).lane_port_count, 1);
+    assert_int_equal(ui_interest(screen->ui).lane_ports[0], LEAF10_1);
     assert_shows(screen, "VL1 ≥65.5k 100% 12 4.00 kB");
 }
 
@@ -213,6 +215,24 @@ TEST(outcomes_list_the_failures_first)
     assert_shows(screen, "Cleared 1 of 2 ports");
     assert_selects(screen, "gpu2 failed: the node does not answer");
     assert_shows(screen, "leaf10/1 cleared");
+}
+
+TEST(without_a_fabric_it_says_why_and_starts_on_this_host)
+{
+    struct tiny_screen *screen = *state;
+    snprintf(screen->tiny->model->fabric_problem, 64, "no permission: run as root");
+    ui_set_scene(screen->ui, &screen->tiny->scene);
+    assert_shows(screen, "No fabric: no permission: run as root");
+    assert_shows(screen, "QPN");
+}
+
+TEST(discovery_shows_its_progress)
+{
+    struct tiny_screen *screen = *state;
+    screen->ui->circumstances.discovering = true;
+    screen->ui->circumstances.discovery_packets = 12345;
+    assert_shows(screen, "discovering the fabric: 12,345 packets");
+    assert_hides(screen, "Nothing is wrong");
 }
 
 TEST(a_slow_sweep_is_announced)
@@ -290,6 +310,8 @@ int main(void)
         SCREEN_TEST(clearing_keeps_its_target_while_the_rows_move),
         SCREEN_TEST(clearing_is_refused_unread_or_when_readonly),
         SCREEN_TEST(outcomes_list_the_failures_first),
+        SCREEN_TEST(without_a_fabric_it_says_why_and_starts_on_this_host),
+        SCREEN_TEST(discovery_shows_its_progress),
         SCREEN_TEST(a_slow_sweep_is_announced),
         SCREEN_TEST(each_key_has_one_action_and_is_in_the_help),
         SCREEN_TEST(no_keys_at_any_size_ask_for_a_write_when_readonly),
