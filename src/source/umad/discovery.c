@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <infiniband/ibnetdisc.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -17,6 +18,7 @@ enum { PACKETS_IN_FLIGHT = 8, RETRIES = 2, AGGREGATION_DEVICE = 0xcf09, LAST_UNI
 
 static _Thread_local struct discovery_progress *running;
 static _Thread_local nanoseconds pause_between;
+static _Thread_local jmp_buf way_out;
 static __typeof__(umad_send) *library_send;
 
 static void find_library_send(void)
@@ -33,13 +35,22 @@ __attribute__((weak)) int umad_send(int portid, int agentid, void *umad, int len
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_library_send);
-    if (running) {
-        if (atomic_load(&running->cancelled))
-            return -(errno = ECANCELED);
-        atomic_fetch_add(&running->packets, 1);
-        clock_sleep(pause_between);
-    }
-    return library_send(portid, agentid, umad, length, timeout_ms, retries);
+    if (!running)
+        return library_send(portid, agentid, umad, length, timeout_ms, retries);
+    atomic_fetch_add(&running->packets, 1);
+    clock_sleep(pause_between);
+    if (atomic_load(&running->cancelled) ||
+        library_send(portid, agentid, umad, length, timeout_ms, retries) < 0)
+        longjmp(way_out, 1);
+    return 0;
+}
+
+/* When a send fails, libibnetdisc frees its result twice. Leaving by a jump only leaks it. */
+static ibnd_fabric_t *discover_unless_stopped(struct adapter_port *from, ibnd_config_t *config)
+{
+    if (setjmp(way_out))
+        return NULL;
+    return ibnd_discover_fabric(from->device, from->number, NULL, config);
 }
 
 static enum node_kind kind_of(const ibnd_node_t *found, const struct node *node)
@@ -125,7 +136,7 @@ struct topology *discovery_run(const struct umad_settings *settings,
     };
     running = progress;
     pause_between = settings->max_rate ? SECOND / settings->max_rate : 0;
-    ibnd_fabric_t *fabric = ibnd_discover_fabric(from.device, from.number, NULL, &config);
+    ibnd_fabric_t *fabric = discover_unless_stopped(&from, &config);
     running = NULL;
     struct topology *topology = fabric ? take_over(fabric) : NULL;
     if (topology && topology->nodes.count > 1) {
