@@ -6,6 +6,8 @@
 #include "ibtop/base/text.h"
 #include "metrics_parts.h"
 
+enum { TEXT_BYTES_A_PORT = 3500 };
+
 static const struct counter_metric {
     enum counter counter;
     const char *name;
@@ -99,9 +101,21 @@ static struct count total_of(const struct model *model, uint32_t port, enum coun
     return stands ? measure.total : (struct count){0};
 }
 
+/* The text goes counter by counter, but the model is far quicker to read port by port. */
+static struct count *gather_totals(const struct model *model, const port_list *ports)
+{
+    struct count *totals = allocate(COUNT_OF(counter_metrics) * ports->count, sizeof *totals);
+    for (size_t at = 0; at < ports->count; at++)
+        for (size_t i = 0; i < COUNT_OF(counter_metrics); i++)
+            totals[i * ports->count + at] =
+                total_of(model, ports->items[at].index, counter_metrics[i].counter);
+    return totals;
+}
+
 static void expose_counters(struct exposition *out, const struct model *model,
                             const struct side *side)
 {
+    struct count *totals = gather_totals(model, &side->ports);
     for (size_t i = 0; i < COUNT_OF(counter_metrics); i++) {
         const enum counter counter = counter_metrics[i].counter;
         const bool is_data = counter == XMIT_DATA || counter == RCV_DATA;
@@ -109,12 +123,11 @@ static void expose_counters(struct exposition *out, const struct model *model,
         text_format(help, sizeof help, "%s%s, kept rising across clears.", counters[counter].name,
                     is_data ? " in bytes" : "");
         expose_family(out, side->prefix, counter_metrics[i].name, help);
-        for (size_t at = 0; at < side->ports.count; at++) {
-            const struct listed_port *port = &side->ports.items[at];
-            (is_data ? expose_words : expose_count)(out, port->labels,
-                                                    total_of(model, port->index, counter));
-        }
+        for (size_t at = 0; at < side->ports.count; at++)
+            (is_data ? expose_words : expose_count)(out, side->ports.items[at].labels,
+                                                    totals[i * side->ports.count + at]);
     }
+    free(totals);
 }
 
 static double bytes_a_second(const struct port *port, bool raw)
@@ -300,6 +313,7 @@ void expose_ports(struct exposition *out, const struct model *model)
     struct side sides[] = {{"switch", "infiniband_switch_", true},
                            {"hca", "infiniband_hca_", false}};
     list_sides(model, &sides[0], &sides[1]);
+    exposition_expect(out, (sides[0].ports.count + sides[1].ports.count) * TEXT_BYTES_A_PORT);
     for (size_t i = 0; i < COUNT_OF(port_families); i++) {
         expose_family(out, "ibtop_port_", port_families[i].name, port_families[i].help);
         for (const struct side *side = sides; side < sides + COUNT_OF(sides); side++)

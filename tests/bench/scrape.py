@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 from fabric import RIG, WIRE
 from measuring import IBTOP, at_most, memory_mib, note
@@ -35,13 +36,20 @@ def fresh_scrapes(port: int, page: memoryview) -> float:
     return statistics.median(seconds)
 
 
+def server_cpu_seconds(pid: int) -> float:
+    """Of the main thread, which serves and also applies each sweep."""
+    return int(Path(f"/proc/{pid}/task/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+
 def measure(pid: int, port: int) -> None:
     page = memoryview(bytearray(1 << 29))
     size = scrape(port, page)[1]
     note("Series in a scrape", bytes(page[:size]).count(b"} "), "")
     note("Its size", size / 1e6, "MB")
+    before = server_cpu_seconds(pid)
     alone = fresh_scrapes(port, page)
     at_most("The first scrape after a sweep", alone, 0.5, "s")
+    note("The server's CPU time for it, and for the sweep", (server_cpu_seconds(pid) - before) / SCRAPES, "s")
     note("Another scrape of the same sweep", min(scrape(port, page)[0] for _ in range(3)), "s")
     note("Peak memory", memory_mib(pid, "VmHWM"), "MiB")
     with ExitStack() as stack:
