@@ -1,0 +1,89 @@
+"""An ibsim subnet that changes while ibtop watches."""
+import pytest
+
+from subnet import LEAF1, LEAF2, SPINE, adapter, guid_text, row_of, subnet, until
+
+HOST = adapter(3, 0)
+
+
+@pytest.fixture(name="net")
+def _net():
+    with subnet() as net:
+        yield net
+
+
+def shows(guid, port, **columns):
+    return lambda batch: columns.items() <= row_of(batch, guid, port).items()
+
+
+def test_a_pulled_cable_keeps_its_row_and_comes_back(net):
+    with net.watch() as batches:
+        next(batches)
+        net.say(f"Unlink {net.place(LEAF2, 1)}")
+        batch = until(batches, shows(LEAF2, 1, state="down"))
+        assert row_of(batch, LEAF2, 1)["peer_node"] == "node3 mlx5_0"
+        gone = row_of(batch, HOST, 1)
+        assert (gone["state"], gone["status"], gone["tx_bytes"]) == ("down", "stale", "")
+        net.say(f"ReLink {net.place(LEAF2, 1)}")
+        until(batches, shows(HOST, 1, state="active", status="ok"))
+
+
+def test_a_cable_between_switches_is_followed_by_its_counter(net):
+    with net.watch() as batches:
+        next(batches)
+        net.say(f"Unlink {net.place(LEAF2, 10)}")
+        net.set(LEAF2, 10, LinkDownedCounter=1)
+        until(batches, shows(SPINE, 4, state="down"))
+        net.say(f"ReLink {net.place(LEAF2, 10)}")
+        until(batches, shows(SPINE, 4, state="active"))
+
+
+def test_the_background_check_finds_a_node_that_joins(net):
+    net.say(f"Unlink {net.place(LEAF1, 4)}")
+    with net.watch("--recheck", "0.3") as batches:
+        assert len(next(batches)) == 24
+        net.say(f"ReLink {net.place(LEAF1, 4)}")
+        until(batches, lambda batch: len(batch) == 26 and {row["status"] for row in batch} == {"ok"})
+
+
+def test_a_silent_node_is_stale_and_the_others_are_not(net):
+    with net.watch() as batches:
+        next(batches)
+        net.say(f"Error {net.place(HOST, 1)} 100")
+        until(batches, shows(HOST, 1, status="stale"))
+        for _ in range(8):
+            batch = next(batches)
+            assert [row["guid"] for row in batch if row["status"] != "ok"] == [guid_text(HOST)]
+            assert row_of(batch, HOST, 1)["state"] == "active"
+        failed = net.ibtop("reset", "--all", "--yes", status=None)
+        assert "leaf2/1: cleared" in failed.stdout
+        net.say(f"Error {net.place(HOST, 1)} 0")
+        until(batches, shows(HOST, 1, status="ok"))
+
+
+def test_a_reset_that_fails_on_one_port_fails(net):
+    net.say(f"Error {net.place(HOST, 1)} 100 18")
+    result = net.ibtop("reset", "--all", "--yes", status=1)
+    assert "node3 mlx5_0: failed: the node does not answer\n" in result.stdout
+    assert "1 of 26 ports" in result.stderr
+
+
+def test_history_follows_a_node_to_its_new_lid(net):
+    net.set(HOST, 1, SymbolErrorCounter=5)
+    with net.watch() as batches:
+        next(batches)
+        net.say(f"Baselid {net.place(HOST, 1)} 500")
+        # A change of link makes OpenSM sweep, and route the LID that it settles on.
+        net.say(f"Unlink {net.place(LEAF1, 4)}")
+        until(batches, shows(LEAF1, 4, state="down"))
+        until(batches, lambda batch: shows(HOST, 1, status="ok", errors="0", errors_total="5",
+                                           lid=str(net.lid(HOST)))(batch))
+
+
+def test_an_outside_clear_is_a_reset(net):
+    net.set(LEAF2, 5, SymbolErrorCounter=5000)
+    with net.watch() as batches:
+        next(batches)
+        net.run("perfquery", "-R", net.lid(LEAF2), 5, "0x1")
+        row = row_of(until(batches, shows(LEAF2, 5, errors_total="0")), LEAF2, 5)
+        assert (row["status"], row["errors"]) == ("reset", "0")
