@@ -76,10 +76,9 @@ class Subnet:
                    for name, value in values.items()))
 
     def lid(self, guid):
-        """As OpenSM's database has it."""
-        record = self.run("saquery", "NodeRecord").stdout
-        return int(re.search(rf"lid\.+(\d+)(?:(?!NodeRecord).)*?node_guid\.+{guid_text(guid)}",
-                             record, re.DOTALL)[1])
+        """As ibnetdiscover finds it. ibsim gives an adapter's port the node's GUID plus one."""
+        ports = self.run("ibnetdiscover", "--ports").stdout
+        return int(re.search(rf"^\w+ +(\d+) +\d+ (0x{guid:016x}|0x{guid + 1:016x})", ports, re.M)[1])
 
     def perfquery(self, lid, port, *options):
         text = self.run("perfquery", *options, lid, port).stdout

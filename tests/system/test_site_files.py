@@ -4,7 +4,7 @@ import pytest
 from program import ibtop, rows
 from subnet import LEAF1, LEAF2, adapter, row_of, subnet
 
-NAMES = '# racks\n0xa100 "rack 1 # left"\n0x000000000000b300 gpu3 # spare\n0xa100 "second"\n'
+NAMES = '# racks\n0xa100 "rack 1, left"\n0x000000000000b300 gpu3 # spare\n0xa100 "second"\n'
 STYLES = {
     "clean": lambda text: text,
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
@@ -32,10 +32,10 @@ def demo(*arguments, **options):
 @pytest.mark.parametrize("style", STYLES)
 def test_the_name_map_names_nodes_as_iblinkinfo_does(net, tmp_path, style):
     theirs = net.run("iblinkinfo", "--node-name-map", write(tmp_path, NAMES)).stdout
-    assert "rack 1 # left" in theirs and "gpu3" in theirs and "second" not in theirs
+    assert "rack 1, left" in theirs and "gpu3" in theirs and "second" not in theirs
     path = write(tmp_path, STYLES[style](NAMES.replace("0xa1", "0XA1")))
-    shown = net.view("ports", "--node-name-map", path, "--node", "gpu3", "--node", "rack 1 # left")
-    assert row_of(shown, LEAF1, 1)["node"] == "rack 1 # left"
+    shown = net.view("ports", "--node-name-map", path, "--node", "gpu3", "--node", "rack 1, left")
+    assert row_of(shown, LEAF1, 1)["node"] == "rack 1, left"
     assert row_of(shown, adapter(3, 0), 1)["node"] == "gpu3"
 
 

@@ -87,3 +87,12 @@ def test_an_outside_clear_is_a_reset(net):
         net.run("perfquery", "-R", net.lid(LEAF2), 5, "0x1")
         row = row_of(until(batches, shows(LEAF2, 5, errors_total="0")), LEAF2, 5)
         assert (row["status"], row["errors"]) == ("reset", "0")
+
+
+def test_sweeps_go_on_through_many_discoveries(net):
+    with net.watch("-d", "0.01", "--recheck", "0.01") as batches:
+        for errors in range(1, 101):
+            net.set(HOST, 1, SymbolErrorCounter=errors)
+            until(batches, shows(HOST, 1, errors_total=str(errors)), most=5000)
+        net.say(f"Unlink {net.place(LEAF2, 10)}")
+        until(batches, shows(SPINE, 4, state="down"), most=5000)

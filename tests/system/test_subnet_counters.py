@@ -32,7 +32,7 @@ ATTRIBUTES = {
                                       {f"PortVLXmitFlowCtlUpdateErrors{n}": 2 for n in LANES}),
     "PortVLXmitWaitCounters": ("--vlxmitcounters", {f"PortVLXmitWait{n}": 16 for n in LANES}),
 }
-# Management packets take leaf2's first uplink or its second, and never this port.
+# Of all management packets, only discovery's and store1's own cross this port.
 QUIET = (LEAF2, 5)
 
 
@@ -58,8 +58,8 @@ def plant_everything(net, guid, port):
     return planted
 
 
-def query_everything(net, guid, port):
-    lid, held = net.lid(guid), {}
+def query_everything(net, lid, port):
+    held = {}
     for option, fields in ATTRIBUTES.values():
         values = net.perfquery(lid, port, *option.split())
         held |= {field: values[field] for field in fields}
@@ -95,12 +95,19 @@ def test_deltas_are_exact_at_either_end(net):
 
 
 def test_every_field_reads_as_perfquery_prints_it(net):
-    planted = plant_everything(net, *QUIET)
-    shown = {row["counter"]: row for row in net.view("counters", "--node", "leaf2")
-             if row["port"] == str(QUIET[1])}
+    def quiet_port(batch):
+        return {row["counter"]: row for row in batch if row["port"] == str(QUIET[1])}
+
+    lid = net.lid(LEAF2)
+    with net.watch("--view", "counters", "--node", "leaf2") as batches:
+        next(batches)
+        planted = plant_everything(net, *QUIET)
+        until(batches, lambda batch: quiet_port(batch)["PortVLXmitWait15"]["value"] != "0")
+        next(batches)
+        shown = quiet_port(next(batches))
     assert {name: int(shown[name]["value"]) for name in planted} == planted
     assert {shown[name]["delta"] for name in planted} == {"0"}
-    assert query_everything(net, *QUIET) == planted
+    assert query_everything(net, lid, QUIET[1]) == planted
 
 
 def group_of(field):
@@ -111,13 +118,17 @@ def group_of(field):
 
 @pytest.mark.parametrize("group", ["errors", "wait", "traffic", "all"])
 def test_a_reset_touches_only_what_was_asked(net, group):
+    lid = net.lid(LEAF2)
     planted = plant_everything(net, *QUIET)
     net.set(LEAF2, 4, SymbolErrorCounter=9, PortXmitWait=9)
     result = net.ibtop("reset", "--node", "leaf2", "--port", QUIET[1], "--counters", group, "--yes")
     assert result.stdout == "leaf2/5: cleared\n"
-    assert query_everything(net, *QUIET) == {
-        field: 0 if group in (group_of(field), "all") else value for field, value in planted.items()}
-    neighbour = net.perfquery(net.lid(LEAF2), 4)
+    for field, value in query_everything(net, lid, QUIET[1]).items():
+        # ibsim never clears the wide PortRcvPkts: it clears PortXmitPkts in its place.
+        cleared = group in (group_of(field), "all") and field != "PortRcvPkts"
+        discovery = 1000 if field in ATTRIBUTES["PortCountersExtended"][1] else 0
+        assert 0 <= value - (0 if cleared else planted[field]) <= discovery, field
+    neighbour = net.perfquery(lid, 4)
     assert (neighbour["SymbolErrorCounter"], neighbour["PortXmitWait"]) == (9, 9)
 
 

@@ -59,37 +59,52 @@ void clearing_follow(struct fabric *fabric, uint32_t index, const uint64_t value
     }
 }
 
-/* The answer to a Set holds the new values. A narrow lane counter can refill even before it. */
-static bool took_effect(const struct fabric *fabric, const struct request *request, uint8_t *mad)
+/*
+ * The fields that did not fall, by the new values that the answer to a Set holds. `held` gets those
+ * that could have. A narrow lane counter can refill even before that answer, and proves nothing.
+ */
+static uint32_t fields_kept(const struct fabric *fabric, const struct request *request,
+                            uint8_t *mad, uint32_t *held)
 {
     const struct reading *reading = &fabric->sample->readings.items[request->reading];
     const uint64_t *before = reading_values(fabric->sample, reading);
     uint64_t after[MOST_FIELDS];
+    uint32_t kept = 0;
     packet_values(mad, request->topic, reading->fields, after);
     FOR_EACH_BIT (field, reading->fields) {
         const uint64_t was = *before++;
         const enum counter counter = attributes[request->topic].fields[field].counter;
         const bool refills = counter >= CORE_COUNTERS && counters[counter].group != GROUP_ERRORS;
-        if (request->clears & BIT(field) && was && after[field] >= was && !refills)
-            return false;
+        if (request->clears & BIT(field) && was && !refills) {
+            *held |= BIT(field);
+            kept |= after[field] >= was ? BIT(field) : 0;
+        }
     }
-    return true;
+    return kept;
+}
+
+/* Where it is not sure what was cleared, the next reading cannot be compared with the last. */
+static bool surely_cleared(struct fabric *fabric, const struct request *request,
+                           const struct answer *answer)
+{
+    struct watch *watch = &fabric->watches[request->port];
+    const bool accepted = answer->verdict == VERDICT_GOOD;
+    uint32_t held = 0;
+    const uint32_t kept = accepted && request->reading != NO_INDEX
+                              ? fields_kept(fabric, request, answer->mad, &held)
+                              : 0;
+    if (!accepted || (kept && kept == held))
+        watch->clear_failure = answer->verdict == VERDICT_LOST ? CLEAR_NO_ANSWER : CLEAR_REFUSED;
+    if (kept || answer->verdict == VERDICT_LOST)
+        watch->restart |= (uint16_t)BIT(request->topic);
+    return accepted && !kept;
 }
 
 void clearing_take(struct fabric *fabric, const struct request *request,
                    const struct answer *answer)
 {
     struct watch *watch = &fabric->watches[request->port];
-    if (answer->verdict != VERDICT_GOOD ||
-        (request->reading != NO_INDEX && !took_effect(fabric, request, answer->mad))) {
-        watch->clear_failure = answer->verdict == VERDICT_LOST ? CLEAR_NO_ANSWER : CLEAR_REFUSED;
-        /* The next reading cannot be compared with the last, unless it is sure that nothing
-         * changed. */
-        if (answer->verdict == VERDICT_LOST || answer->verdict == VERDICT_GOOD)
-            watch->restart |= (uint16_t)BIT(request->topic);
-        return;
-    }
-    if (request->reading == NO_INDEX)
+    if (!surely_cleared(fabric, request, answer) || request->reading == NO_INDEX)
         return;
     const struct reading cleared = {
         .at = answer->at - answer->at % MICROSECOND,

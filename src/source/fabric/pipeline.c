@@ -62,8 +62,20 @@ struct pipeline *pipeline_create(const struct pipeline_settings *settings)
     return pipeline;
 }
 
+/* Lets what is in flight land, so that no answer comes to a port that has been closed. */
+static void drain(const struct pipeline *pipeline)
+{
+    const struct transport *transport = pipeline->settings.transport;
+    uint8_t mad[MAD_BYTES];
+    for (size_t slot = 0; slot < MOST_IN_FLIGHT; slot++)
+        if (pipeline->flights[slot].id &&
+            transport->receive(transport->context, mad, 2 * LONGEST_WAIT) == RECEIPT_NONE)
+            return;
+}
+
 void pipeline_free(struct pipeline *pipeline)
 {
+    drain(pipeline);
     free(pipeline->pool.items);
     free(pipeline->nodes.items);
     free(pipeline);

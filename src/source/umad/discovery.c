@@ -1,57 +1,18 @@
 #include "discovery.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <infiniband/ibnetdisc.h>
-#include <pthread.h>
-#include <setjmp.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "ibtop/base/lines.h"
 #include "ibtop/base/text.h"
 #include "ibtop/source/port_info.h"
+#include "library_hooks.h"
 
 enum { PACKETS_IN_FLIGHT = 8, RETRIES = 2, AGGREGATION_DEVICE = 0xcf09, LAST_UNICAST_LID = 0xbfff };
 
 #define CACHE_SIZE_LIMIT (512 * MEBIBYTE)
-
-static _Thread_local struct discovery_progress *running;
-static _Thread_local nanoseconds pause_between;
-static _Thread_local jmp_buf way_out;
-static __typeof__(umad_send) *library_send;
-
-static void find_library_send(void)
-{
-    *(void **)&library_send = dlsym(RTLD_NEXT, "umad_send");
-}
-
-/*
- * libibnetdisc has no hook for progress, pace or cancellation, and blocks for seconds. Each of its
- * packets passes through this function on the way to libibumad's, which gives all three.
- */
-__attribute__((weak)) int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms,
-                                    int retries)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_library_send);
-    if (!running)
-        return library_send(portid, agentid, umad, length, timeout_ms, retries);
-    atomic_fetch_add(&running->packets, 1);
-    clock_sleep(pause_between);
-    if (atomic_load(&running->cancelled) ||
-        library_send(portid, agentid, umad, length, timeout_ms, retries) < 0)
-        longjmp(way_out, 1);
-    return 0;
-}
-
-/* When a send fails, libibnetdisc frees its result twice. Leaving by a jump only leaks it. */
-static ibnd_fabric_t *discover_unless_stopped(struct adapter_port *from, ibnd_config_t *config)
-{
-    if (setjmp(way_out))
-        return NULL;
-    return ibnd_discover_fabric(from->device, from->number, NULL, config);
-}
 
 static enum node_kind kind_of(const ibnd_node_t *found, const struct node *node)
 {
@@ -134,10 +95,7 @@ struct topology *discovery_run(const struct umad_settings *settings,
         .flags = settings->skip_vendor_info ? 0 : IBND_CONFIG_MLX_EPI,
         .mkey = settings->m_key,
     };
-    running = progress;
-    pause_between = settings->max_rate ? SECOND / settings->max_rate : 0;
-    ibnd_fabric_t *fabric = discover_unless_stopped(&from, &config);
-    running = NULL;
+    ibnd_fabric_t *fabric = discover_with_hooks(&from, &config, progress, settings->max_rate);
     struct topology *topology = fabric ? take_over(fabric) : NULL;
     if (topology && topology->nodes.count > 1) {
         text_format(topology->origin_name, sizeof topology->origin_name, "%s/%d",

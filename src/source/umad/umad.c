@@ -20,8 +20,6 @@ struct umad {
     struct channel general, subnet;
     VECTOR(uint16_t) pkeys;
     int default_pkey_index;
-    unsigned subnet_in_flight;
-    nanoseconds subnet_settled_at;
 };
 
 union packet {
@@ -59,31 +57,11 @@ static bool is_ready(void *context, struct error *error)
     return adapter_is_active(&now, error);
 }
 
-/*
- * Registers anew for each burst of subnet management packets. Discovery registers that class too,
- * and ibsim answers whoever did so last; the kernel does not mind either way.
- */
-static void claim_subnet_class(struct umad *umad, nanoseconds timeout)
-{
-    struct channel *channel = &umad->subnet;
-    const nanoseconds now = clock_monotonic();
-    if (!umad->subnet_in_flight || now > umad->subnet_settled_at) {
-        if (channel->agent >= 0)
-            umad_unregister(channel->descriptor, channel->agent);
-        channel->agent = umad_register(channel->descriptor, IB_SMI_CLASS, 1, 0, NULL);
-        umad->subnet_in_flight = 0;
-    }
-    umad->subnet_in_flight++;
-    umad->subnet_settled_at = now + 2 * timeout + SECOND;
-}
-
 static bool send_packet(void *context, const struct mad_address *to, const uint8_t mad[MAD_BYTES],
                         nanoseconds timeout)
 {
     struct umad *umad = context;
     const struct channel *channel = to->queue_pair ? &umad->general : &umad->subnet;
-    if (!to->queue_pair)
-        claim_subnet_class(umad, timeout);
     const int index = to->pkey ? pkey_index(umad, to->pkey) : umad->default_pkey_index;
     union packet packet = {.bytes = {0}};
     memcpy(umad_get_mad(&packet), mad, MAD_BYTES);
@@ -115,8 +93,6 @@ static enum receipt receive_packet(void *context, uint8_t mad[MAD_BYTES], nanose
         return RECEIPT_NONE;
     }
     memcpy(mad, umad_get_mad(&packet), MAD_BYTES);
-    if (umad->subnet_in_flight && mad_get_field(mad, 0, IB_MAD_MGMTCLASS_F) == IB_SMI_CLASS)
-        umad->subnet_in_flight--;
     return umad_status(&packet) ? RECEIPT_TIMED_OUT : RECEIPT_ANSWER;
 }
 
@@ -180,6 +156,8 @@ static bool open_channels(struct umad *umad, struct error *error)
         umad->subnet.descriptor = umad->general.descriptor;
     else if (!open_port(&choice->subnet, &umad->subnet.descriptor, error))
         return false;
+    /* A virtual function refuses this, and discovery then says so. */
+    umad->subnet.agent = umad_register(umad->subnet.descriptor, IB_SMI_CLASS, 1, 0, NULL);
     umad->general.agent = umad_register(umad->general.descriptor, IB_PERFORMANCE_CLASS, 1, 0, NULL);
     return umad->general.agent >= 0 ||
            FAIL(error, "%s/%d refuses performance management: %s", choice->general.device,
