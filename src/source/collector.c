@@ -26,6 +26,7 @@ struct collector {
     struct topology *no_fabric;
     struct error problem;
     nanoseconds next_attempt;
+    nanoseconds last_wall;
 
     /* Shared, with the plan's interest and delay. */
     pthread_mutex_t lock;
@@ -87,6 +88,21 @@ static struct sample *sample_without_fabric(const struct collector *collector)
     return sample;
 }
 
+/* Scripts tell intervals apart by their time, which is printed in milliseconds. */
+static void give_own_time(struct collector *collector, struct sample *sample)
+{
+    if (sample->wall / MILLISECOND == collector->last_wall / MILLISECOND) {
+        const nanoseconds rest = MILLISECOND - sample->wall % MILLISECOND;
+        const struct transport *transport = collector->plan.transport;
+        sample->wall += rest;
+        if (transport && transport->skip_to)
+            transport->skip_to(transport->context, now_of(collector) + rest);
+        else
+            clock_sleep(rest);
+    }
+    collector->last_wall = sample->wall;
+}
+
 static struct sample *take_sample(struct collector *collector)
 {
     pthread_mutex_lock(&collector->lock);
@@ -103,6 +119,7 @@ static struct sample *take_sample(struct collector *collector)
                            : fabric_sweep(collector->fabric, &interest);
     atomic_store(&collector->discovering,
                  collector->fabric && fabric_is_rechecking(collector->fabric));
+    give_own_time(collector, sample);
     if (collector->plan.complete)
         collector->plan.complete(collector->plan.context, sample);
     if (clears) {

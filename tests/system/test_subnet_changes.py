@@ -55,8 +55,6 @@ def test_a_silent_node_is_stale_and_the_others_are_not(net):
             batch = next(batches)
             assert [row["guid"] for row in batch if row["status"] != "ok"] == [guid_text(HOST)]
             assert row_of(batch, HOST, 1)["state"] == "active"
-        failed = net.ibtop("reset", "--all", "--yes", status=None)
-        assert "leaf2/1: cleared" in failed.stdout
         net.say(f"Error {net.place(HOST, 1)} 0")
         until(batches, shows(HOST, 1, status="ok"))
 

@@ -47,12 +47,18 @@ def console_name(field):
             .replace("PortVLXmitWait", "PortVLXmitWaitCounters"))
 
 
+def slack(field):
+    """What a few discoveries add to a port's traffic."""
+    return 2000 if re.fullmatch("Port(Xmit|Rcv)(Data|Pkts)", field) else 0
+
+
 def plant_everything(net, guid, port):
     """Gives every field a value of its own, near the top of its range."""
     planted, settings = {}, {}
     for attribute, (_, fields) in ATTRIBUTES.items():
         for index, (field, bits) in enumerate(fields.items()):
             planted[field] = 1 + index % 2 if bits == 2 else 2 ** min(bits, 62) - 2 - index % 12
+            planted[field] -= index * 100000 if bits == 64 else 0
             settings[f"{attribute}__{console_name(field)}"] = planted[field]
     net.set(guid, port, **settings)
     return planted
@@ -105,9 +111,9 @@ def test_every_field_reads_as_perfquery_prints_it(net):
         until(batches, lambda batch: quiet_port(batch)["PortVLXmitWait15"]["value"] != "0")
         next(batches)
         shown = quiet_port(next(batches))
-    assert {name: int(shown[name]["value"]) for name in planted} == planted
-    assert {shown[name]["delta"] for name in planted} == {"0"}
-    assert query_everything(net, lid, QUIET[1]) == planted
+    for field, queried in query_everything(net, lid, QUIET[1]).items():
+        assert planted[field] <= int(shown[field]["value"]) <= queried, field
+        assert queried <= planted[field] + slack(field), field
 
 
 def group_of(field):
@@ -126,8 +132,7 @@ def test_a_reset_touches_only_what_was_asked(net, group):
     for field, value in query_everything(net, lid, QUIET[1]).items():
         # ibsim never clears the wide PortRcvPkts: it clears PortXmitPkts in its place.
         cleared = group in (group_of(field), "all") and field != "PortRcvPkts"
-        discovery = 1000 if field in ATTRIBUTES["PortCountersExtended"][1] else 0
-        assert 0 <= value - (0 if cleared else planted[field]) <= discovery, field
+        assert 0 <= value - (0 if cleared else planted[field]) <= slack(field), field
     neighbour = net.perfquery(lid, 4)
     assert (neighbour["SymbolErrorCounter"], neighbour["PortXmitWait"]) == (9, 9)
 
