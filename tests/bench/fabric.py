@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from measuring import (BUILD, IBTOP, at_least, at_most, batch, live, memory_mib, note,
+from measuring import (BUILD, IBTOP, at_least, at_most, batch, key_latency_ms, live, memory_mib, note,
                        period, periods)
 
 RIG = Path(__file__).resolve().parents[1] / "rigs" / "ib-fabric"
@@ -97,6 +97,7 @@ def live_view(floor: float) -> None:
     with live(*WIRE, IBTOP) as screen:
         screen.await_text(A_RATE)
         at_most("Warm start to the first rates on screen / floor", (time.monotonic() - start) / floor, 3)
+    at_most("A key to the finished screen, 99th percentile", key_latency_ms(*WIRE, IBTOP, "-d", "0"), 20, "ms")
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ import select
 import statistics
 import struct
 import subprocess
+import sys
 import termios
 import time
 from contextlib import contextmanager
@@ -35,6 +36,13 @@ def at_most(what: str, value: float, limit: float, unit: str = "x") -> None:
 
 def at_least(what: str, value: float, limit: float, unit: str = "x") -> None:
     _judge(what, value, unit, f"at least {limit:g}", value >= limit)
+
+
+def key_latency_ms(*command: str) -> float:
+    """The 99th percentile over all of keys.py's keys."""
+    script = Path(__file__).with_name("keys.py")
+    table = subprocess.check_output([sys.executable, "-B", script, *command], text=True)
+    return float(table.split("\nall ")[1].split()[2])
 
 
 def memory_mib(pid: int, field: str) -> float:

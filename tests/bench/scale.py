@@ -3,7 +3,7 @@ import os
 import subprocess
 from typing import NamedTuple
 
-from measuring import BUILD, IBTOP, at_most, batch, cpu_seconds, live, memory_mib, note
+from measuring import BUILD, IBTOP, at_most, batch, cpu_seconds, key_latency_ms, live, memory_mib, note
 
 LARGEST, LONG_RUN, SWEEPS = 44000, 100_000, 10
 DEMO = (IBTOP, "--demo-virtual-clock", "--demo-adapters")
@@ -31,6 +31,8 @@ def largest_subnet() -> None:
     print(f"The demo with {LARGEST} adapters: {large.ports} linked ports")
     at_most("ibtop's own processor time for a sweep", large.seconds, 0.5, "s")
     at_most("Peak memory, with the simulation's", large.mib, 1024, "MiB")
+    latency = key_latency_ms(IBTOP, "--demo", "--demo-adapters", str(LARGEST))
+    at_most("A key to the finished screen, 99th percentile", latency, 50, "ms")
     to_tenfold = 10 * small.ports / large.ports
     at_most("Time for ten times the ports", large.seconds / small.seconds * to_tenfold, 12)
     at_most("Memory for ten times the ports", large.mib / small.mib * to_tenfold, 12)
