@@ -16,15 +16,16 @@ import time
 
 COLUMNS, LINES = 160, 50
 ROUNDS = 12
-NO_GROUPS, NO_FINDING, ANSWER, UNBOUND = b"p", b"a", b"apply", b"~"
+NO_GROUPS, NO_FINDING, ANSWER = b"p", b"a", b"apply"
+REDRAW, LAST_WORD = b"\x0c", b"Quit"
 
 # What is measured, and its keys. Each round ends where it began.
 STEPS = [
     ("choose a pane", [b"1", b"3", b"4", b"6", b"8", b"9", b"2"]),
     ("move", [b"j", b"j", b"\x06", b"G", b"g"]),
     ("sort", [b">"] * 8 + [b"I", b"I"] + [b"<"] * 8),
-    ("filter", [b"\\l\n", b"\\eaf\n", b"\\\x15\n"]),
-    ("search", [b"/no such row\n", b"/spine\n"]),
+    ("filter", [b"\\l\n", b"\\e\n", b"\\@\n", b"\\\x15\n"]),
+    ("search", [b"/@\n", b"/9\n", b"n"]),
     ("drill down", [b"\n", b"f", b"o", b"\x7f", b"\x7f", b"\x7f"]),
 ]
 
@@ -57,7 +58,8 @@ class Program:
         os.write(self.terminal, key + marker)
         self.read(60, ANSWER)
         taken = time.perf_counter() - start
-        os.write(self.terminal, UNBOUND)
+        os.write(self.terminal, REDRAW)  # removes the answer
+        self.read(60, LAST_WORD)
         return taken
 
     def quit(self):
