@@ -185,7 +185,7 @@ static int destroy_qp(struct ibv_qp *qp)
  * Only for a trace, and without a lock: a cache of registrations releases memory from within
  * free(), which the tap itself may have called.
  */
-static void note_region(enum tap_event_kind kind, uint32_t key, size_t length)
+static void note_region(uint8_t kind, uint32_t key, size_t length)
 {
     struct tap_header *header = segment_for_tracing();
     if (header)

@@ -213,7 +213,7 @@ static void finish_failure(struct pair *pair, const struct queue *queue,
 {
     const struct backlog *sends = &pair->backlogs[TAP_SENDING];
     const struct backlog *receives = &pair->backlogs[TAP_RECEIVING];
-    uint32_t place;
+    uint32_t place = 0;
     const bool may_be_send =
         sends->completions == queue && find_request(sends, completion->id, &place);
     const bool is_next_receive = receives->completions == queue &&

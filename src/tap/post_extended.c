@@ -20,7 +20,7 @@ HOT struct pair *followed_pair(const struct ibv_qp_ex *qp)
 }
 
 /* Returns the provider's calls. Room was made beforehand, so that these wrappers call nothing. */
-HOT const struct ibv_qp_ex *stage(struct ibv_qp_ex *qp, enum tap_opcode opcode)
+HOT const struct ibv_qp_ex *stage(struct ibv_qp_ex *qp, uint8_t opcode)
 {
     struct pair *pair = followed_pair(qp);
     struct backlog *backlog = &pair->backlogs[TAP_SENDING];
