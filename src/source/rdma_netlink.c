@@ -73,6 +73,20 @@ static const struct nlmsghdr *compose(char *buffer, const struct netlink_request
     return message;
 }
 
+/* libmnl 1.0.4 takes a length of 2 GiB or more for a negative one, and so for one that fits. */
+static bool lengths_fit(const char *buffer, size_t length)
+{
+    errno = EBADMSG;
+    for (size_t place = 0; place + sizeof(struct nlmsghdr) <= length;) {
+        uint32_t size;
+        memcpy(&size, buffer + place, sizeof size);
+        if (size < sizeof(struct nlmsghdr) || size > length - place)
+            return false;
+        place += NLMSG_ALIGN(size);
+    }
+    return true;
+}
+
 static bool converse(const struct mnl_socket *socket, struct exchange *exchange)
 {
     static mnl_cb_t controls[] = {[NLMSG_ERROR] = on_end, [NLMSG_DONE] = on_end};
@@ -83,7 +97,7 @@ static bool converse(const struct mnl_socket *socket, struct exchange *exchange)
     int result = MNL_CB_OK;
     while (result == MNL_CB_OK) {
         ssize_t length = mnl_socket_recvfrom(socket, buffer, sizeof buffer);
-        if (length <= 0)
+        if (length <= 0 || !lengths_fit(buffer, (size_t)length))
             return false;
         result = mnl_cb_run2(buffer, (size_t)length, 0, 0, on_message, exchange, controls,
                              COUNT_OF(controls));

@@ -1,0 +1,31 @@
+/* The topology text of --expect, and the findings that compare a fabric with it. */
+#include "harness.h"
+#include "ibtop/source/site_files.h"
+
+void fuzz_one(struct byte_cursor input)
+{
+    struct error error;
+    struct diagnosis_rules rules = default_rules;
+    rules.expected = read_cabling(fuzz_file(input), &error);
+    if (!rules.expected) {
+        fuzz_require_printable(error.text);
+        return;
+    }
+    struct witness witness = witness_create(&rules);
+    witness_apply(&witness, small_sample(1));
+    witness_apply(&witness, small_sample(2));
+    witness_finish(&witness);
+    rules_free(&rules);
+}
+
+void fuzz_write_seeds(void)
+{
+    fuzz_text_seed("vendid=0x2c9\nswitchguid=0xa1(a1)\n"
+                   "Switch\t4 \"S-00000000000000a1\"\t# \"MF0;leaf:MQM8700/U1\" port 0 lid 1\n"
+                   "[1]\t\"H-00000000000000b1\"[1](b1) \t# \"gpu-01 mlx5_0\" lid 4 4xHDR\n"
+                   "[3]\t\"H-00000000000000b2\"[1](b2) \t# \"gpu-02 mlx5_0\" lid 5 4xNDR\n"
+                   "[4]\t\"S-00000000000000a2\"[9]\t# \"spine\" lid 2 2xFDR10\n\n"
+                   "Ca\t1 \"H-00000000000000b1\"\t# \"gpu-01 mlx5_0\"\n"
+                   "[1](b1) \t\"S-00000000000000a1\"[1]\t# lid 4 lmc 0 \"leaf\" lid 1 4xHDR\n");
+    fuzz_text_seed("\xef\xbb\xbf# Note\r\nRt 2 \"R-c1\"\r\n[2] \"H-d1\"[1] # \"Aggregation Node\"");
+}

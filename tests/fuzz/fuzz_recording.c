@@ -1,0 +1,118 @@
+/*
+ * Recordings, played and searched. After a first byte of 'f' the input is a file. Otherwise it is
+ * frames without compression or checksums, which get sound ones, so that the fuzzer can pass them.
+ */
+#include "../../src/app/checkpoint.h"
+#include "../../src/record/frame.h"
+#include "harness.h"
+#include "ibtop/app/player.h"
+#include "support/wild_samples.h"
+
+enum { MOST_SAMPLES = 12, SEED_FRAMES = 3 };
+
+static byte_list pack_frames(struct byte_cursor input)
+{
+    byte_list file = {0}, packed = {0};
+    for (int i = 0; i < MOST_SAMPLES && input.left; i++) {
+        struct frame_header header = {.kind = fuzz_byte(&input)};
+        header.since_key = fuzz_byte(&input);
+        header.run = fuzz_byte(&input);
+        header.sequence = cursor_number(&input);
+        header.wall = (nanoseconds)cursor_number(&input);
+        const struct byte_cursor bytes = cursor_sized(&input);
+        struct body body = {0};
+        bytes_add(&body.bytes, bytes.next, bytes.left);
+        frame_pack(header, &body, &packed);
+        bytes_add(&file, packed.items, packed.count);
+        body_free(&body);
+    }
+    free(packed.items);
+    return file;
+}
+
+static void play(struct player *player)
+{
+    struct error error;
+    for (int i = 0; i < MOST_SAMPLES; i++) {
+        const enum play_result played = player_play(player, &error);
+        if (played == PLAYED_NOTHING || played == PLAY_FAILED)
+            break;
+        if (i == 0)
+            show_scene(&player->scene);
+    }
+    show_scene(&player->scene);
+    struct moment first, last, found;
+    if (reader_extent(player->reader, &first, &last) &&
+        reader_find_time(player->reader, first.wall / 2 + last.wall / 2, &found))
+        player_approach(player, reader_interval_before(player->reader, found.sequence), &error);
+}
+
+void fuzz_one(struct byte_cursor input)
+{
+    const bool is_file = fuzz_byte(&input) == 'f';
+    const byte_list packed = is_file ? (byte_list){0} : pack_frames(input);
+    struct error error;
+    struct reader *reader =
+        reader_open(fuzz_file(is_file ? input : cursor_over(&packed)), false, &error);
+    free(packed.items);
+    if (!reader)
+        return;
+    struct player *player = player_create(reader, &(struct player_plan){.interactive = true});
+    play(player);
+    player_free(player);
+}
+
+static void add_frame(byte_list *seed, struct encoder *encoder, const struct sample *sample,
+                      const struct witness *witness, uint8_t since_key)
+{
+    struct archive checkpoint = {0};
+    checkpoint_save(witness->model, witness->diagnosis, &checkpoint);
+    struct body body = {0};
+    encoder_write(encoder, sample, !since_key, &checkpoint, &body);
+    bytes_add(seed, (uint8_t[]){since_key ? FRAME_DELTA : FRAME_KEY, since_key, 1}, 3);
+    bytes_add_number(seed, witness->model->samples);
+    bytes_add_number(seed, sample->wall);
+    bytes_add_sized(seed, body.bytes.items, body.bytes.count);
+    body_free(&body);
+    archive_free(&checkpoint);
+}
+
+/* It starts in the middle of a run, so that its checkpoint has something to say. */
+static byte_list make_seed(uint64_t random, unsigned skipped)
+{
+    byte_list seed = {0};
+    bytes_add(&seed, "b", 1);
+    struct wild_run run = {random};
+    struct witness witness = witness_create(NULL);
+    struct encoder *encoder = encoder_create(&(struct provenance){PROGRAM_NAME, SECOND});
+    for (unsigned i = 0; i < skipped + SEED_FRAMES; i++) {
+        struct sample *sample = random ? wild_sample(&run) : small_sample(i + 1);
+        model_apply(witness.model, sample);
+        diagnosis_update(witness.diagnosis, witness.model);
+        if (i >= skipped)
+            add_frame(&seed, encoder, sample, &witness, i - skipped);
+        sample_free(sample);
+    }
+    encoder_free(encoder);
+    witness_finish(&witness);
+    wild_run_free(&run);
+    return seed;
+}
+
+void fuzz_write_seeds(void)
+{
+    for (uint64_t random = 0; random < 4; random++) {
+        const byte_list frames = make_seed(random, 4);
+        fuzz_seed(frames.items, frames.count);
+        const byte_list packed =
+            pack_frames((struct byte_cursor){frames.items + 1, frames.count - 1});
+        byte_list file = {0};
+        bytes_add(&file, "f", 1);
+        bytes_add(&file, packed.items, packed.count);
+        if (!random)
+            fuzz_seed(file.items, file.count);
+        free(file.items);
+        free(packed.items);
+        free(frames.items);
+    }
+}

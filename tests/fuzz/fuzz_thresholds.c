@@ -1,0 +1,23 @@
+/* The threshold file, and the findings that rest on it. */
+#include "harness.h"
+#include "ibtop/source/site_files.h"
+
+void fuzz_one(struct byte_cursor input)
+{
+    struct error error;
+    struct diagnosis_rules rules = default_rules;
+    if (!read_thresholds(fuzz_file(input), rules.thresholds, &error)) {
+        fuzz_require_printable(error.text);
+        return;
+    }
+    struct witness witness = witness_create(&rules);
+    witness_apply(&witness, small_sample(1));
+    witness_apply(&witness, small_sample(2));
+    witness_finish(&witness);
+}
+
+void fuzz_write_seeds(void)
+{
+    fuzz_text_seed(
+        "# limits\nSymbolErrorCounter=10\r\nPortXmitWait = 0x1000 # busy\nVL15Dropped=0");
+}
