@@ -1,6 +1,7 @@
 #include "ibtop/app/player.h"
 
 #include "checkpoint.h"
+#include "ibtop/base/text.h"
 
 enum {
     DIAGNOSIS_WARM_UP = 12, /* samples, where there is no checkpoint to go by */
@@ -80,6 +81,20 @@ static bool narrow_to_nodes(const struct player *player, struct sample *sample, 
     return found;
 }
 
+/* Otherwise what was never read would look like a host without queue pairs, or a silent fabric. */
+static void explain_absences(struct sample *sample)
+{
+    if (!sample->topology->nodes.count && !*sample->fabric_problem)
+        text_format(sample->fabric_problem, sizeof sample->fabric_problem,
+                    "the recording holds only a host's ports and queue pairs");
+    if (sample->host)
+        return;
+    struct host_sample *host = host_sample_create();
+    text_format(host->problem, sizeof host->problem,
+                "the recording holds no local ports or queue pairs: 'ibtop record' stores them");
+    sample->host = host;
+}
+
 static void apply(struct player *player)
 {
     model_apply(player->model, player->next.sample);
@@ -114,6 +129,7 @@ enum play_result player_play(struct player *player, struct error *error)
         return read == READ_END ? PLAYED_NOTHING : PLAY_FAILED;
     if (player->plan.nodes.count && !narrow_to_nodes(player, player->next.sample, error))
         return PLAY_FAILED;
+    explain_absences(player->next.sample);
     player->moment = player->next.moment;
     player->placed = true;
     player->continued = player->next.continues;

@@ -1,4 +1,6 @@
 /* What the keys of time travel ask for. travel_advance then does it. */
+#include <string.h>
+
 #include "ibtop/app/moments.h"
 #include "travel_parts.h"
 
@@ -20,6 +22,9 @@ struct travel_state session_travel_state(const struct session *session)
     struct travel_state state = travel->state;
     state.first = travel->first.wall;
     state.last = travel->last.wall;
+    /* A pause in the present needs no work until the next live sample comes. */
+    const bool waits = !travel->player && travel->goal.value >= travel->last.sequence;
+    state.busy = state.searching || (travel->goal.known && !waits);
     if (travel->player) {
         state.leaps += travel->player->leaps;
         state.in_past = travel->player->moment.sequence < travel->last.sequence;
@@ -113,9 +118,10 @@ bool session_jump_to(struct session *session, const char *time, struct error *er
     nanoseconds wall;
     if (!parse_moment(time, &frame, &wall, error))
         return false;
-    /* The screen shows whole seconds, and that second's interval is the one that is meant. */
-    if (wall % SECOND == 0 && wall <= frame.last)
-        wall = SMALLER(wall + SECOND - 1, frame.last);
+    /* Times are shown cut to the second or the millisecond, and each should find its interval. */
+    const nanoseconds unit = strchr(time, '.') ? MILLISECOND : SECOND;
+    if (wall % unit == 0 && wall <= frame.last)
+        wall = SMALLER(wall + unit - 1, frame.last);
     go_to_time(begin_move(session, true), wall);
     return true;
 }

@@ -18,6 +18,7 @@ struct travel_state {
     bool paused;
     bool in_past;            /* there are later samples than the scene's */
     bool searching;          /* for the next finding; any other move stops that */
+    bool busy;               /* on the way to where a move asked for */
     unsigned speed;          /* of playing, in times the recorded pace */
     nanoseconds first, last; /* the wall times that can be reached */
     /* Goes up when the scene does not continue the last one, so that indices and ids may differ. */

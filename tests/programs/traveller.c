@@ -1,0 +1,89 @@
+/*
+ * traveller OPTION...: a session as the live view opens it, moved by lines on standard input.
+ * It answers each line with its state and then a full stop; "show VIEW" prints CSV in between.
+ */
+#include <poll.h>
+#include <string.h>
+
+#include "ibtop/app/configuration.h"
+#include "ibtop/app/options.h"
+#include "ibtop/app/session.h"
+#include "ibtop/app/travel.h"
+#include "ibtop/base/text.h"
+#include "ibtop/export/export.h"
+
+static struct session *session;
+static struct error error;
+
+/* Returns whether there was anything to do within the wait. */
+static bool advance(int wait_ms)
+{
+    if (poll(&(struct pollfd){session_descriptor(session), POLLIN}, 1, wait_ms) <= 0)
+        return false;
+    if (session_advance(session, &error) == NEWS_FAILED)
+        exit(report_failure(&error));
+    return true;
+}
+
+static void show(const char *name)
+{
+    const struct view *view = view_named(name, &error);
+    struct exporter exporter = {stdout, FORMAT_CSV};
+    for (size_t i = 0; i < view->column_count; i++)
+        columns_add_named(&exporter.columns, view, view->columns[i].name, &error);
+    row_list rows = {0};
+    table_select(view, session_scene(session), &(struct query){0}, &rows);
+    export_rows(&exporter, session_scene(session), &rows);
+    free(rows.items);
+    free(exporter.columns.items);
+}
+
+static void obey(const char *verb, const char *argument)
+{
+    const long number = strtol(argument, NULL, 10);
+    if (strcmp(verb, "show") == 0)
+        show(argument);
+    else if (strcmp(verb, "wait") == 0)
+        advance(100);
+    else if (strcmp(verb, "pause") == 0)
+        session_pause(session, number);
+    else if (strcmp(verb, "faster") == 0)
+        session_change_speed(session, true);
+    else if (strcmp(verb, "step") == 0)
+        session_step(session, (int)number);
+    else if (strcmp(verb, "by") == 0)
+        session_jump_by(session, number * SECOND);
+    else if (strcmp(verb, "finding") == 0)
+        session_next_finding(session);
+    else if (strcmp(verb, "present") == 0)
+        session_go_to_present(session);
+    else if (strcmp(verb, "to") != 0 || !session_jump_to(session, argument, &error))
+        exit(EXIT_USAGE);
+}
+
+static void print_state(void)
+{
+    const struct travel_state state = session_travel_state(session);
+    char time[UTC_TEXT_SIZE], first[UTC_TEXT_SIZE], last[UTC_TEXT_SIZE];
+    printf("%s %s %s %d %d %d %s\n.\n", format_utc(time, session_scene(session)->model->wall),
+           format_utc(first, state.first), format_utc(last, state.last), state.paused,
+           state.in_past, state.busy, state.notice);
+    fflush(stdout);
+}
+
+int main(int argc, char **argv)
+{
+    const struct session_plan plan = {NO_INTEREST, .reads_fabric = true, .reads_host = true,
+                                      .interactive = true};
+    if (!options_parse(commands[0], argc, argv, &(bool){false}, &error) ||
+        !configuration_load(&error) || !(session = session_open(&plan, &error)))
+        return report_failure(&error);
+    for (char line[128]; fgets(line, sizeof line, stdin);) {
+        char *argument = text_trim(line);
+        const char *verb = strsep(&argument, " ");
+        obey(verb, argument ? argument : "");
+        print_state();
+    }
+    session_close(session);
+    return EXIT_SUCCESS;
+}
