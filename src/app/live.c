@@ -40,6 +40,8 @@ struct live {
     struct grid grid;
     struct interest interest;
     char notice[sizeof((struct travel_state){0}).notice]; /* the last one that was shown */
+    struct request request;                               /* that is still to be served */
+    bool more_keys; /* curses may hold some that poll does not see */
     bool is_over;
 };
 
@@ -96,25 +98,41 @@ static void show(struct live *live)
         session_set_interest(live->session, live->interest = interest);
 }
 
-/* Returns whether there may be more. */
+/* Stops at a key that asks for something. Returns whether there may be more. */
 static bool take_keys(struct live *live)
 {
-    for (int count = 0; count < MOST_KEYS_AT_ONCE; count++) {
-        const int key = live->is_over ? PRESS_NONE : terminal_key();
+    for (int count = 0; count < MOST_KEYS_AT_ONCE && !live->request.kind; count++) {
+        const int key = terminal_key();
         if (key == PRESS_NONE)
             return false;
-        const struct request request = ui_press(live->ui, key);
-        if (request.kind == REQUEST_QUIT) {
-            live->is_over = true;
-        } else if (request.kind == REQUEST_REDRAW) {
-            terminal_forget();
-        } else if (request.kind != REQUEST_NONE) {
-            request_serve(live->session, live->ui, &request);
-            *live->notice = '\0';
-            note_circumstances(live);
-        }
+        live->request = ui_press(live->ui, key);
     }
     return true;
+}
+
+static void serve_request(struct live *live)
+{
+    if (live->request.kind == REQUEST_QUIT) {
+        live->is_over = true;
+    } else if (live->request.kind == REQUEST_REDRAW) {
+        terminal_forget();
+    } else if (live->request.kind != REQUEST_NONE) {
+        request_serve(live->session, live->ui, &live->request);
+        *live->notice = '\0';
+    }
+    live->request.kind = REQUEST_NONE;
+}
+
+/* A large sample takes longer than a key should wait. Requests wait until it is done. */
+static void attend_to_keys(void *context, bool scene_has_changed)
+{
+    struct live *live = context;
+    if (scene_has_changed)
+        ui_set_scene(live->ui, session_scene(live->session));
+    if (poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 0) > 0) {
+        live->more_keys = take_keys(live);
+        show(live);
+    }
 }
 
 static void take_signals(struct live *live)
@@ -157,9 +175,9 @@ static bool serve(struct live *live, int stray_output, struct error *error)
         [NEWS] = {session_descriptor(live->session), POLLIN},
         [STRAY] = {stray_output, POLLIN},
     };
-    for (bool more_keys = false; !live->is_over;) {
+    while (!live->is_over) {
         show(live);
-        const int wait = more_keys                             ? 0
+        const int wait = live->more_keys                       ? 0
                          : live->ui->circumstances.discovering ? PROGRESS_PERIOD_MS
                                                                : -1;
         if (poll(sources, COUNT_OF(sources), wait) < 0 && errno != EINTR)
@@ -168,9 +186,13 @@ static bool serve(struct live *live, int stray_output, struct error *error)
         if (sources[KEYS].revents & (POLLHUP | POLLERR | POLLNVAL))
             return FAIL(error, "the terminal is gone");
         /* Keys come first: they are about the scene that is on screen. */
-        more_keys = take_keys(live);
+        live->more_keys = take_keys(live);
+        serve_request(live);
+        if (sources[NEWS].revents && (sources[KEYS].revents & POLLIN))
+            show(live);
         if (sources[NEWS].revents && !take_news(live, error))
             return false;
+        serve_request(live);
         if (sources[STRAY].revents)
             take_stray_output(live);
     }
@@ -191,6 +213,8 @@ static bool run_screen(struct live *live, struct error *error)
         .needs_fabric = settings.nodes.count > 0,
         .reads_host = true,
         .interactive = true,
+        .attend = attend_to_keys,
+        .context = live,
         .samples = settings.iterations ? settings.iterations + 1 : 0,
     };
     const int stray_output = stray_output_divert();

@@ -167,11 +167,19 @@ int session_descriptor(const struct session *session)
                            : collector_descriptor(session->collector);
 }
 
+static void attend(const struct session *session, bool scene_has_changed)
+{
+    if (session->plan.attend)
+        session->plan.attend(session->plan.context, scene_has_changed);
+}
+
 static bool absorb(struct session *session, struct sample *sample, struct error *error)
 {
     keeper_prepare(session->keeper, sample);
+    attend(session, false);
     model_apply(session->model, sample);
     diagnosis_update(session->diagnosis, session->model);
+    attend(session, true);
     event_sinks_publish(session->event_sinks, &session->scene);
     const bool kept =
         keeper_store(session->keeper, sample, session->model, session->diagnosis, error);
