@@ -81,3 +81,11 @@ def test_completion_of_values(line, offered):
 def test_every_offered_format_works():
     for name in complete("--format "):
         assert ibtop("--demo", "--demo-adapters", 4, "-b", "-d", 0, "--format", name).stdout
+
+
+def test_the_manual_explains_every_kind_of_finding(tmp_path):
+    (tmp_path / "ibtop.ini").write_text("[silence]\nunheard-of = *\n")
+    message = ibtop("--demo", "-b", "--config", tmp_path / "ibtop.ini", status=1).stderr
+    kinds = message.strip().split("choose from all, ")[1].split(", ")
+    section = MANUAL.read_text().split(".SH FINDINGS")[1].split(".SH")[0].replace("\\-", "-")
+    assert sorted(re.findall(r"^\.B (.*)", section, re.M)) == sorted(kinds)
