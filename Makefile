@@ -78,4 +78,4 @@ clean:
 
 # Each part keeps its own rules beside its files.
 include $(sort $(wildcard src/*/*.mk tests/*.mk tests/*/*.mk scripts/*.mk))
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(addprefix $(BUILD)/,src tests scripts) -name '*.d' 2>/dev/null)
