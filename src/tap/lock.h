@@ -54,10 +54,20 @@ static inline void lock_release_as_owner(struct lock *lock)
     atomic_store_explicit(&lock->owner_inside, false, memory_order_release);
 }
 
+static inline void lock_release_as_holder(struct lock *lock)
+{
+    atomic_store_explicit(&lock->holder, 0, memory_order_release);
+}
+
+static inline bool lock_is_held_here(const struct lock *lock)
+{
+    return atomic_load_explicit(&lock->holder, memory_order_relaxed) == this_thread();
+}
+
 static inline void lock_release(struct lock *lock)
 {
-    if (UNLIKELY(atomic_load_explicit(&lock->holder, memory_order_relaxed) == this_thread()))
-        atomic_store_explicit(&lock->holder, 0, memory_order_release);
+    if (UNLIKELY(lock_is_held_here(lock)))
+        lock_release_as_holder(lock);
     else
         lock_release_as_owner(lock);
 }

@@ -11,6 +11,8 @@
 
 enum { LEAST_BACKLOG = 64, MOST_BACKLOG = 1 << 24, CACHE_LINE = 64 };
 
+_Atomic uint64_t pair_changes;
+
 static void *allocate_aligned(size_t size)
 {
     void *memory = aligned_alloc(CACHE_LINE, size);
@@ -165,6 +167,7 @@ static bool prepare_pair(struct pair *pair, struct ibv_qp *qp, const struct ibv_
         pair->record->summary.trouble = TAP_NO_ROOM;
         return false;
     }
+    pair_changes++;
     join_queues(pair);
     pair->extended = pair->device->to_extended ? pair->device->to_extended(qp) : NULL;
     wrap_extended_posting(pair);

@@ -73,6 +73,7 @@ struct backlog {
     struct request *newest; /* of the staged */
     uint32_t staged;        /* ibv_wr_* requests beyond the head */
     bool overflowed;        /* there were more of them than there was room for */
+    bool batch_is_holder;   /* of the lock, rather than its owner */
     /*
      * The shortcut for the commonest post: one more unsignalled request like the last, which needs
      * no time, no event and no new greatest depth. It is closed while `shortcut_depth` is 0.
@@ -115,6 +116,9 @@ static inline struct queue *queue_of(const void *cq_or_srq)
 {
     return registry_find(object_key(KEY_QUEUE, cq_or_srq));
 }
+
+/* It rises whenever an address comes to stand for a new queue pair. */
+extern _Atomic uint64_t pair_changes __attribute__((visibility("hidden")));
 
 /* objects.c. All keep errno. */
 void queue_follow(const struct device *device, const void *cq_or_srq, struct ibv_cq_ex *extended);

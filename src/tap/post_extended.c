@@ -4,16 +4,24 @@
 
 enum { ATOMIC_BYTES = 8 };
 
-/* The queue pair of the batch that this thread began last, to save finding it in every call. */
+/* The queue pair on which this thread last began a batch, to save finding it in every call. */
 static _Thread_local struct {
-    const struct ibv_qp_ex *qp;
+    uintptr_t qp;
+    uint64_t pair_changes;
     struct pair *pair;
 } current __attribute__((tls_model("initial-exec")));
+
+HOT bool is_current(const struct ibv_qp_ex *qp)
+{
+    return LIKELY(current.qp == (uintptr_t)qp) &&
+           LIKELY(current.pair_changes ==
+                  atomic_load_explicit(&pair_changes, memory_order_relaxed));
+}
 
 /* Only a queue pair that the tap follows has these wrappers. */
 HOT struct pair *followed_pair(const struct ibv_qp_ex *qp)
 {
-    struct pair *pair = LIKELY(current.qp == qp) ? current.pair : pair_of(qp);
+    struct pair *pair = is_current(qp) ? current.pair : pair_of(qp);
     if (!pair)
         __builtin_unreachable();
     return pair;
@@ -131,11 +139,14 @@ static void wr_set_sge_list(struct ibv_qp_ex *qp, size_t count, const struct ibv
     set_length(qp, scattered_length(pieces, count))->wr_set_sge_list(qp, count, pieces);
 }
 
+/* A goroutine may end a batch on another thread than it began it. */
 HOT int end_batch(struct backlog *backlog, int failure)
 {
-    current.qp = NULL;
     backlog->staged = 0;
-    lock_release(&backlog->lock);
+    if (UNLIKELY(backlog->batch_is_holder))
+        lock_release_as_holder(&backlog->lock);
+    else
+        lock_release_as_owner(&backlog->lock);
     return failure;
 }
 
@@ -188,6 +199,7 @@ __attribute__((noinline)) static void start_slowly(struct ibv_qp_ex *qp, struct 
     struct backlog *backlog = &pair->backlogs[TAP_SENDING];
     if (!is_locked)
         lock_take(&backlog->lock);
+    backlog->batch_is_holder = lock_is_held_here(&backlog->lock);
     if (qp->wr_complete != wr_complete)
         wrap_extended_posting(pair);
     if (backlog->staged) {
@@ -202,10 +214,12 @@ __attribute__((noinline)) static void start_slowly(struct ibv_qp_ex *qp, struct 
 /* mlx5 sets wr_complete anew when the state changes, which DEVX can do behind the tap's back. */
 static void wr_start(struct ibv_qp_ex *qp)
 {
-    struct pair *pair = current.pair = pair_of(qp);
-    if (!pair)
-        __builtin_unreachable();
-    current.qp = qp;
+    struct pair *pair = followed_pair(qp);
+    if (!is_current(qp)) {
+        current.qp = (uintptr_t)qp;
+        current.pair_changes = atomic_load_explicit(&pair_changes, memory_order_relaxed);
+        current.pair = pair;
+    }
     struct backlog *backlog = &pair->backlogs[TAP_SENDING];
     const bool is_locked = lock_take_as_owner(&backlog->lock);
     if (LIKELY(is_locked && qp->wr_complete == wr_complete && !backlog->staged &&

@@ -97,6 +97,7 @@ def test_a_failure_and_its_flushes(style):
     (case("errno"), (10, 1, 10, 10000)),
     (case("no-system-calls"), (10000, 1000, 10000, 10**7)),
     (case("no-system-calls", EXTENDED), (10000, 1000, 10000, 10**7)),
+    (case("migrating", EXTENDED), (110, 10, 110, 110000)),
     (case("threads", THREADED, 50000), (400000, 200000, 400000, 10**8)),
     (case("threads", THREADED | EXTENDED, 50000), (400000, 200000, 400000, 10**8)),
 ], ids=lambda value: "-".join(value[2:5:2]) if isinstance(value, list) else "")

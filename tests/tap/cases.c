@@ -208,6 +208,7 @@ static const struct {
     {"timed", case_timed},
     {"errno", case_errno},
     {"threads", case_threads},
+    {"migrating", case_migrating},
     {"fork", case_fork},
     {"exec", case_exec},
     {"hold", case_hold},

@@ -6,4 +6,5 @@
 /* The words are: load, this library, the case, the device, and the link's style as a number. */
 typedef void verbs_case(const struct link *link, char **words);
 
-verbs_case case_threads, case_fork, case_exec, case_hold, case_crowd, case_no_system_calls;
+verbs_case case_threads, case_migrating, case_fork, case_exec, case_hold, case_crowd,
+    case_no_system_calls;

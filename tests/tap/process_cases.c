@@ -49,6 +49,28 @@ void case_threads(const struct link *link, char **words)
         CHECK(!pthread_join(threads[i], NULL));
 }
 
+static void *start_batch(void *qp)
+{
+    ibv_wr_start(qp);
+    return NULL;
+}
+
+/* Each of ten batches is begun on one thread and ended on another, as a goroutine may do. */
+void case_migrating(const struct link *link, char **words)
+{
+    (void)words;
+    struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(link->qp[NEAR]);
+    for (int i = 0; i < 10; i++) {
+        pthread_t other;
+        CHECK(!pthread_create(&other, NULL, start_batch, qp) && !pthread_join(other, NULL));
+        qp->wr_flags = 0;
+        ibv_wr_rdma_write(qp, link->mr->rkey, 0);
+        ibv_wr_set_sge(qp, link->mr->lkey, 0, 1000);
+        CHECK(!ibv_wr_complete(qp));
+        link_write(link, 10);
+    }
+}
+
 /* The parent writes 10 and then 20 times. The child writes 50 times on a link of its own. */
 void case_fork(const struct link *link, char **words)
 {
