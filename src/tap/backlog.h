@@ -104,8 +104,8 @@ HOT void backlog_count(struct pair *pair, enum tap_side side, uint32_t first, ui
 
 HOT bool shortcut_is_open(const struct backlog *backlog, uint32_t head, uint8_t opcode)
 {
-    return head - backlog_tail(backlog) < backlog->shortcut_depth &&
-           opcode == backlog->shortcut_opcode;
+    return LIKELY(head - backlog_tail(backlog) < backlog->shortcut_depth) &&
+           LIKELY(opcode == backlog->shortcut_opcode);
 }
 
 /* In place of backlog_count. */

@@ -33,7 +33,7 @@ static inline uintptr_t this_thread(void)
 
 static inline bool lock_take_as_owner(struct lock *lock)
 {
-    if (atomic_load_explicit(&lock->owner, memory_order_relaxed) != this_thread())
+    if (UNLIKELY(atomic_load_explicit(&lock->owner, memory_order_relaxed) != this_thread()))
         return false;
     atomic_store_explicit(&lock->owner_inside, true, memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst);

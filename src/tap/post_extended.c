@@ -43,7 +43,7 @@ HOT const struct ibv_qp_ex *stage(struct ibv_qp_ex *qp, uint8_t opcode)
         .id = qp->wr_id,
         .length = opcode == TAP_ATOMIC ? ATOMIC_BYTES : 0,
         .opcode = opcode,
-        .signalled = qp->wr_flags & IBV_SEND_SIGNALED || pair->signals_all,
+        .signalled = !!(qp->wr_flags & IBV_SEND_SIGNALED) | pair->signals_all,
     };
     backlog->staged++;
     return &pair->real;
@@ -171,8 +171,8 @@ static int wr_complete(struct ibv_qp_ex *qp)
     struct pair *pair = followed_pair(qp);
     struct backlog *backlog = &pair->backlogs[TAP_SENDING];
     const uint32_t head = backlog_head(backlog);
-    if (UNLIKELY(backlog->staged != 1 || backlog->newest->signalled ||
-                 !shortcut_is_open(backlog, head, backlog->newest->opcode)))
+    if (UNLIKELY(backlog->staged != 1) || UNLIKELY(backlog->newest->signalled) ||
+        !shortcut_is_open(backlog, head, backlog->newest->opcode))
         return post_batch(qp, pair);
     atomic_store_explicit(&backlog->head, head + 1, memory_order_release);
     const int failure = pair->real.wr_complete(qp);
@@ -214,12 +214,12 @@ __attribute__((noinline)) static void start_slowly(struct ibv_qp_ex *qp, struct 
 /* mlx5 sets wr_complete anew when the state changes, which DEVX can do behind the tap's back. */
 static void wr_start(struct ibv_qp_ex *qp)
 {
-    struct pair *pair = followed_pair(qp);
     if (!is_current(qp)) {
+        current.pair = followed_pair(qp);
         current.qp = (uintptr_t)qp;
         current.pair_changes = atomic_load_explicit(&pair_changes, memory_order_relaxed);
-        current.pair = pair;
     }
+    struct pair *pair = current.pair;
     struct backlog *backlog = &pair->backlogs[TAP_SENDING];
     const bool is_locked = lock_take_as_owner(&backlog->lock);
     if (LIKELY(is_locked && qp->wr_complete == wr_complete && !backlog->staged &&
