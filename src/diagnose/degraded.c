@@ -1,4 +1,7 @@
 /* Links that run narrower or slower than they should. */
+#include <ctype.h>
+#include <string.h>
+
 #include "ibtop/base/text.h"
 #include "inquiry.h"
 
@@ -27,9 +30,26 @@ static bool are_twins(const struct node *left, const struct node *right)
            left->device_id == right->device_id;
 }
 
-/* The switch's other links to the same model of device. */
-static struct siblings find_siblings(const struct topology *topology, uint32_t port)
+/* "gpu-01" and "gpu-17" are built alike, and "store-07" may not be. Without a name, none can tell.
+ */
+static bool may_share_role(const struct cluster *cluster, const struct node *left,
+                           const struct node *right)
 {
+    if (left->kind != NODE_ADAPTER || !cluster_host_named(cluster, left->name) ||
+        !cluster_host_named(cluster, right->name))
+        return true;
+    for (const char *a = left->name, *b = right->name;; a++, b++) {
+        a += strspn(a, "0123456789");
+        b += strspn(b, "0123456789");
+        if (strchr(" .", *a) || tolower((unsigned char)*a) != tolower((unsigned char)*b))
+            return strchr(" .", *a) && strchr(" .", *b);
+    }
+}
+
+/* The switch's other links to the same model of device. A single lane suits no role. */
+static struct siblings find_siblings(const struct inquiry *inquiry, uint32_t port)
+{
+    const struct topology *topology = inquiry->topology;
     const struct port *own = port_at(topology, port);
     struct siblings siblings = {.best = own->rate};
     FOR_EACH_PORT (index, topology, own->node) {
@@ -38,6 +58,9 @@ static struct siblings find_siblings(const struct topology *topology, uint32_t p
         if (index == port || index == own->peer || far == NO_INDEX || !port_is_up(other) ||
             (far == own->node && index > other->peer) ||
             !are_twins(node_at(topology, far), node_of_port(topology, own->peer)))
+            continue;
+        if (own->rate.lanes > 1 && !may_share_role(inquiry->cluster, node_at(topology, far),
+                                                   node_of_port(topology, own->peer)))
             continue;
         siblings.better += is_below(own->rate, other->rate);
         siblings.alike += link_rates_equal(own->rate, other->rate);
@@ -92,7 +115,7 @@ static bool judge_by_siblings(struct inquiry *inquiry, uint32_t cable, uint32_t 
     const struct port *own = port_at(topology, port);
     if (!is_switch(topology, own->node) || !is_below(own->rate, fastest[own->node]))
         return false;
-    const struct siblings siblings = find_siblings(topology, port);
+    const struct siblings siblings = find_siblings(inquiry, port);
     const unsigned needed = own->rate.lanes == 1 ? 1 : LARGER(2, siblings.alike + 2);
     if (siblings.better < needed || is_slow_by_design(topology, port, siblings.best))
         return false;
