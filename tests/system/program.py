@@ -12,6 +12,8 @@ IBTOP = BUILD / "ibtop"
 # The user's own configuration and cache must not reach a test.
 os.environ.update(XDG_CONFIG_HOME="/nonexistent", LC_ALL="C.UTF-8")
 os.environ.pop("NO_COLOR", None)
+# Nor may an installed squeue reach a real cluster, or look for one in the DNS.
+os.environ["SLURM_CONF"] = "/dev/null"
 
 
 def run(*command, status=0, timeout=120, **options):
