@@ -183,8 +183,10 @@ char **options_parse(const struct command *command, int argc, char **argv, bool 
         const struct option_spec *option = option_coded(&index, code);
         if (code == 'h')
             *help = true;
-        else if (option ? option_set(option, optarg, error)
-                        : reject(&index, command, argv[optind - 1], error))
+        else if (!option) {
+            reject(&index, command, argv[optind - 1], error);
+            return NULL;
+        } else if (option_set(option, optarg, error))
             VECTOR_PUSH(&given, option->target);
         else
             return NULL;

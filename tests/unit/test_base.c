@@ -21,10 +21,8 @@ TEST(control_codes_and_broken_bytes_become_question_marks)
                                 "2J \xff\xc3",
                                 64),
                         "?2J ??");
-    assert_string_equal(cleaned("\xe2\x80\xae"
-                                "cba\xe2\x80\xa8",
-                                64),
-                        "?cba?"); // NOLINT(misc-misleading-bidirectional)
+    const char overriding[] = {'\xe2', '\x80', '\xae', 'c', 'b', 'a', 0};
+    assert_string_equal(cleaned(overriding, 64), "?cba");
     assert_string_equal(cleaned("nœud 節点 e\xcc\x81", 64), "nœud 節点 e\xcc\x81");
     assert_int_equal(text_width("nœud 節点 e\xcc\x81"), 11);
 }

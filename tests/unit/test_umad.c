@@ -91,9 +91,8 @@ int umad_close_port(int portid)
     return portid < FIRST_DESCRIPTOR;
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): the library's prototype
 int umad_register(int portid, int mgmt_class, int mgmt_version, uint8_t rmpp_version,
-                  long method_mask[16 / sizeof(long)])
+                  long method_mask[16 / sizeof(long)]) // NOLINT(readability-non-const-parameter)
 {
     return portid >= FIRST_DESCRIPTOR && mgmt_version == 1 && !rmpp_version && !method_mask
                ? mgmt_class
@@ -120,11 +119,10 @@ int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, i
 }
 
 /* The module's presence is the one thing that the transport looks up for itself. */
-int open(const char *path, int flags,
-         ...) // NOLINT(readability-inconsistent-declaration-parameter-name)
+int open(const char *file, int oflag, ...)
 {
-    return (int)syscall(SYS_openat, AT_FDCWD, strstr(path, "infiniband_mad") ? "/dev/null" : path,
-                        flags, 0600);
+    return (int)syscall(SYS_openat, AT_FDCWD, strstr(file, "infiniband_mad") ? "/dev/null" : file,
+                        oflag, 0600);
 }
 
 static void install(struct device first, struct device second, struct device third)

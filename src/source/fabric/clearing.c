@@ -67,7 +67,7 @@ static uint32_t fields_kept(const struct fabric *fabric, const struct request *r
                             uint8_t *mad, uint32_t *held)
 {
     const struct reading *reading = &fabric->sample->readings.items[request->reading];
-    const uint64_t *before = reading_values(fabric->sample, reading);
+    const uint64_t *before = fabric->sample->values.items + reading->first_value;
     uint64_t after[MOST_FIELDS];
     uint32_t kept = 0;
     packet_values(mad, request->topic, reading->fields, after);

@@ -116,7 +116,7 @@ void links_take(struct fabric *fabric, const struct request *request, const stru
 /* clearing.c: the only code that sends a Set. */
 /* Optional attributes that the order needs read on this port. */
 uint32_t clearing_attributes(const struct fabric *fabric, uint32_t port);
-void clearing_follow(struct fabric *fabric, uint32_t reading, const uint64_t values[MOST_FIELDS]);
+void clearing_follow(struct fabric *fabric, uint32_t index, const uint64_t values[MOST_FIELDS]);
 void clearing_take(struct fabric *fabric, const struct request *request,
                    const struct answer *answer);
 void clearing_report(const struct fabric *fabric, clear_results *results);

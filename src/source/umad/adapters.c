@@ -109,25 +109,32 @@ static bool explain_absence(const struct umad_settings *settings, const adapter_
     return false;
 }
 
+static bool choose_among(const adapter_list *ports, const struct umad_settings *settings,
+                         struct adapter_choice *choice, struct error *error)
+{
+    size_t best = ports->count;
+    for (size_t i = 0; i < ports->count; i++) {
+        const struct adapter_port *port = &ports->items[i];
+        const bool allowed = (!settings->device || strcmp(settings->device, port->device) == 0) &&
+                             (!settings->port || (int)settings->port == port->number);
+        if (allowed &&
+            (best == ports->count || merit(ports, port) > merit(ports, &ports->items[best])))
+            best = i;
+    }
+    if (best == ports->count)
+        return explain_absence(settings, ports, error);
+    const struct adapter_port *port = &ports->items[best];
+    const struct adapter_port *twin = twin_of(ports, port);
+    *choice = port->manages_subnet ? (struct adapter_choice){*twin, *port}
+                                   : (struct adapter_choice){*port, *twin};
+    return adapter_is_active(&choice->general, error);
+}
+
 bool adapters_choose(const struct umad_settings *settings, struct adapter_choice *choice,
                      struct error *error)
 {
     const adapter_list ports = list_ports();
-    const struct adapter_port *best = NULL;
-    for (size_t i = 0; i < ports.count; i++) {
-        const struct adapter_port *port = &ports.items[i];
-        const bool allowed = (!settings->device || strcmp(settings->device, port->device) == 0) &&
-                             (!settings->port || (int)settings->port == port->number);
-        if (allowed && (!best || merit(&ports, port) > merit(&ports, best)))
-            best = port;
-    }
-    if (best) {
-        const struct adapter_port *twin = twin_of(&ports, best);
-        *choice = best->manages_subnet ? (struct adapter_choice){*twin, *best}
-                                       : (struct adapter_choice){*best, *twin};
-    }
-    const bool good = best ? adapter_is_active(&choice->general, error)
-                           : explain_absence(settings, &ports, error);
+    const bool good = choose_among(&ports, settings, choice, error);
     free(ports.items);
     return good;
 }
