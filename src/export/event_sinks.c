@@ -34,8 +34,6 @@ struct event_sinks {
     struct consumer *consumer;
     bool has_screen;
     column_list columns;
-    bool has_published;
-    nanoseconds published_at;
 };
 
 /* A named pipe without a reader is refused, not waited for. */
@@ -188,10 +186,6 @@ static void tell_of_first_losses(struct event_sinks *sinks)
 void event_sinks_publish(struct event_sinks *sinks, const struct scene *scene)
 {
     const struct model *model = scene->model;
-    if (sinks->has_published && model->at <= sinks->published_at)
-        return;
-    sinks->has_published = true;
-    sinks->published_at = model->at;
     if (!sinks->has_screen)
         tell_of_first_losses(sinks);
 

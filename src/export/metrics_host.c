@@ -176,6 +176,9 @@ static void expose_process(struct exposition *out, const struct tallies *tallies
     struct count count = figure_of(group, figure);
     if (figure < SUMMED_FIGURES)
         count.value = tally_of(tallies, tally_key(group->id, figure)).value;
+    /* An idle interval has 0 bytes even where no bytes are ever counted. */
+    if ((figure == TX_BYTES || figure == RX_BYTES) && !count.value)
+        return;
     struct labels labels = {""};
     if (group->first->pair->pid)
         label_number(&labels, "pid", group->first->pair->pid);

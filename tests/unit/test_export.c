@@ -2,6 +2,7 @@
 
 #include "ibtop/export/metrics.h"
 #include "ibtop/export/numbers.h"
+#include "ibtop/model/host_model.h"
 #include "support/tiny_scene.h"
 #include "support/unit.h"
 
@@ -118,6 +119,43 @@ TEST(metrics_are_in_base_units_with_escaped_labels)
     tiny_scene_free(tiny);
 }
 
+/* Process N has one queue pair, which sends N packets a second. */
+static void read_processes(struct model *model, uint32_t count, uint32_t second)
+{
+    struct host_sample *host = host_sample_create();
+    host->at = second * SECOND;
+    VECTOR_PUSH(&host->ports, (struct local_port){host->at, "mlx5_0", 1, .mbps = 1000});
+    for (uint32_t pid = 1; pid <= count; pid++)
+        host_sample_add_qp(host,
+                           &(struct queue_pair){host->at, "mlx5_0", 1, pid, QP_RC, QP_RTS, pid,
+                                                "train", .send_psn = known_count(pid * second),
+                                                .receive_psn = known_count(0)});
+    host_model_apply(model->host, host, model->topology);
+    host_sample_release(host);
+}
+
+TEST(only_the_hundred_busiest_processes_have_series)
+{
+    struct scene scene = {0};
+    struct model *model = model_create(false);
+    struct metrics *metrics = metrics_create(false);
+    scene.model = model;
+    for (uint32_t second = 1; second <= 3; second++) {
+        read_processes(model, 130, second);
+        metrics_observe(metrics, &scene);
+    }
+    byte_list page = metrics_render(metrics, &scene, (struct collector_health){0});
+    VECTOR_PUSH(&page, 0);
+    const char *text = (const char *)page.items;
+    assert_contains(text, "_transmit_packets_total{pid=\"31\",command=\"train\"} 62\n");
+    assert_null(strstr(text, "pid=\"30\""));
+    assert_null(strstr(text, "ibtop_process_transmit_bytes_total"));
+    assert_contains(text, "\nibtop_processes_omitted 30\n");
+    free(page.items);
+    metrics_free(metrics);
+    model_free(model);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -127,6 +165,7 @@ int main(void)
         cmocka_unit_test(text_is_aligned_by_terminal_cells),
         cmocka_unit_test(a_metric_keeps_rising_across_a_clear_and_is_absent_while_unknown),
         cmocka_unit_test(metrics_are_in_base_units_with_escaped_labels),
+        cmocka_unit_test(only_the_hundred_busiest_processes_have_series),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

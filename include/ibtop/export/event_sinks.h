@@ -12,7 +12,7 @@ struct event_destinations {
 
 struct event_sinks *event_sinks_open(const struct event_destinations *destinations,
                                      struct error *error);
-/* Does nothing for an interval that is not later than the last one that it sent. */
+/* Call it once after each sample. */
 void event_sinks_publish(struct event_sinks *sinks, const struct scene *scene);
 /* So far, summed over the destinations. */
 uint64_t event_sinks_dropped(const struct event_sinks *sinks);
