@@ -86,6 +86,8 @@ static void show_row(const struct view *view, const struct scene *scene, struct 
         if (cell.kind == CELL_TEXT)
             fuzz_require_printable(cell.text);
     }
+    if (view->badness)
+        view->badness(scene, row);
     if (view->health)
         view->health(scene, row);
     const uint32_t port = view->port_of ? view->port_of(scene, row) : NO_INDEX;
@@ -96,8 +98,8 @@ void show_scene(const struct scene *scene)
 {
     row_list rows = {0};
     for (const struct view *const *view = views; *view; view++) {
-        table_select(*view, scene, &(struct query){.worst_first = true, .top = ROWS_SHOWN}, &rows);
-        for (size_t i = 0; i < rows.count; i++)
+        table_select(*view, scene, &(struct query){0}, &rows);
+        for (size_t i = 0; i < rows.count; i += 1 + rows.count / ROWS_SHOWN)
             show_row(*view, scene, rows.items[i]);
     }
     free(rows.items);
