@@ -1,5 +1,7 @@
 #include "ibtop/app/keeper.h"
 
+#include <malloc.h>
+
 #include "checkpoint.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/base/lines.h"
@@ -62,6 +64,9 @@ struct keeper *keeper_open(bool interactive, bool demo, struct error *error)
 {
     const struct provenance provenance = {PROGRAM_NAME, settings.delay, demo};
     struct keeper *keeper = allocate(1, sizeof *keeper);
+    /* Or glibc raises this threshold, and keeps the large buffers of each frame for ever. */
+    if (interactive)
+        mallopt(M_MMAP_THRESHOLD, 128 * 1024);
     if (check_options(error) &&
         (!recording.path || (keeper->file = recorder_open(&recording, &provenance, error))) &&
         (!interactive ||

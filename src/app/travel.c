@@ -24,7 +24,32 @@ struct travel *travel_open_live(const struct scene *present, struct recorder *me
 
 const struct scene *travel_scene(const struct travel *travel)
 {
-    return travel->player ? &travel->player->scene : travel->present;
+    if (!travel->present)
+        return &travel->player->scene;
+    return travel->player ? &travel->shown : travel->present;
+}
+
+/* The live history as it was `age` intervals ago, less what has been overwritten since. */
+static void borrow_history(struct history *past, const struct history *live, uint64_t age)
+{
+    if (age > live->intervals || age >= HISTORY_LENGTH || HISTORY_LENGTH - age <= past->intervals)
+        return;
+    *past = *live;
+    for (; age; age--)
+        past->frames[--past->intervals % HISTORY_LENGTH].count = 0;
+}
+
+/* Call it whenever either model has changed. */
+static void show_past(struct travel *travel)
+{
+    if (!travel->present || !travel->player)
+        return;
+    const struct model *live = travel->present->model;
+    struct model *shown = &travel->shown_model;
+    *shown = *travel->player->model;
+    borrow_history(&shown->history, &live->history, live->samples - shown->samples);
+    borrow_history(&shown->fabric_history, &live->fabric_history, live->samples - shown->samples);
+    travel->shown = (struct scene){shown, travel->player->diagnosis};
 }
 
 bool travel_shows_demo(const struct travel *travel)
@@ -38,6 +63,7 @@ void travel_zero(struct travel *travel)
         model_zero(travel->player->model);
     if (travel->memory)
         recorder_ask_for_key(travel->memory);
+    show_past(travel);
 }
 
 void travel_notify(struct travel *travel, const char *text)
@@ -182,7 +208,9 @@ enum session_news travel_advance(struct travel *travel, enum session_news live, 
         return live;
     travel_wake_in(travel, -1);
     travel_measure_extent(travel);
-    if (!work(travel, error))
+    const bool worked = work(travel, error);
+    show_past(travel);
+    if (!worked)
         return NEWS_FAILED;
     const char *notice = travel->player ? reader_take_notice(travel->player->reader) : NULL;
     if (notice)

@@ -38,11 +38,21 @@ static void show(const char *name)
     free(exporter.columns.items);
 }
 
+/* The fabric's traffic, latest first. */
+static void print_graph(void)
+{
+    for (size_t age = 0; age < HISTORY_LENGTH; age++)
+        printf("%g\n", history_value(&session_scene(session)->model->fabric_history, 0,
+                                     SERIES_TX_GBPS, age));
+}
+
 static void obey(const char *verb, const char *argument)
 {
     const long number = strtol(argument, NULL, 10);
     if (strcmp(verb, "show") == 0)
         show(argument);
+    else if (strcmp(verb, "graph") == 0)
+        print_graph();
     else if (strcmp(verb, "wait") == 0)
         advance(100);
     else if (strcmp(verb, "pause") == 0)

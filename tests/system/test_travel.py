@@ -148,3 +148,12 @@ def test_a_following_screen_starts_at_the_end_and_keeps_up(tmp_path):
         assert traveller.move("step -19").time == moments[20]
         assert traveller.move("step -1").time == moments[19]
         assert traveller.move("step 1").time == moments[20]
+
+
+def test_the_recent_past_of_a_large_fabric_keeps_its_graphs():
+    with travelling("--demo", "--demo-adapters", 1500, "-d", 0.1) as traveller:
+        traveller.until(lambda state: traveller.ask("graph")[1].split()[39] != "nan")
+        traveller.ask("pause 1")
+        graph = traveller.ask("graph")[1].split()
+        traveller.move("step -2")
+        assert traveller.ask("graph")[1].split()[:38] == graph[2:40]
