@@ -1,4 +1,5 @@
 .PHONY: picture
 picture: all
 	scripts/install-packages picture
-	$(PYTHON) scripts/picture.py docs/ibtop.png $(BUILD)/ibtop --demo
+	$(PYTHON) scripts/picture.py --keys '/ bad-cable Enter' docs/ibtop.png \
+		$(BUILD)/ibtop --demo -d 0.5

@@ -113,8 +113,8 @@ def capture_screen(command: list[str], columns: int, lines: int, wait: float, ke
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, nargs=2, default=[132, 30], metavar=("COLUMNS", "LINES"))
-    parser.add_argument("--wait", type=float, default=20, help="seconds for history to build up")
+    parser.add_argument("--size", type=int, nargs=2, default=[142, 38], metavar=("COLUMNS", "LINES"))
+    parser.add_argument("--wait", type=float, default=30, help="seconds for history to build up")
     parser.add_argument("--keys", default="", help="as tmux names them: '2 Down Enter'")
     parser.add_argument("--light", action="store_true", help="on a white background")
     parser.add_argument("picture", type=Path)

@@ -35,6 +35,8 @@ static void cell_usage(struct cell *cell, const struct usage *usage, enum port_f
         cell_text(cell, status_name(usage->status));
     if (cell->kind == CELL_EMPTY)
         cell->status = usage->status;
+    else if (figure == FIGURE_WAIT_SHARE) /* an end whose counter is full may be the worst */
+        cell->at_least = !usage->wait.known && usage->status == STATUS_FULL;
 }
 
 /* By the worst finding, then by errors, wait and traffic. */

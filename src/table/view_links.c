@@ -66,6 +66,12 @@ static const struct port_stats *far_stats(const struct scene *scene, uint32_t po
     return &scene->model->stats[peer == NO_INDEX ? port : peer];
 }
 
+static bool wait_is_full(const struct model *model, uint32_t port)
+{
+    return port != NO_INDEX && model->stats[port].status >= STATUS_FULL &&
+           model_measure(model, port, XMIT_WAIT).status == STATUS_FULL;
+}
+
 /* The greater of the two directions, among those that are known. */
 static void fill_greater(const struct scene *scene, struct row row, int figure, struct cell *cell)
 {
@@ -80,6 +86,9 @@ static void fill_greater(const struct scene *scene, struct row row, int figure, 
                              isnan(near->rx_share) ? far->tx_share : near->rx_share));
     if (cell->kind == CELL_EMPTY)
         cell->status = near->status;
+    else if (figure != FIGURE_TX_SHARE) /* the end whose counter is full may be the worse */
+        cell->at_least = wait_is_full(scene->model, row.subject) ||
+                         wait_is_full(scene->model, far_end(scene, row.subject));
 }
 
 static void fill_status(const struct scene *scene, struct row row, int unused, struct cell *cell)

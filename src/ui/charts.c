@@ -44,17 +44,15 @@ void put_sparkline(struct pen *pen, struct trend trend, int width)
 static void put_graph(struct pen *pen, struct trend trend, const char *title, double least_top,
                       int height)
 {
-    const enum unit unit = trend.series <= SERIES_RX_GBPS ? UNIT_GBPS : UNIT_COUNT;
     const int width = SMALLER(pen->width - AXIS_WIDTH - 1, HISTORY_LENGTH);
     const double peak = peak_of(trend, width), top = fmax(peak, least_top);
     pen->x = AXIS_WIDTH + 1;
     put_text(pen, trend.role, title);
-    put_format(pen, ROLE_STRONG, " %s", figure_of(value_at(trend, 0), unit).text);
-    put_format(pen, ROLE_FAINT, "  peak %s", figure_of(peak, unit).text);
+    put_format(pen, ROLE_FAINT, "  peak %s", figure_of(peak, UNIT_COUNT).text);
     end_line(pen);
     for (int line = height - 1; line >= 0; line--) {
         const bool labelled = line == height - 1 && top > 0;
-        put_field(pen, ROLE_FAINT, labelled ? figure_of(top, unit).text : "", AXIS_WIDTH,
+        put_field(pen, ROLE_FAINT, labelled ? figure_of(top, UNIT_COUNT).text : "", AXIS_WIDTH,
                   ALIGN_RIGHT);
         put_character(pen, ROLE_BORDER, L'│');
         put_slice(pen, trend, width, top, line, height);

@@ -130,6 +130,9 @@ TEST(a_full_counter_says_how_to_get_a_reading)
     struct tiny_screen *screen = *state;
     screen->tiny->held[LEAF10_2][XMIT_WAIT] = UINT32_MAX;
     swept_twice(state);
+    screen->width = 120;
+    tiny_screen_type(screen, "2/gpu2\n");
+    assert_selects(screen, " ≥0 ");
     tiny_screen_type(screen, "4\n");
     assert_shows(screen, "Waits full");
     assert_shows(screen, "--clear-full");
