@@ -46,16 +46,17 @@ static void say_toll(struct finding *finding, const struct toll *toll)
         SAY_MORE(finding->why, "; %u %s on it", toll->waiting, verb);
     }
     say_lanes(finding, toll);
-    if (toll->lost_gbps > 0)
-        SAY_MORE(finding->why, "; %s%.1f Gb/s lost to waiting", toll->unpriced ? "at least " : "",
-                 toll->lost_gbps);
+    if (toll->waiting && toll->lost_gbps > 0)
+        SAY_MORE(finding->why, "; %s%.1f Gb/s lost, summed over the tree",
+                 toll->unpriced ? "at least " : "", toll->lost_gbps);
     finding->weight = toll->waiting + toll->lost_gbps / 1e3;
 }
 
 static void say_wait(struct finding *finding, const struct pressure *pressure)
 {
     if (!isnan(pressure->wait_share))
-        SAY_MORE(finding->why, "waits %.0f%% of the time", 100 * pressure->wait_share);
+        SAY_MORE(finding->why, "waits %.0f%% of the time (%.1f Gb/s lost)",
+                 100 * pressure->wait_share, pressure->lost_gbps);
     else if (!isnan(pressure->wait_rate))
         SAY_MORE(finding->why, "waits %.0f ticks a second", pressure->wait_rate);
     else
@@ -67,7 +68,7 @@ static void say_use(const struct inquiry *inquiry, struct finding *finding, uint
     const double gbps = inquiry->model->stats[port].tx_gbps;
     const double capacity = link_gbps(port_at(inquiry->topology, port)->rate);
     if (!isnan(gbps + capacity))
-        SAY_MORE(finding->why, " at %.1f of %.0f Gb/s", gbps, capacity);
+        SAY_MORE(finding->why, ", carrying %.1f of %.0f Gb/s", gbps, capacity);
 }
 
 static struct finding *report_slow_receiver(struct inquiry *inquiry, uint32_t port,

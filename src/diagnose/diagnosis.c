@@ -80,7 +80,7 @@ static void mark_end(struct inquiry *inquiry, const struct finding_end *end, uin
         inquiry->ports[end->port].worst = index;
 }
 
-/* A switch that is gone is the reason on each of its cables. */
+/* A switch that is gone, or keeps going, is the reason on each of its cables. */
 static void mark_cables(struct inquiry *inquiry, uint32_t node, uint32_t index)
 {
     FOR_EACH_PORT (port, inquiry->topology, node) {
@@ -103,7 +103,8 @@ static void mark_places(struct diagnosis *diagnosis)
         const uint32_t index = (uint32_t)(finding - inquiry->ledger.items);
         mark_end(inquiry, &finding->end, index);
         mark_end(inquiry, &finding->peer, index);
-        if (finding->kind == FINDING_UNREACHABLE && is_switch(inquiry->topology, finding->end.node))
+        if ((finding->kind == FINDING_UNREACHABLE || finding->kind == FINDING_FLAPPING) &&
+            finding->end.port == NO_INDEX && is_switch(inquiry->topology, finding->end.node))
             mark_cables(inquiry, finding->end.node, index);
     }
 }

@@ -1,4 +1,4 @@
-/* Links that are down, and links that keep going down. */
+/* When links went down, and which keep doing so. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -10,6 +10,11 @@ enum { SETTLING_INTERVALS = 2 };
 
 /* The subnet manager must make a link active again, and the sweep must come back to its node. */
 #define TIME_TO_RECOVER (30 * SECOND)
+
+/* A switch restarts if three quarters of its cables flap, and it has at least this many. */
+enum { FEWEST_CABLES_OF_A_RESTART = 4 };
+/* Added to a node's index, to tell it from the ports among the subjects of flaps. */
+enum { WHOLE_SWITCH = 1 << 27 };
 
 static void add_drops(struct drops *drops, uint64_t count, nanoseconds at)
 {
@@ -90,15 +95,10 @@ bool dropped_lately(const struct inquiry *inquiry, uint32_t port)
     return flaps.count && inquiry->model->at - flaps.last_at < TIME_TO_RECOVER;
 }
 
-static const struct host *host_on(const struct inquiry *inquiry, uint32_t cable)
-{
-    return cluster_host(inquiry->cluster, far_node(inquiry->topology, cable));
-}
-
 /* Firmware and the driver each retrain the links of a host that boots, all rails together. */
 static bool is_reboot(const struct inquiry *inquiry, uint32_t cable, struct flaps flaps)
 {
-    const struct host *host = host_on(inquiry, cable);
+    const struct host *host = cluster_host(inquiry->cluster, far_node(inquiry->topology, cable));
     if (!host || host->rails.count < 2 || (double)flaps.count >= 2 * inquiry->limits->flaps)
         return false;
     for (size_t i = 0; i < host->rails.count; i++) {
@@ -109,12 +109,12 @@ static bool is_reboot(const struct inquiry *inquiry, uint32_t cable, struct flap
     return true;
 }
 
-static void report_flapping(struct inquiry *inquiry, uint32_t cable, struct flaps flaps)
+static struct finding *report_flaps(struct inquiry *inquiry, uint32_t subject, struct flaps flaps,
+                                    const char *what)
 {
     char span[SPAN_SIZE];
     const nanoseconds now = inquiry->model->at;
-    struct finding *finding = report(inquiry, FINDING_FLAPPING, cable, SEVERITY_CRITICAL);
-    place_at_port(inquiry, finding, flaps.port);
+    struct finding *finding = report(inquiry, FINDING_FLAPPING, subject, SEVERITY_CRITICAL);
     if (!finding->open)
         finding->since = inquiry->model->wall - (now - flaps.first_at);
     finding->acknowledged &= flaps.last_at != now;
@@ -122,16 +122,61 @@ static void report_flapping(struct inquiry *inquiry, uint32_t cable, struct flap
     SAY(finding->brief, "went down %" PRIu64 "%s times in %s", flaps.count,
         flaps.count == MOST_FLAPS ? " or more" : "",
         span_text(span, flaps.last_at - flaps.first_at + inquiry->model->interval));
-    SAY(finding->why, "the link %s, the last %s ago; it is %s now", finding->brief,
-        span_text(span, now - flaps.last_at),
-        port_is_up(port_at(inquiry->topology, cable)) ? "up" : "down");
+    SAY(finding->why, "%s %s, the last %s ago", what, finding->brief,
+        span_text(span, now - flaps.last_at));
+    return finding;
+}
+
+static void report_flapping(struct inquiry *inquiry, uint32_t cable, struct flaps flaps)
+{
+    struct finding *finding = report_flaps(inquiry, cable, flaps, "the link");
+    place_at_port(inquiry, finding, flaps.port);
+    SAY_MORE(finding->why, "; it is %s now",
+             port_is_up(port_at(inquiry->topology, cable)) ? "up" : "down");
     SAY(finding->advice, "Each drop stalls traffic and reroutes the fabric. Disable the port with "
                          "ibportstate, then reseat or replace the cable.");
+}
+
+/* A witness may miss a drop, so a cable that is one short of flapping counts. */
+static void judge_restarts(struct inquiry *inquiry, uint32_t node)
+{
+    struct flaps most = {0};
+    uint32_t cables = 0, flapping = 0;
+    FOR_EACH_PORT (port, inquiry->topology, node) {
+        if (far_end(inquiry->topology, port) == NO_INDEX)
+            continue;
+        const struct flaps flaps = flaps_of_cable(inquiry, port);
+        cables++;
+        flapping += (double)flaps.count + 1 >= inquiry->limits->flaps;
+        most = flaps.count > most.count ? flaps : most;
+    }
+    inquiry->nodes[node].restarts = cables >= FEWEST_CABLES_OF_A_RESTART &&
+                                    flapping * 4 >= cables * 3 &&
+                                    (double)most.count >= inquiry->limits->flaps;
+    if (!inquiry->nodes[node].restarts)
+        return;
+    struct finding *finding =
+        report_flaps(inquiry, WHOLE_SWITCH + node, most, "the switch's links");
+    place_at_node(inquiry, finding, node);
+    if (inquiry->model->at - most.last_at < TIME_TO_RECOVER)
+        retract(inquiry, FINDING_UNREACHABLE, node_at(inquiry->topology, node)->first_port);
+    SAY_MORE(finding->why, "; %u of its %u links dropped", flapping, cables);
+    SAY(finding->advice,
+        "The switch keeps restarting. Check its power, its temperature and its log.");
+}
+
+static bool is_on_restarting_switch(const struct inquiry *inquiry, uint32_t cable)
+{
+    const uint32_t far = far_node(inquiry->topology, cable);
+    return inquiry->nodes[port_at(inquiry->topology, cable)->node].restarts ||
+           (far != NO_INDEX && inquiry->nodes[far].restarts);
 }
 
 /* Once a link flaps, one more drop after a pause keeps it listed. */
 static bool judge_flapping(struct inquiry *inquiry, uint32_t cable)
 {
+    if (is_on_restarting_switch(inquiry, cable))
+        return false;
     const struct flaps flaps = flaps_of_cable(inquiry, cable);
     if ((double)flaps.count >= inquiry->limits->flaps && !is_reboot(inquiry, cable, flaps)) {
         report_flapping(inquiry, cable, flaps);
@@ -148,65 +193,6 @@ static bool judge_flapping(struct inquiry *inquiry, uint32_t cable)
     return true;
 }
 
-static size_t rails_up(const struct inquiry *inquiry, const struct host *host)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < host->rails.count; i++)
-        count += port_is_up(port_at(inquiry->topology, host->rails.items[i]));
-    return count;
-}
-
-static bool is_in_outage(const struct inquiry *inquiry, uint32_t port)
-{
-    return inquiry->nodes[port_at(inquiry->topology, port)->node].outage_head != NO_INDEX;
-}
-
-/* The cable of the first rail that no other finding covers. */
-static uint32_t first_lost_cable(const struct inquiry *inquiry, const struct host *host)
-{
-    for (size_t i = 0; i < host->rails.count; i++) {
-        const uint32_t peer = far_end(inquiry->topology, host->rails.items[i]);
-        if (peer != NO_INDEX && !is_in_outage(inquiry, peer))
-            return peer;
-    }
-    return NO_INDEX;
-}
-
-static void report_host_down(struct inquiry *inquiry, uint32_t cable, const struct host *host)
-{
-    struct finding *finding = report_port(inquiry, FINDING_LINK_DOWN, cable,
-                                          host->jobs.count ? SEVERITY_CRITICAL : SEVERITY_WARNING);
-    finding->weight = (double)host->rails.count;
-    SAY(finding->brief, "down, and %s has no link left", host->name);
-    if (host->rails.count > 1)
-        SAY(finding->why, "all %zu rails of %s are down", host->rails.count, host->name);
-    else
-        SAY(finding->why, "the link is down, and %s has no other", host->name);
-    SAY(finding->advice, "Check whether the host is off or rebooting; if not, reseat the cable.");
-}
-
-static void judge_down(struct inquiry *inquiry, uint32_t cable)
-{
-    const uint32_t peer = far_end(inquiry->topology, cable);
-    if (peer == NO_INDEX || is_in_outage(inquiry, cable) || is_in_outage(inquiry, peer))
-        return;
-    const struct host *host = host_on(inquiry, cable);
-    const size_t left = host ? rails_up(inquiry, host) : 0;
-    if (host && !left) {
-        if (first_lost_cable(inquiry, host) == cable)
-            report_host_down(inquiry, cable, host);
-        return;
-    }
-    struct finding *finding = report_port(inquiry, FINDING_LINK_DOWN, cable, SEVERITY_CRITICAL);
-    SAY(finding->brief, "the link is down");
-    SAY(finding->why, "the link to %s is down", finding->peer.label);
-    if (host)
-        SAY_MORE(finding->why, "; %zu of the host's %zu rails %s up", left, host->rails.count,
-                 left == 1 ? "is" : "are");
-    SAY(finding->advice, "Reseat the cable at both ends, and replace it if it stays down. "
-                         "iblinkinfo shows whether the port was disabled.");
-}
-
 void detect_link_drops(struct inquiry *inquiry)
 {
     const struct topology *topology = inquiry->topology;
@@ -216,6 +202,9 @@ void detect_link_drops(struct inquiry *inquiry)
     for (uint32_t port = 0; port < topology->ports.count; port++)
         if (port_at(topology, port)->cabled)
             note_drops(inquiry, port);
+    for (uint32_t node = 0; inquiry->scars.count && node < topology->nodes.count; node++)
+        if (is_switch(topology, node))
+            judge_restarts(inquiry, node);
     for (uint32_t port = 0; port < topology->ports.count; port++) {
         if (!port_at(topology, port)->cabled || cable_of(topology, port) != port)
             continue;

@@ -55,6 +55,7 @@ struct node_notes {
     uint32_t hosts;       /* cables to adapters */
     uint32_t trunks;      /* cables to other switches */
     uint32_t level;       /* 1 for a leaf, 2 for the switches above, and so on; else 0 */
+    bool restarts;        /* so often that its links flap */
     uint32_t outage_head; /* while it is gone, the node whose finding covers it */
 };
 
@@ -161,6 +162,8 @@ void detect_held_errors(struct inquiry *inquiry);
 
 /* drops.c: whether the cable went down so recently that silence beyond it is no news. */
 bool dropped_lately(const struct inquiry *inquiry, uint32_t port);
+/* down.c: for a cable that is down, and does not flap. */
+void judge_down(struct inquiry *inquiry, uint32_t cable);
 /* local.c: in place of those that need the far end. */
 void detect_local_faults(struct inquiry *inquiry);
 /* degraded.c: the reason, such as "it was 4x HDR before", names the proper rate in its middle. */

@@ -110,7 +110,10 @@ static void judge(struct inquiry *inquiry, uint32_t port)
         uphold(inquiry, FINDING_THRESHOLD, port);
         return;
     }
-    if (stats->errors_held.value || inquiry->rules->thresholds[XMIT_WAIT].known) {
+    const struct count wait_limit = inquiry->rules->thresholds[XMIT_WAIT];
+    if (stats->errors_held.value ||
+        (wait_limit.known &&
+         model_measure(inquiry->model, port, XMIT_WAIT).value.value > wait_limit.value)) {
         struct measure measures[XMIT_WAIT + 1];
         for (enum counter counter = 0; counter <= XMIT_WAIT; counter++)
             measures[counter] = model_measure(inquiry->model, port, counter);

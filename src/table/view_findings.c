@@ -76,6 +76,12 @@ static void fill_jobs(const struct scene *scene, struct row row, int unused, str
     free(jobs.items);
 }
 
+static bool gets_damaged_packets(const struct model *model, uint32_t port)
+{
+    return port != NO_INDEX && model->stats[port].errors.value &&
+           model_measure(model, port, RCV_REMOTE_ERRORS).delta.value;
+}
+
 void fill_why(const struct scene *scene, struct row row, int unused, struct cell *cell)
 {
     (void)unused;
@@ -90,6 +96,9 @@ void fill_why(const struct scene *scene, struct row row, int unused, struct cell
         cell_text(cell, own->brief);
     else if (cause)
         cell_format(cell, "waits on %s", cause->end.label);
+    else if (gets_damaged_packets(scene->model, row.subject) ||
+             gets_damaged_packets(scene->model, peer))
+        cell_text(cell, "carries packets that were damaged upstream");
 }
 
 enum health finding_health(const struct finding *finding)

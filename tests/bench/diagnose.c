@@ -72,7 +72,8 @@ int main(int argc, char **argv)
         stage->ports.items[port].held[SYMBOL_ERRORS] = 5;
     stage_sweep(stage, 1);
     hire_jobs(stage);
-    printf("%u linked ports, with --expect, thresholds and jobs; the median of %d sweeps\n",
+    printf("%u linked ports, with --expect, thresholds and jobs; the median processor time of %d "
+           "sweeps\n",
            stage->model->totals.ports, SWEEPS);
 
     scatter(stage, XMIT_DATA, 3000000000, 1);

@@ -1,6 +1,7 @@
 #include "support/staged_fabric.h"
 
 #include <string.h>
+#include <time.h>
 
 #include "ibtop/base/text.h"
 
@@ -96,6 +97,13 @@ static void read_port(struct staged_fabric *stage, struct sample *sample, uint32
         read_attribute(staged, sample, port, attribute);
 }
 
+static nanoseconds processor_time(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * SECOND + time.tv_nsec;
+}
+
 static void sweep_once(struct staged_fabric *stage)
 {
     const struct topology *topology = topology_equal(stage->topology, stage->model->topology)
@@ -111,9 +119,9 @@ static void sweep_once(struct staged_fabric *stage)
         read_port(stage, sample, port);
     model_apply(stage->model, sample);
     sample_free(sample);
-    const nanoseconds start = clock_monotonic();
+    const nanoseconds start = processor_time();
     diagnosis_update(stage->diagnosis, stage->model);
-    stage->diagnosis_time = clock_monotonic() - start;
+    stage->diagnosis_time = processor_time() - start;
 }
 
 void stage_sweep(struct staged_fabric *stage, unsigned sweeps)

@@ -23,7 +23,7 @@ struct staged_fabric {
     const char *problem;   /* or NULL */
     struct model *model;
     struct diagnosis *diagnosis;
-    nanoseconds diagnosis_time; /* on the real clock, for the last sweep */
+    nanoseconds diagnosis_time; /* of the processor, for the last sweep */
     char text[4096];
 };
 

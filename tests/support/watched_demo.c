@@ -29,12 +29,9 @@ static void sweep_once(struct watched_demo *watch)
         transport->skip_to(transport->context, watch->next_at);
     watch->next_at = transport->now(transport->context) + SECOND;
     struct sample *sample = fabric_sweep(watch->fabric, &NO_INTEREST);
-    job_list_assign(&sample->jobs, watch->jobs);
     model_apply(watch->model, sample);
     sample_free(sample);
-    const nanoseconds start = clock_monotonic();
     diagnosis_update(watch->diagnosis, watch->model);
-    watch->diagnosis_time = clock_monotonic() - start;
 }
 
 void watch_for(struct watched_demo *watch, unsigned sweeps)
@@ -56,6 +53,5 @@ void watch_end(struct watched_demo *watch)
         fabric_close(watch->fabric);
     demo_free(watch->demo);
     rules_free(&watch->rules);
-    job_list_release(watch->jobs);
     free(watch);
 }

@@ -9,10 +9,8 @@
 struct watched_demo {
     struct demo *demo;
     struct diagnosis_rules rules; /* change them before the first interval */
-    const struct job_list *jobs;  /* held, or NULL */
     struct model *model;
     struct diagnosis *diagnosis;
-    nanoseconds diagnosis_time; /* on the real clock, for the last interval */
 
     struct fabric *fabric; /* discovered at the first interval */
     struct fabric_settings settings;

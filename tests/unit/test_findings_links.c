@@ -1,6 +1,7 @@
 /* Findings about links going down, their rates, and the shape of the fabric. */
 #include "ibtop/base/text.h"
 #include "support/staged_test.h"
+#include "support/watched_demo.h"
 
 static void bounce(const char *port)
 {
@@ -99,6 +100,49 @@ TEST(a_dead_switch_is_one_finding)
     assert_ptr_equal(diagnosis_of_port(stage->diagnosis, stage_index(stage, "spine2/3")), worst());
     pull_all("spine1", 1, 2);
     assert_findings_after(1, "critical unreachable leaf3; critical unreachable spine1");
+}
+
+TEST(a_switch_that_keeps_restarting_is_one_flap)
+{
+    stage_sweep(stage, 1);
+    for (int restart = 0; restart < 3; restart++) {
+        char port[32];
+        for (unsigned number = 1; number <= 22; number += number == 8 ? 13 : 1)
+            bounce(text_format(port, sizeof port, "leaf3/%u", number));
+        stage_sweep(stage, 60);
+    }
+    assert_findings_after(0, "critical flapping leaf3");
+    assert_contains(worst()->why, "10 of its 10 links dropped");
+}
+
+TEST(a_switch_behind_one_pulled_cable_blames_the_cable)
+{
+    stage_free(stage);
+    stage = stage_tree(1, 2, 2, 1);
+    stage_sweep(stage, 1);
+    pull_all("leaf2", 1, 2);
+    stage_pull(stage, "leaf2/21");
+    assert_findings_after(1, "critical link-down spine1/2");
+    assert_contains(worst()->why, "the only way to that switch; lost with it: 2 adapters");
+}
+
+TEST(an_outage_of_the_local_port_leaves_no_trace)
+{
+    struct watched_demo *watch = watch_demo("healthy", 100, 1);
+    for (int outage = 0; outage < 2; outage++) {
+        watch_for(watch, 5);
+        demo_set_local_port(watch->demo, false);
+        watch_for(watch, 20);
+        assert_int_equal(watch->diagnosis->findings.count, 1);
+        assert_contains(watch->diagnosis->findings.items[0]->why, "the fabric cannot be read");
+        demo_set_local_port(watch->demo, true);
+        for (int i = 0; i < 10; i++) {
+            watch_for(watch, 1);
+            assert_int_equal(watch->diagnosis->alarms, 0);
+        }
+        assert_int_equal(watch->diagnosis->findings.count, 0);
+    }
+    watch_end(watch);
 }
 
 TEST(one_lost_answer_is_no_outage)
@@ -273,6 +317,9 @@ int main(void)
         STAGED(an_acknowledged_flap_returns_with_the_next_drop),
         STAGED(a_host_that_reboots_is_one_finding_and_no_flap),
         STAGED(a_dead_switch_is_one_finding),
+        STAGED(a_switch_that_keeps_restarting_is_one_flap),
+        STAGED(a_switch_behind_one_pulled_cable_blames_the_cable),
+        STAGED(an_outage_of_the_local_port_leaves_no_trace),
         STAGED(one_lost_answer_is_no_outage),
         STAGED(silence_just_after_a_drop_is_no_outage),
         STAGED(a_local_port_that_is_down_blames_nobody_else),

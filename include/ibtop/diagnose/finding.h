@@ -4,6 +4,7 @@
 #include "ibtop/base/clock.h"
 #include "ibtop/model/topology.h"
 
+/* In the order in which findings of one severity are listed. */
 enum finding_kind {
     FINDING_UNREACHABLE,
     FINDING_FLAPPING,

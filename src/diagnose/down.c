@@ -1,0 +1,63 @@
+/* Links that are down. A host that has lost them all is one finding. */
+#include "ibtop/base/text.h"
+#include "inquiry.h"
+
+static size_t rails_up(const struct inquiry *inquiry, const struct host *host)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < host->rails.count; i++)
+        count += port_is_up(port_at(inquiry->topology, host->rails.items[i]));
+    return count;
+}
+
+static bool is_in_outage(const struct inquiry *inquiry, uint32_t port)
+{
+    return inquiry->nodes[port_at(inquiry->topology, port)->node].outage_head != NO_INDEX;
+}
+
+/* The cable of the first rail that no other finding covers. */
+static uint32_t first_lost_cable(const struct inquiry *inquiry, const struct host *host)
+{
+    for (size_t i = 0; i < host->rails.count; i++) {
+        const uint32_t peer = far_end(inquiry->topology, host->rails.items[i]);
+        if (peer != NO_INDEX && !is_in_outage(inquiry, peer))
+            return peer;
+    }
+    return NO_INDEX;
+}
+
+static void report_host_down(struct inquiry *inquiry, uint32_t cable, const struct host *host)
+{
+    struct finding *finding = report_port(inquiry, FINDING_LINK_DOWN, cable,
+                                          host->jobs.count ? SEVERITY_CRITICAL : SEVERITY_WARNING);
+    finding->weight = (double)host->rails.count;
+    SAY(finding->brief, "down, and %s has no link left", host->name);
+    if (host->rails.count > 1)
+        SAY(finding->why, "all %zu rails of %s are down", host->rails.count, host->name);
+    else
+        SAY(finding->why, "the link is down, and %s has no other", host->name);
+    SAY(finding->advice, "Check whether the host is off or rebooting; if not, reseat the cable.");
+}
+
+void judge_down(struct inquiry *inquiry, uint32_t cable)
+{
+    const uint32_t peer = far_end(inquiry->topology, cable);
+    if (peer == NO_INDEX || is_in_outage(inquiry, cable) || is_in_outage(inquiry, peer))
+        return;
+    const struct host *host =
+        cluster_host(inquiry->cluster, port_at(inquiry->topology, peer)->node);
+    const size_t left = host ? rails_up(inquiry, host) : 0;
+    if (host && !left) {
+        if (first_lost_cable(inquiry, host) == cable)
+            report_host_down(inquiry, cable, host);
+        return;
+    }
+    struct finding *finding = report_port(inquiry, FINDING_LINK_DOWN, cable, SEVERITY_CRITICAL);
+    SAY(finding->brief, "the link is down");
+    SAY(finding->why, "the link to %s is down", finding->peer.label);
+    if (host)
+        SAY_MORE(finding->why, "; %zu of the host's %zu rails %s up", left, host->rails.count,
+                 left == 1 ? "is" : "are");
+    SAY(finding->advice, "Reseat the cable at both ends, and replace it if it stays down. "
+                         "iblinkinfo shows whether the port was disabled.");
+}
