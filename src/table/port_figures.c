@@ -130,7 +130,11 @@ static const struct finding *finding_at(const struct scene *scene, uint32_t port
 
 enum health port_health(const struct scene *scene, uint32_t port)
 {
-    const enum health figures = figure_health(scene, port);
+    enum health figures = figure_health(scene, port);
+    /* Whether errors or wait are worth a warning is for the findings to say. */
+    if (figures == HEALTH_WARNING && scene->diagnosis &&
+        !diagnosis_cause_of_wait(scene->diagnosis, port))
+        figures = HEALTH_NOTE;
     const enum health finding = finding_health(finding_at(scene, port));
     return LARGER(figures, finding);
 }
