@@ -104,13 +104,13 @@ void case_hold(const struct link *link, char **words)
         link_write(link, 100);
 }
 
-/* Makes many queue pairs, each of which writes 10 times and is destroyed. */
+/* Makes many queue pairs, each of which writes to itself 10 times and is destroyed. */
 void case_crowd(const struct link *link, char **words)
 {
     struct link one = *link;
     for (int i = atoi(words[5]); i > 0; i--) {
         one.qp[NEAR] = link_create_qp(link, NEAR);
-        link_connect(one.qp[NEAR], link->qp[FAR]);
+        link_connect(one.qp[NEAR], one.qp[NEAR]);
         link_write(&one, 10);
         CHECK(!ibv_destroy_qp(one.qp[NEAR]));
     }
