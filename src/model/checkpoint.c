@@ -61,6 +61,13 @@ static uint32_t tallies_with_a_past(const struct book *book, bool fresh)
     return fields;
 }
 
+/* Nearly all packets are unicast, and the count of all comes two tallies earlier. */
+static uint64_t likely_rise(const struct book *book, const struct tally *tally, uint32_t field)
+{
+    const bool is_unicast = field == XMIT_UNICAST || field == RCV_UNICAST;
+    return is_unicast && tally - book->tallies >= 2 ? tally[-2].since_zero : 0;
+}
+
 /* The time and the values of a fresh book are in the sample itself. */
 static void pass_book(struct books *books, struct book *book, bool fresh)
 {
@@ -78,7 +85,9 @@ static void pass_book(struct books *books, struct book *book, bool fresh)
             if (!fresh)
                 tally->value = pass(&books->counts, tally->value);
             tally->total = tally->value + pass(&books->shapes, tally->total - tally->value);
-            tally->since_zero = pass(&books->counts, tally->since_zero);
+            const uint64_t like = likely_rise(book, tally, field);
+            tally->since_zero =
+                like + unzigzag(pass(&books->counts, zigzag(tally->since_zero - like)));
             tally->times_full = (uint32_t)pass(&books->shapes, tally->times_full);
         }
         tally++;

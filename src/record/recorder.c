@@ -7,7 +7,7 @@
 
 /* Key frames cost room, and save time in a jump and samples after damage. */
 enum {
-    MOST_BETWEEN_KEYS = 96,
+    MOST_BETWEEN_KEYS = 64,
     LEAST_BETWEEN_KEYS = 8,
     CHEAP_KEY_BYTES = 256, /* for each sample: small fabrics can afford them more often */
     BETWEEN_KEYS_IN_MEMORY = 24,
