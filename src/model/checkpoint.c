@@ -146,7 +146,7 @@ static void load_events(struct model *model, struct archive *archive)
 {
     struct event_log stored = {0}, *log = &model->events;
     archive_event_rows(&stored, model->topology, archive);
-    for (size_t i = 0; i < stored.folded.count; i++) {
+    for (size_t i = 0; stored.folded.items && i < stored.folded.count; i++) {
         const struct event *event = &stored.folded.items[i];
         if (!archive_require(archive, event->node != NO_INDEX))
             break;

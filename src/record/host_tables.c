@@ -2,6 +2,7 @@
 
 enum { MOST_LOCAL_PORTS = 4096, MOST_QP_EVENTS = 1 << 22 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): offsetof takes none */
 #define ARCHIVE_RUN(archive, name, items, field)                 \
     (ARCHIVE_NUMBER(archive, name ".first", items, field.first), \
      ARCHIVE_NUMBER(archive, name ".count", items, field.count))
@@ -14,6 +15,7 @@ enum { MOST_LOCAL_PORTS = 4096, MOST_QP_EVENTS = 1 << 22 };
      ARCHIVE_TIME(archive, name ".elapsed", items, field.elapsed), \
      ARCHIVE_TIME(archive, name ".p50", items, field.p50),         \
      ARCHIVE_TIME(archive, name ".p99", items, field.p99))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void archive_ports(struct host_sample *host, struct archive *archive)
 {

@@ -2,9 +2,7 @@
  * Management answers. The demo answers the real sweep, and the input spoils what it says: for each
  * answer in turn, a byte that says how, and then pairs of a place and a new value.
  */
-#include <stdarg.h>
 #include <string.h>
-#include <syslog.h>
 
 #include "harness.h"
 #include "ibtop/demo/demo.h"
@@ -19,6 +17,7 @@ static uint8_t repeated[MAD_BYTES];
 static bool repeats;
 
 /* These clears are not for the system's log. */
+void syslog(int priority, const char *format, ...);
 void syslog(int priority __attribute__((unused)), const char *format __attribute__((unused)), ...)
 {
 }

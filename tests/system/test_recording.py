@@ -265,3 +265,11 @@ def test_a_follower_gets_every_row_across_rotation_and_a_restart(tmp_path):
         follower.terminate()
         assert follower.wait() == 0
         assert follower.stderr.read() == ""
+
+
+def test_check_judges_a_recording_as_it_judged_the_fabric(tmp_path):
+    path, demo = tmp_path / "run", ["--demo=bad-cable", "--demo-virtual-clock", "-n", 8]
+    ibtop("record", path, *demo)
+    live = ibtop("check", *demo, status=2).stdout
+    assert "bad-cable" in live
+    assert ibtop("check", "--replay", path, status=2).stdout == live

@@ -96,9 +96,11 @@ struct archive_column *archive_column(struct archive *archive, const char *name)
 #define ARCHIVE_STRING(archive, name, items, field, most_bytes) \
     ARCHIVE_MEMBER(archive, name, MEMBER_STRING, items, field, most_bytes, 0)
 /* For a member with a `value` that may not be `known`. The name must be a literal. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): offsetof takes none */
 #define ARCHIVE_COUNT(archive, name, items, field)      \
     (ARCHIVE_NUMBER(archive, name, items, field.value), \
      ARCHIVE_FLAG(archive, name ".known", items, field.known))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* A time is refused beyond this, either way: 146 years. */
 #define LATEST_TIME (((int64_t)1 << 62) - 1)

@@ -1,0 +1,148 @@
+/* A model and a diagnosis that start from a checkpoint go on as the ones that wrote it. */
+#include <string.h>
+
+#include "../../src/app/checkpoint.h"
+#include "ibtop/demo/demo.h"
+#include "ibtop/export/export.h"
+#include "ibtop/source/fabric.h"
+#include "support/unit.h"
+#include "support/wild_samples.h"
+
+enum { RESTORE_EVERY = 4 };
+
+struct mind {
+    struct model *model;
+    struct diagnosis *diagnosis;
+};
+
+/* One has had every sample, and the other is restored from it again and again. */
+struct pair {
+    struct mind whole, restored;
+};
+
+static struct mind mind_create(void)
+{
+    return (struct mind){model_create(false), diagnosis_create(NULL)};
+}
+
+static void mind_apply(struct mind *mind, const struct sample *sample)
+{
+    model_apply(mind->model, sample);
+    diagnosis_update(mind->diagnosis, mind->model);
+}
+
+static void mind_free(struct mind *mind)
+{
+    diagnosis_free(mind->diagnosis);
+    model_free(mind->model);
+}
+
+/* With every column. Free it. */
+static char *view_text(const struct view *view, const struct mind *mind)
+{
+    char *text;
+    size_t size;
+    const struct scene scene = {mind->model, mind->diagnosis};
+    struct exporter exporter = {open_memstream(&text, &size), FORMAT_CSV};
+    for (size_t i = 0; i < view->column_count; i++)
+        columns_add_named(&exporter.columns, view, view->columns[i].name, &(struct error){0});
+    row_list rows = {0};
+    table_select(view, &scene, &(struct query){0}, &rows);
+    export_rows(&exporter, &scene, &rows);
+    fclose(exporter.out);
+    free(rows.items);
+    free(exporter.columns.items);
+    return text;
+}
+
+static void assert_same_views(const struct pair *pair)
+{
+    for (const struct view *const *view = views; *view; view++) {
+        char *whole = view_text(*view, &pair->whole), *restored = view_text(*view, &pair->restored);
+        char *expected = whole, *actual = restored;
+        while (expected && actual)
+            assert_string_equal(strsep(&actual, "\n"), strsep(&expected, "\n"));
+        assert_true(!expected && !actual);
+        free(whole);
+        free(restored);
+    }
+}
+
+static void restore(struct pair *pair, const struct sample *sample)
+{
+    struct archive archive = {0};
+    checkpoint_save(pair->whole.model, pair->whole.diagnosis, &archive);
+    mind_free(&pair->restored);
+    pair->restored = mind_create();
+    mind_apply(&pair->restored, sample);
+    archive.loading = true;
+    assert_int_equal(checkpoint_restore(pair->restored.model, pair->restored.diagnosis, &archive),
+                     RESTORED_ALL);
+    archive_free(&archive);
+}
+
+static void feed(struct pair *pair, struct sample *sample)
+{
+    mind_apply(&pair->whole, sample);
+    if (pair->restored.model) {
+        mind_apply(&pair->restored, sample);
+        assert_same_views(pair);
+    }
+    if (pair->whole.model->samples % RESTORE_EVERY == 0)
+        restore(pair, sample);
+    sample_free(sample);
+}
+
+TEST(with_wild_samples)
+{
+    for (uint64_t seed = 1; seed <= 4; seed++) {
+        struct wild_run run = {seed};
+        struct pair pair = {mind_create()};
+        for (int i = 0; i < 40; i++) {
+            struct sample *sample = wild_sample(&run);
+            if (!sample->host) /* a run reads its host always or never */
+                sample->host = host_sample_create();
+            feed(&pair, sample);
+        }
+        mind_free(&pair.whole);
+        mind_free(&pair.restored);
+        wild_run_free(&run);
+    }
+}
+
+static void follow_scenario(const char *scenario)
+{
+    struct error error;
+    struct demo *demo = demo_create(&(struct demo_settings){scenario, 8, 1, true}, &error);
+    const struct transport *transport = demo_transport(demo);
+    const struct fabric_settings settings = FABRIC_DEFAULTS;
+    struct discovery_progress progress = {0};
+    struct fabric *fabric = fabric_open(transport, &settings, NULL, &progress, &error);
+    struct pair pair = {mind_create()};
+    for (int i = 0; i < 14; i++) {
+        struct sample *sample = fabric_sweep(fabric, &NO_INTEREST);
+        sample->host = demo_read_host(demo);
+        sample->jobs = demo_jobs(demo);
+        feed(&pair, sample);
+        transport->skip_to(transport->context, transport->now(transport->context) + 3 * SECOND);
+    }
+    mind_free(&pair.whole);
+    mind_free(&pair.restored);
+    fabric_close(fabric);
+    demo_free(demo);
+}
+
+TEST(in_every_scenario_of_the_demo)
+{
+    for (size_t i = 0; demo_scenario_name(i); i++)
+        follow_scenario(demo_scenario_name(i));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(with_wild_samples),
+        cmocka_unit_test(in_every_scenario_of_the_demo),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
