@@ -9,24 +9,24 @@ enum { TX_PACKETS = SYMPTOM_COUNT, RX_PACKETS, TX_BYTES, RX_BYTES, NO_ROLE };
 
 struct known_counter {
     const char *name;
-    uint8_t role;
-    uint8_t bits;        /* where it sticks; 0 for one that never does */
     const char *meaning; /* NULL for one that PortCounters also has, as `same_as` */
-    enum counter same_as;
+    uint8_t role;
+    uint8_t bits; /* where it sticks; 0 for one that never does */
     bool also_retransmits;
+    enum counter same_as;
 };
 
-#define STANDARD(name, role, bits, counter) \
-    {                                       \
-        name, role, bits, NULL, counter     \
+#define STANDARD(name, role, bits, counter)          \
+    {                                                \
+        name, NULL, role, bits, .same_as = (counter) \
     }
 #define DRIVER(name, role, meaning) \
     {                               \
-        name, role, 0, meaning      \
+        name, meaning, role         \
     }
-#define RETRY(name, role, meaning)                       \
-    {                                                    \
-        name, role, 0, meaning, .also_retransmits = true \
+#define RETRY(name, role, meaning)                    \
+    {                                                 \
+        name, meaning, role, .also_retransmits = true \
     }
 
 static const char resent[] = "times that packets were sent again";
@@ -120,7 +120,7 @@ static const struct known_counter known_counters[] = {
 
 static const struct known_counter *look_up(const char *name)
 {
-    static const struct known_counter other = {"", NO_ROLE, 0, ""};
+    static const struct known_counter other = {"", "", NO_ROLE};
     for (size_t i = 0; i < COUNT_OF(known_counters); i++)
         if (strcmp(known_counters[i].name, name) == 0)
             return &known_counters[i];

@@ -6,6 +6,8 @@
 
 #include "ibtop/base/text.h"
 
+enum { PATH_SIZE = 128 };
+
 struct tracepoint {
     const char *group, *name;
     enum qp_event_kind kind;
@@ -50,6 +52,35 @@ struct rdmavt_events {
     struct format formats[COUNT_OF(tracepoints)];
 };
 
+static const char *path_of(char path[PATH_SIZE], const struct tracepoint *point, const char *file)
+{
+    return text_format(path, PATH_SIZE, "events/%s/%s/%s", point->group, point->name, file);
+}
+
+/* One by one, because tracefs_local_events would also parse every symbol of the kernel. */
+static struct tep_handle *load_formats(void)
+{
+    struct tep_handle *parser = tep_alloc();
+    if (!parser)
+        return NULL;
+    const enum tep_endian order = tep_is_bigendian() ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN;
+    tep_set_file_bigendian(parser, order);
+    tep_set_local_bigendian(parser, order);
+    int size = 0;
+    char *text = tracefs_instance_file_read(NULL, "events/header_page", &size);
+    if (text)
+        tep_parse_header_page(parser, text, (unsigned long)size, sizeof(long));
+    free(text);
+    for (size_t i = 0; i < COUNT_OF(tracepoints); i++) {
+        char path[PATH_SIZE];
+        text = tracefs_instance_file_read(NULL, path_of(path, &tracepoints[i], "format"), &size);
+        if (text)
+            tep_parse_event(parser, text, (unsigned long)size, tracepoints[i].group);
+        free(text);
+    }
+    return parser;
+}
+
 /* Returns the name of what is missing, or NULL. */
 static const char *find_format(struct tep_handle *parser, const struct tracepoint *point,
                                struct format *format)
@@ -84,9 +115,8 @@ static bool find_formats(struct rdmavt_events *events, struct error *error)
 
 struct rdmavt_events *rdmavt_events_find(struct error *error)
 {
-    static const char *const groups[] = {"rvt_cq", "rvt_tx", "rvt_qp", "rvt_rc", "rvt_mr", NULL};
     struct rdmavt_events *events = allocate(1, sizeof *events);
-    events->parser = tracefs_local_events_system(NULL, groups);
+    events->parser = load_formats();
     if (find_formats(events, error))
         return events;
     rdmavt_events_free(events);
@@ -103,9 +133,8 @@ void rdmavt_events_free(struct rdmavt_events *events)
 static bool write_setting(struct tracefs_instance *instance, const struct tracepoint *point,
                           const char *setting, const char *value)
 {
-    char path[128];
-    text_format(path, sizeof path, "events/%s/%s/%s", point->group, point->name, setting);
-    return tracefs_instance_file_write(instance, path, value) > 0;
+    char path[PATH_SIZE];
+    return tracefs_instance_file_write(instance, path_of(path, point, setting), value) > 0;
 }
 
 bool rdmavt_events_enable(const struct rdmavt_events *events, struct tracefs_instance *instance,

@@ -108,7 +108,8 @@ static void remove_abandoned_instances(const char *root)
 
 static bool find_tracefs(const char **root, struct error *error)
 {
-    if (tracefs_tracing_dir_is_mounted(false, root) != 1)
+    *root = tracefs_tracing_dir();
+    if (!*root)
         return FAIL(error,
                     "--kernel-trace needs tracefs: mount -t tracefs nodev /sys/kernel/tracing");
     return eaccess(*root, W_OK) == 0 ||

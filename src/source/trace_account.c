@@ -229,10 +229,10 @@ void account_report(const struct trace_account *account, struct host_sample *sam
     figures->outstanding = queued(account);
     if (account->strangers)
         figures->awaited = 0; /* their completions may have been taken for the strangers' */
-    for (uint8_t opcode = 0; opcode < OPCODE_COUNT; opcode++) {
+    for (size_t opcode = 0; opcode < OPCODE_COUNT; opcode++) {
         if (account->work[opcode]) {
             struct tap_opcode_reading reading;
-            tap_convert_work(account->work[opcode], opcode, &reading);
+            tap_convert_work(account->work[opcode], (uint8_t)opcode, &reading);
             host_sample_add_opcode(sample, &figures->opcodes, &reading.figures);
         }
     }

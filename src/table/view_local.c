@@ -115,7 +115,8 @@ static enum health local_health(const struct scene *scene, struct row row)
         return HEALTH_WARNING;
     if (!stats->present)
         return HEALTH_UNKNOWN;
-    return stats->port.state == LINK_ACTIVE ? HEALTH_FINE : HEALTH_NOTE;
+    return stats->port.state == LINK_ACTIVE && stats->status != STATUS_FULL ? HEALTH_FINE
+                                                                            : HEALTH_NOTE;
 }
 
 static double local_badness(const struct scene *scene, struct row row)

@@ -4,20 +4,20 @@
 
 enum qp_field {
     DEVICE,
-    PORT,
     COMMAND,
-    SECONDS,
     STATUS,
-    /* An unattributed row has none of the rest. */
-    QPN,
-    PID,
     TYPE,
     STATE,
-    PEER,
-    PEER_QPN,
     SOURCE,
     CONDITION,
     REASON,
+    LAST_TEXT = REASON,
+    PEER,
+    SECONDS,
+    PORT,
+    QPN,
+    PID,
+    PEER_QPN,
     REQUESTS,
     FAILURES,
     OUTSTANDING,
@@ -75,29 +75,20 @@ static const char *condition_name(enum qp_condition condition)
     return names[condition];
 }
 
-/* NULL for a field that is not text. */
 static const char *text_of(const struct qp_stats *stats, int field)
 {
-    switch (field) {
-    case DEVICE:
-        return stats->pair->device;
-    case COMMAND:
-        return stats->pair->command;
-    case TYPE:
-        return qp_type_name(stats->pair->type);
-    case STATE:
-        return stats->pair->ended ? "ended" : qp_state_name(stats->pair->state);
-    case SOURCE:
-        return qp_source_name(stats->source);
-    case CONDITION:
-        return condition_name(stats->condition);
-    case REASON:
-        return stats->reason;
-    case STATUS:
-        return status_name(stats->status);
-    default:
-        return NULL;
-    }
+    const struct queue_pair *pair = stats->pair;
+    const char *const texts[] = {
+        [DEVICE] = pair->device,
+        [COMMAND] = pair->command,
+        [STATUS] = status_name(stats->status),
+        [TYPE] = qp_type_name(pair->type),
+        [STATE] = pair->ended ? "ended" : qp_state_name(pair->state),
+        [SOURCE] = qp_source_name(stats->source),
+        [CONDITION] = condition_name(stats->condition),
+        [REASON] = stats->reason,
+    };
+    return texts[field];
 }
 
 static struct count count_of(const struct qp_stats *stats, int field)
@@ -121,13 +112,12 @@ static struct count count_of(const struct qp_stats *stats, int field)
 static void fill_field(const struct scene *scene, struct row row, int field, struct cell *cell)
 {
     const struct qp_stats *stats = stats_of(scene, row);
-    const char *text = stats ? text_of(stats, field) : NULL;
     if (row.part == UNATTRIBUTED)
         cell_rest(cell, rest_of(scene, row), field);
     else if (!stats)
         return;
-    else if (text)
-        cell_text(cell, text);
+    else if (field <= LAST_TEXT)
+        cell_text(cell, text_of(stats, field));
     else if (field == PEER)
         cell_peer(cell, stats);
     else if (field == SECONDS)

@@ -94,6 +94,11 @@ without_a_fabric() {
     tmux send-keys 5
     await screen_shows held_pair
     cp screen "$OUT/screen"
+    tmux send-keys B
+    await screen_shows "counter set"
+    tmux send-keys y
+    await screen_shows "cannot bind"
+    cp screen "$OUT/screen-after-binding"
     tmux kill-server
     release live
 }

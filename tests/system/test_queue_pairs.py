@@ -81,6 +81,10 @@ def test_one_line_says_why_the_fabric_is_missing(guest):
     assert line.removeprefix("ibtop: ")[:40] in guest.file("screen")
 
 
+def test_the_kernel_understands_a_request_to_bind_and_its_refusal_is_explained(guest):
+    assert "the device has no counter sets" in guest.file("screen-after-binding")
+
+
 def test_real_tracepoints_are_enabled_in_an_instance_and_nothing_is_left(guest):
     *events, instance = guest.out("tracing-during").splitlines()
     assert {line.split(":")[0] for line in events} == {f"instances/{instance}/set_event"}
