@@ -63,7 +63,7 @@ static enum health group_health(const struct scene *scene, struct row row)
 static double group_badness(const struct scene *scene, struct row row)
 {
     const struct qp_group *group = group_of(scene, row);
-    return group ? group_health(scene, row) + flow_badness(&group->tx, &group->rx) : 0;
+    return group ? (double)group_health(scene, row) + flow_badness(&group->tx, &group->rx) : 0;
 }
 
 static bool group_is_nonzero(const struct scene *scene, struct row row)

@@ -165,7 +165,7 @@ static double qp_badness(const struct scene *scene, struct row row)
     const struct local_stats *port = rest_of(scene, row);
     if (port)
         return flow_badness(&port->unattributed_tx, &port->unattributed_rx);
-    return stats ? qp_health(scene, row) + flow_badness(&stats->tx, &stats->rx) : 0;
+    return stats ? (double)qp_health(scene, row) + flow_badness(&stats->tx, &stats->rx) : 0;
 }
 
 static bool qp_is_nonzero(const struct scene *scene, struct row row)
