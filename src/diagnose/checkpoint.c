@@ -4,6 +4,8 @@
 
 enum { MOST_FINDINGS = 1 << 20 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments name members. */
+
 static void archive_memory(struct inquiry *inquiry, struct archive *archive)
 {
     struct port_memory *ports = inquiry->memory.items;
@@ -85,6 +87,8 @@ static void archive_ledger(struct inquiry *inquiry, struct archive *archive)
         archive_require(archive, findings[i].id ==
                                      finding_id(findings[i].kind, findings[i].id >> KIND_BITS));
 }
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 void diagnosis_archive(struct diagnosis *diagnosis, const struct model *model,
                        struct archive *archive)

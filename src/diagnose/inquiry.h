@@ -129,9 +129,10 @@ bool is_switch(const struct topology *topology, uint32_t node);
 /* The end that stands for the cable: a switch's before an adapter's, else the first. */
 uint32_t cable_of(const struct topology *topology, uint32_t port);
 
-#define FOR_EACH_PORT(port, topology, node)                   \
-    for (uint32_t port = node_at(topology, node)->first_port; \
-         port < node_at(topology, node)->first_port + node_at(topology, node)->port_count; port++)
+#define FOR_EACH_PORT(port, topology, node)                                                  \
+    for (uint32_t port = node_at(topology, node)->first_port;                                \
+         (port) < node_at(topology, node)->first_port + node_at(topology, node)->port_count; \
+         (port)++)
 
 /* scars.c */
 
