@@ -71,7 +71,7 @@ await has_lines hold 2
 let_them_look
 # Now it is another user's claim about that process.
 segment=(/dev/shm/ibtop-tap.*.*.*)
-chown 4242 "${segment[0]}"
+chown 4243 "${segment[0]}"
 capture foreign ibtop -b --view qps -d 0.1
 chown 65534 "${segment[0]}"
 exec 5>&-
