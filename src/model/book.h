@@ -7,7 +7,6 @@ struct tally {
     uint64_t value, rise, total, since_zero;
     uint32_t times_full;
     uint8_t status; /* enum status */
-    bool compared;  /* there was an earlier value */
 };
 
 /* One attribute of one port. */
@@ -21,8 +20,12 @@ struct book {
     uint32_t forgotten;   /* fields whose last value cannot be compared with the next */
     uint32_t after_clear; /* fields whose last interval began with a clear */
     uint32_t moved;
-    struct tally tallies[]; /* one for each bit of `fields` */
+    uint32_t compared; /* fields that had an earlier value */
+    uint32_t kept;     /* fields that have a tally. Most errors never leave zero, and need none. */
+    struct tally tallies[];
 };
 
-/* With all tallies at zero. Free it. */
+/* With no tallies. Free it. */
 struct book *book_create(uint32_t fields);
+/* Gives the field a tally of zeros if it has none, which moves the book. */
+struct tally *book_keep(struct book **book, unsigned field);

@@ -52,7 +52,7 @@ static uint32_t tallies_with_a_past(const struct book *book, bool fresh)
 {
     uint32_t fields = 0;
     const struct tally *tally = book->tallies;
-    FOR_EACH_BIT (field, book->fields) {
+    FOR_EACH_BIT (field, book->kept) {
         if (tally->total != tally->value || tally->since_zero || tally->times_full ||
             (!fresh && tally->value))
             fields |= BIT(field);
@@ -61,16 +61,19 @@ static uint32_t tallies_with_a_past(const struct book *book, bool fresh)
     return fields;
 }
 
-/* Nearly all packets are unicast, and the count of all comes two tallies earlier. */
+/* Nearly all packets are unicast, and the count of all comes two fields earlier. */
 static uint64_t likely_rise(const struct book *book, const struct tally *tally, uint32_t field)
 {
     const bool is_unicast = field == XMIT_UNICAST || field == RCV_UNICAST;
-    return is_unicast && tally - book->tallies >= 2 ? tally[-2].since_zero : 0;
+    if (!is_unicast || !(book->kept & BIT(field - 2)))
+        return 0;
+    return tally[book->kept & BIT(field - 1) ? -2 : -1].since_zero;
 }
 
 /* The time and the values of a fresh book are in the sample itself. */
-static void pass_book(struct books *books, struct book *book, bool fresh)
+static void pass_book(struct books *books, struct book **place, bool fresh)
 {
+    struct book *book = *place;
     book->intervals = (uint32_t)pass(&books->shapes, book->intervals);
     book->forgotten = (uint32_t)pass(&books->shapes, book->forgotten);
     book->cleared = (uint32_t)pass(&books->shapes, book->cleared);
@@ -79,18 +82,14 @@ static void pass_book(struct books *books, struct book *book, bool fresh)
     if (!fresh)
         book->at = pass_time(&books->counts, book->at);
     const uint64_t listed = pass(&books->shapes, tallies_with_a_past(book, fresh));
-    struct tally *tally = book->tallies;
-    FOR_EACH_BIT (field, book->fields) {
-        if (listed & BIT(field)) {
-            if (!fresh)
-                tally->value = pass(&books->counts, tally->value);
-            tally->total = tally->value + pass(&books->shapes, tally->total - tally->value);
-            const uint64_t like = likely_rise(book, tally, field);
-            tally->since_zero =
-                like + unzigzag(pass(&books->counts, zigzag(tally->since_zero - like)));
-            tally->times_full = (uint32_t)pass(&books->shapes, tally->times_full);
-        }
-        tally++;
+    FOR_EACH_BIT (field, (uint32_t)listed & book->fields) {
+        struct tally *tally = book_keep(place, field);
+        if (!fresh)
+            tally->value = pass(&books->counts, tally->value);
+        tally->total = tally->value + pass(&books->shapes, tally->total - tally->value);
+        const uint64_t like = likely_rise(*place, tally, field);
+        tally->since_zero = like + unzigzag(pass(&books->counts, zigzag(tally->since_zero - like)));
+        tally->times_full = (uint32_t)pass(&books->shapes, tally->times_full);
     }
 }
 
@@ -108,7 +107,7 @@ static void pass_attribute(struct books *books, struct book **book, enum attribu
     if (!archive_require(archive, *book) || !*book)
         return;
     (*book)->sample = books->samples - age;
-    pass_book(books, *book, age == 0);
+    pass_book(books, book, age == 0);
 }
 
 static void archive_ledgers(struct model *model, struct archive *archive)

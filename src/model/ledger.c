@@ -1,23 +1,51 @@
 #include "ledger.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "book.h"
 
+enum { USUAL_TALLIES = CORE_COUNTERS - ERROR_COUNTERS };
+
 struct book *book_create(uint32_t fields)
 {
-    const size_t count = (size_t)__builtin_popcount(fields);
-    struct book *book = allocate(1, sizeof *book + count * sizeof *book->tallies);
+    struct book *book = allocate(1, sizeof *book);
     book->fields = book->forgotten = fields;
     return book;
 }
 
-static struct book *open_book(const struct reading *reading, const uint64_t *values)
+static size_t place_of(const struct book *book, unsigned field)
 {
-    struct book *book = book_create(reading->fields);
-    for (int i = 0; i < __builtin_popcount(reading->fields); i++)
-        book->tallies[i].total = values[i];
-    return book;
+    return (size_t)__builtin_popcount(book->kept & (BIT(field) - 1));
+}
+
+static struct tally tally_of_zeros(const struct book *book, unsigned field)
+{
+    return (struct tally){.status = book->compared & BIT(field) ? STATUS_OK : STATUS_FIRST};
+}
+
+struct tally *book_keep(struct book **book, unsigned field)
+{
+    const size_t place = place_of(*book, field);
+    if (!((*book)->kept & BIT(field))) {
+        const size_t count = (size_t)__builtin_popcount((*book)->kept);
+        const size_t size = sizeof **book + count * sizeof(struct tally);
+        *book = reallocate(*book, size, size + sizeof(struct tally), 1);
+        struct tally *tallies = (*book)->tallies;
+        memmove(&tallies[place + 1], &tallies[place], (count - place) * sizeof *tallies);
+        tallies[place] = tally_of_zeros(*book, field);
+        (*book)->kept |= BIT(field);
+    }
+    return &(*book)->tallies[place];
+}
+
+static void keep_what_counts(struct book **book, const uint64_t *values, bool is_new)
+{
+    FOR_EACH_BIT (field, (*book)->fields) {
+        if (*values && !((*book)->kept & BIT(field)))
+            book_keep(book, field)->total = is_new ? *values : 0;
+        values++;
+    }
 }
 
 /* A book remembers the time of one clear, so an earlier one in the same gap loses its interval. */
@@ -36,13 +64,8 @@ static uint64_t add_without_wrapping(uint64_t left, uint64_t right)
 static void enter_value(struct book *book, struct tally *tally, unsigned field, uint64_t value,
                         uint64_t limit)
 {
-    /* Most counters stand still, and then there is nothing to write. */
-    if (value == tally->value && tally->compared && tally->status == STATUS_OK && !tally->rise &&
-        !((book->forgotten | book->cleared) & BIT(field)))
-        return;
     struct change change = {value == limit ? STATUS_FULL : STATUS_FIRST, 0};
-    tally->compared = !(book->forgotten & BIT(field));
-    if (tally->compared)
+    if (book->compared & BIT(field))
         change = counter_change(book->cleared & BIT(field) ? 0 : tally->value, value, limit);
     if (change.rise || change.status == STATUS_RESET)
         book->moved |= BIT(field);
@@ -64,10 +87,14 @@ static void enter_answer(struct book *book, const struct reading *reading, const
         book->forgotten |= book->cleared;
     book->intervals += book->sample != 0;
     book->moved = 0;
+    book->compared = book->fields & ~book->forgotten;
     struct tally *tally = book->tallies;
-    FOR_EACH_BIT (field, book->fields)
-        enter_value(book, tally++, field, *values++,
-                    counter_limit(attributes[reading->attribute].fields[field].bits));
+    FOR_EACH_BIT (field, book->fields) {
+        if (book->kept & BIT(field))
+            enter_value(book, tally++, field, *values,
+                        counter_limit(attributes[reading->attribute].fields[field].bits));
+        values++;
+    }
     book->at = reading->at;
     book->after_clear = book->cleared;
     book->cleared = book->forgotten = 0;
@@ -82,10 +109,12 @@ void ledger_enter(struct port_ledger *ledger, const struct reading *reading, con
             note_clear(*book, reading);
         return;
     }
-    if (!*book || (*book)->fields != reading->fields) {
+    const bool is_new = !*book || (*book)->fields != reading->fields;
+    if (is_new) {
         free(*book);
-        *book = open_book(reading, values);
+        *book = book_create(reading->fields);
     }
+    keep_what_counts(book, values, is_new);
     enter_answer(*book, reading, values);
     (*book)->sample = sample;
 }
@@ -138,7 +167,9 @@ struct measure ledger_measure(const struct port_ledger *ledger, enum counter cou
     }
     const struct book *book = ledger->books[attribute];
     const unsigned field = field_of(attribute, counter);
-    const struct tally *tally = &book->tallies[__builtin_popcount(book->fields & (BIT(field) - 1))];
+    const struct tally zeros = tally_of_zeros(book, field);
+    const struct tally *tally =
+        book->kept & BIT(field) ? &book->tallies[place_of(book, field)] : &zeros;
     measure.bits = attributes[attribute].fields[field].bits;
     measure.total = known_count(tally->total);
     measure.since_zero = known_count(tally->since_zero);
@@ -149,7 +180,7 @@ struct measure ledger_measure(const struct port_ledger *ledger, enum counter cou
 
     measure.status = tally->status;
     measure.value = known_count(tally->value);
-    if (tally->compared)
+    if (book->compared & BIT(field))
         measure.seconds =
             to_seconds(book->after_clear & BIT(field) ? book->span_after_clear : book->span);
     if (tally->status == STATUS_OK)
@@ -167,13 +198,13 @@ bool ledger_errors_are_calm(const struct port_ledger *ledger, uint32_t unsupport
     const struct book *book = ledger->books[attribute];
     const struct book *other = ledger->books[CORE_ATTRIBUTES - 1 - attribute];
     if (!holds(ledger, attribute, SYMBOL_ERRORS) || book->sample != sample ||
-        book->moved & errors || unsupported_attributes & BIT(attribute) ||
-        (other && other->fields & errors) ||
+        (book->moved | (book->fields & ~book->compared)) & errors ||
+        unsupported_attributes & BIT(attribute) || (other && other->fields & errors) ||
         absent_status(ledger, SYMBOL_ERRORS, unsupported_attributes) != STATUS_UNSUPPORTED)
         return false;
     *held = *since_zero = 0;
     const struct tally *tally = book->tallies;
-    for (uint32_t left = book->fields & errors; left; left &= left - 1, tally++) {
+    for (uint32_t left = book->kept & errors; left; left &= left - 1, tally++) {
         if (tally->status != STATUS_OK)
             return false;
         *held = add_without_wrapping(*held, tally->value);
@@ -201,14 +232,14 @@ void ledger_prefetch(const struct port_ledger *ledger)
     for (enum attribute attribute = 0; attribute < CORE_ATTRIBUTES; attribute++)
         if (ledger->books[attribute])
             prefetch(ledger->books[attribute],
-                     sizeof(struct book) + MOST_FIELDS * sizeof(struct tally));
+                     sizeof(struct book) + USUAL_TALLIES * sizeof(struct tally));
 }
 
 void ledger_zero(struct port_ledger *ledger)
 {
     for (size_t attribute = 0; attribute < ATTRIBUTE_COUNT; attribute++) {
         struct book *book = ledger->books[attribute];
-        for (int i = 0; book && i < __builtin_popcount(book->fields); i++)
+        for (int i = 0; book && i < __builtin_popcount(book->kept); i++)
             book->tallies[i].since_zero = 0;
     }
 }
