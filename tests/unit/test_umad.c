@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <infiniband/umad.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -21,7 +22,8 @@ static struct device {
 } devices[3];
 static umad_port_t ports[COUNT_OF(devices)];
 static uint16_t pkeys[] = {0x8001, 0xffff, 0x7fff};
-static bool forbidden;
+static bool forbidden, unloaded;
+static unsigned table_reads;
 static struct {
     int descriptor;
     ib_mad_addr_t address;
@@ -54,6 +56,7 @@ void umad_free_ca_device_list(struct umad_device_node *head)
 int umad_get_port(const char *ca_name, int portnum, umad_port_t *port)
 {
     const struct device *device = &devices[device_index(ca_name)];
+    table_reads++;
     *port = (umad_port_t){.portnum = portnum,
                           .state = device->state,
                           .port_guid = htobe64(device->guid),
@@ -82,6 +85,7 @@ int umad_release_port(umad_port_t *port)
 
 int umad_open_port(const char *ca_name, int portnum)
 {
+    unloaded = false;
     errno = forbidden ? EACCES : 0;
     return forbidden || portnum != 1 ? -EIO : FIRST_DESCRIPTOR + (int)device_index(ca_name);
 }
@@ -115,12 +119,25 @@ int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, i
     assert_true(agentid >= 0 && length == MAD_BYTES && timeout_ms == 200 && !retries);
     sent.descriptor = portid;
     sent.address = *umad_get_mad_addr(umad);
-    return 0;
+    return unloaded ? -EIO : 0;
 }
 
-/* The module's presence is the one thing that the transport looks up for itself. */
+static int file_holding(const char *format, unsigned number)
+{
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    dprintf(ends[1], format, number);
+    close(ends[1]);
+    return ends[0];
+}
+
+/* What the transport looks up for itself. */
 int open(const char *file, int oflag, ...)
 {
+    if (strcmp(file, "/sys/class/infiniband/mlx5_0/ports/1/state") == 0)
+        return file_holding("%u: STATE\n", devices[0].state);
+    if (strcmp(file, "/sys/class/infiniband/mlx5_0/ports/1/pkeys/1") == 0)
+        return file_holding("0x%04x\n", pkeys[1]);
     return (int)syscall(SYS_openat, AT_FDCWD, strstr(file, "infiniband_mad") ? "/dev/null" : file,
                         oflag, 0600);
 }
@@ -191,6 +208,48 @@ TEST(the_default_partition_is_found_at_any_index)
     assert_int_equal(sent.address.pkey_index, 0);
 }
 
+static struct transport *open_ready(void)
+{
+    install((struct device){"mlx5_0", "InfiniBand", 4, 1}, (struct device){0}, (struct device){0});
+    struct transport *transport = umad_transport_open(&any, &(struct error){0});
+    assert_true(transport->is_ready(transport->context, &(struct error){0}));
+    return transport;
+}
+
+static bool send_general(const struct transport *transport)
+{
+    return transport->send(transport->context, &general, (uint8_t[MAD_BYTES]){0},
+                           200 * MILLISECOND);
+}
+
+TEST(the_partition_table_is_read_again_only_after_a_change)
+{
+    struct error error;
+    struct transport *transport = open_ready();
+    table_reads = 0;
+    assert_true(transport->is_ready(transport->context, &error));
+    assert_int_equal(table_reads, 0);
+    pkeys[1] = 0x8002;
+    assert_true(transport->is_ready(transport->context, &error) && send_general(transport));
+    pkeys[1] = 0xffff;
+    assert_int_equal(sent.address.pkey_index, 2);
+    assert_true(transport->is_ready(transport->context, &error));
+    devices[0].state = 1;
+    assert_false(transport->is_ready(transport->context, &error));
+    transport->close(transport->context);
+}
+
+TEST(the_device_is_opened_again_after_its_driver_was_reloaded)
+{
+    struct error error;
+    struct transport *transport = open_ready();
+    unloaded = true;
+    assert_false(send_general(transport));
+    assert_true(transport->is_ready(transport->context, &error));
+    assert_true(send_general(transport));
+    transport->close(transport->context);
+}
+
 TEST(each_obstacle_is_named_with_its_remedy)
 {
     install((struct device){0}, (struct device){0}, (struct device){0});
@@ -213,6 +272,8 @@ int main(void)
         cmocka_unit_test(the_first_active_infiniband_port_is_used),
         cmocka_unit_test(each_kind_of_packet_goes_to_its_own_device),
         cmocka_unit_test(the_default_partition_is_found_at_any_index),
+        cmocka_unit_test(the_partition_table_is_read_again_only_after_a_change),
+        cmocka_unit_test(the_device_is_opened_again_after_its_driver_was_reloaded),
         cmocka_unit_test(each_obstacle_is_named_with_its_remedy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

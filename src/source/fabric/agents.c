@@ -7,6 +7,8 @@ enum {
     /* A silent node costs one packet in this many sweeps, so its return shows within three. */
     SWEEPS_BETWEEN_PROBES = 2,
     PROBES_BEFORE_UNSUPPORTED = 3,
+    /* Of a switch that has answered in this sweep: one more than are in flight at once. */
+    LOSSES_BEFORE_SILENT = 5,
 };
 
 #define VITAL_TOPICS (CORE_TOPICS | BIT(TOPIC_CAPABILITIES) | BIT(TOPIC_NODE_INFO))
@@ -99,8 +101,9 @@ bool agent_prepare(void *context, const struct request *request, uint8_t mad[MAD
     const struct agent *agent = agent_of(fabric, request->port);
     const struct port *port = port_at(fabric->topology, request->port);
     const bool lacked = request->topic < ATTRIBUTE_COUNT && !agent->fields[request->topic];
-    if (!request->background &&
-        (agent->displaced || (!request->clears && (lacked || agent->muted & BIT(request->topic)))))
+    const bool muted = request->topic == TOPIC_PORT_INFO ? fabric->sweeps < agent->next_link_check
+                                                         : agent->muted & BIT(request->topic);
+    if (!request->background && (agent->displaced || (!request->clears && (lacked || muted))))
         return false;
 
     prefetch(&fabric->watches[request->port], sizeof(struct watch)); /* for the answer */
@@ -122,6 +125,18 @@ bool agent_prepare(void *context, const struct request *request, uint8_t mad[MAD
     return true;
 }
 
+/* Only news has every node asked, and ends the long rest that a flapping link gives discovery. */
+static void note_displaced(struct fabric *fabric, struct agent *agent)
+{
+    if (!agent->was_displaced) {
+        fabric->lids_moved = true;
+        fabric->recheck.fruitless = 0;
+    }
+    fabric->recheck.wanted = true;
+    *agent = (struct agent){
+        .doubted = true, .displaced = true, .was_displaced = true, .probing = agent->probing};
+}
+
 static void take_identity(struct fabric *fabric, const struct request *request,
                           const struct answer *answer)
 {
@@ -130,12 +145,11 @@ static void take_identity(struct fabric *fabric, const struct request *request,
         return;
     if (!packet_is_from(answer->mad, node_of_port(fabric->topology, request->port),
                         port_at(fabric->topology, request->port)->number)) {
-        *agent = (struct agent){.doubted = true, .displaced = true, .probing = agent->probing};
-        fabric->lids_moved = fabric->recheck.wanted = true;
+        note_displaced(fabric, agent);
         return;
     }
     agent->verified = agent->confirmed = true;
-    agent->doubted = false;
+    agent->doubted = agent->was_displaced = false;
     if (!agent->reading)
         agent_visit(fabric, request->port);
 }
@@ -154,6 +168,7 @@ static void take_capabilities(struct fabric *fabric, const struct request *reque
     }
     agent->unanswered[TOPIC_SAMPLES_CONTROL] = has.only_core ? PROBES_BEFORE_UNSUPPORTED : 0;
     agent->ever_heard &= (uint16_t)~BIT(TOPIC_SAMPLES_CONTROL);
+    agent->only_core = has.only_core;
     agent->introduced = true;
     agent_visit(fabric, request->port);
 }
@@ -167,6 +182,7 @@ static void note_answered(struct agent *agent, const struct request *request)
         return;
     }
     agent->muted &= (uint16_t)~BIT(request->topic);
+    agent->losses = 0;
     agent->heard |= (uint16_t)BIT(request->topic);
     agent->ever_heard |= (uint16_t)BIT(request->topic);
 }
@@ -175,7 +191,9 @@ static void note_answered(struct agent *agent, const struct request *request)
 static void note_unanswered(struct agent *agent, const struct request *request)
 {
     const unsigned topic = request->topic;
-    if (agent->heard & BIT(topic) || topic > TOPIC_NODE_INFO || request->clears)
+    if (topic > TOPIC_NODE_INFO || request->clears)
+        return;
+    if (agent->heard & BIT(topic) && ++agent->losses < LOSSES_BEFORE_SILENT)
         return;
     agent->muted |= (uint16_t)BIT(topic);
     if (BIT(topic) & VITAL_TOPICS) {

@@ -47,16 +47,25 @@ void clearing_follow(struct fabric *fabric, uint32_t index, const uint64_t value
     uint32_t fields = fabric->settings.clear_full ? full : 0;
     if (ordered)
         fields |= attribute_fields_in(reading->attribute, fabric->order->groups) &
-                  (fabric->order->only_full ? full : agent->fields[reading->attribute]);
-    send_clear(fabric, (struct request){reading->port, fields, index, reading->attribute});
+                  (fabric->order->only_full ? full : reading->fields);
 
-    /* Other tools read the narrow counters, even where ibtop does not. */
-    if (ordered && !fabric->order->only_full && reading->attribute == ATTRIBUTE_EXTENDED &&
-        !agent_fields_used(agent, ATTRIBUTE_COUNTERS)) {
-        fields = attribute_fields_in(ATTRIBUTE_COUNTERS, fabric->order->groups) &
-                 agent->fields[ATTRIBUTE_COUNTERS];
-        send_clear(fabric, (struct request){reading->port, fields, NO_INDEX, ATTRIBUTE_COUNTERS});
-    }
+    /*
+     * Other tools read the narrow counters, even where ibtop does not. Some hardware has one
+     * counter behind both widths, so the order is: read the wide, clear the narrow, clear the wide.
+     */
+    const bool both_widths =
+        ordered && !fabric->order->only_full && reading->attribute == ATTRIBUTE_EXTENDED;
+    const uint32_t narrow = both_widths ? fields & agent->fields[ATTRIBUTE_COUNTERS] : 0;
+    if (narrow)
+        send_clear(fabric, (struct request){reading->port, narrow, index, ATTRIBUTE_COUNTERS});
+    else
+        send_clear(fabric, (struct request){reading->port, fields, index, reading->attribute});
+}
+
+static const struct reading *reading_behind(const struct fabric *fabric,
+                                            const struct request *request)
+{
+    return &fabric->sample->readings.items[request->reading];
 }
 
 /*
@@ -66,7 +75,7 @@ void clearing_follow(struct fabric *fabric, uint32_t index, const uint64_t value
 static uint32_t fields_kept(const struct fabric *fabric, const struct request *request,
                             uint8_t *mad, uint32_t *held)
 {
-    const struct reading *reading = &fabric->sample->readings.items[request->reading];
+    const struct reading *reading = reading_behind(fabric, request);
     const uint64_t *before = fabric->sample->values.items + reading->first_value;
     uint64_t after[MOST_FIELDS];
     uint32_t kept = 0;
@@ -90,26 +99,38 @@ static bool surely_cleared(struct fabric *fabric, const struct request *request,
     struct watch *watch = &fabric->watches[request->port];
     const bool accepted = answer->verdict == VERDICT_GOOD;
     uint32_t held = 0;
-    const uint32_t kept = accepted && request->reading != NO_INDEX
+    const uint32_t kept = accepted && reading_behind(fabric, request)->attribute == request->topic
                               ? fields_kept(fabric, request, answer->mad, &held)
                               : 0;
     if (!accepted || (kept && kept == held))
         watch->clear_failure = answer->verdict == VERDICT_LOST ? CLEAR_NO_ANSWER : CLEAR_REFUSED;
-    if (kept || answer->verdict == VERDICT_LOST)
+    /* The mlx5 driver answers this Get from its own counters, and leaves the Set to the firmware.
+     */
+    const bool unsure = kept || (request->topic == ATTRIBUTE_EXTENDED &&
+                                 agent_of(fabric, request->port)->only_core);
+    if (unsure || answer->verdict == VERDICT_LOST)
         watch->restart |= (uint16_t)BIT(request->topic);
-    return accepted && !kept;
+    return accepted && !unsure;
 }
 
 void clearing_take(struct fabric *fabric, const struct request *request,
                    const struct answer *answer)
 {
     struct watch *watch = &fabric->watches[request->port];
-    if (!surely_cleared(fabric, request, answer) || request->reading == NO_INDEX)
+    const struct reading *read = reading_behind(fabric, request);
+    const bool sure = surely_cleared(fabric, request, answer);
+    if (read->attribute != request->topic) {
+        const uint32_t wide =
+            attribute_fields_in(read->attribute, fabric->order->groups) & read->fields;
+        send_clear(fabric, (struct request){read->port, wide, request->reading, read->attribute});
+        return;
+    }
+    if (!sure)
         return;
     const struct reading cleared = {
         .at = answer->at - answer->at % MICROSECOND,
         .port = request->port,
-        .fields = request->clears & fabric->sample->readings.items[request->reading].fields,
+        .fields = request->clears & read->fields,
         .attribute = request->topic,
         .kind = READING_CLEARED,
     };

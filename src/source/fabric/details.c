@@ -25,7 +25,9 @@ static bool ask_control(struct fabric *fabric, uint32_t port)
 {
     const struct agent *agent = agent_of(fabric, port);
     struct watch *watch = &fabric->watches[port];
-    if (watch->has_tick || watch->asked & BIT(TOPIC_SAMPLES_CONTROL) || !agent->reading)
+    /* An agent that was introduced anew has forgotten its option mask. */
+    const bool known = watch->has_tick && agent->ever_heard & BIT(TOPIC_SAMPLES_CONTROL);
+    if (known || watch->asked & BIT(TOPIC_SAMPLES_CONTROL) || !agent->reading)
         return false;
     watch->asked |= (uint16_t)BIT(TOPIC_SAMPLES_CONTROL);
     const bool trusted = index_map_get(&fabric->samplers, model_key(fabric, port)) != NO_INDEX;

@@ -1,7 +1,7 @@
 #include "state.h"
 
-/* Of the links that are down, this many are looked at in each sweep, in turn. */
-enum { DOWN_LINKS_PER_SWEEP = 32, NVIDIA_VENDOR = 0x2c9 };
+/* Of the links that are down or lead to silence, this many are looked at in each sweep, in turn. */
+enum { IDLE_LINKS_PER_SWEEP = 32, MOST_DOUBLINGS = 6, NVIDIA_VENDOR = 0x2c9 };
 
 void links_suspect(struct fabric *fabric, uint32_t port)
 {
@@ -11,7 +11,8 @@ void links_suspect(struct fabric *fabric, uint32_t port)
 static bool can_tell(const struct fabric *fabric, uint32_t port)
 {
     return port != NO_INDEX && agent_is_reachable(fabric, port) &&
-           agent_of(fabric, port)->verified && !agent_is_silent(agent_of(fabric, port));
+           agent_of(fabric, port)->verified && !agent_is_silent(agent_of(fabric, port)) &&
+           fabric->sweeps >= agent_of(fabric, port)->next_link_check;
 }
 
 /* A switch can tell even when the link is down. Returns whether it asked. */
@@ -33,13 +34,15 @@ static bool ask_cable(struct fabric *fabric, uint32_t port)
                            .port = port, .topic = TOPIC_PORT_INFO, .of_port_zero = needs_masks});
 }
 
-static void ask_down_links(struct fabric *fabric)
+static void ask_idle_links(struct fabric *fabric)
 {
     const size_t count = fabric->topology->ports.count;
     unsigned asked = 0;
-    for (size_t step = 0; step < count && asked < DOWN_LINKS_PER_SWEEP; step++) {
+    for (size_t step = 0; step < count && asked < IDLE_LINKS_PER_SWEEP; step++) {
         const uint32_t port = fabric->link_cursor = (uint32_t)((fabric->link_cursor + 1) % count);
-        if (fabric->watches[port].watched && port_at(fabric->topology, port)->state != LINK_ACTIVE)
+        const bool idle = port_at(fabric->topology, port)->state != LINK_ACTIVE ||
+                          agent_is_silent(agent_of(fabric, port));
+        if (fabric->watches[port].watched && idle)
             asked += ask_cable(fabric, port);
     }
 }
@@ -48,12 +51,13 @@ void links_ask(struct fabric *fabric)
 {
     for (uint32_t port = 0; port < fabric->topology->ports.count; port++) {
         struct watch *watch = &fabric->watches[port];
+        const struct agent *agent = agent_of(fabric, port);
         const bool fell_silent = watch->watched && port_is_up(port_at(fabric->topology, port)) &&
-                                 agent_is_silent(agent_of(fabric, port));
+                                 agent_is_silent(agent) && !agent->reported_silent;
         if (watch->suspect_link || fell_silent)
             ask_cable(fabric, port);
     }
-    ask_down_links(fabric);
+    ask_idle_links(fabric);
 }
 
 static const struct port *port_now(const struct fabric *fabric, uint32_t port)
@@ -110,8 +114,22 @@ static void take_port_info(struct fabric *fabric, uint32_t port, uint8_t *info)
     change_cable(fabric, port, &seen);
 }
 
+/* A sweep waits for PortInfo, so an agent that ignores it is left alone for longer each time. */
+static void pace_checks(const struct fabric *fabric, struct agent *agent, enum verdict verdict)
+{
+    if (verdict != VERDICT_LOST) {
+        agent->next_link_check = agent->link_checks_lost = 0;
+    } else if (agent->next_link_check <= fabric->sweeps) {
+        agent->next_link_check = fabric->sweeps + BIT(agent->link_checks_lost);
+        if (agent->link_checks_lost < MOST_DOUBLINGS)
+            agent->link_checks_lost++;
+    }
+}
+
 void links_take(struct fabric *fabric, const struct request *request, const struct answer *answer)
 {
+    if (request->topic == TOPIC_PORT_INFO)
+        pace_checks(fabric, agent_of(fabric, request->port), answer->verdict);
     if (answer->verdict != VERDICT_GOOD)
         return;
     uint8_t *data = packet_data(answer->mad);

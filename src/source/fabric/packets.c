@@ -11,7 +11,7 @@ enum {
     HAS_EXTENDED_ERRORS = 1 << 1, /* in the second mask */
 };
 
-enum { STATUS_CODE_MASK = 0x1c, FIRST_OPTION_BIT = 6 };
+enum { STATUS_CODE_MASK = 0x1c, FIRST_OPTION_BIT = 6, ALL_OPCODES = 0xff };
 
 #define COUNTERS_FROM(first, last) (BIT((last) + 1) - BIT(first))
 
@@ -44,6 +44,9 @@ void packet_get(uint8_t mad[MAD_BYTES], unsigned topic, uint8_t port, uint64_t m
     mad_encode(mad, &header, NULL, NULL);
     if (!subnet && topic != TOPIC_CAPABILITIES)
         mad_set_field(packet_data(mad), 0, IB_PC_PORT_SELECT_F, port);
+    /* These count the opcode in their first byte. 0 would be a reliable Send's first packet. */
+    if (topic == ATTRIBUTE_OP_RCV || topic == ATTRIBUTE_VL_PACKETS || topic == ATTRIBUTE_VL_DATA)
+        packet_data(mad)[0] = ALL_OPCODES;
 }
 
 void packet_clear(uint8_t mad[MAD_BYTES], enum attribute attribute, uint8_t port, uint32_t fields)

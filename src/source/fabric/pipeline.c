@@ -151,11 +151,6 @@ bool pipeline_ask(struct pipeline *pipeline, uint32_t node, struct request reque
     return true;
 }
 
-void pipeline_ask_next(struct pipeline *pipeline, uint32_t node, struct request request)
-{
-    enqueue(pipeline, node, request, true);
-}
-
 /* Frees the slot. Without an answer, the request was dropped before it was sent. */
 static void land(struct pipeline *pipeline, struct flight *flight, const struct answer *answer)
 {
@@ -194,19 +189,27 @@ static void transmit(struct pipeline *pipeline, struct flight *flight)
         land(pipeline, flight, &(struct answer){VERDICT_LOST, NULL, pipeline->now});
 }
 
+static struct flight *board(struct pipeline *pipeline, uint32_t node, struct request request)
+{
+    struct flight *flight = &pipeline->flights[pipeline->free_slots[--pipeline->free_count]];
+    *flight = (struct flight){.request = request, .node = node, .used = true};
+    pipeline->nodes.items[node].in_flight++;
+    return flight;
+}
+
 static void serve_node(struct pipeline *pipeline, uint32_t node)
 {
     struct node_queue *queue = &pipeline->nodes.items[node];
     const struct queued *head = &pipeline->pool.items[queue->requests.first - 1];
     const bool subnet = is_subnet_topic(head->request.topic);
+    if (queue->in_flight >= pipeline->settings.node_window)
+        return; /* a Set took its place; it is listed again when that lands */
     if (subnet && pipeline->subnet_in_flight >= pipeline->subnet_window) {
         list_node(pipeline, &pipeline->held, node, false);
         return;
     }
-    struct flight *flight = &pipeline->flights[pipeline->free_slots[--pipeline->free_count]];
-    *flight = (struct flight){.request = head->request, .node = node, .used = true};
+    struct flight *flight = board(pipeline, node, head->request);
     queue->requests.first = head->next;
-    queue->in_flight++;
     pipeline->unsent--;
     pipeline->subnet_in_flight += subnet;
     if (!end_is_far(pipeline) || node == pipeline->first_node)
@@ -231,6 +234,18 @@ static void try_again(struct pipeline *pipeline, struct flight *flight, nanoseco
     flight->id = 0;
     flight->due = pipeline->now + pause;
     pipeline->next_inspection = SMALLER(pipeline->next_inspection, flight->due);
+}
+
+/* A Set takes the place of the Get that has just landed, and waits for no other node's turn. */
+void pipeline_ask_next(struct pipeline *pipeline, uint32_t node, struct request request)
+{
+    if (!request.clears || !pipeline->free_count ||
+        pipeline->nodes.items[node].in_flight >= pipeline->settings.node_window) {
+        enqueue(pipeline, node, request, true);
+        return;
+    }
+    pipeline->awaited++;
+    try_again(pipeline, board(pipeline, node, request), 0);
 }
 
 static void note_loss(struct pipeline *pipeline, struct flight *flight)

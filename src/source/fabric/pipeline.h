@@ -8,7 +8,7 @@ enum { MOST_IN_FLIGHT = 128, MOST_IN_BACKGROUND = 48, MOST_SUBNET_IN_FLIGHT = 8 
 struct request {
     uint32_t port;
     uint32_t clears;  /* the fields to set to zero; none for a Get */
-    uint32_t reading; /* for a Set: the sample's reading that led to it, or NO_INDEX */
+    uint32_t reading; /* for a Set: the sample's reading that led to it */
     uint8_t topic;
     uint8_t redirects;
     bool of_port_zero; /* asks about the switch itself */

@@ -15,12 +15,15 @@ struct agent {
     struct mad_address redirect;      /* unless the queue pair is 0 */
     struct port_masks masks;          /* of a switch's port 0 */
     uint32_t next_probe;              /* a sweep's number */
+    uint32_t next_link_check;         /* likewise */
     uint16_t heard, ever_heard;       /* in this sweep, and at all */
     uint16_t muted;                   /* unanswered: now only probed, in the background */
     uint16_t probing;
     uint8_t unanswered[ATTRIBUTE_COUNT + 2]; /* probes in a row, for each performance topic */
+    uint8_t losses, link_checks_lost;        /* in a row */
     bool introduced : 1;                     /* its capabilities are known */
     bool has_masks : 1, reported_silent : 1;
+    bool only_core : 1, was_displaced : 1;
     bool verified : 1; /* it is believed to hold its LID */
     /* For this sweep: */
     bool reading : 1, confirmed : 1, doubted : 1, displaced : 1;

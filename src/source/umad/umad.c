@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "discovery.h"
+#include "ibtop/base/text.h"
+#include "ibtop/source/local_ports.h"
 
 enum { DEFAULT_PARTITION = 0x7fff, FULL_MEMBER = 0x8000 };
 
@@ -20,6 +22,7 @@ struct umad {
     struct channel general, subnet;
     VECTOR(uint16_t) pkeys;
     int default_pkey_index;
+    bool broken; /* a descriptor stays dead once its driver has been unloaded */
 };
 
 union packet {
@@ -40,13 +43,34 @@ static int pkey_index(const struct umad *umad, uint16_t pkey)
     return limited;
 }
 
-static bool is_ready(void *context, struct error *error)
+static unsigned long port_number_in(const struct adapter_port *port, const char *name)
 {
-    struct umad *umad = context;
+    char folder[sizeof SYS_INFINIBAND + 2 * sizeof port->device];
+    char text[32];
+    text_format(folder, sizeof folder, SYS_INFINIBAND "/%s/ports/%d", port->device, port->number);
+    read_kernel_text(text, sizeof text, folder, name);
+    return strtoul(text, NULL, 0);
+}
+
+/* umad_get_port reads the whole partition table, at one firmware command for each entry. */
+static bool is_unchanged(const struct umad *umad)
+{
+    char entry[32];
+    const int index = umad->default_pkey_index;
+    text_format(entry, sizeof entry, "pkeys/%d", index);
+    return umad->pkeys.count && index >= 0 &&
+           port_number_in(&umad->choice.general, "state") == LINK_ACTIVE &&
+           port_number_in(&umad->choice.general, entry) == umad->pkeys.items[index];
+}
+
+static bool read_port(struct umad *umad, struct error *error)
+{
     struct adapter_port now = umad->choice.general;
     umad_port_t port;
-    if (umad_get_port(now.device, now.number, &port) < 0)
+    if (umad_get_port(now.device, now.number, &port) < 0) {
+        umad->broken = true;
         return FAIL(error, "%s/%d has gone: check its driver", now.device, now.number);
+    }
     now.state = port.state;
     now.physical_state = port.phys_state;
     umad->pkeys.count = 0;
@@ -67,14 +91,18 @@ static bool send_packet(void *context, const struct mad_address *to, const uint8
     memcpy(umad_get_mad(&packet), mad, MAD_BYTES);
     umad_set_addr(&packet, to->lid, (int)to->queue_pair, to->service_level, (int)to->qkey);
     umad_set_pkey(&packet, to->queue_pair ? LARGER(index, 0) : 0);
-    return channel->agent >= 0 && umad_send(channel->descriptor, channel->agent, &packet, MAD_BYTES,
-                                            (int)(timeout / MILLISECOND), 0) >= 0;
+    if (channel->agent < 0)
+        return false;
+    const bool sent = umad_send(channel->descriptor, channel->agent, &packet, MAD_BYTES,
+                                (int)(timeout / MILLISECOND), 0) >= 0;
+    umad->broken |= !sent;
+    return sent;
 }
 
 /* The descriptor that has an answer, or -1. */
 static int await_answer(const struct umad *umad, int wait_ms)
 {
-    if (umad->general.descriptor == umad->subnet.descriptor)
+    if (umad->general.descriptor == umad->subnet.descriptor && umad->general.descriptor >= 0)
         return umad_poll(umad->general.descriptor, wait_ms) == 0 ? umad->general.descriptor : -1;
     struct pollfd both[] = {{umad->subnet.descriptor, POLLIN}, {umad->general.descriptor, POLLIN}};
     return poll(both, COUNT_OF(both), wait_ms) > 0 ? both[!both[0].revents].fd : -1;
@@ -115,13 +143,19 @@ static nanoseconds wall_time(void *context)
     return clock_wall();
 }
 
-static void close_transport(void *context)
+static void close_channels(struct umad *umad)
 {
-    struct umad *umad = context;
     if (umad->subnet.descriptor >= 0 && umad->subnet.descriptor != umad->general.descriptor)
         umad_close_port(umad->subnet.descriptor);
     if (umad->general.descriptor >= 0)
         umad_close_port(umad->general.descriptor);
+    umad->general = umad->subnet = (struct channel){-1, -1};
+}
+
+static void close_transport(void *context)
+{
+    struct umad *umad = context;
+    close_channels(umad);
     free(umad->pkeys.items);
     free(umad);
 }
@@ -162,6 +196,18 @@ static bool open_channels(struct umad *umad, struct error *error)
     return umad->general.agent >= 0 ||
            FAIL(error, "%s/%d refuses performance management: %s", choice->general.device,
                 choice->general.number, strerror(errno));
+}
+
+static bool is_ready(void *context, struct error *error)
+{
+    struct umad *umad = context;
+    if (!is_unchanged(umad) && !read_port(umad, error))
+        return false;
+    if (umad->broken) {
+        close_channels(umad);
+        umad->broken = !open_channels(umad, error);
+    }
+    return !umad->broken;
 }
 
 struct transport *umad_transport_open(const struct umad_settings *settings, struct error *error)
