@@ -62,6 +62,7 @@ bool fabric_access_load(struct fabric_access *access, struct error *error)
         .service_level = (uint8_t)settings.service_level,
         .m_key = settings.m_key,
         .readonly = settings.readonly,
+        .skip_vendor_info = !settings.vendor_info,
         .clear_full = settings.clear_full,
         .names = access->names,
         .nodes = settings.nodes.items,

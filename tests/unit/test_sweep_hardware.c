@@ -234,6 +234,39 @@ SWEPT_TEST(a_lid_that_stays_wrong_has_every_node_asked_once)
     assert_int_equal(swept_stats(swept, swept->adapter)->status, STATUS_STALE);
 }
 
+SWEPT_TEST(cached_nodes_that_are_switched_off_are_waited_for_together)
+{
+    struct topology *cached = demo_intended_topology(swept->demo);
+    for (uint32_t port = 0; port < cached->ports.count; port++)
+        if (node_of_port(cached, port)->kind == NODE_ADAPTER && port != cached->origin)
+            demo_silence(swept->demo, node_of_port(cached, port)->guid, true);
+    swept->fabric = fabric_open(demo_transport(swept->demo), &swept->settings, cached,
+                                &swept->progress, &(struct error){0});
+    topology_release(cached);
+    swept_advance(swept, 1);
+    assert_near(to_seconds(swept->model->sweep_time), 2 * 0.2, 0.05); /* virtual time */
+}
+
+static enum link_speed speed_after_retraining_at_fdr10(struct swept *swept)
+{
+    start_meddled(swept, note_opcode);
+    wire.meddled.discover = discover_nothing;
+    demo_retrain(swept->demo, swept->leaf, (struct link_rate){4, SPEED_FDR10});
+    swept_advance(swept, 1);
+    return swept_port(swept, swept->leaf)->rate.speed;
+}
+
+SWEPT_TEST(a_link_check_tells_fdr10_by_the_vendor_attribute)
+{
+    assert_int_equal(speed_after_retraining_at_fdr10(swept), SPEED_FDR10);
+}
+
+SWEPT_TEST(a_link_check_leaves_out_the_vendor_attribute_if_told_to)
+{
+    swept->settings.skip_vendor_info = true;
+    assert_int_equal(speed_after_retraining_at_fdr10(swept), SPEED_QDR);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -247,6 +280,9 @@ int main(void)
         SWEPT_CASE(many_silent_adapters_cost_their_switches_few_packets),
         SWEPT_CASE(a_flapping_link_does_not_delay_the_search_for_moved_lids),
         SWEPT_CASE(a_lid_that_stays_wrong_has_every_node_asked_once),
+        SWEPT_CASE(cached_nodes_that_are_switched_off_are_waited_for_together),
+        SWEPT_CASE(a_link_check_tells_fdr10_by_the_vendor_attribute),
+        SWEPT_CASE(a_link_check_leaves_out_the_vendor_attribute_if_told_to),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

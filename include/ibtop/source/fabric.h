@@ -17,6 +17,7 @@ struct fabric_settings {
     uint64_t m_key;
     bool readonly;
     bool clear_full;
+    bool skip_vendor_info; /* so FDR10 looks like QDR */
     bool cache_is_a_guess; /* check the cached topology at once, and forget what was wrong in it */
     const struct name_map *names; /* may be NULL */
     const char *const *nodes;     /* --node */

@@ -72,8 +72,9 @@ static void ask_or_probe(struct fabric *fabric, uint32_t port, unsigned topic)
 void agent_visit(struct fabric *fabric, uint32_t port)
 {
     struct agent *agent = agent_of(fabric, port);
+    /* In this order, nodes that are away hold up none of the few subnet management packets. */
     if (!agent->verified || !agent->introduced) {
-        ask_or_probe(fabric, port, agent->verified ? TOPIC_CAPABILITIES : TOPIC_NODE_INFO);
+        ask_or_probe(fabric, port, agent->introduced ? TOPIC_NODE_INFO : TOPIC_CAPABILITIES);
         return;
     }
     agent->reading = true;

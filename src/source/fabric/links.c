@@ -106,7 +106,7 @@ static void take_port_info(struct fabric *fabric, uint32_t port, uint8_t *info)
     port_info_decode(&seen, info,
                      node->kind == NODE_SWITCH ? agent_of(fabric, port)->masks
                                                : port_info_masks(info));
-    if (port_is_up(&seen) && seen.rate.speed == SPEED_QDR &&
+    if (port_is_up(&seen) && seen.rate.speed == SPEED_QDR && !fabric->settings.skip_vendor_info &&
         (was_fdr10 || node->vendor_id == NVIDIA_VENDOR)) {
         seen.rate.speed = was_fdr10 ? SPEED_FDR10 : SPEED_QDR;
         ask(fabric, (struct request){.port = port, .topic = TOPIC_VENDOR_PORT_INFO});

@@ -90,7 +90,7 @@ bool agent_is_silent(const struct agent *agent);
 /* The fields that a sweep takes from the attribute. */
 uint32_t agent_fields_used(const struct agent *agent, enum attribute attribute);
 uint32_t agent_unsupported(const struct agent *agent);
-/* Asks whatever comes next: who it is, what it has, or its counters. */
+/* Asks whatever comes next: what it has, who it is, or its counters. */
 void agent_visit(struct fabric *fabric, uint32_t port);
 /* Its readings of this sweep are booked only if it proves its LID. */
 void agent_doubt(struct fabric *fabric, uint32_t port);
