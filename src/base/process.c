@@ -1,16 +1,15 @@
 #include "ibtop/base/process.h"
 
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 int process_start(pid_t *pid, const char *const *arguments,
                   const posix_spawn_file_actions_t *actions)
 {
     /* The interface is older than const, and changes nothing. */
-    const union {
-        const char *const *given;
-        char *const *taken;
-    } words = {arguments};
+    char *const *words;
+    memcpy(&words, &arguments, sizeof words);
     sigset_t none, all;
     sigemptyset(&none);
     sigfillset(&all);
@@ -20,7 +19,7 @@ int process_start(pid_t *pid, const char *const *arguments,
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
                                               POSIX_SPAWN_SETPGROUP);
-    const int failure = posix_spawnp(pid, *arguments, actions, &attributes, words.taken, environ);
+    const int failure = posix_spawnp(pid, *arguments, actions, &attributes, words, environ);
     posix_spawnattr_destroy(&attributes);
     return failure;
 }

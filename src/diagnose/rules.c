@@ -86,7 +86,7 @@ bool rules_add_silence(struct diagnosis_rules *rules, const char *kind, const ch
     const size_t before = rules->silences.count;
     char *copy = duplicate_text(patterns);
     for (char *rest = copy; rest;) {
-        const char *pattern = text_trim(strsep(&rest, ","));
+        const char *pattern = text_trim(strsep(&rest, ",\""));
         if (*pattern)
             VECTOR_PUSH(&rules->silences, (struct silence){named, duplicate_text(pattern)});
     }

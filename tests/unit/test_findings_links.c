@@ -285,7 +285,7 @@ TEST(a_spare_uplink_and_a_small_leaf_are_no_fault)
 TEST(findings_can_be_silenced_by_kind_and_place)
 {
     struct error error;
-    assert_true(rules_add_silence(&stage->rules, "Degraded", "leaf1/3, GPU4", &error));
+    assert_true(rules_add_silence(&stage->rules, "Degraded", "leaf1/3, \"GPU4\"", &error));
     assert_true(rules_add_silence(&stage->rules, "flapping", "*", &error));
     assert_true(rules_add_silence(&stage->rules, "all", "0x0000000000001014/[12]", &error));
     static const char *const ports[] = {"leaf1/3", "leaf1/4", "leaf2/6", "leaf3/2"};
