@@ -56,7 +56,7 @@ static void put_heat(struct pen *pen, const struct measure *wait, uint64_t most,
         put_repeated(pen, ROLE_CRITICAL, L'▇', LANE_WIDTH);
     else if (wait->status == STATUS_FULL)
         put_field(pen, ROLE_UNKNOWN, "F", LANE_WIDTH, ALIGN_LEFT);
-    else if (wait->delta.value)
+    else if (wait->delta.value && most)
         put_repeated(pen, ROLE_WAIT, L"░▒▓"[SMALLER(3 * wait->delta.value / most, 2)], LANE_WIDTH);
     else
         put_field(pen, ROLE_FAINT,

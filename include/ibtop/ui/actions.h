@@ -5,7 +5,7 @@
 
 enum { MOST_KEYS = 4, MOST_ACTIONS = 64 };
 
-struct action {
+struct action { // NOLINT(clang-analyzer-optin.performance.Padding): the order suits the table
     int keys[MOST_KEYS]; /* the key bar shows the first */
     const char *help;
     void (*perform)(struct ui *ui, int argument);
