@@ -188,9 +188,10 @@ static bool serve(struct live *live, int stray_output, struct error *error)
         /* Keys come first: they are about the scene that is on screen. */
         live->more_keys = take_keys(live);
         serve_request(live);
-        if (sources[NEWS].revents && (sources[KEYS].revents & POLLIN))
+        const bool has_news = sources[NEWS].revents && !live->more_keys;
+        if (has_news && (sources[KEYS].revents & POLLIN))
             show(live);
-        if (sources[NEWS].revents && !take_news(live, error))
+        if (has_news && !take_news(live, error))
             return false;
         serve_request(live);
         if (sources[STRAY].revents)

@@ -179,7 +179,9 @@ static bool absorb(struct session *session, struct sample *sample, struct error 
     attend(session, false);
     model_apply(session->model, sample);
     diagnosis_update(session->diagnosis, session->model);
-    attend(session, true);
+    /* A scene from the past borrows from this model, and is not mended until travel_advance. */
+    if (session_scene(session) == &session->scene)
+        attend(session, true);
     event_sinks_publish(session->event_sinks, &session->scene);
     const bool kept =
         keeper_store(session->keeper, sample, session->model, session->diagnosis, error);
