@@ -29,7 +29,7 @@ static void render(const struct sheet *sheet, size_t index, struct row row, stru
 {
     const struct column *column = sheet->columns->items[index];
     table_cell(column, sheet->scene, row, cell);
-    if (cell->kind == CELL_EMPTY || cell->at_least) {
+    if (cell->kind == CELL_EMPTY || cell->at_least || cell->at_most) {
         cell->kind = CELL_EMPTY;
         cell->text[0] = '\0';
     } else if (cell->kind == CELL_REAL) {

@@ -22,7 +22,8 @@ void cell_flow(struct cell *cell, const struct flow *tx, const struct flow *rx, 
         cell_rate(cell, flow->packet_rate, flow->least_packet_rate);
         break;
     case FLOW_GBPS:
-        cell_rate(cell, flow->gbps, flow->least_gbps);
+        cell->at_most = isnan(flow->gbps) && !isnan(flow->gbps_max);
+        cell_rate(cell, cell->at_most ? flow->gbps_max : flow->gbps, flow->least_gbps);
         break;
     default:
         cell_real(cell, flow->gbps_max);

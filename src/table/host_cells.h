@@ -23,7 +23,7 @@ const char *host_problem(const struct model *model);
 const char *queue_pair_problem(const struct model *model);
 
 /* clang-format off */
-#define FLOW_COLUMNS(fill, packet_priority, bound_priority) \
+#define FLOW_COLUMNS(fill, packet_priority) \
     {"tx_packets", "TX PACKETS", "packets sent in the interval", fill, FLOW_PACKETS, UNIT_COUNT, \
      true, 0, 10}, \
     {"rx_packets", "RX PACKETS", "packets received in the interval", fill, \
@@ -41,9 +41,9 @@ const char *queue_pair_problem(const struct model *model);
     {"rx_gbps", "RX Gb/s", "received, in Gb/s, where bytes are counted", fill, \
      FLOW_RECEIVED + FLOW_GBPS, UNIT_GBPS, true, 1, 7}, \
     {"tx_gbps_max", "TX ≤Gb/s", "where they are not: the most Gb/s that the packets sent could " \
-     "hold", fill, FLOW_GBPS_MAX, UNIT_GBPS, true, bound_priority, 8}, \
+     "hold", fill, FLOW_GBPS_MAX, UNIT_GBPS, true, 0, 8}, \
     {"rx_gbps_max", "RX ≤Gb/s", "the same bound for the packets received", fill, \
-     FLOW_RECEIVED + FLOW_GBPS_MAX, UNIT_GBPS, true, bound_priority, 8}
+     FLOW_RECEIVED + FLOW_GBPS_MAX, UNIT_GBPS, true, 0, 8}
 
 /* `fill` gets an enum symptom. */
 #define TRANSPORT_COLUMNS(fill, in_batch, priority) \

@@ -84,7 +84,7 @@ static struct entry cell_entry(const struct scene *scene, const struct query *qu
 {
     struct cell cell;
     table_cell(query->sort, scene, row, &cell);
-    if (cell.kind == CELL_EMPTY || (cell.at_least && query->exported))
+    if (cell.kind == CELL_EMPTY || ((cell.at_least || cell.at_most) && query->exported))
         return (struct entry){.kind = KEY_EMPTY};
     if (cell.kind == CELL_TEXT)
         return (struct entry){.key = dictionary_add(dictionary, cell.text), .kind = KEY_TEXT};

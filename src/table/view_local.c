@@ -144,7 +144,7 @@ static const struct column columns[] = {
     {"qps", "QPS", "queue pairs on the port", fill_count, QUEUE_PAIRS, UNIT_COUNT, true, 6, 5},
     {"interval_s", "SECONDS", "between its two readings", fill_real, SECONDS, UNIT_SECONDS, true, 0,
      7},
-    FLOW_COLUMNS(fill_flow, 3, 0),
+    FLOW_COLUMNS(fill_flow, 3),
     {"tx_share", "TX USE", "sent, as a share of the rate", fill_real, TX_SHARE, UNIT_SHARE, false,
      6, 6},
     {"rx_share", "RX USE", "received, as a share of the rate", fill_real, RX_SHARE, UNIT_SHARE,

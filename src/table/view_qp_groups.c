@@ -83,7 +83,7 @@ static uint32_t peer_port(const struct scene *scene, struct row row)
     {"qps", "QPS", "how many queue pairs", fill_field, MEMBERS, UNIT_COUNT, true, 1, 5}, \
     {"stalled", "STALLED", "how many are stalled", fill_field, STALLED, UNIT_COUNT, true, 2, 7}, \
     {"failed", "FAILED", "how many have failed", fill_field, FAILED, UNIT_COUNT, true, 2, 6}, \
-    FLOW_COLUMNS(fill_flow, 3, 1), \
+    FLOW_COLUMNS(fill_flow, 1), \
     {"status", "STATUS", "the worst among its queue pairs", fill_field, STATUS, UNIT_TEXT, true, \
      4, 6}
 

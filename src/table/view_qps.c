@@ -200,7 +200,7 @@ static const struct column columns[] = {
      6},
     {"interval_s", "SECONDS", "between its two readings", fill_field, SECONDS, UNIT_SECONDS, true,
      0, 7},
-    FLOW_COLUMNS(fill_flow, 3, 1),
+    FLOW_COLUMNS(fill_flow, 1),
     {"status", "STATUS", "stale, reset, wrapped, first, ok or unsupported", fill_field, STATUS,
      UNIT_TEXT, true, 0, 6},
     {"tx_packets_new", "TX NEW", "packets sent since ibtop started, or the display was zeroed",

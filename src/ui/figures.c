@@ -136,10 +136,10 @@ const char *cell_shown(struct cell *cell, enum unit unit)
     if (cell->kind == CELL_TEXT)
         return cell->text;
     const struct figure figure = figure_of_cell(cell, unit);
-    if (cell->at_least && *figure.text == '<')
+    if (*figure.text == '<' && cell->at_least)
         return ">0";
-    return text_format(cell->text, sizeof cell->text, "%s%s", cell->at_least ? "≥" : "",
-                       figure.text);
+    const char *mark = cell->at_least ? "≥" : cell->at_most && *figure.text != '<' ? "≤" : "";
+    return text_format(cell->text, sizeof cell->text, "%s%s", mark, figure.text);
 }
 
 enum role cell_role(const struct cell *cell, enum role usual)

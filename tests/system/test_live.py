@@ -222,6 +222,12 @@ def test_from_a_job_to_a_queue_pair_and_its_cable(screen):
     assert "gpu-0001 mlx5_" in screen.text()
 
 
+def test_a_queue_pair_without_bytes_shows_packets_and_a_bound(screen):
+    start(screen)
+    screen.press("5")
+    screen.wait_for("TX PKT/s", "RX PKT/s", "≤")
+
+
 def test_binding_asks_first_and_gives_the_reason_for_a_refusal(screen):
     start(screen)
     screen.press("5", "B")

@@ -30,6 +30,7 @@ struct cell {
     enum cell_kind kind;
     enum status status; /* why it is empty, for the screen */
     bool at_least; /* the number is a lower bound: the screen marks it, exports leave it empty */
+    bool at_most;  /* likewise an upper bound */
     uint64_t integer;
     double real;
     char text[CELL_TEXT_SIZE];
