@@ -95,8 +95,15 @@ static struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *wish
 {
     const struct device *device = device_of(pd->context);
     struct ibv_qp *qp = device->real.create_qp(pd, wishes);
-    if (qp)
-        pair_follow(device, qp, &wishes->cap, wishes->sq_sig_all);
+    if (!qp)
+        return NULL;
+    /* Before rdma-core 31, libibverbs sets these only after this call has returned. */
+    qp->context = pd->context;
+    qp->send_cq = wishes->send_cq;
+    qp->recv_cq = wishes->recv_cq;
+    qp->srq = wishes->srq;
+    qp->qp_type = wishes->qp_type;
+    pair_follow(device, qp, &wishes->cap, wishes->sq_sig_all);
     return qp;
 }
 

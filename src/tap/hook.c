@@ -138,6 +138,14 @@ static void install(set_ops_call *set_ops, void *start, const uintptr_t *table,
     set_ops(start, scratch.table);
 }
 
+static bool sets_call(const uintptr_t *table, const size_t places[HOOKS], size_t call)
+{
+    for (size_t i = 0; i < HOOKS; i++)
+        if (hooks[i].call == call)
+            return table[places[i]];
+    return false;
+}
+
 static void wrap(void *library, set_ops_call *set_ops, void *start, const void *table)
 {
     ptrdiff_t shift;
@@ -150,7 +158,10 @@ static void wrap(void *library, set_ops_call *set_ops, void *start, const void *
         struct device *device =
             device_for((const void *)((char *)start + (shift + (ptrdiff_t)FIELD(context))));
         if (device) {
-            device->to_extended = found.to_extended;
+            /* It reads past the end of a queue pair of hfi1, or of any provider like it. */
+            if (sets_call(table, places, CALL(create_qp)))
+                device->to_extended =
+                    sets_call(table, places, CALL(create_qp_ex)) ? found.to_extended : NULL;
             device->query_qp = found.query_qp;
             install(set_ops, start, table, places, device);
         } else {

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 import pytest
 
 from program import BUILD, IBTOP, ibtop, rows, run
-from tapped import (ALL_FIELDS, DIRECT, EXTENDED, MIXED, MIXED_SHARED, SHARED, SIGNAL_ALL, THREADED,
-                    Trace, by_opcode, check_access_error, counts, counts_by_opcode)
+from tapped import (ALL_FIELDS, DIRECT, EXTENDED, MIXED, MIXED_SHARED, PLAIN, SHARED, SIGNAL_ALL,
+                    THREADED, Trace, by_opcode, check_access_error, counts, counts_by_opcode)
 
 TAP = BUILD / "libibtop-tap.so"
 LOAD = BUILD / "tests/tap/load"
@@ -56,7 +56,7 @@ def write_a_hundred(process):
     assert process.stdout.readline() == "written\n"
 
 
-@pytest.mark.parametrize("style", [0, EXTENDED, DIRECT, DIRECT | EXTENDED | ALL_FIELDS])
+@pytest.mark.parametrize("style", [0, EXTENDED, DIRECT, DIRECT | EXTENDED | ALL_FIELDS, PLAIN])
 def test_every_opcode_is_counted(style):
     report, result = tapped(case("mixed", style))
     assert counts_by_opcode(report) == MIXED

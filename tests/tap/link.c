@@ -11,6 +11,8 @@ enum {
 
 static struct ibv_context *open_device(const char *name, unsigned style)
 {
+    if (style & PLAIN)
+        null_be_plain();
     if (strncmp(name, "null", 4) == 0)
         return null_open(style & THREADED, strcmp(name, "null-untapped") != 0);
     struct ibv_device **devices = ibv_get_device_list(NULL);
@@ -49,6 +51,7 @@ struct ibv_qp *link_create_qp(const struct link *link, int end)
     struct ibv_qp *qp = link->style & DIRECT ? null_create_qp(link->context, &wishes)
                                              : ibv_create_qp_ex(link->context, &wishes);
     CHECK(qp);
+    CHECK(!(link->style & PLAIN) || null_complete_qp(qp, &wishes));
     return qp;
 }
 

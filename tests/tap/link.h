@@ -19,6 +19,7 @@ enum link_style {
     SHARED = 8,     /* the far one receives through a shared queue */
     SIGNAL_ALL = 16,
     THREADED = 32,
+    PLAIN = 64, /* see null_be_plain */
 };
 
 /* Each end has one completion queue, for both its sides. */

@@ -44,7 +44,7 @@ struct null_qp {
 
 static struct null_qp *by_number[MOST_QPS];
 static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static bool threaded;
+static bool threaded, plain;
 static __typeof__(&verbs_set_ops) set_ops, own_set_ops;
 
 static void enter(void)
@@ -300,7 +300,24 @@ static struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *wish
 {
     struct ibv_qp_init_attr_ex extended = {0};
     memcpy(&extended, wishes, offsetof(struct ibv_qp_init_attr_ex, comp_mask));
-    return null_create_qp(pd->context, &extended);
+    struct ibv_qp *qp = null_create_qp(pd->context, &extended);
+    if (plain) {
+        ((struct null_qp *)qp)->private_mask = UINT32_MAX;
+        qp->send_cq = qp->recv_cq = NULL;
+    }
+    return qp;
+}
+
+void null_be_plain(void)
+{
+    plain = true;
+}
+
+bool null_complete_qp(struct ibv_qp *base, const struct ibv_qp_init_attr_ex *wishes)
+{
+    base->send_cq = wishes->send_cq;
+    base->recv_cq = wishes->recv_cq;
+    return ((struct null_qp *)base)->qp.wr_start == wr_start;
 }
 
 int null_modify(struct ibv_qp *base, struct ibv_qp_attr *change, int mask)
@@ -373,7 +390,7 @@ static struct verbs_context *alloc_context(struct ibv_device *device, int file)
     table[(size_t)place->_compat_create_srq] = create_srq;
     table[(size_t)place->_compat_destroy_srq] = destroy;
     table[(size_t)place->_compat_create_qp] = create_qp;
-    table[(size_t)places.create_qp_ex] = null_create_qp;
+    table[(size_t)places.create_qp_ex] = plain ? NULL : null_create_qp;
     table[(size_t)place->_compat_modify_qp] = null_modify;
     table[(size_t)place->_compat_query_qp] = query_qp;
     table[(size_t)place->_compat_destroy_qp] = destroy;

@@ -14,6 +14,14 @@ enum { REFUSED_ID = 0xbad000 };
 /* Unless `tappable`, it calls libibverbs in a way that no preloaded library can come between. */
 struct ibv_context *null_open(bool for_threads, bool tappable);
 
+/*
+ * From the next null_open on, it is as hfi1 under an old libibverbs: it has no create_qp_ex, and
+ * what follows a queue pair in memory is another's. A new queue pair is incomplete until
+ * null_complete_qp, which returns whether that other memory is untouched.
+ */
+void null_be_plain(void);
+bool null_complete_qp(struct ibv_qp *base, const struct ibv_qp_init_attr_ex *wishes);
+
 /* As mlx5dv_create_cq and mlx5dv_create_qp. */
 struct ibv_cq_ex *null_create_cq(struct ibv_context *context, struct ibv_cq_init_attr_ex *wishes);
 struct ibv_qp *null_create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *wishes);
