@@ -10,7 +10,7 @@
 
 #include "ibtop/base/text.h"
 
-enum { LINE_SIZE = 64 };
+enum { LINE_SIZE = 64, WORDS_PER_FLIT = 2 };
 
 /* A device that verbs cannot open still has its ports shown, without their MTU. */
 #define REOPEN_PERIOD (30 * SECOND)
@@ -179,6 +179,17 @@ static void listing_free(struct listing listing)
     free((void *)listing.entries);
 }
 
+/* hfi1 fills InfiniBand's files with 8-byte flits, and with 0 for what it does not count. */
+static void translate_from_omni_path(struct named_counter *counter)
+{
+    static const char *const uncounted[] = {"port_xmit_wait", "symbol_error", "VL15_dropped"};
+    if (counts_traffic(counter->name) && strstr(counter->name, "_data"))
+        counter->value.value *= WORDS_PER_FLIT;
+    for (size_t i = 0; i < COUNT_OF(uncounted); i++)
+        if (strcmp(counter->name, uncounted[i]) == 0)
+            counter->value = (struct count){0};
+}
+
 static void read_counters(const char *port_folder, bool from_driver, struct local_port *port,
                           struct host_sample *sample)
 {
@@ -196,6 +207,8 @@ static void read_counters(const char *port_folder, bool from_driver, struct loca
         text_clean(counter.name, sizeof counter.name, name, strlen(name));
         if (read_kernel_text(text, sizeof text, folder, name) && parse_unsigned(text, &value))
             counter.value = known_count(value);
+        if (port->psn_bits == HFI1_PSN_BITS && !from_driver)
+            translate_from_omni_path(&counter);
         host_sample_add_counter(sample, &port->counters, &counter);
     }
     listing_free(listing);

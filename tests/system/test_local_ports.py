@@ -80,6 +80,15 @@ def test_data_is_in_words_at_any_width(sysfs, rate):
     assert row["rx_bytes"] is None
 
 
+def test_omni_path_counts_flits_and_no_wait(sysfs):
+    sysfs.put("hfi1_0", {**INFINIBAND, "counters/port_xmit_data": 1000, "counters/port_xmit_wait": 0})
+    (sysfs.devices / "hfi1_0/nctxts").write_text("16\n")
+    with sysfs.watch() as wait_for:
+        sysfs.put("hfi1_0", {"counters/port_xmit_data": 1500})
+        row = wait_for(lambda row: row["tx_bytes"])
+    assert pick(row, "tx_bytes", "xmit_wait", "status") == (500 * 8, None, "ok")
+
+
 def test_a_counter_that_cannot_be_read_is_unknown_and_the_others_show(sysfs):
     sysfs.put("adapter", {**INFINIBAND, "counters/port_xmit_data": "N/A (no PMA)",
                           "counters/port_rcv_data": 5, "counters/symbol_error": 3,
