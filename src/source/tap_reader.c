@@ -22,7 +22,8 @@ struct pair_notes {
     VECTOR(struct qp_event) events; /* oldest first */
     uint32_t flushes_in_a_row;
     bool was_shown;
-    bool is_over; /* destroyed, and its last figures have been handed over */
+    bool was_listed; /* by the kernel, in the last sample */
+    bool is_over;    /* destroyed, and its last figures have been handed over */
     bool is_ending;
 };
 
@@ -203,13 +204,20 @@ static struct queue_pair *add_unlisted(struct host_sample *sample,
     return host_sample_add_qp(sample, &pair);
 }
 
+/*
+ * The kernel's list skips a queue pair when another is destroyed meanwhile. If it were left out
+ * once, it would come back as new, with all that it has ever moved booked to one interval.
+ */
 static void add_living(const struct tap_reader *reader, struct host_sample *sample,
                        const struct tap_segment *segment, uint32_t index,
                        const struct tap_pair_reading *reading)
 {
     const struct tap_pair_summary *summary = &reading->summary;
     struct queue_pair *pair = host_sample_find_qp(sample, summary->device, summary->qpn);
-    const bool kernel_may_hide_it = summary->type == QP_DRIVER || sample->qp_problem[0];
+    struct pair_notes *notes = &((segment_notes *)segment->notes)->items[index];
+    const bool kernel_may_hide_it = summary->type == QP_DRIVER || sample->qp_problem[0] ||
+                                    (notes->was_shown && notes->was_listed);
+    notes->was_listed = pair;
     if (!pair && kernel_may_hide_it && may_speak_for(segment, segment->header.pid))
         pair = add_unlisted(sample, segment, summary);
     if (pair && !pair->exact.count && claim_for(reader, segment, pair))

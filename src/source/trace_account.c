@@ -9,18 +9,23 @@
 
 #include "ibtop/source/tap_segments.h"
 
+/* What hfi1 turns large writes and reads into, before the tracepoint, when TID RDMA is on. */
+enum { WR_TID_RDMA_WRITE = 0xf0, WR_TID_RDMA_READ };
+
 /* Up to these, the kernel numbers opcodes as libibverbs does. */
 static enum opcode opcode_of_request(uint64_t opcode)
 {
     switch (opcode) {
     case IBV_WR_RDMA_WRITE:
     case IBV_WR_RDMA_WRITE_WITH_IMM:
+    case WR_TID_RDMA_WRITE:
         return OPCODE_RDMA_WRITE;
     case IBV_WR_SEND:
     case IBV_WR_SEND_WITH_IMM:
     case IBV_WR_SEND_WITH_INV:
         return OPCODE_SEND;
     case IBV_WR_RDMA_READ:
+    case WR_TID_RDMA_READ:
         return OPCODE_RDMA_READ;
     case IBV_WR_ATOMIC_CMP_AND_SWP:
     case IBV_WR_ATOMIC_FETCH_AND_ADD:

@@ -7,8 +7,8 @@
 struct traced_pair {
     char device[DEVICE_NAME_SIZE];
     uint32_t qpn;
-    uint64_t thread; /* the last that made it or posted to it */
-    bool missed;     /* by the last sample */
+    uint64_t thread;  /* the last that made it or posted to it */
+    bool was_sampled; /* so it is not too new for the kernel's list */
     struct trace_account account;
 };
 
@@ -87,13 +87,14 @@ void trace_ledger_fill(struct trace_ledger *ledger, struct host_sample *sample)
     for (size_t i = 0; i < ledger->pairs.count; i++) {
         struct traced_pair *traced = &ledger->pairs.items[i];
         struct queue_pair *pair = host_sample_find_qp(sample, traced->device, traced->qpn);
-        if (!pair && traced->missed) {
+        /* If the list only skipped it, its old counts must not come back as one interval's. */
+        if (!pair && traced->was_sampled) {
             account_free(&traced->account);
             continue;
         }
         if (pair && !pair->exact.count)
             account_report(&traced->account, sample, host_sample_add_exact(sample, pair));
-        traced->missed = !pair;
+        traced->was_sampled = true;
         index_map_put(&ledger->by_place, device_key(traced->device, traced->qpn), kept);
         if (kept != i)
             ledger->pairs.items[kept] = *traced;

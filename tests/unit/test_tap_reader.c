@@ -103,6 +103,16 @@ TEST(figures_reach_the_kernels_queue_pair)
     assert_null(read_for(getpid()));
 }
 
+TEST(one_that_the_kernels_list_skips_stays_for_a_sample)
+{
+    const uint64_t serial = read_for(getpid())->serial;
+    const struct exact_figures *skipped = read_for(0);
+    assert_non_null(skipped);
+    assert_int_equal(skipped->serial, serial);
+    assert_false(rig.sample->queue_pairs.items[0].ended);
+    assert_null(read_for(0));
+}
+
 TEST(an_ended_process_is_shown_once_and_removed)
 {
     assert_non_null(read_for(getpid()));
@@ -219,6 +229,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WITH_SEGMENT(figures_reach_the_kernels_queue_pair),
+        WITH_SEGMENT(one_that_the_kernels_list_skips_stays_for_a_sample),
         WITH_SEGMENT(an_ended_process_is_shown_once_and_removed),
         WITH_SEGMENT(the_latest_events_are_kept_and_the_overwritten_counted),
         cmocka_unit_test(every_time_lies_within_its_bucket),

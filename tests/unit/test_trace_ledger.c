@@ -3,7 +3,8 @@
 #include "support/unit.h"
 
 /* The kernel's numbers. */
-enum { WR_WRITE = 0, WC_WRITE = 1, WC_RECV = 128, SIGNALLED = 2, RETRIES_EXCEEDED = 12 };
+enum { WR_WRITE = 0, WR_TID_WRITE = 0xf0 };
+enum { WC_WRITE = 1, WC_RECV = 128, SIGNALLED = 2, RETRIES_EXCEEDED = 12 };
 enum { QPN = 50, QUEUE_SIZE = 8 };
 
 static struct trace_ledger *ledger;
@@ -138,6 +139,30 @@ TEST(a_new_queue_pair_starts_afresh_and_a_gone_one_is_forgotten)
     assert_null(figures());
 }
 
+TEST(one_that_a_list_skipped_counts_only_from_then_on)
+{
+    post(1000, 1, SIGNALLED);
+    complete(2000, 1, WC_WRITE, 0, 1);
+    assert_int_equal(first_opcode()->bytes, 1000);
+    struct host_sample *empty = host_sample_create();
+    trace_ledger_fill(ledger, empty);
+    host_sample_release(empty);
+    post(3000, 2, SIGNALLED);
+    complete(4000, 2, WC_WRITE, 0, 1);
+    assert_int_equal(first_opcode()->bytes, 1000);
+}
+
+TEST(a_tid_rdma_write_is_a_write)
+{
+    trace_ledger_enter(
+        ledger,
+        &(struct trace_event){
+            1000, QP_EVENT_POSTED, "hfi1_0", {1, QPN, 7, 1 << 20, WR_TID_WRITE, 0, SIGNALLED}});
+    complete(2000, 7, WC_WRITE, 0, 1);
+    assert_int_equal(first_opcode()->opcode, OPCODE_RDMA_WRITE);
+    assert_int_equal(first_opcode()->bytes, 1 << 20);
+}
+
 #define ON_A_LEDGER(test) cmocka_unit_test_setup_teardown(test, start, finish)
 
 int main(void)
@@ -149,6 +174,8 @@ int main(void)
         ON_A_LEDGER(receives_count_and_only_the_latest_events_stay),
         ON_A_LEDGER(lost_events_are_counted_and_leave_no_false_stall),
         ON_A_LEDGER(a_new_queue_pair_starts_afresh_and_a_gone_one_is_forgotten),
+        ON_A_LEDGER(one_that_a_list_skipped_counts_only_from_then_on),
+        ON_A_LEDGER(a_tid_rdma_write_is_a_write),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
