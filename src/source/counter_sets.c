@@ -66,6 +66,11 @@ bool counter_set_bind(binding_list *bindings, const struct queue_pair *pair, str
                     pair->counter_set.value);
     if (!pair->port)
         return FAIL(error, "queue pair %u has no port yet, so it cannot be bound", pair->qpn);
+    /* mlx5 would agree, and count nothing until the next change of state. */
+    if (!pair->ended && pair->state != QP_RTS)
+        return FAIL(error,
+                    "cannot bind queue pair %u: a set counts only if it is bound in state RTS",
+                    pair->qpn);
     struct binding binding = {.port = pair->port, .qpn = pair->qpn};
     int code = pair->ended ? ENOENT : find_device_index(pair->device, &binding.device_index);
     if (!code)

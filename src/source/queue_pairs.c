@@ -30,6 +30,20 @@ static bool numbers_its_packets(enum qp_type type)
     return type == QP_RC || type == QP_UC || type == QP_UD || type == QP_XRC_SEND;
 }
 
+/* Each port has its own 0 and 1. */
+static bool is_listed(const struct dump *dump, const struct queue_pair *pair)
+{
+    if (pair->type > QP_GSI)
+        return host_sample_find_qp(dump->sample, pair->device, pair->qpn);
+    for (size_t i = 0; i < dump->sample->queue_pairs.count; i++) {
+        const struct queue_pair *other = &dump->sample->queue_pairs.items[i];
+        if (other->qpn == pair->qpn && other->port == pair->port &&
+            strcmp(other->device, pair->device) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void add_queue_pair(void *context, const struct netlink_fields *fields)
 {
     const struct dump *dump = context;
@@ -43,10 +57,10 @@ static void add_queue_pair(void *context, const struct netlink_fields *fields)
         .pid = (uint32_t)netlink_number(fields, RDMA_NLDEV_ATTR_RES_PID).value,
         .domain = netlink_number(fields, RDMA_NLDEV_ATTR_RES_PDN),
     };
-    /* A dump repeats an entry when another is made meanwhile. Each port has its own 0 and 1. */
-    if (pair.type > QP_GSI && find_listed(dump, fields))
-        return;
     memcpy(pair.device, dump->device->name, sizeof pair.device);
+    /* A dump repeats an entry when another is made meanwhile, and so does a second dump. */
+    if (is_listed(dump, &pair))
+        return;
     if (pair.state >= QP_RTR)
         pair.remote_qpn = netlink_number(fields, RDMA_NLDEV_ATTR_RES_RQPN);
     if (dump->device->has_sequence_numbers && numbers_its_packets(pair.type)) {
@@ -117,11 +131,29 @@ static void add_counter_set(void *context, const struct netlink_fields *fields)
     netlink_each_entry(fields->of[RDMA_NLDEV_ATTR_RES_QP], mark_member, &dump);
 }
 
+/*
+ * One queue pair that cannot be queried ends a dump, and takes those in its part with it. The usual
+ * one, for RSS on mlx5, has no port, so a dump of each port passes it by.
+ */
+static int list_queue_pairs(struct dump *dump)
+{
+    struct netlink_request request = {RDMA_NLDEV_CMD_RES_QP_GET,
+                                      true,
+                                      {{RDMA_NLDEV_ATTR_DEV_INDEX, dump->device->index}},
+                                      RDMA_NLDEV_ATTR_RES_QP};
+    int code = netlink_ask(&request, add_queue_pair, dump);
+    for (uint32_t port = code ? dump->device->last_port : 0; port; port--) {
+        request.arguments[1] = (struct netlink_argument){RDMA_NLDEV_ATTR_PORT_INDEX, port};
+        code = netlink_ask(&request, add_queue_pair, dump);
+        if (code)
+            break;
+    }
+    return code;
+}
+
 static void read_device(const struct netlink_device *device, struct host_sample *sample)
 {
     const struct netlink_argument which = {RDMA_NLDEV_ATTR_DEV_INDEX, device->index};
-    const struct netlink_request pairs = {
-        RDMA_NLDEV_CMD_RES_QP_GET, true, {which}, RDMA_NLDEV_ATTR_RES_QP};
     const struct netlink_request connections = {
         RDMA_NLDEV_CMD_RES_CM_ID_GET, true, {which}, RDMA_NLDEV_ATTR_RES_CM_ID};
     const struct netlink_request sets = {
@@ -131,7 +163,7 @@ static void read_device(const struct netlink_device *device, struct host_sample 
         RDMA_NLDEV_ATTR_STAT_COUNTER};
 
     struct dump dump = {sample, device};
-    int code = netlink_ask(&pairs, add_queue_pair, &dump);
+    int code = list_queue_pairs(&dump);
     if (code)
         text_format(sample->qp_problem, sizeof sample->qp_problem,
                     "some queue pairs of %s may be missing: the kernel's list ended early (%s)",

@@ -8,11 +8,14 @@
 
 /* The kernel makes each part of a dump as large as the reader's buffer, up to this. */
 enum { BUFFER_SIZE = 32768 };
+/* An entry that fits in no part, such as a set of 3,000 queue pairs, is tried again for ever. */
+enum { MOST_EMPTY_PARTS = 3 };
 
 struct exchange {
     const struct netlink_request *request;
     netlink_handler *handle;
     void *context;
+    unsigned empty_parts; /* in a row */
 };
 
 static int keep_field(const struct nlattr *attribute, void *context)
@@ -40,15 +43,19 @@ void netlink_each_entry(const struct nlattr *table, netlink_handler *handle, voi
 
 static int on_message(const struct nlmsghdr *message, void *context)
 {
-    const struct exchange *exchange = context;
+    struct exchange *exchange = context;
     struct netlink_fields fields = {0};
     mnl_attr_parse(message, 0, keep_field, &fields);
-    if (exchange->request->table)
-        netlink_each_entry(fields.of[exchange->request->table], exchange->handle,
-                           exchange->context);
-    else
+    if (!exchange->request->table) {
         exchange->handle(exchange->context, &fields);
-    return MNL_CB_OK;
+        return MNL_CB_OK;
+    }
+    const struct nlattr *table = fields.of[exchange->request->table];
+    netlink_each_entry(table, exchange->handle, exchange->context);
+    exchange->empty_parts =
+        table && mnl_attr_get_payload_len(table) ? 0 : exchange->empty_parts + 1;
+    errno = EMSGSIZE;
+    return exchange->empty_parts > MOST_EMPTY_PARTS ? MNL_CB_ERROR : MNL_CB_OK;
 }
 
 /* A dump that fails halfway ends with the error in its last message, which libmnl would ignore. */
@@ -145,6 +152,7 @@ static void add_device(void *context, const struct netlink_fields *fields)
     netlink_device_list *devices = context;
     struct netlink_device device = {
         .index = (uint32_t)netlink_number(fields, RDMA_NLDEV_ATTR_DEV_INDEX).value,
+        .last_port = (uint32_t)netlink_number(fields, RDMA_NLDEV_ATTR_PORT_INDEX).value,
         .has_sequence_numbers =
             netlink_number(fields, RDMA_NLDEV_ATTR_DEV_NODE_TYPE).value == IBV_NODE_CA,
     };

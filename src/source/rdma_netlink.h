@@ -38,6 +38,7 @@ void netlink_text(char *text, size_t size, const struct netlink_fields *fields,
 
 struct netlink_device {
     uint32_t index;
+    uint32_t last_port;
     char name[DEVICE_NAME_SIZE];
     bool has_sequence_numbers; /* InfiniBand's transport, as opposed to iWARP or EFA */
 };

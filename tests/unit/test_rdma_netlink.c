@@ -22,6 +22,9 @@ enum { DEVICE_INDEX = 3, PORT = 1, FIRST_QPN = 200, PAIRS = 3, NEW_SET = 11, OLD
 static struct {
     uint32_t sets[PAIRS]; /* of each queue pair; 0 for none */
     int bind_error, dump_error;
+    bool only_portless_fails; /* with dump_error */
+    bool has_huge_set;
+    bool repeats; /* its answer, without end */
     unsigned changes;
     _Alignas(struct nlmsghdr) char answer[4096];
     size_t length;
@@ -43,10 +46,15 @@ static uint32_t required(enum rdma_nldev_attr type)
     return mnl_attr_get_u32(asked[type]);
 }
 
+static int dump_error(void)
+{
+    return kernel.only_portless_fails && asked[ATTR(PORT_INDEX)] ? 0 : kernel.dump_error;
+}
+
 static void put_pairs(struct nlmsghdr *answer)
 {
     struct nlattr *table = mnl_attr_nest_start(answer, ATTR(RES_QP));
-    for (uint32_t i = 0; i < (kernel.dump_error ? 1 : PAIRS); i++) {
+    for (uint32_t i = 0; i < (dump_error() ? 1 : PAIRS); i++) {
         struct nlattr *entry = mnl_attr_nest_start(answer, ATTR(RES_QP_ENTRY));
         mnl_attr_put_u32(answer, ATTR(PORT_INDEX), PORT);
         mnl_attr_put_u32(answer, ATTR(RES_LQPN), FIRST_QPN + i);
@@ -87,8 +95,11 @@ static void put_sets(struct nlmsghdr *answer)
 {
     assert_int_equal(required(ATTR(STAT_RES)), ATTR(RES_QP));
     struct nlattr *table = mnl_attr_nest_start(answer, ATTR(STAT_COUNTER));
-    put_set(answer, OLD_SET);
-    put_set(answer, NEW_SET);
+    kernel.repeats = kernel.has_huge_set;
+    if (!kernel.has_huge_set) {
+        put_set(answer, OLD_SET);
+        put_set(answer, NEW_SET);
+    }
     mnl_attr_nest_end(answer, table);
 }
 
@@ -116,6 +127,7 @@ static int serve(unsigned command, struct nlmsghdr *answer)
     mnl_attr_put_strz(answer, ATTR(DEV_NAME), "mlx5_0");
     if (command == RDMA_NLDEV_CMD_GET) {
         mnl_attr_put_u8(answer, ATTR(DEV_NODE_TYPE), 1);
+        mnl_attr_put_u32(answer, ATTR(PORT_INDEX), PORT);
         return 0;
     }
     assert_int_equal(required(ATTR(DEV_INDEX)), DEVICE_INDEX);
@@ -125,7 +137,7 @@ static int serve(unsigned command, struct nlmsghdr *answer)
         put_sets(answer);
     if (command == RDMA_NLDEV_CMD_RES_QP_GET)
         put_pairs(answer);
-    return command == RDMA_NLDEV_CMD_RES_QP_GET ? kernel.dump_error : 0;
+    return command == RDMA_NLDEV_CMD_RES_QP_GET ? dump_error() : 0;
 }
 
 /* One conversation at a time, whichever thread has it. */
@@ -158,8 +170,11 @@ ssize_t mnl_socket_sendto(const struct mnl_socket *nl, const void *req, size_t s
 
     struct nlmsghdr *answer = mnl_nlmsg_put_header(kernel.answer);
     answer->nlmsg_type = request->nlmsg_type;
+    kernel.repeats = false;
     const int code = serve(command, answer);
     kernel.length = code && !dumps ? 0 : answer->nlmsg_len;
+    if (kernel.repeats)
+        return (ssize_t)siz;
     struct nlmsghdr *end = mnl_nlmsg_put_header(kernel.answer + kernel.length);
     end->nlmsg_type = dumps ? NLMSG_DONE : NLMSG_ERROR;
     *(int *)mnl_nlmsg_put_extra_header(end, dumps ? sizeof(int) : sizeof(struct nlmsgerr)) = -code;
@@ -173,7 +188,7 @@ ssize_t mnl_socket_recvfrom(const struct mnl_socket *nl, void *buf, size_t siz)
     assert_in_range(kernel.length, 1, siz);
     memcpy(buf, kernel.answer, kernel.length);
     const size_t length = kernel.length;
-    kernel.length = 0;
+    kernel.length = kernel.repeats ? length : 0;
     return (ssize_t)length;
 }
 
@@ -218,6 +233,32 @@ TEST(what_came_before_an_error_is_kept)
     assert_int_equal(look()->qpn, FIRST_QPN);
     assert_int_equal(sample->queue_pairs.count, 1);
     assert_contains(sample->qp_problem, "some queue pairs of mlx5_0 may be missing");
+}
+
+TEST(a_queue_pair_for_rss_hides_no_other)
+{
+    kernel.dump_error = EOPNOTSUPP;
+    kernel.only_portless_fails = true;
+    look();
+    assert_int_equal(sample->queue_pairs.count, PAIRS);
+    assert_string_equal(sample->qp_problem, "");
+}
+
+TEST(a_dump_that_makes_no_progress_is_given_up)
+{
+    kernel.has_huge_set = true;
+    assert_false(look()->counter_set.known);
+    assert_int_equal(sample->queue_pairs.count, PAIRS);
+}
+
+TEST(a_passive_queue_pair_is_not_bound_to_a_set_that_would_count_nothing)
+{
+    struct queue_pair pair = *look();
+    struct error error;
+    pair.state = QP_RTR;
+    assert_false(counter_set_bind(&(binding_list){0}, &pair, &error));
+    assert_contains(error.text, "state RTS");
+    assert_int_equal(kernel.changes, 0);
 }
 
 TEST(a_refusal_has_its_reason_and_leaves_nothing_to_undo)
@@ -289,6 +330,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_A_KERNEL(bound_sets_are_read_and_nothing_is_changed),
         ON_A_KERNEL(what_came_before_an_error_is_kept),
+        ON_A_KERNEL(a_queue_pair_for_rss_hides_no_other),
+        ON_A_KERNEL(a_dump_that_makes_no_progress_is_given_up),
+        ON_A_KERNEL(a_passive_queue_pair_is_not_bound_to_a_set_that_would_count_nothing),
         ON_A_KERNEL(a_refusal_has_its_reason_and_leaves_nothing_to_undo),
         ON_A_KERNEL(a_session_unbinds_what_it_bound_and_no_more),
         ON_A_KERNEL(readonly_forbids_binding),
