@@ -73,8 +73,10 @@ static void enter_ports(struct model *model, const struct sample *sample)
         if (port + 2 * PORTS_AHEAD < ports && links[port + 2 * PORTS_AHEAD])
             __builtin_prefetch(&readings[links[port + 2 * PORTS_AHEAD] - 1]);
         if (port + PORTS_AHEAD < ports && links[port + PORTS_AHEAD]) {
-            prefetch(reading_values(sample, &readings[links[port + PORTS_AHEAD] - 1]),
-                     MOST_FIELDS * sizeof(uint64_t));
+            const uint64_t *values =
+                reading_values(sample, &readings[links[port + PORTS_AHEAD] - 1]);
+            if (values)
+                prefetch(values, MOST_FIELDS * sizeof(uint64_t));
             ledger_prefetch(&model->ledgers[port + PORTS_AHEAD]);
         }
         for (uint32_t i = links[port]; i; i = links[ports + i - 1])

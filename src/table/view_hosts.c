@@ -42,7 +42,7 @@ static void cell_usage(struct cell *cell, const struct usage *usage, enum port_f
 /* By the worst finding, then by errors, wait and traffic. */
 static double badness_of(const struct usage *usage, const struct finding *finding)
 {
-    const double rank = 10.0 * finding_health(finding);
+    const double rank = 10 * (double)finding_health(finding);
     if (usage->errors.value)
         return rank + 4 + graded((double)usage->errors.value);
     if (usage->wait_share >= 0.01)

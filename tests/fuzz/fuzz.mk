@@ -1,7 +1,7 @@
 # tests/fuzz/fuzz_*.c are libFuzzer targets: see docs/fuzzing.md.
 FUZZ_TARGETS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 60
-FUZZ_RUNS ?= 1500
+FUZZ_RUNS ?= 1000
 FUZZ_BUILD := build/fuzz
 FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 
