@@ -1,5 +1,7 @@
 """Runs the live view under a shell in a tmux server of its own, and reads the screen."""
+import os
 import shlex
+import signal
 import subprocess
 import tempfile
 import time
@@ -23,8 +25,20 @@ class Screen:
         return self
 
     def __exit__(self, *_):
-        self.tmux("kill-server", status=None)
-        self._folder.cleanup()
+        try:
+            # The SIGCONT of a hangup can wedge LeakSanitizer for ever, so ibtop ends first.
+            if self._is_running():
+                os.kill(self.pid, signal.SIGTERM)
+                self.wait_until(lambda _: not self._is_running())
+        finally:
+            self.tmux("kill-server", status=None)
+            self._folder.cleanup()
+
+    def _is_running(self):
+        try:
+            return self.folder.samefile(f"/proc/{self.pid}/cwd")
+        except (OSError, ValueError):
+            return False
 
     def tmux(self, *words, status=0):
         return run("tmux", "-u", "-S", self.folder / "socket", *words, status=status).stdout
