@@ -46,12 +46,25 @@ static size_t list_loads(const struct inquiry *inquiry, const struct host *host,
     return count;
 }
 
+/* An adapter's wait counter is soon full. Then congestion on its leaf has the benefit of the doubt.
+ */
+static bool may_wait_unseen(const struct inquiry *inquiry, uint32_t port)
+{
+    const uint32_t leaf = far_node(inquiry->topology, port);
+    if (leaf == NO_INDEX || !isnan(inquiry->model->stats[port].wait_rate))
+        return false;
+    FOR_EACH_PORT (exit, inquiry->topology, leaf)
+        if (inquiry->ports[exit].root != NO_INDEX)
+            return true;
+    return false;
+}
+
 /* A rail that is held up, or has a fault, is light for a reason that is already known. */
 static bool is_explained(const struct inquiry *inquiry, uint32_t port)
 {
     const uint32_t peer = far_end(inquiry->topology, port);
     return inquiry->ports[port].blamed || inquiry->ports[port].root != NO_INDEX ||
-           inquiry->memory.items[port].settling ||
+           inquiry->memory.items[port].settling || may_wait_unseen(inquiry, port) ||
            (peer != NO_INDEX && inquiry->ports[peer].root != NO_INDEX);
 }
 

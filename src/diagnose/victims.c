@@ -1,4 +1,6 @@
 /* Who suffers from a finding. */
+#include <math.h>
+
 #include "inquiry.h"
 
 struct search {
@@ -52,7 +54,19 @@ static uint32_t lower_end(const struct inquiry *inquiry, const struct finding *f
     return inquiry->nodes[far].level < inquiry->nodes[near].level ? far : near;
 }
 
-/* Returns whether the tree reaches any host, and so says exactly who waits. */
+/* An adapter whose wait counter is full is in no tree, yet may wait on any port of its leaf. */
+static void touch_unmeasured(struct search *search, uint32_t leaf)
+{
+    const struct inquiry *inquiry = search->inquiry;
+    FOR_EACH_PORT (port, inquiry->topology, leaf) {
+        const uint32_t peer = far_end(inquiry->topology, port);
+        if (peer != NO_INDEX && port_is_up(port_at(inquiry->topology, peer)) &&
+            isnan(inquiry->model->stats[peer].wait_rate))
+            touch_host(search, port_at(inquiry->topology, peer)->node);
+    }
+}
+
+/* Returns whether the tree reaches any host. */
 static bool touch_tree(struct search *search, const struct diagnosis *diagnosis,
                        const struct finding *finding)
 {
@@ -63,6 +77,8 @@ static bool touch_tree(struct search *search, const struct diagnosis *diagnosis,
         const uint32_t node = port_at(search->inquiry->topology, tree.items[i].port)->node;
         reaches_hosts |= cluster_host(&diagnosis->cluster, node) != NULL;
         touch_host(search, node);
+        if (search->inquiry->nodes[node].level == 1)
+            touch_unmeasured(search, node);
     }
     free(tree.items);
     return reaches_hosts;

@@ -161,6 +161,18 @@ TEST(a_rail_that_is_held_up_is_not_blamed)
     assert_findings_after(5, "warning slow-receiver leaf2/1");
 }
 
+TEST(a_full_wait_counter_neither_blames_a_rail_nor_hides_its_job)
+{
+    stage->jobs = job_list_create();
+    job_list_add(stage->jobs, "A", "ada", "gpu1");
+    job_list_add(stage->jobs, "B", "bob", "gpu2");
+    load_rails("gpu1", (const double[]){100, 100, 100, 100}, 4);
+    slow_down_gpu3();
+    stage_port(stage, "gpu1 mlx5_0")->held[XMIT_WAIT] = UINT32_MAX;
+    assert_findings_after(20, "warning slow-receiver leaf2/1");
+    assert_string_equal(jobs_of(worst()), "A");
+}
+
 static void rename_node(const char *port, const char *name)
 {
     text_format(stage->topology->nodes.items[wiring(port)->node].name, NAME_SIZE, "%s", name);
@@ -229,6 +241,7 @@ int main(void)
         STAGED(one_of_eight_rails_at_half_is_named),
         STAGED(uneven_jobs_idle_hosts_and_unused_rails_are_no_imbalance),
         STAGED(a_rail_that_is_held_up_is_not_blamed),
+        STAGED(a_full_wait_counter_neither_blames_a_rail_nor_hides_its_job),
         STAGED(nameless_adapters_are_not_merged_into_a_host),
         STAGED(jobs_sum_their_hosts_and_mark_shared_ones),
         STAGED(an_uplink_touches_the_jobs_beneath_it),
