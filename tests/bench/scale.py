@@ -31,8 +31,6 @@ def largest_subnet() -> None:
     print(f"The demo with {LARGEST} adapters: {large.ports} linked ports")
     at_most("ibtop's own processor time for a sweep", large.seconds, 0.5, "s")
     at_most("Peak memory, with the simulation's", large.mib, 1024, "MiB")
-    latency = key_latency_ms(IBTOP, "--demo", "--demo-adapters", str(LARGEST))
-    at_most("A key to the finished screen, 99th percentile", latency, 50, "ms")
     to_tenfold = 10 * small.ports / large.ports
     at_most("Time for ten times the ports", large.seconds / small.seconds * to_tenfold, 12)
     at_most("Memory for ten times the ports", large.mib / small.mib * to_tenfold, 12)
@@ -66,8 +64,14 @@ def at_rest() -> None:
         note("Sent to a 160x50 terminal in a second", screen.watch(10) / 10 / 1024, "KiB")
 
 
+def keys_on_the_largest_subnet() -> None:
+    latency = key_latency_ms(IBTOP, "--demo", "--demo-adapters", str(LARGEST))
+    at_most(f"A key to the screen at {LARGEST} adapters, 99th percentile", latency, 50, "ms")
+
+
 if __name__ == "__main__":
     largest_subnet()
     requests_with_wide_errors()
     long_run()
     at_rest()
+    keys_on_the_largest_subnet()
