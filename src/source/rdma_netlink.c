@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <infiniband/verbs.h>
+#include <limits.h>
 #include <string.h>
 
 #include "ibtop/base/text.h"
@@ -65,7 +66,7 @@ static int on_end(const struct nlmsghdr *message, void *context)
     int code = 0;
     if (mnl_nlmsg_get_payload_len(message) >= sizeof code)
         memcpy(&code, mnl_nlmsg_get_payload(message), sizeof code);
-    errno = -code;
+    errno = code == INT_MIN ? EBADMSG : -code;
     return code < 0 ? MNL_CB_ERROR : MNL_CB_STOP;
 }
 
