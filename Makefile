@@ -13,9 +13,9 @@ $(foreach switch,TRACEFS MICROHTTPD,\
 	$(if $(filter yes no,$($(switch))),,$(error $(switch) must be yes or no)))
 ifeq ($(TRACEFS),yes)
 PACKAGES += libtracefs libtraceevent
-LEFT_OUT += src/source/without_tracefs.c
+LEFT_OUT += src/source/host/without_tracefs.c
 else
-LEFT_OUT += src/source/rdmavt_%.c
+LEFT_OUT += src/source/host/rdmavt_%.c
 endif
 ifeq ($(MICROHTTPD),yes)
 PACKAGES += libmicrohttpd

@@ -1,4 +1,4 @@
-#include "ibtop/export/consumer.h"
+#include "consumer.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -8,9 +8,9 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "consumer.h"
 #include "ibtop/base/lines.h"
 #include "ibtop/base/text.h"
-#include "ibtop/export/consumer.h"
 #include "ibtop/export/export.h"
 #include "ibtop/table/fabric_views.h"
 

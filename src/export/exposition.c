@@ -1,4 +1,4 @@
-#include "ibtop/export/exposition.h"
+#include "exposition.h"
 
 #include <inttypes.h>
 #include <math.h>

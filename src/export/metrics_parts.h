@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ibtop/export/exposition.h"
+#include "exposition.h"
 #include "ibtop/table/table.h"
 
 #define GIGABIT_BYTES (1e9 / 8)

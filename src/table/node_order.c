@@ -1,4 +1,4 @@
-#include "ibtop/table/node_order.h"
+#include "node_order.h"
 
 #include "ibtop/base/text.h"
 

@@ -1,6 +1,6 @@
 #include "ibtop/table/port_columns.h"
 
-#include "ibtop/table/node_order.h"
+#include "node_order.h"
 
 static uint32_t end_for(const struct topology *topology, uint32_t port, int field)
 {

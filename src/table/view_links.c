@@ -2,9 +2,9 @@
 
 #include "ibtop/table/diagnosis_views.h"
 #include "ibtop/table/fabric_views.h"
-#include "ibtop/table/node_order.h"
 #include "ibtop/table/port_columns.h"
 #include "ibtop/table/port_figures.h"
+#include "node_order.h"
 
 /* The other end, if it is read and has not been plugged into something else since. */
 static uint32_t far_end(const struct scene *scene, uint32_t port)

@@ -1,9 +1,9 @@
 #include <math.h>
 
 #include "ibtop/table/fabric_views.h"
-#include "ibtop/table/node_order.h"
 #include "ibtop/table/port_columns.h"
 #include "ibtop/table/port_figures.h"
+#include "node_order.h"
 
 struct node_ports {
     uint32_t items[UINT8_MAX];

@@ -3,7 +3,7 @@
 
 #include "ibtop/table/port_figures.h"
 #include "ibtop/ui/actions.h"
-#include "ibtop/ui/pages.h"
+#include "pages.h"
 
 static struct spot spot_here(struct ui *ui)
 {

@@ -5,7 +5,7 @@
 #include "ibtop/table/port_columns.h"
 #include "ibtop/ui/actions.h"
 #include "ibtop/ui/keys.h"
-#include "ibtop/ui/pages.h"
+#include "pages.h"
 
 enum scope { SCOPE_PORT, SCOPE_NODE, SCOPE_FABRIC, SCOPES };
 enum { CHOICE_INDENT = 14 };

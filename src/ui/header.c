@@ -5,8 +5,8 @@
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/ui/charts.h"
 #include "ibtop/ui/fit.h"
-#include "ibtop/ui/pages.h"
-#include "ibtop/ui/screen.h"
+#include "pages.h"
+#include "screen.h"
 
 enum { SEGMENT_GAP = 2, MOST_SEGMENTS = 12, ENDLESS = 10000, MOST_NOTICE_LINES = 3 };
 

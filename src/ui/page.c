@@ -1,4 +1,4 @@
-#include "ibtop/ui/pages.h"
+#include "pages.h"
 
 #include "ibtop/base/text.h"
 #include "ibtop/ui/ui.h"

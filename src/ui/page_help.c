@@ -1,7 +1,7 @@
 /* Help: the keys from the table of actions, the marks, and the columns of the page it is about. */
 #include "ibtop/base/text.h"
 #include "ibtop/ui/actions.h"
-#include "ibtop/ui/pages.h"
+#include "pages.h"
 
 enum { KEYS_WIDTH = 13, GROUP_WIDTH = 54, TERM_WIDTH = 13 };
 

@@ -5,8 +5,8 @@
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/table/fabric_views.h"
 #include "ibtop/table/port_figures.h"
-#include "ibtop/ui/pages.h"
 #include "ibtop/ui/ui.h"
+#include "pages.h"
 
 static bool name_node(const struct scene *scene, uint32_t node, char *text, size_t size)
 {

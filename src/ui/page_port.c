@@ -6,8 +6,8 @@
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/table/port_figures.h"
 #include "ibtop/ui/charts.h"
-#include "ibtop/ui/pages.h"
 #include "ibtop/ui/ui.h"
+#include "pages.h"
 
 enum { LABEL_WIDTH = 10, MOST_END_WIDTH = 56, RATE_WIDTH = 18, FINDING_LINES = 5, ENDS_LINES = 8 };
 

@@ -5,8 +5,8 @@
 #include "ibtop/base/text.h"
 #include "ibtop/model/host_model.h"
 #include "ibtop/ui/charts.h"
-#include "ibtop/ui/pages.h"
 #include "ibtop/ui/ui.h"
+#include "pages.h"
 
 enum { LABEL_WIDTH = 11, FIGURE_WIDTH = 9, BUCKET_WIDTH = 9 };
 

@@ -7,7 +7,7 @@
 #include "ibtop/table/port_columns.h"
 #include "ibtop/table/port_figures.h"
 #include "ibtop/ui/actions.h"
-#include "ibtop/ui/pages.h"
+#include "pages.h"
 
 enum { LABEL_WIDTH = 10, MOST_JOBS_NAMED = 6, MOST_INDENT = 12 };
 

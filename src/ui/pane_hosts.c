@@ -8,7 +8,7 @@
 #include "ibtop/table/port_figures.h"
 #include "ibtop/ui/actions.h"
 #include "ibtop/ui/charts.h"
-#include "ibtop/ui/pages.h"
+#include "pages.h"
 
 enum { BAR_WIDTH = 12, RAIL_WIDTH = 8 };
 

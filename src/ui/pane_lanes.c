@@ -3,7 +3,7 @@
 
 #include "ibtop/table/port_columns.h"
 #include "ibtop/table/port_figures.h"
-#include "ibtop/ui/pages.h"
+#include "pages.h"
 
 enum { DATA_LANES = 15, LANE_WIDTH = 2 };
 

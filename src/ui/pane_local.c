@@ -4,8 +4,8 @@
 #include "ibtop/base/text.h"
 #include "ibtop/table/host_views.h"
 #include "ibtop/ui/charts.h"
-#include "ibtop/ui/pages.h"
 #include "ibtop/ui/ui.h"
+#include "pages.h"
 
 enum { NAME_WIDTH = 34 };
 

@@ -3,7 +3,7 @@
 #include "ibtop/model/host_model.h"
 #include "ibtop/table/host_views.h"
 #include "ibtop/ui/actions.h"
-#include "ibtop/ui/pages.h"
+#include "pages.h"
 
 static const struct page_kind by_process_pane, by_peer_pane;
 

@@ -1,6 +1,6 @@
 /* The tabs. A view becomes a pane with one line here. */
 #include "ibtop/table/fabric_views.h"
-#include "ibtop/ui/pages.h"
+#include "pages.h"
 
 /* The line that a narrow screen cuts, in full. */
 static void put_whole_text(struct pen *pen, const struct view *view, const char *name,

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "ibtop/base/text.h"
-#include "ibtop/ui/pages.h"
+#include "pages.h"
 
 enum { NAME_WIDTH = 32, FIGURE_WIDTH = 7, END_WIDTH = 3 * FIGURE_WIDTH + 2, LEAST_MEANING = 40 };
 enum { LANE_LABEL_WIDTH = 5, LANE_FIGURE_WIDTH = 9, LANE_END_WIDTH = 4 * LANE_FIGURE_WIDTH };

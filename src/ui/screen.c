@@ -1,9 +1,9 @@
 /* Lays the screen out: the header, the page, the status line, the key bar, and a dialog on top. */
-#include "ibtop/ui/screen.h"
+#include "screen.h"
 
 #include "ibtop/base/text.h"
 #include "ibtop/ui/actions.h"
-#include "ibtop/ui/pages.h"
+#include "pages.h"
 
 enum { FOOTER_LINES = 2, DIALOG_WIDTH = 80, FRAME_WIDTH = 4, FRAME_HEIGHT = 2 };
 

@@ -7,7 +7,7 @@
 #include "ibtop/base/text.h"
 #include "ibtop/ui/actions.h"
 #include "ibtop/ui/keys.h"
-#include "ibtop/ui/pages.h"
+#include "pages.h"
 
 #define MESSAGE_TIME (6 * SECOND)
 

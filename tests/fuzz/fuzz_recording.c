@@ -2,7 +2,7 @@
  * Recordings, played and searched. After a first byte of 'f' the input is a file. Otherwise it is
  * frames without compression or checksums, which get sound ones, so that the fuzzer can pass them.
  */
-#include "../../src/app/checkpoint.h"
+#include "../../src/app/travel/checkpoint.h"
 #include "../../src/record/frame.h"
 #include "harness.h"
 #include "ibtop/app/player.h"

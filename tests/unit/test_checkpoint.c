@@ -1,7 +1,7 @@
 /* A model and a diagnosis that start from a checkpoint go on as the ones that wrote it. */
 #include <string.h>
 
-#include "../../src/app/checkpoint.h"
+#include "../../src/app/travel/checkpoint.h"
 #include "ibtop/demo/demo.h"
 #include "ibtop/export/export.h"
 #include "ibtop/source/fabric.h"

@@ -1,5 +1,5 @@
 /* Takes the place of rdmavt_*.c in a build with TRACEFS=no. There is never a trace to work on. */
-#include "ibtop/source/kernel_trace.h"
+#include "kernel_trace.h"
 
 struct kernel_trace *kernel_trace_open(struct error *error)
 {

@@ -9,7 +9,7 @@
 /* As env has them. */
 enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
-/* run_program.c */
+/* program.c */
 struct program {
     pid_t pid;
     int status; /* as from waitpid */
@@ -25,7 +25,7 @@ bool program_await(struct program *program, nanoseconds patience);
 /* Returns its exit status, or dies of the signal that it died of. */
 int program_imitate_end(const struct program *program);
 
-/* run_profile.c */
+/* profile.c */
 struct profile_pair {
     uint32_t pid;
     char command[COMMAND_SIZE];
@@ -55,10 +55,10 @@ static inline double to_microseconds(nanoseconds span)
     return (double)span / (double)MICROSECOND;
 }
 
-/* run_report.c */
+/* report.c */
 void report_write(const struct profile *profile, FILE *out);
 
-/* run_trace.c */
+/* trace.c */
 struct trace {
     FILE *out;
     nanoseconds start;

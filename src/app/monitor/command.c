@@ -1,5 +1,5 @@
 /* `ibtop` without a command: the live view, or batch. */
-#include "ibtop/app/batch.h"
+#include "batch.h"
 #include "ibtop/app/demo_source.h"
 #include "ibtop/app/event_options.h"
 #include "ibtop/app/keeper.h"

@@ -1,9 +1,9 @@
 #include "ibtop/source/host.h"
 
-#include "ibtop/source/kernel_trace.h"
 #include "ibtop/source/local_ports.h"
 #include "ibtop/source/queue_pairs.h"
 #include "ibtop/source/tap_reader.h"
+#include "kernel_trace.h"
 
 struct host_reader {
     struct local_ports *ports;

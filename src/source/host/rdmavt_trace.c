@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "ibtop/base/text.h"
-#include "ibtop/source/kernel_trace.h"
+#include "kernel_trace.h"
 #include "rdmavt_events.h"
 
 #define INSTANCE_PREFIX "ibtop-"

@@ -1,13 +1,13 @@
-#include "ibtop/app/batch.h"
+#include "batch.h"
 
 #include <errno.h>
 #include <string.h>
 
-#include "ibtop/app/output.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/export/export.h"
 #include "ibtop/export/metrics.h"
+#include "output.h"
 
 static struct {
     bool batch, list_columns, reverse, nonzero;

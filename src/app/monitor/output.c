@@ -1,4 +1,4 @@
-#include "ibtop/app/output.h"
+#include "output.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -4,9 +4,9 @@
 
 #include "ibtop/app/configuration.h"
 #include "ibtop/app/site.h"
-#include "ibtop/app/verdict.h"
 #include "ibtop/base/text.h"
 #include "ibtop/source/local_ports.h"
+#include "verdict.h"
 
 #define WATCH (300 * MILLISECOND)
 

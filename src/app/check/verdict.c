@@ -1,4 +1,4 @@
-#include "ibtop/app/verdict.h"
+#include "verdict.h"
 
 #include <stdio.h>
 

@@ -6,8 +6,8 @@
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/app/site.h"
-#include "ibtop/app/verdict.h"
 #include "ibtop/base/text.h"
+#include "verdict.h"
 
 /* Beyond those that confirm congestion, so that a lull or a lost answer does not hide it. */
 enum { SPARE_INTERVALS = 2 };
