@@ -11,6 +11,7 @@
 #include "ibtop/app/signals.h"
 #include "ibtop/app/site.h"
 #include "ibtop/app/warm_start.h"
+#include "ibtop/base/breather.h"
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/source/counter_sets.h"
 #include "ibtop/source/host.h"
@@ -86,6 +87,7 @@ static bool start_collector(struct session *session, struct error *error)
         .interest = session->plan.interest,
         .delay = session->delay,
         .samples = session->plan.samples,
+        .hurries_first_rates = session->plan.interactive,
         .complete = complete_sample,
         .context = session,
     };
@@ -167,24 +169,36 @@ int session_descriptor(const struct session *session)
                            : collector_descriptor(session->collector);
 }
 
-static void attend(const struct session *session, bool scene_has_changed)
+static void attend(void *context)
 {
-    if (session->plan.attend)
-        session->plan.attend(session->plan.context, scene_has_changed);
+    const struct session *session = context;
+    session->plan.attend(session->plan.context, false);
+}
+
+static void attend_meanwhile(struct session *session, bool scene_is_fit)
+{
+    breather_set(scene_is_fit && session->plan.attend ? attend : NULL, session);
 }
 
 static bool absorb(struct session *session, struct sample *sample, struct error *error)
 {
-    keeper_prepare(session->keeper, sample);
-    attend(session, false);
-    model_apply(session->model, sample);
-    diagnosis_update(session->diagnosis, session->model);
     /* A scene from the past borrows from this model, and is not mended until travel_advance. */
-    if (session_scene(session) == &session->scene)
-        attend(session, true);
+    const bool present = session_scene(session) == &session->scene;
+    attend_meanwhile(session, true);
+    keeper_prepare(session->keeper, sample);
+    /* The diagnosis lags behind the model here, so it fits only if no port is new. */
+    attend_meanwhile(session, present && sample->topology->ports.count ==
+                                             session->model->topology->ports.count);
+    model_apply(session->model, sample);
+    breathe();
+    diagnosis_update(session->diagnosis, session->model);
+    if (present && session->plan.attend)
+        session->plan.attend(session->plan.context, true);
+    attend_meanwhile(session, present);
     event_sinks_publish(session->event_sinks, &session->scene);
     const bool kept =
         keeper_store(session->keeper, sample, session->model, session->diagnosis, error);
+    attend_meanwhile(session, false);
     sample_free(sample);
     return kept;
 }

@@ -2,6 +2,7 @@
 
 #include "book.h"
 #include "host_parts.h"
+#include "ibtop/base/breather.h"
 
 enum { MOST_EVENTS = 1 << 22, LONGEST_EVENT_TEXT = 4096 };
 
@@ -115,6 +116,7 @@ static void archive_ledgers(struct model *model, struct archive *archive)
     struct books books = {open_passage(archive, "books.shapes"),
                           open_passage(archive, "books.counts"), model->samples};
     for (size_t port = 0; port < model->topology->ports.count && !archive->unsound; port++) {
+        breathe_at(port);
         struct book **of_port = model->ledgers[port].books;
         uint32_t held = 0;
         for (enum attribute attribute = 0; attribute < ATTRIBUTE_COUNT; attribute++)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "ibtop/base/breather.h"
 #include "ibtop/base/text.h"
 #include "ledger.h"
 
@@ -147,6 +148,7 @@ void happenings_log(struct model *model, const struct topology *before)
     for (uint32_t node = 0; !*model->fabric_problem && node < model->topology->nodes.count; node++)
         log_presence(model, node, node >= before->nodes.count && before->nodes.count);
     for (uint32_t port = 0; before->ports.count && port < model->topology->ports.count; port++) {
+        breathe_at(port);
         if (!model_shows(model, port))
             continue;
         if (speaks_for_cable(model, port))

@@ -7,6 +7,9 @@
 /* A point is 0, unknown, or a logarithm in steps of 0.07%, from 2^-20 up. */
 enum { UNKNOWN_POINT = UINT16_MAX, STEPS_PER_DOUBLING = 1024, LEAST_POWER = -20 };
 
+/* Past 100,000 ports, the history is shorter rather than larger. */
+enum { MOST_BYTES = 96 << 20 };
+
 static uint16_t encode(double value)
 {
     if (isnan(value))
@@ -29,6 +32,14 @@ void history_begin(struct history *history, size_t subjects)
     struct history_frame *frame = &history->frames[history->intervals++ % HISTORY_LENGTH];
     frame->points = reallocate(frame->points, frame->count, subjects, sizeof *frame->points);
     frame->count = subjects;
+
+    const size_t affordable = MOST_BYTES / (LARGER(subjects, 1) * sizeof *frame->points);
+    if (affordable < HISTORY_LENGTH && affordable < history->intervals) {
+        struct history_frame *oldest =
+            &history->frames[(history->intervals - 1 - LARGER(affordable, 1)) % HISTORY_LENGTH];
+        free(oldest->points);
+        *oldest = (struct history_frame){0};
+    }
 }
 
 void history_store(struct history *history, size_t subject, const double values[SERIES_COUNT])

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "happenings.h"
+#include "ibtop/base/breather.h"
 #include "ledger.h"
 #include "stats.h"
 
@@ -69,7 +70,9 @@ static void enter_ports(struct model *model, const struct sample *sample)
     const size_t ports = sample->topology->ports.count;
     const struct reading *readings = sample->readings.items;
     uint32_t *links = chain_readings(sample);
+    model->ports_pending = (uint32_t)ports;
     for (uint32_t port = 0; port < ports; port++) {
+        breathe_at(port);
         if (port + 2 * PORTS_AHEAD < ports && links[port + 2 * PORTS_AHEAD])
             __builtin_prefetch(&readings[links[port + 2 * PORTS_AHEAD] - 1]);
         if (port + PORTS_AHEAD < ports && links[port + PORTS_AHEAD]) {
@@ -79,6 +82,7 @@ static void enter_ports(struct model *model, const struct sample *sample)
                 prefetch(values, MOST_FIELDS * sizeof(uint64_t));
             ledger_prefetch(&model->ledgers[port + PORTS_AHEAD]);
         }
+        model->ports_pending--;
         for (uint32_t i = links[port]; i; i = links[ports + i - 1])
             ledger_enter(&model->ledgers[port], &readings[i - 1],
                          reading_values(sample, &readings[i - 1]), model->samples);
@@ -106,8 +110,8 @@ void model_apply(struct model *model, const struct sample *sample)
     model->sweep_time = sample->sweep_time;
     model->mads = sample->mads;
     memcpy(model->fabric_problem, sample->fabric_problem, sizeof model->fabric_problem);
-    job_list_assign(&model->jobs, sample->jobs);
     enter_fabric(model, sample);
+    job_list_assign(&model->jobs, sample->jobs);
     if (sample->host)
         host_model_apply(model->host, sample->host, model->topology);
     if (model->keeps_history && model->samples > 1)
@@ -143,13 +147,20 @@ void model_free(struct model *model)
     free(model);
 }
 
+/* While a sample is being entered, the ports that it has not reached are as the last one left them.
+ */
+static uint64_t latest_sample(const struct model *model, uint32_t port)
+{
+    return model->samples - (port >= model->topology->ports.count - model->ports_pending);
+}
+
 struct measure model_measure(const struct model *model, uint32_t port, enum counter counter)
 {
     return ledger_measure(&model->ledgers[port], counter, model->facts[port].unsupported,
-                          model->samples);
+                          latest_sample(model, port));
 }
 
 bool model_has_read(const struct model *model, uint32_t port, enum attribute attribute)
 {
-    return ledger_has_read(&model->ledgers[port], attribute, model->samples);
+    return ledger_has_read(&model->ledgers[port], attribute, latest_sample(model, port));
 }

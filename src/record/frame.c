@@ -1,5 +1,7 @@
 #include "frame.h"
 
+#include "ibtop/base/breather.h"
+
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -67,11 +69,13 @@ static bool read_header(const uint8_t bytes[HEADER_BYTES], struct frame_header *
 static void compress_part(ZSTD_CCtx *context, ZSTD_inBuffer *input, size_t end,
                           ZSTD_EndDirective directive, byte_list *out)
 {
-    input->size = end;
-    for (size_t pending = 1; pending;) {
+    for (size_t pending = 1; pending || input->pos < end;) {
+        breathe();
+        input->size = SMALLER(end, input->pos + ZSTD_CStreamInSize());
         VECTOR_RESERVE(out, ZSTD_CStreamOutSize());
         ZSTD_outBuffer output = {out->items, out->capacity, out->count};
-        pending = ZSTD_compressStream2(context, &output, input, directive);
+        pending = ZSTD_compressStream2(context, &output, input,
+                                       input->size == end ? directive : ZSTD_e_continue);
         out->count = output.pos;
         if (ZSTD_isError(pending)) {
             complain("cannot compress: %s", ZSTD_getErrorName(pending));

@@ -1,5 +1,6 @@
 #include "ibtop/record/quiet.h"
 
+#include "ibtop/base/breather.h"
 #include "ibtop/base/random.h"
 
 /*
@@ -65,6 +66,7 @@ void quiet_clocks_round(struct quiet_clocks *clocks, struct sample *sample)
     clocks->ports = LARGER(clocks->ports, ports);
 
     for (size_t i = 0; i < sample->readings.count; i++) {
+        breathe_at(i);
         struct reading *reading = &sample->readings.items[i];
         struct quiet_clock **of_attribute = &clocks->clocks[reading->attribute];
         if (!*of_attribute)

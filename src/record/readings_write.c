@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "ibtop/base/breather.h"
 #include "ibtop/base/text.h"
 #include "readings.h"
 
@@ -112,6 +113,7 @@ static void put_ports(struct output *output, struct forecast *forecast, const st
         first[sample->readings.items[i].port] = i + 1;
     }
     for (size_t port = 0; port < ports; port++) {
+        breathe_at(port);
         for (uint32_t link = first[port]; link; link = next[link - 1])
             put_reading(output, forecast, sample, &sample->readings.items[link - 1]);
         put_byte(&output->streams[STREAM_SHAPE], 0);

@@ -10,6 +10,7 @@
 #include "ibtop/base/text.h"
 
 #define RETRY_PERIOD (5 * SECOND)
+#define HURRIED_INTERVAL (300 * MILLISECOND)
 
 enum clear_stage { CLEAR_IDLE, CLEAR_ORDERED, CLEAR_ENDED };
 
@@ -190,6 +191,14 @@ static nanoseconds await_next_sweep(struct collector *collector, nanoseconds las
     return on_time ? due : now;
 }
 
+static nanoseconds head_start(struct collector *collector)
+{
+    pthread_mutex_lock(&collector->lock);
+    const nanoseconds saved = LARGER(collector->plan.delay - HURRIED_INTERVAL, 0);
+    pthread_mutex_unlock(&collector->lock);
+    return collector->plan.hurries_first_rates ? saved : 0;
+}
+
 static enum collected collect(struct collector *collector)
 {
     nanoseconds due = 0;
@@ -199,7 +208,7 @@ static enum collected collect(struct collector *collector)
         if (!collector->fabric && collector->plan.needs_fabric)
             return COLLECTED_FAILURE;
         if (count == 1 || (collector->fabric && !had_fabric))
-            due = now_of(collector);
+            due = now_of(collector) - head_start(collector);
         hand_over(collector, take_sample(collector));
         if (count == collector->plan.samples)
             break;

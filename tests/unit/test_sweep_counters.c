@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "ibtop/base/breather.h"
 #include "support/swept.h"
 
 SWEPT_TEST(a_billion_words_a_second_is_32_gbps_at_any_width)
@@ -207,6 +208,26 @@ SWEPT_TEST(names_are_whole_harmless_and_told_apart)
     assert_ptr_equal(node_at(topology, topology_resolve(topology, second->label, &error)), second);
 }
 
+static void look_meanwhile(void *context)
+{
+    struct swept *swept = context;
+    swept->interest.attributes = 0; /* tells the test that it was called */
+    for (uint32_t port = 0; port < swept->model->topology->ports.count; port++)
+        if (model_shows(swept->model, port))
+            assert_int_equal(model_measure(swept->model, port, XMIT_DATA).status, STATUS_OK);
+}
+
+SWEPT_TEST(no_port_looks_stale_while_a_sample_is_entered)
+{
+    swept_start(swept);
+    swept_advance(swept, 1);
+    swept->interest.attributes = BIT(ATTRIBUTE_OP_RCV);
+    breather_set(look_meanwhile, swept);
+    swept_advance(swept, 1);
+    breather_set(NULL, NULL);
+    assert_int_equal(swept->interest.attributes, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -221,6 +242,7 @@ int main(void)
         SWEPT_CASE(rising_errors_and_wait_bring_their_details),
         SWEPT_CASE(zeroing_the_display_touches_nothing),
         SWEPT_CASE(names_are_whole_harmless_and_told_apart),
+        SWEPT_CASE(no_port_looks_stale_while_a_sample_is_entered),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,7 +13,7 @@ struct session_plan {
     bool interactive;      /* keeps history, and may start from the last run's topology */
     bool prints_intervals; /* so --follow starts at the start of the recording, not its end */
     uint64_t samples;      /* the baseline included; 0 for no end */
-    /* Optional. Called between the long steps of a sample. It may only look at the session. */
+    /* Optional. Called often while a sample is absorbed. It may only look at the session. */
     void (*attend)(void *context, bool scene_has_changed);
     void *context;
 };

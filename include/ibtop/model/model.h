@@ -50,6 +50,7 @@ struct model {
     /* Subject 0: traffic as TX, and the numbers of ports with wait and with errors. */
     struct history fabric_history;
 
+    uint32_t ports_pending;      /* at the end, while model_apply breathes; else 0 */
     struct port_ledger *ledgers; /* behind model_measure */
     bool *node_gone;             /* for each node: silent, or without a link */
 };

@@ -14,7 +14,8 @@ struct collector_plan {
 
     struct interest interest;
     nanoseconds delay;
-    uint64_t samples; /* 0 for no end */
+    bool hurries_first_rates; /* the first interval is short */
+    uint64_t samples;         /* 0 for no end */
 
     /* Adds what does not come from the fabric. It runs on the collector's thread. */
     void (*complete)(void *context, struct sample *sample);

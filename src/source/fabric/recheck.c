@@ -34,7 +34,7 @@ bool recheck_first(struct fabric *fabric, const struct topology *cached, struct 
     for (size_t i = 0; i < fabric->agent_count; i++)
         fabric->agents[i].verified = !cached;
     fabric->recheck.ended_at = fabric_now(fabric);
-    fabric->recheck.from_guess = fabric->recheck.urgent =
+    fabric->recheck.from_guess = fabric->recheck.awaits_rates =
         cached && fabric->settings.cache_is_a_guess;
     fabric->progress->gently = true;
     return true;
@@ -99,7 +99,8 @@ static bool is_due(const struct fabric *fabric)
     const nanoseconds rest = LARGER(recheck->took * REST_FACTOR, LEAST_REST)
                              << SMALLER(recheck->fruitless, MOST_DOUBLINGS);
     const nanoseconds period = fabric->settings.recheck_period;
-    return recheck->urgent || (period && rested >= period) || (recheck->wanted && rested >= rest);
+    return recheck->urgent || (recheck->awaits_rates && fabric->sweeps >= 2) ||
+           (period && rested >= period) || (recheck->wanted && rested >= rest);
 }
 
 static void start(struct fabric *fabric)
@@ -107,7 +108,7 @@ static void start(struct fabric *fabric)
     struct recheck *recheck = &fabric->recheck;
     if (!recheck->wanted)
         recheck->fruitless = 0;
-    recheck->wanted = recheck->urgent = false;
+    recheck->wanted = recheck->urgent = recheck->awaits_rates = false;
     atomic_store(&recheck->finished, false);
     if (fabric->transport->skip_to)
         discover_in_background(fabric);

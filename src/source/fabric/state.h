@@ -50,6 +50,7 @@ struct recheck {
     unsigned fruitless; /* in a row */
     atomic_bool finished;
     bool running, wanted, urgent, from_guess;
+    bool awaits_rates; /* a guess is checked once the first rates are on screen */
 };
 
 struct fabric {
