@@ -4,7 +4,8 @@
 
 #include "ibtop/base/text.h"
 
-const struct archive_column *archive_find(const struct archive *archive, const char *name)
+/* NULL if it is absent. */
+static const struct archive_column *archive_find(const struct archive *archive, const char *name)
 {
     const uint32_t index = index_map_get(&archive->by_name, hash_text(name));
     return index == NO_INDEX ? NULL : &archive->columns.items[index];

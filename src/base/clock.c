@@ -23,8 +23,9 @@ nanoseconds clock_wall(void)
 
 void clock_sleep(nanoseconds span)
 {
+    const struct timespec length = to_timespec(span);
     if (span > 0)
-        nanosleep(&(struct timespec){.tv_sec = span / SECOND, .tv_nsec = span % SECOND}, NULL);
+        nanosleep(&length, NULL);
 }
 
 const char *format_utc(char text[UTC_TEXT_SIZE], nanoseconds wall)

@@ -92,12 +92,12 @@ static bool is_slow_by_design(const struct topology *topology, uint32_t port, st
 void report_below(struct inquiry *inquiry, uint32_t cable, struct link_rate proper,
                   const char *before, const char *after)
 {
-    char rates[2][RATE_SIZE];
+    char rates[2][RATE_TEXT_SIZE];
     const struct link_rate actual = port_at(inquiry->topology, cable)->rate;
     struct finding *finding = report_port(inquiry, FINDING_DEGRADED, cable, SEVERITY_WARNING);
     finding->weight = link_gbps(proper) - link_gbps(actual);
-    SAY(finding->brief, "%s, where %s%s%s", rate_text(rates[0], actual), before,
-        rate_text(rates[1], proper), after);
+    SAY(finding->brief, "%s, where %s%s%s", link_rate_text(rates[0], actual), before,
+        link_rate_text(rates[1], proper), after);
     SAY(finding->why, "runs at %s: %.0f Gb/s in place of %.0f", finding->brief, link_gbps(actual),
         link_gbps(proper));
     SAY(finding->advice, "%s",

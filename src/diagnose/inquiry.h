@@ -5,7 +5,7 @@
 #include "ibtop/diagnose/rules.h"
 
 /* A finding's id is its subject, most often a port, and its kind. */
-enum { KIND_BITS = 4, SPAN_SIZE = 24, RATE_SIZE = 16 };
+enum { KIND_BITS = 4, SPAN_SIZE = 24 };
 
 /* What is remembered of every port. */
 struct port_memory {
@@ -113,9 +113,8 @@ void ledger_index(struct inquiry *inquiry);
 #define SAY(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
 #define SAY_MORE(field, ...) text_append(field, sizeof(field), __VA_ARGS__)
 
-/* "45 s", "6 min", "3 h"; and "4x HDR". They return `text`. */
+/* "45 s", "6 min", "3 h". Returns `text`. */
 const char *span_text(char text[SPAN_SIZE], nanoseconds span);
-const char *rate_text(char text[RATE_SIZE], struct link_rate rate);
 
 /* survey.c */
 
@@ -128,11 +127,6 @@ uint32_t far_node(const struct topology *topology, uint32_t port);
 bool is_switch(const struct topology *topology, uint32_t node);
 /* The end that stands for the cable: a switch's before an adapter's, else the first. */
 uint32_t cable_of(const struct topology *topology, uint32_t port);
-
-#define FOR_EACH_PORT(port, topology, node)                                                  \
-    for (uint32_t port = node_at(topology, node)->first_port;                                \
-         (port) < node_at(topology, node)->first_port + node_at(topology, node)->port_count; \
-         (port)++)
 
 /* scars.c */
 

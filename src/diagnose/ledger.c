@@ -188,8 +188,3 @@ const char *span_text(char text[SPAN_SIZE], nanoseconds span)
         return text_format(text, SPAN_SIZE, "%" PRId64 " min", (seconds + 30) / 60);
     return text_format(text, SPAN_SIZE, "%" PRId64 " h", (seconds + 1800) / 3600);
 }
-
-const char *rate_text(char text[RATE_SIZE], struct link_rate rate)
-{
-    return text_format(text, RATE_SIZE, "%ux %s", rate.lanes, link_speed_name(rate.speed));
-}

@@ -1,6 +1,7 @@
 #include "ibtop/export/export.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "ibtop/base/text.h"
 #include "ibtop/export/numbers.h"
@@ -146,4 +147,17 @@ void export_rows(struct exporter *exporter, const struct scene *scene, const row
         put_csv_header(&sheet);
     for (size_t i = 0; i < rows->count && !ferror_unlocked(sheet.out); i++)
         (exporter->format == FORMAT_CSV ? put_csv_row : put_json_row)(&sheet, rows->items[i]);
+}
+
+bool export_format_named(const char *name, enum export_format *format)
+{
+    static const char *const names[] = {
+        [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json", [FORMAT_TEXT] = "text"};
+    for (enum export_format known = 0; known < COUNT_OF(names); known++) {
+        if (strcasecmp(name, names[known]) == 0) {
+            *format = known;
+            return true;
+        }
+    }
+    return false;
 }

@@ -119,7 +119,7 @@ struct outbox_losses outbox_losses(struct outbox *outbox)
 
 void outbox_flush(struct outbox *outbox, nanoseconds deadline)
 {
-    const struct timespec until = {.tv_sec = deadline / SECOND, .tv_nsec = deadline % SECOND};
+    const struct timespec until = to_timespec(deadline);
     pthread_mutex_lock(&outbox->lock);
     while (outbox->delivering || !STAILQ_EMPTY(&outbox->queue))
         if (pthread_cond_clockwait(&outbox->changed, &outbox->lock, CLOCK_MONOTONIC, &until) != 0)

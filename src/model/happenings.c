@@ -77,7 +77,7 @@ static void log_link(struct model *model, enum event_kind kind, uint32_t port,
                      const struct port *was)
 {
     const struct port *now = port_at(model->topology, port);
-    char peer[PORT_LABEL_SIZE];
+    char peer[PORT_LABEL_SIZE], rate[RATE_TEXT_SIZE];
     char text[TEXT_SIZE];
     port_label(peer, model->topology, kind == EVENT_LINK_DOWN ? was->peer : now->peer);
     if (kind == EVENT_LINK_DOWN)
@@ -85,11 +85,10 @@ static void log_link(struct model *model, enum event_kind kind, uint32_t port,
     else if (kind == EVENT_LINK_UP)
         text_format(text, sizeof text, "the link to %s came up at", peer);
     else
-        text_format(text, sizeof text, "the link to %s changed from %ux %s to", peer,
-                    was->rate.lanes, link_speed_name(was->rate.speed));
+        text_format(text, sizeof text, "the link to %s changed from %s to", peer,
+                    link_rate_text(rate, was->rate));
     if (kind != EVENT_LINK_DOWN)
-        text_append(text, sizeof text, " %ux %s", now->rate.lanes,
-                    link_speed_name(now->rate.speed));
+        text_append(text, sizeof text, " %s", link_rate_text(rate, now->rate));
     log_at_port(model, kind, port, text);
 }
 
@@ -117,11 +116,10 @@ static void log_cable(struct model *model, uint32_t port, const struct topology 
 
 static void log_presence(struct model *model, uint32_t index, bool is_new)
 {
-    const struct node *node = node_at(model->topology, index);
     bool shown = false;
     bool linked = false;
     bool answers = false;
-    for (uint32_t port = node->first_port; port < node->first_port + node->port_count; port++) {
+    FOR_EACH_PORT (port, model->topology, index) {
         shown |= model_shows(model, port);
         linked |= port_is_up(port_at(model->topology, port));
         answers |= model_has_read(model, port, ATTRIBUTE_COUNTERS) ||

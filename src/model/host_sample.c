@@ -11,25 +11,16 @@ struct host_sample *host_sample_create(void)
     return sample;
 }
 
-/* The count of references is the one thing in a shared sample that changes. */
-static struct host_sample *shared(const struct host_sample *sample)
-{
-    union {
-        const struct host_sample *constant;
-        struct host_sample *changeable;
-    } pointer = {sample};
-    return pointer.changeable;
-}
-
 const struct host_sample *host_sample_hold(const struct host_sample *sample)
 {
-    atomic_fetch_add(&shared(sample)->references, 1);
+    struct host_sample *owned = without_const(sample);
+    atomic_fetch_add(&owned->references, 1);
     return sample;
 }
 
 void host_sample_release(const struct host_sample *sample)
 {
-    struct host_sample *own = shared(sample);
+    struct host_sample *own = without_const(sample);
     if (!own || atomic_fetch_sub(&own->references, 1) > 1)
         return;
     free(own->ports.items);

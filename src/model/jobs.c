@@ -22,31 +22,23 @@ void job_list_add(struct job_list *list, const char *id, const char *user, const
     VECTOR_PUSH(&list->jobs, job);
 }
 
-/* The count of references is the one thing that changes in a shared list. */
-static struct job_list *unshared(const struct job_list *list)
-{
-    union {
-        const struct job_list *shared;
-        struct job_list *own;
-    } view = {.shared = list};
-    return view.own;
-}
-
 const struct job_list *job_list_hold(const struct job_list *list)
 {
-    if (list)
-        atomic_fetch_add(&unshared(list)->references, 1);
+    struct job_list *owned = without_const(list);
+    if (owned)
+        atomic_fetch_add(&owned->references, 1);
     return list;
 }
 
 void job_list_release(const struct job_list *list)
 {
-    if (!list || atomic_fetch_sub(&unshared(list)->references, 1) > 1)
+    struct job_list *owned = without_const(list);
+    if (!owned || atomic_fetch_sub(&owned->references, 1) > 1)
         return;
     for (size_t i = 0; i < list->jobs.count; i++)
         free(list->jobs.items[i].hosts);
     free(list->jobs.items);
-    free(unshared(list));
+    free(owned);
 }
 
 void job_list_assign(const struct job_list **slot, const struct job_list *list)

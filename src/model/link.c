@@ -3,6 +3,9 @@
 #include <math.h>
 #include <strings.h>
 
+#include "ibtop/base/memory.h"
+#include "ibtop/base/text.h"
+
 static const struct {
     const char *name;
     double lane_gbps; /* of data, after the line code */
@@ -46,7 +49,7 @@ uint8_t link_lanes(unsigned width_mask)
     static const struct {
         uint8_t bit, lanes;
     } widest_first[] = {{8, 12}, {4, 8}, {2, 4}, {16, 2}, {1, 1}};
-    for (size_t i = 0; i < sizeof widest_first / sizeof *widest_first; i++)
+    for (size_t i = 0; i < COUNT_OF(widest_first); i++)
         if (width_mask & widest_first[i].bit)
             return widest_first[i].lanes;
     return 0;
@@ -55,4 +58,9 @@ uint8_t link_lanes(unsigned width_mask)
 double link_gbps(struct link_rate rate)
 {
     return rate.lanes ? rate.lanes * speeds[rate.speed].lane_gbps : NAN;
+}
+
+const char *link_rate_text(char text[RATE_TEXT_SIZE], struct link_rate rate)
+{
+    return text_format(text, RATE_TEXT_SIZE, "%ux %s", rate.lanes, link_speed_name(rate.speed));
 }

@@ -138,6 +138,14 @@ const char *named_counter_meaning(const char *counter_name)
     return known->meaning ? known->meaning : counters[known->same_as].meaning;
 }
 
+const char *sysfs_name_of(enum counter counter)
+{
+    for (size_t i = 0; i < COUNT_OF(known_counters); i++)
+        if (!known_counters[i].meaning && known_counters[i].same_as == counter)
+            return known_counters[i].name;
+    return NULL;
+}
+
 /* sysfs does not tell a counter's width, so one that rests on its narrow limit is taken as full. */
 static uint64_t limit_of(const struct named_counter *counter)
 {

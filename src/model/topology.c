@@ -24,25 +24,16 @@ struct topology *topology_copy(const struct topology *topology)
     return copy;
 }
 
-/* The count is the one part of a shared topology that changes. */
-static struct topology *counted(const struct topology *topology)
-{
-    return (union {
-               const struct topology *shared;
-               struct topology *owned;
-           }){topology}
-        .owned;
-}
-
 const struct topology *topology_hold(const struct topology *topology)
 {
-    atomic_fetch_add(&counted(topology)->references, 1);
+    struct topology *owned = without_const(topology);
+    atomic_fetch_add(&owned->references, 1);
     return topology;
 }
 
 void topology_release(const struct topology *topology)
 {
-    struct topology *owned = counted(topology);
+    struct topology *owned = without_const(topology);
     if (!owned || atomic_fetch_sub(&owned->references, 1) > 1)
         return;
     free(owned->nodes.items);

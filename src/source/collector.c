@@ -165,9 +165,8 @@ static void sleep_until(struct collector *collector, nanoseconds moment)
         transport->skip_to(transport->context, moment);
         return;
     }
-    const nanoseconds until = clock_monotonic() + moment - now_of(collector);
-    pthread_cond_clockwait(&collector->changed, &collector->lock, CLOCK_MONOTONIC,
-                           &(struct timespec){until / SECOND, until % SECOND});
+    const struct timespec until = to_timespec(clock_monotonic() + moment - now_of(collector));
+    pthread_cond_clockwait(&collector->changed, &collector->lock, CLOCK_MONOTONIC, &until);
 }
 
 /* Returns when the next sweep was due, so that the pace does not drift. */

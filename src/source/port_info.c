@@ -55,7 +55,7 @@ void port_info_decode(struct port *port, uint8_t *info, struct port_masks masks)
         return;
     const uint32_t mtu = mad_get_field(info, 0, IB_PORT_NEIGHBOR_MTU_F);
     const uint32_t lanes = mad_get_field(info, 0, IB_PORT_OPER_VLS_F);
-    port->mtu = mtu >= 1 && mtu <= 5 ? (uint16_t)(128U << mtu) : 0;
+    port->mtu = (uint16_t)(mtu >= 1 && mtu <= 5 ? 128U << mtu : 0);
     port->vl_count = lanes < COUNT_OF(lane_counts) ? lane_counts[lanes] : 0;
     port->rate.lanes = link_lanes(mad_get_field(info, 0, IB_PORT_LINK_WIDTH_ACTIVE_F));
     port->enabled.lanes = link_lanes(mad_get_field(info, 0, IB_PORT_LINK_WIDTH_ENABLED_F));

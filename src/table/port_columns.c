@@ -30,6 +30,7 @@ static void cell_unless_zero(struct cell *cell, unsigned value)
 /* A link that is down has no width and no speed. */
 static void cell_link(struct cell *cell, const struct port *port, int field)
 {
+    char text[RATE_TEXT_SIZE];
     const struct link_rate rate = port_is_up(port) ? port->rate : (struct link_rate){0};
     if (field == PORT_STATE || (field == PORT_RATE && port->state != LINK_ACTIVE))
         cell_text(cell, link_state_name(port->state));
@@ -40,7 +41,7 @@ static void cell_link(struct cell *cell, const struct port *port, int field)
     else if (rate.lanes && field == PORT_WIDTH)
         cell_format(cell, "%ux", rate.lanes);
     else if (rate.lanes)
-        cell_format(cell, "%ux %s", rate.lanes, link_speed_name(rate.speed));
+        cell_text(cell, link_rate_text(text, rate));
 }
 
 void cell_port(struct cell *cell, const struct scene *scene, uint32_t port_index, int field)
@@ -115,9 +116,17 @@ void list_ports(const struct scene *scene, row_list *rows)
     const struct node_order *order = node_order(topology, BY_NAME);
     VECTOR_RESERVE(rows, topology->ports.count);
     for (size_t i = 0; i < topology->nodes.count; i++) {
-        const struct node *node = node_at(topology, order->nodes[i]);
-        for (uint32_t port = node->first_port; port < node->first_port + node->port_count; port++)
+        FOR_EACH_PORT (port, topology, order->nodes[i])
             if (model_shows(scene->model, port))
                 rows->items[rows->count++] = (struct row){.subject = port};
     }
+}
+
+uint32_t shown_peer(const struct scene *scene, uint32_t port)
+{
+    const struct topology *topology = scene->model->topology;
+    const uint32_t peer = port_at(topology, port)->peer;
+    const bool shown = peer != NO_INDEX && port_at(topology, peer)->peer == port &&
+                       model_shows(scene->model, peer);
+    return shown ? peer : NO_INDEX;
 }

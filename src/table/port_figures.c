@@ -159,12 +159,18 @@ double port_badness(const struct scene *scene, uint32_t port)
            activity_grade(&scene->model->stats[port]);
 }
 
+bool port_is_waiting(const struct model *model, uint32_t port)
+{
+    const struct port_stats *stats = &model->stats[port];
+    return stats->wait_rate > 0 || (stats->status == STATUS_FULL &&
+                                    model_measure(model, port, XMIT_WAIT).status == STATUS_FULL);
+}
+
 bool port_is_nonzero(const struct scene *scene, uint32_t port)
 {
     const struct port_stats *stats = &scene->model->stats[port];
-    return is_positive(stats->errors) || is_positive(stats->errors_held) || stats->wait_rate > 0 ||
-           (stats->status == STATUS_FULL &&
-            model_measure(scene->model, port, XMIT_WAIT).status == STATUS_FULL);
+    return is_positive(stats->errors) || is_positive(stats->errors_held) ||
+           port_is_waiting(scene->model, port);
 }
 
 enum health port_row_health(const struct scene *scene, struct row row)

@@ -60,7 +60,8 @@ static const struct finding *worse(const struct finding *left, const struct find
     return !left || (right && right->severity > left->severity) ? right : left;
 }
 
-const struct finding *host_finding(const struct scene *scene, const struct host *host)
+/* The worst listed finding about one of the host's rails, or NULL. */
+static const struct finding *host_finding(const struct scene *scene, const struct host *host)
 {
     const struct finding *worst = NULL;
     for (size_t i = 0; i < host->rails.count; i++)

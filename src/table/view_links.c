@@ -6,16 +6,6 @@
 #include "ibtop/table/port_figures.h"
 #include "node_order.h"
 
-/* The other end, if it is read and has not been plugged into something else since. */
-static uint32_t far_end(const struct scene *scene, uint32_t port)
-{
-    const struct topology *topology = scene->model->topology;
-    const uint32_t peer = port_at(topology, port)->peer;
-    const bool counts = peer != NO_INDEX && port_at(topology, peer)->peer == port &&
-                        model_shows(scene->model, peer);
-    return counts ? peer : NO_INDEX;
-}
-
 /* A switch comes before an adapter; otherwise names decide. */
 static bool is_named_first(const struct topology *topology, uint32_t port, uint32_t peer)
 {
@@ -32,7 +22,7 @@ static void list_links(const struct scene *scene, row_list *rows)
     size_t kept = rows->count;
     list_ports(scene, rows);
     for (size_t i = kept; i < rows->count; i++) {
-        const uint32_t port = rows->items[i].subject, peer = far_end(scene, port);
+        const uint32_t port = rows->items[i].subject, peer = shown_peer(scene, port);
         if (peer == NO_INDEX || is_named_first(scene->model->topology, port, peer))
             rows->items[kept++] = rows->items[i];
     }
@@ -41,7 +31,7 @@ static void list_links(const struct scene *scene, row_list *rows)
 
 static void fill_far(const struct scene *scene, struct row row, int figure, struct cell *cell)
 {
-    const uint32_t peer = far_end(scene, row.subject);
+    const uint32_t peer = shown_peer(scene, row.subject);
     if (peer != NO_INDEX)
         cell_figure(cell, scene, peer, (enum port_figure)figure);
 }
@@ -56,13 +46,13 @@ static void fill_traffic(const struct scene *scene, struct row row, int figure, 
 
 static void fill_sum(const struct scene *scene, struct row row, int figure, struct cell *cell)
 {
-    const uint32_t ends[] = {row.subject, far_end(scene, row.subject)};
+    const uint32_t ends[] = {row.subject, shown_peer(scene, row.subject)};
     cell_figure_sum(cell, scene, ends, COUNT_OF(ends), (enum port_figure)figure);
 }
 
 static const struct port_stats *far_stats(const struct scene *scene, uint32_t port)
 {
-    const uint32_t peer = far_end(scene, port);
+    const uint32_t peer = shown_peer(scene, port);
     return &scene->model->stats[peer == NO_INDEX ? port : peer];
 }
 
@@ -88,7 +78,7 @@ static void fill_greater(const struct scene *scene, struct row row, int figure, 
         cell->status = near->status;
     else if (figure != FIGURE_TX_SHARE) /* the end whose counter is full may be the worse */
         cell->at_least = wait_is_full(scene->model, row.subject) ||
-                         wait_is_full(scene->model, far_end(scene, row.subject));
+                         wait_is_full(scene->model, shown_peer(scene, row.subject));
 }
 
 static void fill_status(const struct scene *scene, struct row row, int unused, struct cell *cell)
@@ -100,13 +90,13 @@ static void fill_status(const struct scene *scene, struct row row, int unused, s
 
 static double link_badness(const struct scene *scene, struct row row)
 {
-    const uint32_t peer = far_end(scene, row.subject);
+    const uint32_t peer = shown_peer(scene, row.subject);
     return fmax(port_badness(scene, row.subject), peer == NO_INDEX ? 0 : port_badness(scene, peer));
 }
 
 static enum health link_health(const struct scene *scene, struct row row)
 {
-    const uint32_t peer = far_end(scene, row.subject);
+    const uint32_t peer = shown_peer(scene, row.subject);
     const enum health near = port_health(scene, row.subject);
     const enum health far = peer == NO_INDEX ? HEALTH_FINE : port_health(scene, peer);
     return LARGER(near, far);
@@ -114,7 +104,7 @@ static enum health link_health(const struct scene *scene, struct row row)
 
 static bool link_is_nonzero(const struct scene *scene, struct row row)
 {
-    const uint32_t peer = far_end(scene, row.subject);
+    const uint32_t peer = shown_peer(scene, row.subject);
     return port_is_nonzero(scene, row.subject) ||
            (peer != NO_INDEX && port_is_nonzero(scene, peer));
 }

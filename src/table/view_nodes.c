@@ -14,9 +14,8 @@ struct node_ports {
 static void find_ports(const struct scene *scene, struct row row, struct node_ports *ports)
 {
     const struct topology *topology = scene->model->topology;
-    const struct node *node = node_at(topology, row.subject);
     ports->count = ports->up = 0;
-    for (uint32_t port = node->first_port; port < node->first_port + node->port_count; port++) {
+    FOR_EACH_PORT (port, topology, row.subject) {
         if (!model_shows(scene->model, port))
             continue;
         ports->items[ports->count++] = port;

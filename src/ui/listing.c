@@ -3,7 +3,8 @@
 static void select_at(struct listing *listing, size_t position)
 {
     listing->cursor = position;
-    listing_choose(listing, listing->rows.items[position]);
+    listing->chosen = listing->rows.items[position];
+    listing->follows = true;
 }
 
 /* The row keeps its line on screen. While it is absent, the cursor stays where it was. */
@@ -50,12 +51,6 @@ void listing_move(struct listing *listing, long rows)
     const long last = (long)listing->rows.count - 1, wanted = (long)listing->cursor + rows;
     if (last >= 0)
         select_at(listing, (size_t)LARGER(SMALLER(wanted, last), 0));
-}
-
-void listing_choose(struct listing *listing, struct row row)
-{
-    listing->chosen = row;
-    listing->follows = true;
 }
 
 bool listing_search(struct listing *listing, const struct scene *scene, const char *text,

@@ -15,7 +15,7 @@ void page_free(struct page *page)
     free(page->listing.rows.items);
 }
 
-bool page_exists(const struct page *page, const struct scene *scene)
+static bool page_exists(const struct page *page, const struct scene *scene)
 {
     char name[PAGE_NAME_SIZE];
     return !page->kind->name || page->kind->name(scene, page->subject, name, sizeof name);

@@ -18,8 +18,7 @@ static bool name_node(const struct scene *scene, uint32_t node, char *text, size
 static void list_node_ports(const struct ui *ui, uint32_t index, row_list *rows)
 {
     const struct model *model = ui->scene->model;
-    const struct node *node = node_at(model->topology, index);
-    for (uint32_t port = node->first_port; port < node->first_port + node->port_count; port++)
+    FOR_EACH_PORT (port, model->topology, index)
         if (model_shows(model, port))
             VECTOR_PUSH(rows, (struct row){port, 0});
 }

@@ -4,6 +4,7 @@
 
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/diagnosis.h"
+#include "ibtop/table/port_columns.h"
 #include "ibtop/table/port_figures.h"
 #include "ibtop/ui/charts.h"
 #include "ibtop/ui/ui.h"
@@ -12,15 +13,6 @@
 enum { LABEL_WIDTH = 10, MOST_END_WIDTH = 56, RATE_WIDTH = 18, FINDING_LINES = 5, ENDS_LINES = 8 };
 
 typedef void end_painter(struct pen *pen, const struct scene *scene, uint32_t port);
-
-uint32_t shown_peer(const struct scene *scene, uint32_t port)
-{
-    const struct topology *topology = scene->model->topology;
-    const uint32_t peer = port_at(topology, port)->peer;
-    const bool shown = peer != NO_INDEX && port_at(topology, peer)->peer == port &&
-                       model_shows(scene->model, peer);
-    return shown ? peer : NO_INDEX;
-}
 
 static bool name_port(const struct scene *scene, uint32_t port, char *text, size_t size)
 {
@@ -49,13 +41,14 @@ static void put_identity(struct pen *pen, const struct scene *scene, uint32_t po
 
 static void put_link(struct pen *pen, const struct scene *scene, uint32_t index)
 {
+    char rate[RATE_TEXT_SIZE];
     const struct port *port = port_at(scene->model->topology, index);
     if (port->state != LINK_ACTIVE)
         put_format(pen, ROLE_CRITICAL, "%s%s", link_state_name(port->state),
                    port_is_up(port) || !port->rate.lanes ? "  " : ", was ");
     if (port->rate.lanes)
-        put_format(pen, ROLE_TEXT, "%ux %s, %s", port->rate.lanes,
-                   link_speed_name(port->rate.speed), figure_bit_rate(link_gbps(port->rate)).text);
+        put_format(pen, ROLE_TEXT, "%s, %s", link_rate_text(rate, port->rate),
+                   figure_bit_rate(link_gbps(port->rate)).text);
     if (port->mtu && port_is_up(port))
         put_format(pen, ROLE_TEXT, ", MTU %u", port->mtu);
 }

@@ -38,8 +38,6 @@ lane_chooser lanes_in_use;
 /* Wait, packets and data for each lane at both ends. */
 void put_lanes(struct pen *pen, const struct scene *scene, uint32_t port, lane_chooser *choose);
 void put_counters(struct pen *pen, const struct scene *scene, uint32_t port);
-/* The other end, if it is read and still plugged into this port; else NO_INDEX. */
-uint32_t shown_peer(const struct scene *scene, uint32_t port);
 
 /* The parts of a table of counters: held, new and in the last interval, then the meaning. */
 void put_counter_headings(struct pen *pen, int start);

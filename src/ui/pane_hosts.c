@@ -228,16 +228,10 @@ static struct place open_job(const struct scene *scene, struct row row)
     return (struct place){&job_page, row.subject};
 }
 
-static const char *why_no_jobs(const struct scene *scene)
-{
-    return scene->model->jobs ? scene->model->jobs->problem
-                              : "Jobs are not known. They come from squeue, or from --jobs FILE.";
-}
-
 const struct page_kind jobs_pane = {
     "Jobs",
     &jobs_view,
     .open = open_job,
-    .why_empty = why_no_jobs,
+
     .if_empty = "No job is running.",
 };

@@ -7,19 +7,12 @@
 
 enum { DATA_LANES = 15, LANE_WIDTH = 2 };
 
-static bool is_waiting(const struct model *model, uint32_t port)
-{
-    const struct port_stats *stats = &model->stats[port];
-    return stats->wait_rate > 0 || (stats->status == STATUS_FULL &&
-                                    model_measure(model, port, XMIT_WAIT).status == STATUS_FULL);
-}
-
 static void list_waiting(const struct scene *scene, row_list *rows)
 {
     size_t kept = rows->count;
     list_ports(scene, rows);
     for (size_t i = kept; i < rows->count; i++)
-        if (is_waiting(scene->model, rows->items[i].subject))
+        if (port_is_waiting(scene->model, rows->items[i].subject))
             rows->items[kept++] = rows->items[i];
     rows->count = kept;
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "ibtop/base/text.h"
+#include "ibtop/table/port_columns.h"
 #include "pages.h"
 
 enum { NAME_WIDTH = 32, FIGURE_WIDTH = 7, END_WIDTH = 3 * FIGURE_WIDTH + 2, LEAST_MEANING = 40 };

@@ -57,8 +57,6 @@ void archive_member(struct archive *archive, const char *name, struct member mem
 bool archive_require(struct archive *archive, bool condition);
 void archive_free(struct archive *archive);
 
-/* NULL if it is absent. */
-const struct archive_column *archive_find(const struct archive *archive, const char *name);
 /* Adds it if it is absent. Valid until the next is added. */
 struct archive_column *archive_column(struct archive *archive, const char *name);
 

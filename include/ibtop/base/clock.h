@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <time.h>
 
 typedef int64_t nanoseconds;
 
@@ -26,4 +27,9 @@ static inline double to_seconds(nanoseconds span)
 static inline nanoseconds from_seconds(double seconds)
 {
     return (nanoseconds)(seconds * 1e9 + 0.5);
+}
+
+static inline struct timespec to_timespec(nanoseconds span)
+{
+    return (struct timespec){.tv_sec = span / SECOND, .tv_nsec = span % SECOND};
 }

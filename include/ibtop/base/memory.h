@@ -18,6 +18,16 @@ void *reallocate(void *items, size_t old_count, size_t count, size_t size)
 void *duplicate(const void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 char *duplicate_text(const char *text) __attribute__((returns_nonnull));
 
+/* For the count of references, which is the one part of a shared object that changes. */
+static inline void *without_const(const void *object)
+{
+    const union {
+        const void *shared;
+        void *owned;
+    } pointer = {object};
+    return pointer.owned;
+}
+
 /* Asks the processor to fetch what will soon be needed. The bytes need not exist. */
 static inline void prefetch(const void *start, size_t size)
 {

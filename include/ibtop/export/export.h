@@ -14,6 +14,9 @@ struct exporter {
     bool has_begun;
 };
 
+/* "csv", "json" or "text", in either letter case. */
+bool export_format_named(const char *name, enum export_format *format);
+
 /* Appends the columns that batch prints by default. */
 void columns_add_defaults(column_list *columns, const struct view *view);
 /* Appends "node,port" as -o takes it. After a leading "+" an empty list first gets the defaults. */

@@ -1,6 +1,7 @@
 /* This host's ports and queue pairs, as the samples so far describe them. */
 #pragma once
 
+#include "ibtop/model/counters.h"
 #include "ibtop/model/history.h"
 #include "ibtop/model/host_sample.h"
 #include "ibtop/model/topology.h"
@@ -145,3 +146,5 @@ double count_rate(struct count count, double seconds);
 enum symptom symptom_of(const char *counter_name);
 /* In plain words, or "" for a counter that ibtop does not know. */
 const char *named_counter_meaning(const char *counter_name);
+/* Its file in a port's counters/ folder, or NULL if it has none. */
+const char *sysfs_name_of(enum counter counter);

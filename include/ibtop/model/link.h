@@ -27,6 +27,10 @@ struct link_rate {
     uint8_t speed; /* enum link_speed */
 };
 
+enum { RATE_TEXT_SIZE = 16 };
+
+/* "4x HDR". Returns `text`. */
+const char *link_rate_text(char text[RATE_TEXT_SIZE], struct link_rate rate);
 const char *link_state_name(enum link_state state);
 /* "HDR", or "" when unknown. */
 const char *link_speed_name(enum link_speed speed);

@@ -104,3 +104,8 @@ static inline bool port_is_up(const struct port *port)
 {
     return port->state > LINK_DOWN;
 }
+
+#define FOR_EACH_PORT(port, topology, node)                                                  \
+    for (uint32_t port = node_at(topology, node)->first_port;                                \
+         (port) < node_at(topology, node)->first_port + node_at(topology, node)->port_count; \
+         (port)++)

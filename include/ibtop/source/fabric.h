@@ -24,9 +24,12 @@ struct fabric_settings {
     size_t node_count;
 };
 
-#define FABRIC_DEFAULTS        \
-    ((struct fabric_settings){ \
-        .timeout = 200 * MILLISECOND, .recheck_period = 300 * SECOND, .node_window = 4})
+enum { DEFAULT_TIMEOUT_MS = 200, DEFAULT_RECHECK_SECONDS = 300, DEFAULT_NODE_WINDOW = 4 };
+
+#define FABRIC_DEFAULTS                                                           \
+    ((struct fabric_settings){.timeout = DEFAULT_TIMEOUT_MS * MILLISECOND,        \
+                              .recheck_period = DEFAULT_RECHECK_SECONDS * SECOND, \
+                              .node_window = DEFAULT_NODE_WINDOW})
 
 /*
  * Discovers the subnet, unless `cached` is given: then each node proves its LID before it is read.

@@ -8,8 +8,6 @@ extern const struct view findings_view, hosts_view, jobs_view;
 
 /* HEALTH_FINE for NULL. */
 enum health finding_health(const struct finding *finding);
-/* The worst listed finding about one of the host's rails, or NULL. */
-const struct finding *host_finding(const struct scene *scene, const struct host *host);
 
 /* For rows whose subject is a port: the finding about its cable, or the root that it waits on. */
 void fill_why(const struct scene *scene, struct row row, int unused, struct cell *cell);

@@ -29,6 +29,8 @@ void cell_node(struct cell *cell, const struct scene *scene, uint32_t node_index
 void fill_port(const struct scene *scene, struct row row, int field, struct cell *cell);
 uint64_t rank_port(const struct scene *scene, struct row row, int field);
 uint32_t subject_as_port(const struct scene *scene, struct row row);
+/* The other end, if it is read and still plugged into this port; else NO_INDEX. */
+uint32_t shown_peer(const struct scene *scene, uint32_t port);
 
 /* Appends the ports that views show, in natural order of node name and port. */
 void list_ports(const struct scene *scene, row_list *rows);

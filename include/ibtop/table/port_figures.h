@@ -36,6 +36,8 @@ void fill_value(const struct scene *scene, struct row row, int counter, struct c
 enum health port_health(const struct scene *scene, uint32_t port);
 /* By health, then by errors, wait and traffic. */
 double port_badness(const struct scene *scene, uint32_t port);
+/* Whether it waited in the interval, or its wait counter is full. */
+bool port_is_waiting(const struct model *model, uint32_t port);
 /* Whether it holds errors, or had errors or wait in the interval. */
 bool port_is_nonzero(const struct scene *scene, uint32_t port);
 

@@ -34,7 +34,6 @@ void listing_refine(struct listing *listing, const struct scene *scene, bool wor
 const struct row *listing_selected(const struct listing *listing);
 /* Stops at the first and the last row. */
 void listing_move(struct listing *listing, long rows);
-void listing_choose(struct listing *listing, struct row row);
 /* Selects the nearest match, looking from `from` on in steps of 1 or -1, around the ends. */
 bool listing_search(struct listing *listing, const struct scene *scene, const char *text,
                     size_t from, int step);

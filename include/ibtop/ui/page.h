@@ -65,7 +65,6 @@ struct page {
 
 struct page page_at(struct place place);
 void page_free(struct page *page);
-bool page_exists(const struct page *page, const struct scene *scene);
 /* Selects the rows again, unless they are current. */
 void page_refresh(struct page *page, const struct ui *ui);
 void page_draw(struct page *page, const struct ui *ui, const struct pen *pen);

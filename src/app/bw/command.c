@@ -76,23 +76,15 @@ static const struct option_group shared_options = {
 
 static bool refuse_options(const struct option_group *group, const char *side, struct error *error)
 {
-    for (const struct option_spec *option = group->options; option->name; option++)
-        if (option_was_given(option->target))
-            return FAIL_USAGE(error, "--%s is for the %s", option->name, side);
-    return true;
+    const struct option_spec *option = option_first_given(group);
+    return !option || FAIL_USAGE(error, "--%s is for the %s", option->name, side);
 }
 
 static bool choose_format(struct error *error)
 {
-    static const char *const names[] = {
-        [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json", [FORMAT_TEXT] = "text"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcasecmp(chosen.format, names[i]) == 0) {
-            exporter = (struct exporter){.out = stdout, .format = (enum export_format)i};
-            return true;
-        }
-    }
-    return FAIL_USAGE(error, "--format needs text, csv or json, not '%s'", chosen.format);
+    exporter.out = stdout;
+    return export_format_named(chosen.format, &exporter.format) ||
+           FAIL_USAGE(error, "--format needs text, csv or json, not '%s'", chosen.format);
 }
 
 static bool check_usage(char **operands, struct error *error)

@@ -10,22 +10,6 @@
 
 #define WATCH (300 * MILLISECOND)
 
-static const char *const sysfs_names[XMIT_WAIT + 1] = {
-    [SYMBOL_ERRORS] = "symbol_error",
-    [LINK_RECOVERIES] = "link_error_recovery",
-    [LINK_DOWNED] = "link_downed",
-    [RCV_ERRORS] = "port_rcv_errors",
-    [RCV_REMOTE_ERRORS] = "port_rcv_remote_physical_errors",
-    [RCV_RELAY_ERRORS] = "port_rcv_switch_relay_errors",
-    [XMIT_DISCARDS] = "port_xmit_discards",
-    [XMIT_CONSTRAINT_ERRORS] = "port_xmit_constraint_errors",
-    [RCV_CONSTRAINT_ERRORS] = "port_rcv_constraint_errors",
-    [LINK_INTEGRITY_ERRORS] = "local_link_integrity_errors",
-    [BUFFER_OVERRUNS] = "excessive_buffer_overrun_errors",
-    [VL15_DROPPED] = "VL15_dropped",
-    [XMIT_WAIT] = "port_xmit_wait",
-};
-
 static const struct local_port *same_port(const struct host_sample *host, const struct node *node)
 {
     for (size_t i = 0; i < host->ports.count; i++)
@@ -78,9 +62,9 @@ static void add_readings(struct sample *sample, uint32_t port, const struct host
 {
     uint64_t values[MOST_FIELDS] = {0};
     uint32_t fields[CORE_ATTRIBUTES] = {0};
-    for (enum counter counter = 0; counter < COUNT_OF(sysfs_names); counter++) {
-        const struct named_counter *found =
-            sysfs_names[counter] ? counter_in(host, local->counters, sysfs_names[counter]) : NULL;
+    for (enum counter counter = 0; counter <= XMIT_WAIT; counter++) {
+        const char *name = sysfs_name_of(counter);
+        const struct named_counter *found = name ? counter_in(host, local->counters, name) : NULL;
         if (!found || !found->value.known)
             continue;
         values[counter] = found->value.value;

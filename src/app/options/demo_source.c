@@ -27,8 +27,6 @@ bool demo_source_open(struct demo **demo, struct error *error)
         *demo = demo_create(&settings, error);
         return *demo != NULL;
     }
-    for (const struct option_spec *option = options; option->name; option++)
-        if (option_was_given(option->target))
-            return FAIL_USAGE(error, "--%s needs --demo", option->name);
-    return true;
+    const struct option_spec *option = option_first_given(&demo_options);
+    return !option || FAIL_USAGE(error, "--%s needs --demo", option->name);
 }

@@ -1,11 +1,13 @@
 #include "ibtop/app/settings.h"
 
+#include "ibtop/source/fabric.h"
+
 struct settings settings = {
     .delay = SECOND,
-    .timeout_ms = 200,
-    .node_window = 4,
+    .timeout_ms = DEFAULT_TIMEOUT_MS,
+    .node_window = DEFAULT_NODE_WINDOW,
     .vendor_info = true,
-    .recheck_period = 300 * SECOND,
+    .recheck_period = DEFAULT_RECHECK_SECONDS * SECOND,
 };
 
 const struct option_group sampling_options = {

@@ -128,7 +128,7 @@ static bool is_for_program(const struct program *program, const siginfo_t *info)
 bool program_await(struct program *program, nanoseconds patience)
 {
     siginfo_t info;
-    const struct timespec span = {patience / SECOND, patience % SECOND};
+    const struct timespec span = to_timespec(patience);
     if (sigtimedwait(&program->awaited, &info, &span) > 0 && is_for_program(program, &info))
         kill(program->pid, info.si_signo);
     return waitpid(program->pid, &program->status, WNOHANG) != 0;

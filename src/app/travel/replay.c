@@ -117,7 +117,7 @@ int travel_descriptor(const struct travel *travel)
 void travel_wake_in(const struct travel *travel, nanoseconds span)
 {
     span = span < 0 ? 0 : LARGER(span, 1);
-    const struct itimerspec setting = {.it_value = {span / SECOND, span % SECOND}};
+    const struct itimerspec setting = {.it_value = to_timespec(span)};
     timerfd_settime(travel->timer, 0, &setting, NULL);
 }
 

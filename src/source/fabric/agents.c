@@ -179,7 +179,7 @@ static void note_answered(struct agent *agent, const struct request *request)
 {
     if (request->background && BIT(request->topic) & VITAL_TOPICS) {
         agent->verified &= !agent_is_silent(agent);
-        agent->muted = agent->verified ? agent->muted & (uint16_t)~BIT(request->topic) : 0;
+        agent->muted = (uint16_t)(agent->verified ? agent->muted & ~BIT(request->topic) : 0);
         return;
     }
     agent->muted &= (uint16_t)~BIT(request->topic);

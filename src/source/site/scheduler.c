@@ -38,7 +38,7 @@ struct scheduler {
 /* Returns the flag, once it is set or the time has come. */
 static bool wait_for(struct scheduler *scheduler, const bool *flag, nanoseconds deadline)
 {
-    const struct timespec until = {deadline / SECOND, deadline % SECOND};
+    const struct timespec until = to_timespec(deadline);
     pthread_mutex_lock(&scheduler->lock);
     while (!*flag && !pthread_cond_clockwait(&scheduler->changed, &scheduler->lock, CLOCK_MONOTONIC,
                                              &until)) {
