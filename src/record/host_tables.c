@@ -123,6 +123,7 @@ static bool archive_host(struct host_sample *host, bool present, struct archive 
     ARCHIVE_TIME(archive, "at", host, at);
     ARCHIVE_TEXT(archive, "problem", host, problem);
     ARCHIVE_TEXT(archive, "qp_problem", host, qp_problem);
+    ARCHIVE_TEXT(archive, "tap_problem", host, tap_problem);
     archive_ports(host, archive);
     archive_queue_pairs(host, archive);
     archive_counters(host, archive);

@@ -57,9 +57,11 @@ static struct place open_group(const struct scene *scene, struct row row)
 
 static void draw_problem(struct pen *pen, const struct ui *ui, const struct page *page)
 {
-    const char *problem = ui->scene->model->host->sample->qp_problem;
-    if (*problem && page->listing.rows.count)
-        put_paragraph(pen, ROLE_WARNING, problem);
+    const struct host_sample *sample = ui->scene->model->host->sample;
+    if (*sample->qp_problem && page->listing.rows.count)
+        put_paragraph(pen, ROLE_WARNING, sample->qp_problem);
+    if (*sample->tap_problem)
+        put_paragraph(pen, ROLE_WARNING, sample->tap_problem);
 }
 
 #define QUEUE_PAIR_PANE .draw = draw_problem, .if_empty = "No program here has a queue pair."

@@ -1,5 +1,6 @@
 """The views of local ports, on a sysfs tree of the test's own."""
 import contextlib
+import fcntl
 import json
 import os
 import shutil
@@ -137,3 +138,24 @@ def test_a_host_without_rdma_says_so(sysfs):
     result = ibtop("-b", "--view", "local", env=sysfs.environment, status=1)
     [line] = result.stderr.splitlines()
     assert "no RDMA device" in line and not result.stdout
+
+
+def test_an_adapter_option_is_not_ignored_in_silence(sysfs):
+    sysfs.put("mlx5_7", ETHERNET)
+    words = ("-b", "-d", 0, "--view", "local")
+    assert "use --filter" in ibtop(*words, "-C", "mlx5_7", env=sysfs.environment).stderr
+    result = ibtop(*words, "--filter", "mlx5_7", env=sysfs.environment)
+    assert [row["device"] for row in rows(result.stdout)] == ["mlx5_7"]
+    assert "use --filter" not in result.stderr
+
+
+def test_a_tap_that_cannot_be_read_is_reported_once(sysfs, tmp_path):
+    sysfs.put("mlx5_7", ETHERNET)
+    segment = tmp_path / "ibtop-tap.alone.1.1"
+    segment.touch(0o600)
+    segment.write_bytes(b"\xff" * 4096)
+    with segment.open("r+b") as held:
+        fcntl.lockf(held, fcntl.LOCK_EX)
+        result = ibtop("-b", "-d", 0, "-n", 3, "--view", "local",
+                       env={**sysfs.environment, "IBTOP_TAP_DIR": str(tmp_path)})
+    assert result.stderr.count("cannot read the tap of 1 process") == 1

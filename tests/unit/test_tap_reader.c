@@ -154,10 +154,14 @@ TEST(every_time_lies_within_its_bucket)
     assert_int_equal(tap_size_bucket(UINT32_MAX), 32);
 }
 
-TEST(another_version_is_not_read)
+TEST(another_version_is_not_read_and_is_reported)
 {
     rig.header->version++;
     assert_null(read_for(getpid()));
+    assert_contains(rig.sample->tap_problem, "of 1 process: another version");
+    rig.header->version--;
+    assert_non_null(read_for(getpid()));
+    assert_string_equal(rig.sample->tap_problem, "");
 }
 
 TEST(a_shrinking_segment_gives_nothing)
@@ -233,7 +237,7 @@ int main(void)
         WITH_SEGMENT(an_ended_process_is_shown_once_and_removed),
         WITH_SEGMENT(the_latest_events_are_kept_and_the_overwritten_counted),
         cmocka_unit_test(every_time_lies_within_its_bucket),
-        WITH_SEGMENT(another_version_is_not_read),
+        WITH_SEGMENT(another_version_is_not_read_and_is_reported),
         WITH_SEGMENT(a_shrinking_segment_gives_nothing),
         WITH_SEGMENT(a_corrupt_segment_gives_sound_samples),
         WITH_SEGMENT(only_private_plain_files_are_read),

@@ -113,8 +113,9 @@ struct host_sample {
     VECTOR(struct exact_figures) exact;
     VECTOR(struct opcode_figures) opcodes;
     VECTOR(struct qp_event) events;
-    char problem[HOST_PROBLEM_SIZE];    /* why there is nothing at all to show, or "" */
-    char qp_problem[HOST_PROBLEM_SIZE]; /* why queue pairs may be missing, or "" */
+    char problem[HOST_PROBLEM_SIZE];     /* why there is nothing at all to show, or "" */
+    char qp_problem[HOST_PROBLEM_SIZE];  /* why queue pairs may be missing, or "" */
+    char tap_problem[HOST_PROBLEM_SIZE]; /* why some may lack the tap's figures, or "" */
 
     struct index_map by_qpn; /* derived: host_sample_add_qp keeps it */
 };

@@ -46,7 +46,7 @@ struct batch {
     struct metrics *metrics; /* in place of rows */
     int write_failure;
     bool has_baseline;
-    bool told_of_gap;
+    bool told_of_gap, told_of_tap;
     bool was_readable; /* in any sample */
     char problem[sizeof((struct error){0}).text];
 };
@@ -146,6 +146,10 @@ static void note_gap(struct batch *batch, const struct host_sample *host)
         complain("%s", host->qp_problem);
         batch->told_of_gap = true;
     }
+    if (host->tap_problem[0] && !batch->told_of_tap) {
+        complain("%s", host->tap_problem);
+        batch->told_of_tap = true;
+    }
 }
 
 static bool flush_output(const struct batch *batch, struct error *error)
@@ -232,6 +236,10 @@ static bool run_batch(struct batch *batch, struct error *error)
         export_catalogue(stdout, option_was_given(&asked.view) ? batch->view : NULL);
         return true;
     }
+    if (batch->view->is_local &&
+        (option_was_given(&settings.device) || option_was_given(&settings.device_port)))
+        complain("-C and -P choose the way into the fabric, and do not narrow this view: "
+                 "use --filter DEVICE");
     return choose_output(batch, error) && print_intervals(batch, error);
 }
 

@@ -278,6 +278,11 @@ void tap_reader_fill(struct tap_reader *reader, struct host_sample *sample)
 {
     struct tap_segments *segments = &reader->segments;
     tap_segments_scan(segments);
+    if (segments->unreadable)
+        text_format(sample->tap_problem, sizeof sample->tap_problem,
+                    "cannot read the tap of %u process%s: another version of ibtop, a damaged "
+                    "file, or more than %d at once",
+                    segments->unreadable, segments->unreadable == 1 ? "" : "es", MOST_TAP_SEGMENTS);
     reader->pairs_left = MOST_PAIRS_READ;
     for (size_t i = 0; i < segments->open.count; i++) {
         update_notes(&segments->open.items[i]);
