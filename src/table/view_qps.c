@@ -184,10 +184,10 @@ static uint32_t qp_port(const struct scene *scene, struct row row)
 }
 
 static const struct column columns[] = {
-    {"device", "DEVICE", "the adapter", fill_field, DEVICE, UNIT_TEXT, true, 3, 7},
+    {"device", "DEVICE", "the adapter", fill_field, DEVICE, UNIT_TEXT, true, 2, 6},
     {"port", "PORT", "its port", fill_field, PORT, UNIT_ID, true, 0, 4},
-    {"qpn", "QPN", "the queue pair's number", fill_field, QPN, UNIT_ID, true, 1, 6},
-    {"pid", "PID", "the process that made it", fill_field, PID, UNIT_ID, true, 2, 7},
+    {"qpn", "QPN", "the queue pair's number", fill_field, QPN, UNIT_ID, true, 1, 4},
+    {"pid", "PID", "the process that made it", fill_field, PID, UNIT_ID, true, 2, 5},
     {"command", "COMMAND", "that process's name, a kernel [module], or unattributed", fill_field,
      COMMAND, UNIT_TEXT, true, 1, 12},
     {"type", "TYPE", "RC, UC, UD, GSI, ...", fill_field, TYPE, UNIT_TEXT, true, 5, 4},

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #include <time.h>
 
 #include "ibtop/base/text.h"
@@ -138,7 +139,8 @@ const char *cell_shown(struct cell *cell, enum unit unit)
     const struct figure figure = figure_of_cell(cell, unit);
     if (*figure.text == '<' && cell->at_least)
         return ">0";
-    const char *mark = cell->at_least ? "≥" : cell->at_most && *figure.text != '<' ? "≤" : "";
+    const bool is_bound = cell->at_most && *figure.text != '<' && strcmp(figure.text, "0") != 0;
+    const char *mark = cell->at_least ? "≥" : is_bound ? "≤" : "";
     return text_format(cell->text, sizeof cell->text, "%s%s", mark, figure.text);
 }
 

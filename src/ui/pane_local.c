@@ -1,5 +1,6 @@
 /* This host's own ports. */
 #include <math.h>
+#include <string.h>
 
 #include "ibtop/base/text.h"
 #include "ibtop/table/host_views.h"
@@ -41,6 +42,20 @@ static bool name_local(const struct scene *scene, uint32_t index, char *text, si
     return stats && text_format(text, size, "%s/%u", stats->port.device, stats->port.number);
 }
 
+static void put_local_history(struct pen *pen, const struct scene *scene, uint32_t index,
+                              double gbps)
+{
+    const struct local_stats *stats = local_of(scene, index);
+    const char *titles[SERIES_COUNT];
+    memcpy(titles, port_series_titles, sizeof titles);
+    if (!isnan(stats->tx.gbps_max) && isnan(stats->tx.gbps))
+        titles[SERIES_TX_GBPS] = "TX Gb/s at most";
+    if (!isnan(stats->rx.gbps_max) && isnan(stats->rx.gbps))
+        titles[SERIES_RX_GBPS] = "RX Gb/s at most";
+    put_rule(pen, "History");
+    put_history(pen, (struct trend){&scene->model->host->port_history, index}, gbps, titles);
+}
+
 static void draw_local(struct pen *pen, const struct ui *ui, const struct page *page)
 {
     const struct local_stats *stats = local_of(ui->scene, page->subject);
@@ -55,11 +70,8 @@ static void draw_local(struct pen *pen, const struct ui *ui, const struct page *
     put_fact(pen, "queue pairs", figure_grouped(stats->queue_pairs).text);
 
     end_line(pen);
-    if (!page->listing.nonzero) {
-        put_rule(pen, "History");
-        put_history(pen, (struct trend){&ui->scene->model->host->port_history, page->subject}, gbps,
-                    port_series_titles);
-    }
+    if (!page->listing.nonzero)
+        put_local_history(pen, ui->scene, page->subject, gbps);
     put_rule(pen, "Counters");
     put_named_counters(pen, &stats->counters, page->listing.nonzero);
 }
