@@ -161,6 +161,8 @@ static struct qp_stats advance_queue_pair(struct host_model *host, const struct 
     step.port = now.local_port == NO_INDEX ? NULL : &host->ports.items[now.local_port];
     qp_measure(&step);
     qp_judge(&step);
+    now.tx_was_bound |= !now.tx.bytes.known && now.tx.gbps_max > 0;
+    now.rx_was_bound |= !now.rx.bytes.known && now.rx.gbps_max > 0;
     return now;
 }
 

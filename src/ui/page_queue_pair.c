@@ -21,7 +21,8 @@ static void put_flow(struct pen *pen, const char *label, const struct flow *flow
 {
     put_field(pen, ROLE_FAINT, label, LABEL_WIDTH, ALIGN_LEFT);
     if (isnan(flow->gbps) && !isnan(flow->gbps_max))
-        put_format(pen, ROLE_STRONG, "at most %s", figure_bit_rate(flow->gbps_max).text);
+        put_format(pen, ROLE_STRONG, "%s%s", flow->gbps_max > 0 ? "at most " : "",
+                   figure_bit_rate(flow->gbps_max).text);
     else
         put_text(pen, ROLE_STRONG, figure_bit_rate(flow->gbps).text);
     put_format(pen, ROLE_FAINT, "  %s packets/s", figure_of(flow->packet_rate, UNIT_COUNT).text);
@@ -172,7 +173,7 @@ static void put_event(struct pen *pen, const struct model *model, const struct q
 {
     const bool is_work = event->kind == QP_EVENT_POSTED || event->kind == QP_EVENT_COMPLETED;
     const enum role role = qp_event_is_error(event) ? ROLE_CRITICAL : ROLE_TEXT;
-    const nanoseconds wall = model->wall - (model->host->sample->at - event->at);
+    const nanoseconds wall = model->wall - (model->at - event->at);
     put_format(pen, ROLE_FAINT, "%s.%06d  ", figure_time(wall).text,
                (int)(wall % SECOND / MICROSECOND));
     put_format(pen, role, "%s ", qp_event_name(event->kind));
@@ -210,11 +211,11 @@ static void put_events(struct pen *pen, const struct model *model,
 static void put_qp_history(struct pen *pen, const struct host_model *host,
                            const struct qp_stats *stats)
 {
-
-    const char *const titles[] = {isnan(stats->tx.gbps) ? "TX Gb/s at most" : "TX Gb/s",
-                                  isnan(stats->rx.gbps) ? "RX Gb/s at most" : "RX Gb/s", NULL,
-                                  stats->exact && stats->exact->first_failure ? "Failures/s"
-                                                                              : NULL};
+    const bool tx_is_bound = stats->tx_was_bound || isnan(stats->tx.gbps);
+    const bool rx_is_bound = stats->rx_was_bound || isnan(stats->rx.gbps);
+    const char *const titles[] = {
+        tx_is_bound ? "TX Gb/s at most" : "TX Gb/s", rx_is_bound ? "RX Gb/s at most" : "RX Gb/s",
+        NULL, stats->exact && stats->exact->first_failure ? "Failures/s" : NULL};
     put_rule(pen, "History");
     put_history(pen, (struct trend){.host = host, .queue_pair = stats}, NAN, titles);
 }

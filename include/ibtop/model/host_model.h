@@ -83,9 +83,10 @@ struct qp_stats {
     char reason[REASON_SIZE]; /* why it is stalled or failed */
     nanoseconds progress_at;  /* when it last finished work, or had none to finish */
 
-    char peer_place[PEER_SIZE]; /* a fabric name, else an address, else "" */
-    uint32_t peer_port;         /* in the fabric, or NO_INDEX */
-    uint32_t slot;              /* its subject in the history */
+    char peer_place[PEER_SIZE];      /* a fabric name, else an address, else "" */
+    uint32_t peer_port;              /* in the fabric, or NO_INDEX */
+    uint32_t slot;                   /* its subject in the history */
+    bool tx_was_bound, rx_was_bound; /* so its history holds bounds above 0 */
     uint64_t first_sample;
 };
 
