@@ -150,7 +150,7 @@ static const struct action *action_of_key(int key)
 void action_perform(struct ui *ui, int key)
 {
     const struct action *action = action_of_key(key);
-    const size_t pane = (size_t)(key - '1' + MOST_PANES) % MOST_PANES;
+    const size_t pane = (size_t)(key - '1' + NUMBERED_PANES) % NUMBERED_PANES;
     if (key >= '0' && key <= '9' && pane < ui->pane_count)
         ui_show_pane(ui, pane);
     else if (action && applies(action, ui))

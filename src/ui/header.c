@@ -226,8 +226,9 @@ static void put_tabs_spaced(struct pen *pen, const struct ui *ui, int squeeze)
     for (size_t i = 0; i < ui->pane_count; i++) {
         const bool active = i == ui->pane;
         const char *padding = squeeze == 0 || active ? " " : "";
-        put_format(pen, active ? ROLE_TAB : ROLE_KEY, "%s%zu", *padding || !i ? " " : "",
-                   (i + 1) % MOST_PANES);
+        const char digit[] = {(char)('0' + (i + 1) % NUMBERED_PANES), '\0'};
+        put_format(pen, active ? ROLE_TAB : ROLE_KEY, "%s%s", *padding || !i ? " " : "",
+                   i < NUMBERED_PANES ? digit : "·");
         if (squeeze < 3 || active)
             put_format(pen, active ? ROLE_TAB : ROLE_TEXT, "%s%s%s", squeeze < 2 ? " " : "",
                        ui->panes[i].kind->title, padding);

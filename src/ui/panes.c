@@ -1,5 +1,6 @@
 /* The tabs. A view becomes a pane with one line here. */
 #include "ibtop/table/fabric_views.h"
+#include "ibtop/ui/ui.h"
 #include "pages.h"
 
 /* The line that a narrow screen cuts, in full. */
@@ -50,3 +51,5 @@ const struct page_kind *const panes[] = {
     &queue_pairs_pane, &nodes_pane, &jobs_pane,   &events_pane,
     &hosts_pane,       &local_pane, NULL,
 };
+
+_Static_assert(COUNT_OF(panes) - 1 <= MOST_PANES, "struct ui must have room for every pane");

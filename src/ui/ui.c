@@ -14,7 +14,7 @@
 struct ui *ui_create(const struct scene *scene)
 {
     struct ui *ui = allocate(1, sizeof *ui);
-    for (; ui->pane_count < MOST_PANES && panes[ui->pane_count]; ui->pane_count++)
+    for (; panes[ui->pane_count]; ui->pane_count++)
         ui->panes[ui->pane_count] = page_at((struct place){panes[ui->pane_count], 0});
     ui_set_scene(ui, scene);
     return ui;

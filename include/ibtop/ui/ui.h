@@ -5,7 +5,8 @@
 #include "ibtop/model/clear.h"
 #include "ibtop/ui/page.h"
 
-enum { MOST_PANES = 10, MOST_TRAIL = 32 };
+/* A digit chooses one of the first ten panes, and Tab reaches them all. */
+enum { MOST_PANES = 16, NUMBERED_PANES = 10, MOST_TRAIL = 32 };
 
 /* What the header says beyond the scene. */
 struct circumstances {
