@@ -4,12 +4,8 @@
 
 typedef void detector(struct inquiry *inquiry);
 
-/* A later one may rely on what an earlier one has noted. */
-static detector *const fabric_detectors[] = {
-    detect_lost_switches, detect_link_drops,     detect_silent_nodes, detect_bad_cables,
-    detect_discards,      detect_degraded_links, detect_miscabling,   detect_short_uplinks,
-    detect_congestion,    detect_rail_imbalance, detect_held_errors,  NULL,
-};
+#define AS_ITEM(name) name,
+static detector *const fabric_detectors[] = {EACH_FABRIC_DETECTOR(AS_ITEM) NULL};
 static detector *const local_detectors[] = {detect_local_faults, detect_bad_cables, detect_discards,
                                             detect_held_errors, NULL};
 static detector *const blind_detectors[] = {report_blindness, NULL};

@@ -2,25 +2,11 @@
 
 #include <strings.h>
 
+#define AS_NAME(kind, name) [kind] = (name),
+
 const char *finding_kind_name(enum finding_kind kind)
 {
-    static const char *const names[FINDING_KINDS] = {
-        [FINDING_UNREACHABLE] = "unreachable",
-        [FINDING_FLAPPING] = "flapping",
-        [FINDING_LINK_DOWN] = "link-down",
-        [FINDING_BAD_CABLE] = "bad-cable",
-        [FINDING_MISCABLED] = "miscabled",
-        [FINDING_MISSING] = "missing",
-        [FINDING_SLOW_RECEIVER] = "slow-receiver",
-        [FINDING_CONGESTION_ROOT] = "congestion-root",
-        [FINDING_DEGRADED] = "degraded",
-        [FINDING_DISCARDS] = "discards",
-        [FINDING_RAIL_IMBALANCE] = "rail-imbalance",
-        [FINDING_UPLINKS_SHORT] = "uplinks-short",
-        [FINDING_THRESHOLD] = "threshold",
-        [FINDING_COUNTER_FULL] = "counter-full",
-        [FINDING_OLD_ERRORS] = "old-errors",
-    };
+    static const char *const names[FINDING_KINDS] = {EACH_FINDING_KIND(AS_NAME)};
     return names[kind];
 }
 

@@ -141,19 +141,9 @@ void episode_advance(const struct inquiry *inquiry, struct episode *episode, dou
 void episode_append_pace(const struct inquiry *inquiry, const struct episode *episode,
                          uint64_t count, char why[WHY_SIZE]);
 
-/* The detectors, in the order in which they run. */
-
-void detect_lost_switches(struct inquiry *inquiry);
-void detect_link_drops(struct inquiry *inquiry);
-void detect_silent_nodes(struct inquiry *inquiry);
-void detect_bad_cables(struct inquiry *inquiry);
-void detect_discards(struct inquiry *inquiry);
-void detect_degraded_links(struct inquiry *inquiry);
-void detect_miscabling(struct inquiry *inquiry);
-void detect_short_uplinks(struct inquiry *inquiry);
-void detect_congestion(struct inquiry *inquiry);
-void detect_rail_imbalance(struct inquiry *inquiry);
-void detect_held_errors(struct inquiry *inquiry);
+#define AS_PROTOTYPE(name) void name(struct inquiry *inquiry);
+EACH_FABRIC_DETECTOR(AS_PROTOTYPE)
+#undef AS_PROTOTYPE
 
 /* drops.c: whether the cable went down so recently that silence beyond it is no news. */
 bool dropped_lately(const struct inquiry *inquiry, uint32_t port);

@@ -2,27 +2,12 @@
 #pragma once
 
 #include "ibtop/base/clock.h"
+#include "ibtop/diagnose/catalogue.h"
 #include "ibtop/model/topology.h"
 
-/* In the order in which findings of one severity are listed. */
-enum finding_kind {
-    FINDING_UNREACHABLE,
-    FINDING_FLAPPING,
-    FINDING_LINK_DOWN,
-    FINDING_BAD_CABLE,
-    FINDING_MISCABLED,
-    FINDING_MISSING,
-    FINDING_SLOW_RECEIVER,
-    FINDING_CONGESTION_ROOT,
-    FINDING_DEGRADED,
-    FINDING_DISCARDS,
-    FINDING_RAIL_IMBALANCE,
-    FINDING_UPLINKS_SHORT,
-    FINDING_THRESHOLD,
-    FINDING_COUNTER_FULL,
-    FINDING_OLD_ERRORS,
-    FINDING_KINDS,
-};
+#define AS_ENUMERATOR(kind, name) kind,
+enum finding_kind { EACH_FINDING_KIND(AS_ENUMERATOR) FINDING_KINDS };
+#undef AS_ENUMERATOR
 
 enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_CRITICAL, SEVERITIES };
 
