@@ -7,7 +7,7 @@
 
 #include "ibtop/base/memory.h"
 #include "ibtop/base/text.h"
-#include "ibtop/bw/link.h"
+#include "link.h"
 
 enum {
     BACKLOG = 8,
@@ -49,7 +49,8 @@ bool link_take_event(struct rdma_event_channel *channel, struct link_event *even
     return true;
 }
 
-void link_refuse(struct rdma_cm_id *id, enum refusal refusal, uint32_t size_limit)
+/* Answers a connection request with no. */
+static void link_refuse(struct rdma_cm_id *id, enum refusal refusal, uint32_t size_limit)
 {
     uint8_t bytes[GREETING_SIZE];
     greeting_encode(bytes, &(struct greeting){.refusal = refusal, .plan.size = size_limit});

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "ibtop/base/random.h"
-#include "ibtop/bw/link.h"
+#include "link.h"
 
 /* Whole pages of zeros, so that a buffer shares no page with anything else. */
 static bool register_buffer(struct bw_link *link, struct ibv_mr **region, size_t size,

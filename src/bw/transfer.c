@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "ibtop/base/memory.h"
-#include "ibtop/bw/link.h"
+#include "link.h"
 
 enum { CHAIN = 32, POLL_BATCH = 16, POLLS_BETWEEN_CLOCKS = 256 };
 

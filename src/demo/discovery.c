@@ -18,8 +18,8 @@ static bool *walk(struct demo *demo, bool discovering)
     VECTOR_PUSH(&queue, DEMO_ORIGIN);
     seen[DEMO_ORIGIN] = true;
     for (size_t next = 0; next < queue.count; next++) {
-        const struct node *node = node_at(demo->wiring, queue.items[next]);
-        for (uint32_t port = node->first_port; port < node->first_port + node->port_count; port++) {
+        const uint32_t node = queue.items[next];
+        FOR_EACH_PORT (port, demo->wiring, node) {
             if (!port_is_up(demo_wire(demo, port)))
                 continue;
             uint32_t far = demo_neighbour(demo, port);

@@ -2,11 +2,11 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <math.h>
 #include <string.h>
 
 #include "ibtop/base/text.h"
 #include "ibtop/model/hostlist.h"
+#include "usage.h"
 
 /* What an adapter is called until its host names it, and what unnamed hosts call themselves. */
 static const char *const nameless[] = {
@@ -173,101 +173,11 @@ static void rebuild(struct cluster *cluster, const struct model *model)
     }
 }
 
-static struct count sum(struct count left, struct count right)
-{
-    return (struct count){left.value + right.value, left.known && right.known};
-}
-
-static struct count bytes_of(const struct model *model, uint32_t port, enum counter counter)
-{
-    const struct count words = model_measure(model, port, counter).delta;
-    return (struct count){words.value * BYTES_PER_WORD, words.known};
-}
-
-/* An end without the counter adds nothing, so that the other end still counts. */
-static struct count cable_wait(const struct model *model, uint32_t port, uint32_t peer)
-{
-    const struct measure near = model_measure(model, port, XMIT_WAIT);
-    const struct measure far = model_measure(model, peer, XMIT_WAIT);
-    if (near.status == STATUS_UNSUPPORTED)
-        return far.delta;
-    return far.status == STATUS_UNSUPPORTED ? near.delta : sum(near.delta, far.delta);
-}
-
-static struct usage usage_of_rail(const struct model *model, uint32_t port)
-{
-    const struct port_stats *stats = &model->stats[port];
-    struct usage usage = {
-        .status = stats->status,
-        .tx_bytes = bytes_of(model, port, XMIT_DATA),
-        .rx_bytes = bytes_of(model, port, RCV_DATA),
-        .errors = stats->errors,
-        .tx_gbps = stats->tx_gbps,
-        .rx_gbps = stats->rx_gbps,
-        .wait_share = stats->wait_share,
-    };
-    const uint32_t peer = port_at(model->topology, port)->peer;
-    if (peer == NO_INDEX || !model->facts[peer].watched) {
-        usage.wait = model_measure(model, port, XMIT_WAIT).delta;
-        return usage;
-    }
-    usage.status = worse_status(usage.status, model->stats[peer].status);
-    usage.errors = sum(usage.errors, model->stats[peer].errors);
-    usage.wait = cable_wait(model, port, peer);
-    usage.wait_share = fmax(usage.wait_share, model->stats[peer].wait_share);
-    return usage;
-}
-
-static const struct usage no_usage = {
-    .status = STATUS_STALE, .tx_gbps = NAN, .rx_gbps = NAN, .wait_share = NAN};
-
-static void add_usage(struct usage *total, struct usage part)
-{
-    if (!total->rails) {
-        *total = part;
-        return;
-    }
-    total->rails += part.rails;
-    total->status = worse_status(total->status, part.status);
-    total->tx_bytes = sum(total->tx_bytes, part.tx_bytes);
-    total->rx_bytes = sum(total->rx_bytes, part.rx_bytes);
-    total->errors = sum(total->errors, part.errors);
-    total->wait = sum(total->wait, part.wait);
-    total->tx_gbps += part.tx_gbps;
-    total->rx_gbps += part.rx_gbps;
-    total->wait_share = fmax(total->wait_share, part.wait_share);
-}
-
-static void measure_host(struct host *host, const struct model *model)
-{
-    host->usage = no_usage;
-    for (size_t i = 0; i < host->rails.count; i++) {
-        if (!port_is_up(port_at(model->topology, host->rails.items[i])))
-            continue;
-        struct usage rail = usage_of_rail(model, host->rails.items[i]);
-        rail.rails = 1;
-        add_usage(&host->usage, rail);
-    }
-}
-
-static void measure_job(struct job_figures *job, const struct cluster *cluster)
-{
-    job->usage = no_usage;
-    for (size_t i = 0; i < job->hosts.count; i++) {
-        const struct host *host = &cluster->hosts.items[job->hosts.items[i]];
-        if (host->usage.rails)
-            add_usage(&job->usage, host->usage);
-    }
-}
-
 void cluster_update(struct cluster *cluster, const struct model *model)
 {
     if (cluster->topology != model->topology || !job_list_equal(cluster->job_list, model->jobs))
         rebuild(cluster, model);
-    for (size_t i = 0; i < cluster->hosts.count; i++)
-        measure_host(&cluster->hosts.items[i], model);
-    for (size_t i = 0; i < cluster->jobs.count; i++)
-        measure_job(&cluster->jobs.items[i], cluster);
+    cluster_measure(cluster, model);
 }
 
 void cluster_free(struct cluster *cluster)

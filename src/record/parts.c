@@ -25,7 +25,7 @@ int part_open(const char *path)
     return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
-bool part_first_frame(int file, struct frame *first)
+static bool part_first_frame(int file, struct frame *first)
 {
     return frame_find(file, 0, FIRST_FRAME_WITHIN, first);
 }

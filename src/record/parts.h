@@ -23,7 +23,6 @@ char *part_path(const char *path, uint64_t number);
 
 /* Never waits, even for a pipe. Negative on failure. */
 int part_open(const char *path);
-bool part_first_frame(int file, struct frame *first);
 bool path_first_frame(const char *path, struct frame *first);
 
 enum frame_order { BY_SEQUENCE, BY_WALL };

@@ -12,6 +12,3 @@ void local_ports_close(struct local_ports *ports);
  * libibverbs, SYSFS_PATH may name another place than /sys.
  */
 void local_ports_read(struct local_ports *ports, const char *device, struct host_sample *sample);
-
-/* The trimmed start of a kernel file, printable. False, and "", if it cannot be read. */
-bool read_kernel_text(char *text, size_t size, const char *folder, const char *name);

@@ -13,6 +13,8 @@ enum topic {
     TOPIC_VENDOR_PORT_INFO,
 };
 
+_Static_assert(TOPIC_VENDOR_PORT_INFO < 16, "sets of topics are kept in 16 bits");
+
 enum verdict {
     VERDICT_GOOD,
     VERDICT_BUSY,

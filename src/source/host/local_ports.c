@@ -1,14 +1,13 @@
 #include "ibtop/source/local_ports.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <infiniband/verbs.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "ibtop/base/text.h"
+#include "ibtop/source/kernel_text.h"
 
 enum { LINE_SIZE = 64, WORDS_PER_FLIT = 2 };
 
@@ -83,31 +82,6 @@ static void ask_verbs(struct local_ports *ports, struct local_port *port)
         port->layer = LAYER_ETHERNET;
     else if (attributes.link_layer == IBV_LINK_LAYER_INFINIBAND)
         port->layer = LAYER_INFINIBAND;
-}
-
-bool read_kernel_text(char *text, size_t size, const char *folder, const char *name)
-{
-    char path[PATH_MAX];
-    char bytes[LINE_SIZE];
-    ssize_t length = -1;
-    int descriptor =
-        open(text_format(path, sizeof path, "%s/%s", folder, name), O_RDONLY | O_CLOEXEC);
-    if (descriptor >= 0) {
-        length = read(descriptor, bytes, sizeof bytes - 1);
-        close(descriptor);
-    }
-    bytes[LARGER(length, 0)] = '\0';
-    const char *trimmed = text_trim(bytes);
-    text_clean(text, size, trimmed, strlen(trimmed));
-    return length > 0;
-}
-
-/* Of "4: ACTIVE" or "0x1f". */
-static unsigned long read_leading_number(const char *folder, const char *name)
-{
-    char text[LINE_SIZE];
-    read_kernel_text(text, sizeof text, folder, name);
-    return strtoul(text, NULL, 0);
 }
 
 /* Of "0002:c903:00a1:b2c3". */
@@ -224,11 +198,11 @@ static void read_port(struct local_ports *ports, const char *folder, struct loca
             port.layer = (uint8_t)known;
     ask_verbs(ports, &port);
 
-    unsigned long state = read_leading_number(folder, "state");
+    unsigned long state = read_kernel_number(folder, "state");
     port.state = (uint8_t)SMALLER(state, LINK_ACTIVE); /* past it is only "active, deferred" */
     if (port.state > LINK_DOWN) {
         read_rate(folder, &port);
-        port.lid = (uint16_t)read_leading_number(folder, "lid");
+        port.lid = (uint16_t)read_kernel_number(folder, "lid");
     }
     port.at = clock_monotonic();
     read_counters(folder, false, &port, sample);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "ibtop/base/text.h"
-#include "ibtop/source/local_ports.h"
+#include "ibtop/source/kernel_text.h"
 #include "rdma_netlink.h"
 
 struct dump {

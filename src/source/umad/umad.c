@@ -7,7 +7,7 @@
 
 #include "discovery.h"
 #include "ibtop/base/text.h"
-#include "ibtop/source/local_ports.h"
+#include "ibtop/source/kernel_text.h"
 
 enum { DEFAULT_PARTITION = 0x7fff, FULL_MEMBER = 0x8000 };
 
@@ -46,10 +46,8 @@ static int pkey_index(const struct umad *umad, uint16_t pkey)
 static unsigned long port_number_in(const struct adapter_port *port, const char *name)
 {
     char folder[sizeof SYS_INFINIBAND + 2 * sizeof port->device];
-    char text[32];
     text_format(folder, sizeof folder, SYS_INFINIBAND "/%s/ports/%d", port->device, port->number);
-    read_kernel_text(text, sizeof text, folder, name);
-    return strtoul(text, NULL, 0);
+    return read_kernel_number(folder, name);
 }
 
 /* umad_get_port reads the whole partition table, at one firmware command for each entry. */

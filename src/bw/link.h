@@ -1,4 +1,4 @@
-/* One connection of the test, with its queues and buffers. For src/bw alone. */
+/* One connection of the test, with its queues and buffers. */
 #pragma once
 
 #include <rdma/rdma_cma.h>
@@ -49,9 +49,7 @@ enum { WOKEN_BY_EVENT = 1, WOKEN_BY_STOP = 2 };
 int link_wait(const struct rdma_event_channel *channel, int stop, nanoseconds longest);
 bool link_take_event(struct rdma_event_channel *channel, struct link_event *event,
                      struct error *error);
-/* Answers a connection request with no. */
-void link_refuse(struct rdma_cm_id *id, enum refusal refusal, uint32_t size_limit);
-/* The same for a request that no link has taken over. */
+/* Says no to a connection request that no link has taken over. */
 void link_refuse_as_busy(const struct link_event *request);
 
 /* Exchanges the greetings. */
