@@ -1,5 +1,7 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "ibtop/app/configuration.h"
 #include "ibtop/app/options.h"
@@ -52,8 +54,20 @@ static int run_command(const struct command *command, int argc, char **argv)
     return command->usage_status ? command->usage_status : status;
 }
 
+/*
+ * A standard stream that is closed must not lend its number to a recording or to the umad device.
+ * The stand-in is opened the wrong way round, so that using it still fails.
+ */
+static void reserve_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            (void)open("/dev/null", (stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
+
 int main(int argc, char **argv)
 {
+    reserve_closed_streams();
     int status = EXIT_SUCCESS;
     const struct command *named = argc > 1 ? command_named(argv[1]) : NULL;
     if (argc == 2 && strcmp(argv[1], "--version") == 0)

@@ -10,7 +10,7 @@ import time
 from datetime import datetime
 
 import pytest
-from program import IBTOP, ibtop, rows
+from program import IBTOP, ibtop, rows, run
 
 DEMO = ("--demo-adapters", 32, "--demo-virtual-clock")
 PROMISED = {
@@ -152,6 +152,11 @@ def test_a_full_disk_fails_the_run():
     with open("/dev/full", "wb") as full, endless(stdout=full) as process:
         assert process.wait(60) == 1
         assert process.stderr.read() == b"ibtop: cannot write the output: No space left on device\n"
+
+
+def test_a_closed_standard_output_fails_the_run():
+    result = run("sh", "-c", 'exec "$@" >&-', "sh", IBTOP, "-b", "--demo", *DEMO, status=1)
+    assert result.stderr == "ibtop: cannot write the output: Bad file descriptor\n"
 
 
 def test_a_signal_ends_the_run_at_a_whole_interval():
