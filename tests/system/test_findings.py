@@ -163,6 +163,15 @@ def test_check_never_calls_clean_what_it_could_not_read(net, tmp_path):
     assert result.returncode in (1, 3) and "node4 mlx5_1, could not be read" in result.stdout
 
 
+@pytest.mark.parametrize("node, ports, leading_there", [
+    (adapter(4, 1), [1], {(LEAF2, "4")}), (LEAF2, [9, 10], {(SPINE, "3"), (SPINE, "4")})])
+def test_a_node_that_is_silent_from_the_start_is_unreachable(net, node, ports, leading_there):
+    net.say(*(f"Error {net.place(node, port)} 100 17" for port in ports))  # NodeInfo
+    found = net.view("findings", "-n", "3", "-t", "20")
+    assert places(found) == {("unreachable", *place) for place in leading_there}
+    assert "did not answer discovery" in net.ibtop("check", "-d", "0", "-t", "20", status=1).stdout
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_scenario_of_the_demo_shows_its_kind_steadily(kind):
     found = rows(ibtop("-b", "--view", "findings", "-n", "15", f"--demo={kind}",
