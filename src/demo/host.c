@@ -25,6 +25,8 @@ static const struct connection {
     {0x0c0, "[ko2iblnd]", 0.02, 0},
 };
 
+static const struct connection stalled_connection = {0x1c0, "python3", 0, 512 * 1024};
+
 static const struct {
     const char *name;
     enum counter counter;
@@ -165,6 +167,16 @@ static void add_connection(struct demo *demo, struct host_sample *sample, uint32
         add_tap_detail(demo, sample, added, demo->rails + rail, sent, connection->message_bytes);
 }
 
+/* It has posted its first writes, and none of them completes. */
+static void add_stalled_connection(struct demo *demo, struct host_sample *sample)
+{
+    add_connection(demo, sample, 0, &stalled_connection);
+    struct exact_figures *exact = &sample->exact.items[sample->exact.count - 1];
+    struct opcode_figures *writes = &sample->opcodes.items[exact->opcodes.first];
+    writes->requests = exact->outstanding = SIGNAL_EVERY;
+    writes->signalled = exact->awaited = 1;
+}
+
 struct host_sample *demo_read_host(struct demo *demo)
 {
     struct host_sample *sample = host_sample_create();
@@ -175,6 +187,8 @@ struct host_sample *demo_read_host(struct demo *demo)
         for (size_t i = 0; demo->jobs.count && i < COUNT_OF(connections); i++)
             add_connection(demo, sample, rail, &connections[i]);
     }
+    if (demo->stalls)
+        add_stalled_connection(demo, sample);
     demo_leave(demo);
     return sample;
 }

@@ -127,6 +127,7 @@ struct demo {
     VECTOR(struct demo_load) loads;
     nanoseconds settled_at, next_step;
     VECTOR(struct demo_fault) faults;
+    bool stalls; /* one queue pair of the first host */
 
     VECTOR(struct demo_request) requests; /* in flight: a heap, the soonest first */
     unsigned drops;

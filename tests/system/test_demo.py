@@ -30,9 +30,15 @@ def test_a_full_link_shows_its_rate_and_never_more(clock):
 
 def test_the_host_has_eight_rails_with_queue_pairs_of_both_sources():
     assert len(rows(demo("--demo", "--view", "local").stdout)) == 8
-    pairs = [row for row in rows(demo("--demo", "--view", "qps").stdout) if row["qpn"]]
+    pairs = [row for row in rows(demo("--demo=healthy", "--view", "qps").stdout) if row["qpn"]]
     assert {pair["source"] for pair in pairs} == {"psn", "tap"}
     assert all(int(pair["tx_packets"]) > 0 for pair in pairs)
+
+
+@pytest.mark.parametrize("scenario, stalled", [("mixed", {"448"}), ("healthy", set())])
+def test_only_the_mixed_scenario_has_a_stalled_queue_pair(scenario, stalled):
+    pairs = rows(demo(f"--demo={scenario}", "--view", "qps", "-n", "4").stdout)
+    assert {pair["qpn"] for pair in pairs if pair["condition"] == "stalled"} == stalled
 
 
 def test_an_unknown_scenario_lists_the_choices():
