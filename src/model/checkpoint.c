@@ -1,7 +1,7 @@
 #include "ibtop/model/checkpoint.h"
 
 #include "book.h"
-#include "host_parts.h"
+#include "host/parts.h"
 #include "ibtop/base/breather.h"
 
 enum { MOST_EVENTS = 1 << 22, LONGEST_EVENT_TEXT = 4096 };

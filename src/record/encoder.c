@@ -35,7 +35,7 @@ static void save_tables(struct encoder *encoder, const struct sample *sample, bo
         job_list_assign(&encoder->jobs, sample->jobs);
     }
     facts_save(sample, fresh);
-    sweep_archive(FOR_SAVING(sample), fresh);
+    sweep_archive(without_const(sample), fresh);
     host_save(sample->host, fresh);
 }
 

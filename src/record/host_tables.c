@@ -136,7 +136,7 @@ static bool archive_host(struct host_sample *host, bool present, struct archive 
 void host_save(const struct host_sample *host, struct archive *archive)
 {
     struct host_sample none = {0};
-    archive_host(host ? FOR_SAVING(host) : &none, host != NULL, archive);
+    archive_host(host ? without_const(host) : &none, host != NULL, archive);
 }
 
 /* Adding them one by one builds the sample's index. */

@@ -56,7 +56,7 @@ void topology_save_tables(const struct topology *topology, struct archive *archi
 {
     archive_table(archive, "node", topology->nodes.count, MOST_RECORDED_NODES);
     archive_nodes(topology->nodes.items, archive);
-    archive_ports(FOR_SAVING(topology), archive);
+    archive_ports(without_const(topology), archive);
 }
 
 static void load_nodes(struct topology *topology, struct archive *archive)
@@ -160,7 +160,7 @@ static bool archive_jobs(struct job_list *list, bool present, struct archive *ar
 void jobs_save(const struct job_list *jobs, struct archive *archive)
 {
     struct job_list none = {0};
-    archive_jobs(jobs ? FOR_SAVING(jobs) : &none, jobs != NULL, archive);
+    archive_jobs(jobs ? without_const(jobs) : &none, jobs != NULL, archive);
 }
 
 struct job_list *jobs_load(struct archive *archive)

@@ -5,9 +5,6 @@
 #include "ibtop/record/codec.h"
 #include "schema.h"
 
-/* Saving changes nothing, but shares its code with loading. */
-#define FOR_SAVING(pointer) ((void *)(uintptr_t)(pointer)) /* NOLINT(performance-no-int-to-ptr) */
-
 void provenance_archive(struct provenance *provenance, struct archive *archive);
 /* The times, the count of requests and the problem. */
 void sweep_archive(struct sample *sample, struct archive *archive);

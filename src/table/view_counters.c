@@ -114,7 +114,6 @@ static const struct column counter_columns[] = {
 
 const struct view counters_view = {
     .name = "counters",
-    .title = "Counters",
     .meaning = "one counter of a port, the optional attributes included",
     COLUMNS(counter_columns),
     .list = list_counters,
@@ -199,7 +198,6 @@ static const struct column lane_columns[] = {
 
 const struct view vl_view = {
     .name = "vl",
-    .title = "VL wait",
     .meaning = "one virtual lane of a port",
     COLUMNS(lane_columns),
     .list = list_lanes,

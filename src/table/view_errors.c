@@ -152,7 +152,6 @@ static const struct column columns[] = {
 
 const struct view errors_view = {
     .name = "errors",
-    .title = "Errors",
     .meaning = "a port, with its errors by kind",
     COLUMNS(columns),
     .list = list_ports,

@@ -82,7 +82,6 @@ static const struct column columns[] = {
 
 const struct view events_view = {
     .name = "events",
-    .title = "Events",
     .meaning = "something that happened",
     COLUMNS(columns),
     .list = list_latest,
@@ -93,7 +92,6 @@ const struct view events_view = {
 
 const struct view event_log_view = {
     .name = "events",
-    .title = "Events",
     .meaning = "all events of one kind at one place",
     COLUMNS(columns),
     .list = list_folded,

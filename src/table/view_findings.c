@@ -137,7 +137,6 @@ static const struct column columns[] = {
 
 const struct view findings_view = {
     .name = "findings",
-    .title = "Findings",
     .meaning = "a problem, in every interval that it is open",
     COLUMNS(columns),
     .list = list_findings,

@@ -201,7 +201,6 @@ static const struct column host_columns[] = {
 
 const struct view hosts_view = {
     .name = "hosts",
-    .title = "Hosts",
     .meaning = "a host, with its rails side by side",
     COLUMNS(host_columns),
     .list = list_hosts,
@@ -289,7 +288,6 @@ static const struct column job_columns[] = {
 
 const struct view jobs_view = {
     .name = "jobs",
-    .title = "Jobs",
     .meaning = "a running job",
     COLUMNS(job_columns),
     .list = list_jobs,

@@ -146,7 +146,6 @@ static const struct column columns[] = {
 
 const struct view links_view = {
     .name = "links",
-    .title = "Links",
     .meaning = "a cable, with both its ends",
     COLUMNS(columns),
     .list = list_links,

@@ -33,8 +33,9 @@ static void list_local_ports(const struct scene *scene, row_list *rows)
 
 static void cell_link_rate(struct cell *cell, const struct local_port *port)
 {
+    char text[RATE_TEXT_SIZE];
     if (port->rate.lanes && port->rate.speed)
-        cell_format(cell, "%ux %s", port->rate.lanes, link_speed_name(port->rate.speed));
+        cell_text(cell, link_rate_text(text, port->rate));
     else if (port->mbps % 1000)
         cell_format(cell, "%u Mb/s", port->mbps);
     else if (port->mbps)
@@ -170,7 +171,6 @@ static const struct column columns[] = {
 
 const struct view local_view = {
     .name = "local",
-    .title = "Local",
     .meaning = "a port of this host, InfiniBand or RoCE",
     COLUMNS(columns),
     .list = list_local_ports,

@@ -134,7 +134,6 @@ static const struct column set_columns[] = {
 
 const struct view local_counters_view = {
     .name = "local-counters",
-    .title = "Local counters",
     .meaning = "one counter of a local port, the driver's included",
     COLUMNS(port_columns),
     .list = list_port_counters,
@@ -145,7 +144,6 @@ const struct view local_counters_view = {
 
 const struct view qp_counters_view = {
     .name = "qp-counters",
-    .title = "Counter sets",
     .meaning = "one counter of the set that a local queue pair is bound to",
     COLUMNS(set_columns),
     .list = list_set_counters,

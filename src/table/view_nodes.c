@@ -164,7 +164,6 @@ static const struct column columns[] = {
 
 const struct view nodes_view = {
     .name = "nodes",
-    .title = "Nodes",
     .meaning = "a switch or an adapter",
     COLUMNS(columns),
     .list = list_nodes,

@@ -52,7 +52,6 @@ static const struct column columns[] = {
 
 const struct view ports_view = {
     .name = "ports",
-    .title = "Ports",
     .meaning = "a linked port, or one that was linked earlier in the run",
     COLUMNS(columns),
     .list = list_ports,

@@ -107,7 +107,6 @@ static const struct column peer_columns[] = {
 
 const struct view qps_by_process_view = {
     .name = "qps-by-process",
-    .title = "QPs by process",
     .meaning = "the local queue pairs of one process",
     COLUMNS(process_columns),
     .list = list_processes,
@@ -116,7 +115,6 @@ const struct view qps_by_process_view = {
 
 const struct view qps_by_peer_view = {
     .name = "qps-by-peer",
-    .title = "QPs by peer",
     .meaning = "the local queue pairs that lead to one peer",
     COLUMNS(peer_columns),
     .list = list_peers,

@@ -222,7 +222,6 @@ static const struct column columns[] = {
 
 const struct view qps_view = {
     .name = "qps",
-    .title = "QPs",
     .meaning = "a local queue pair, or what a port carried beyond its queue pairs",
     COLUMNS(columns),
     .list = list_queue_pairs,

@@ -70,7 +70,6 @@ static const struct column columns[] = {
 
 const struct view summary_view = {
     .name = "summary",
-    .title = "Summary",
     .meaning = "a sweep",
     COLUMNS(columns),
     .list = list_sweep,

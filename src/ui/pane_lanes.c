@@ -103,7 +103,6 @@ static const struct column columns[] = {
 
 static const struct view lanes_view = {
     .name = "lanes",
-    .title = "VL wait",
     .meaning = "a port that waits",
     COLUMNS(columns),
     .list = list_waiting,

@@ -18,7 +18,7 @@ void *reallocate(void *items, size_t old_count, size_t count, size_t size)
 void *duplicate(const void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 char *duplicate_text(const char *text) __attribute__((returns_nonnull));
 
-/* For the count of references, which is the one part of a shared object that changes. */
+/* For a shared object's count of references, and for saving, which shares code with loading. */
 static inline void *without_const(const void *object)
 {
     const union {

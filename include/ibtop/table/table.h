@@ -72,7 +72,6 @@ typedef VECTOR(const struct column *) column_list;
 
 struct view {
     const char *name;
-    const char *title;
     const char *meaning;          /* what a row is */
     const struct column *columns; /* without `time`, which every export puts first */
     size_t column_count;

@@ -154,7 +154,6 @@ static const struct column columns[] = {
 
 const struct view bw_view = {
     .name = "bw",
-    .title = "Bandwidth test",
     .meaning = "one direction of a bandwidth test",
     COLUMNS(columns),
     .list = list_directions,

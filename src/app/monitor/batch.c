@@ -58,15 +58,8 @@ bool batch_is_wanted(void)
 
 static bool choose_format(struct batch *batch, struct error *error)
 {
-    static const char *const names[] = {
-        [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json", [FORMAT_TEXT] = "text"};
-    for (enum export_format format = 0; format < COUNT_OF(names); format++) {
-        if (strcasecmp(asked.format, names[format]) == 0) {
-            batch->exporter.format = format;
-            return true;
-        }
-    }
-    return FAIL_USAGE(error, "unknown format '%s': the formats are csv, json, text and prometheus",
+    return export_format_named(asked.format, &batch->exporter.format) ||
+           FAIL_USAGE(error, "unknown format '%s': the formats are csv, json, text and prometheus",
                       asked.format);
 }
 

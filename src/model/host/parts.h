@@ -69,7 +69,7 @@ void qp_judge(const struct qp_step *step);
 void qp_name_peers(struct host_model *host, const struct topology *topology);
 void qp_regroup(struct host_model *host);
 
-/* host_checkpoint.c */
+/* checkpoint.c */
 
 /* As model_archive. */
 void host_model_archive(struct host_model *host, struct archive *archive);

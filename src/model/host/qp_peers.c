@@ -2,9 +2,9 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-#include "host_parts.h"
 #include "ibtop/base/random.h"
 #include "ibtop/base/text.h"
+#include "parts.h"
 
 /* A LID means something only on the subnet that the topology describes. */
 static uint32_t find_peer_port(const struct host_model *host, const struct qp_stats *stats,

@@ -1,5 +1,5 @@
 /* A queue pair's traffic in one interval, from the best source that it has. */
-#include "host_parts.h"
+#include "parts.h"
 
 enum {
     USUAL_PSN_BITS = 24,

@@ -1,7 +1,7 @@
 /* What the host's model remembers from before its last sample. */
 #include <string.h>
 
-#include "host_parts.h"
+#include "parts.h"
 
 enum { MOST_PORTS = 4096 };
 

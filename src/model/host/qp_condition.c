@@ -1,8 +1,8 @@
 /* Whether a queue pair is stalled or has failed, and why. */
 #include <inttypes.h>
 
-#include "host_parts.h"
 #include "ibtop/base/text.h"
+#include "parts.h"
 
 struct exact_totals exact_totals_of(const struct host_sample *sample,
                                     const struct exact_figures *exact)

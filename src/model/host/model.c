@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "host_parts.h"
 #include "ibtop/base/random.h"
+#include "parts.h"
 
 struct host_model *host_model_create(bool keeps_history)
 {

@@ -1,4 +1,4 @@
-#include "host_parts.h"
+#include "parts.h"
 
 enum { LARGEST_MTU = 4096, LARGEST_OMNI_PATH_MTU = 10240 };
 

@@ -1,8 +1,8 @@
 /* The counters that the kernel offers by name: what they mean, and what they did. */
 #include <string.h>
 
-#include "host_parts.h"
 #include "ibtop/model/counters.h"
+#include "parts.h"
 
 /* A counter's role is a symptom, or one of these. */
 enum { TX_PACKETS = SYMPTOM_COUNT, RX_PACKETS, TX_BYTES, RX_BYTES, NO_ROLE };
