@@ -121,13 +121,13 @@ struct demo {
     uint16_t last_lid;
     uint32_t hosts, rails, adapters, leaves, added_adapters;
     bool rewired; /* reach, routes and traffic are out of date */
+    bool stalls;  /* one queue pair of the first host */
 
     VECTOR(struct demo_workload) jobs;
     VECTOR(struct demo_flow) flows;
     VECTOR(struct demo_load) loads;
     nanoseconds settled_at, next_step;
     VECTOR(struct demo_fault) faults;
-    bool stalls; /* one queue pair of the first host */
 
     VECTOR(struct demo_request) requests; /* in flight: a heap, the soonest first */
     unsigned drops;
