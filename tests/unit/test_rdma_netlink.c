@@ -266,7 +266,7 @@ TEST(a_refusal_has_its_reason_and_leaves_nothing_to_undo)
     static const struct {
         int code;
         const char *reason;
-    } refusals[] = {{EPERM, "CAP_NET_ADMIN"},
+    } refusals[] = {{EPERM, ": run ibtop as root"},
                     {ENOMEM, "no counter sets"},
                     {EOPNOTSUPP, "no counter sets"},
                     {EINVAL, "binds automatically"},

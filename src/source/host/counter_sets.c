@@ -10,7 +10,7 @@ static const char *refusal_text(int code)
 {
     switch (code) {
     case EPERM:
-        return "that needs CAP_NET_ADMIN, so run ibtop as root";
+        return "run ibtop as root, for CAP_NET_ADMIN";
     case ENOENT:
         return "it is gone";
     case EINVAL:
