@@ -67,7 +67,9 @@ static void draw_local(struct pen *pen, const struct ui *ui, const struct page *
              : port->state   ? link_state_name(port->state)
                              : "-");
     put_fact(pen, "rate", figure_bit_rate(gbps).text);
-    put_fact(pen, "queue pairs", figure_grouped(stats->queue_pairs).text);
+    put_fact(pen, "queue pairs",
+             *ui->scene->model->host->sample->qp_problem ? "-"
+                                                         : figure_grouped(stats->queue_pairs).text);
 
     end_line(pen);
     if (!page->listing.nonzero)

@@ -93,6 +93,19 @@ TEST(an_event_keeps_its_time_however_long_the_sweep_took)
     }
 }
 
+TEST(queue_pairs_that_the_kernel_does_not_list_are_not_counted_as_none)
+{
+    struct tiny_screen *screen = idle_twice(state);
+    tiny_screen_type(screen, "0\n");
+    assert_contains(tiny_screen_text(screen), "queue pairs 1");
+
+    struct host_sample *sample = idle_host(screen, 0);
+    sample->queue_pairs.count = 0;
+    text_format(sample->qp_problem, sizeof sample->qp_problem, "the kernel has no list");
+    show(screen, sample);
+    assert_contains(tiny_screen_text(screen), "queue pairs -");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -101,6 +114,7 @@ int main(void)
         SCREEN_TEST(a_bound_in_the_history_stays_labelled_when_the_peer_stops_writing),
         SCREEN_TEST(a_tap_that_cannot_be_read_is_announced),
         SCREEN_TEST(an_event_keeps_its_time_however_long_the_sweep_took),
+        SCREEN_TEST(queue_pairs_that_the_kernel_does_not_list_are_not_counted_as_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
