@@ -1,6 +1,7 @@
 /* What the detectors share: the model, their memory, and the ledger of findings. */
 #pragma once
 
+#include "ibtop/base/text.h"
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/diagnose/rules.h"
 
