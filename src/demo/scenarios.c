@@ -9,34 +9,33 @@ enum { MOST_RANDOM_FAULTS = 3 };
 struct scenario {
     const char *name;
     demo_planter *plant; /* NULL for nothing */
-    const char *summary;
     enum { ALONE, IN_RANDOM, WITHOUT_JOBS } use;
 };
 
 static demo_planter plant_mixed, plant_random;
 
 static const struct scenario scenarios[] = {
-    {"mixed", plant_mixed, "a few faults at once"},
-    {"healthy", NULL, "busy, with nothing wrong"},
-    {"random", plant_random, "up to three faults, which the seed chooses"},
-    {"bad-cable", plant_bad_cable, "a cable damages packets", IN_RANDOM},
-    {"flapping", plant_flapping, "a link drops every few seconds", IN_RANDOM},
-    {"degraded", plant_degraded, "a link trained too narrow or too slow", IN_RANDOM},
-    {"link-down", plant_link_down, "a cable is pulled after the start", IN_RANDOM},
-    {"miscabled", plant_miscabled, "two hosts' cables are swapped", IN_RANDOM},
-    {"missing", plant_missing, "a host's cable was never plugged in", IN_RANDOM},
-    {"uplinks-short", plant_uplinks_short, "a leaf lacks some uplinks", IN_RANDOM},
-    {"congestion-root", plant_congestion_root, "many flows crowd into one link", IN_RANDOM},
-    {"slow-receiver", plant_slow_receiver, "a host drains its link slowly", IN_RANDOM},
-    {"discards", plant_discards, "a switch port discards packets", IN_RANDOM},
-    {"rail-imbalance", plant_rail_imbalance, "one rail of a host carries little", IN_RANDOM},
-    {"unreachable", plant_unreachable, "an adapter stops answering", IN_RANDOM},
-    {"counter-full", plant_counter_full, "an error counter is stuck at its limit", IN_RANDOM},
-    {"old-errors", plant_old_errors, "a port holds errors from before the start", IN_RANDOM},
-    {"threshold", plant_threshold, "a counter is over the site's threshold"},
-    {"changing", plant_changes, "cables, nodes and addresses change all the time"},
-    {"hostile-names", plant_hostile_names, "node descriptions hold control codes and worse"},
-    {"quiet", NULL, "no traffic, and every counter is 0", WITHOUT_JOBS},
+    {"mixed", plant_mixed},
+    {"healthy", NULL},
+    {"random", plant_random},
+    {"bad-cable", plant_bad_cable, IN_RANDOM},
+    {"flapping", plant_flapping, IN_RANDOM},
+    {"degraded", plant_degraded, IN_RANDOM},
+    {"link-down", plant_link_down, IN_RANDOM},
+    {"miscabled", plant_miscabled, IN_RANDOM},
+    {"missing", plant_missing, IN_RANDOM},
+    {"uplinks-short", plant_uplinks_short, IN_RANDOM},
+    {"congestion-root", plant_congestion_root, IN_RANDOM},
+    {"slow-receiver", plant_slow_receiver, IN_RANDOM},
+    {"discards", plant_discards, IN_RANDOM},
+    {"rail-imbalance", plant_rail_imbalance, IN_RANDOM},
+    {"unreachable", plant_unreachable, IN_RANDOM},
+    {"counter-full", plant_counter_full, IN_RANDOM},
+    {"old-errors", plant_old_errors, IN_RANDOM},
+    {"threshold", plant_threshold},
+    {"changing", plant_changes},
+    {"hostile-names", plant_hostile_names},
+    {"quiet", NULL, WITHOUT_JOBS},
 };
 
 static void plant_mixed(struct demo *demo, double strength)
@@ -66,11 +65,6 @@ static void plant_random(struct demo *demo, double strength)
 const char *demo_scenario_name(size_t index)
 {
     return index < COUNT_OF(scenarios) ? scenarios[index].name : NULL;
-}
-
-const char *demo_scenario_summary(size_t index)
-{
-    return index < COUNT_OF(scenarios) ? scenarios[index].summary : NULL;
 }
 
 static const struct scenario *find_scenario(const char *name, struct error *error)

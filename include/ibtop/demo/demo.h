@@ -152,4 +152,3 @@ struct demo_fault {
 size_t demo_faults(const struct demo *demo, const struct demo_fault **faults);
 /* NULL past the last. */
 const char *demo_scenario_name(size_t index);
-const char *demo_scenario_summary(size_t index);
