@@ -97,27 +97,30 @@ static bool send_packet(void *context, const struct mad_address *to, const uint8
     return sent;
 }
 
-/* The descriptor that has an answer, or -1. */
-static int await_answer(const struct umad *umad, int wait_ms)
+/* The descriptor to read, or -1. It sets the wait to what is left for umad_recv. */
+static int await_answer(const struct umad *umad, int *wait_ms)
 {
-    if (umad->general.descriptor == umad->subnet.descriptor && umad->general.descriptor >= 0)
-        return umad_poll(umad->general.descriptor, wait_ms) == 0 ? umad->general.descriptor : -1;
-    struct pollfd both[] = {{umad->subnet.descriptor, POLLIN}, {umad->general.descriptor, POLLIN}};
-    return poll(both, COUNT_OF(both), wait_ms) > 0 ? both[!both[0].revents].fd : -1;
+    const int general = umad->general.descriptor;
+    if (general == umad->subnet.descriptor && general >= 0)
+        return *wait_ms || umad_poll(general, 0) == 0 ? general : -1;
+    struct pollfd both[] = {{umad->subnet.descriptor, POLLIN}, {general, POLLIN}};
+    const bool ready = poll(both, COUNT_OF(both), *wait_ms) > 0;
+    *wait_ms = 0;
+    return ready ? both[!both[0].revents].fd : -1;
 }
 
 static enum receipt receive_packet(void *context, uint8_t mad[MAD_BYTES], nanoseconds wait)
 {
-    struct umad *umad = context;
-    const int descriptor = await_answer(umad, (int)((wait + MILLISECOND - 1) / MILLISECOND));
+    int wait_ms = (int)((wait + MILLISECOND - 1) / MILLISECOND);
+    const int descriptor = await_answer(context, &wait_ms);
     union packet packet = {.bytes = {0}};
     int length = MAD_BYTES;
-    if (descriptor < 0)
-        return RECEIPT_NONE;
-    if (umad_recv(descriptor, &packet, &length, 0) < 0) {
+    const int result =
+        descriptor < 0 ? -ETIMEDOUT : umad_recv(descriptor, &packet, &length, wait_ms);
+    if (result < 0 && result != -ETIMEDOUT)
         clock_sleep(wait); /* a device that has gone stays readable */
+    if (result < 0)
         return RECEIPT_NONE;
-    }
     memcpy(mad, umad_get_mad(&packet), MAD_BYTES);
     return umad_status(&packet) ? RECEIPT_TIMED_OUT : RECEIPT_ANSWER;
 }
