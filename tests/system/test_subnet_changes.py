@@ -64,6 +64,10 @@ def test_a_reset_that_fails_on_one_port_fails(net):
     result = net.ibtop("reset", "--all", "--yes", status=1)
     assert "node3 mlx5_0: failed: the node does not answer\n" in result.stdout
     assert "1 of 26 ports" in result.stderr
+    net.say(f"Error {net.place(HOST, 1)} 100")
+    result = net.ibtop("reset", "--all", "--yes", status=1)
+    assert "the far end of leaf2/1: failed: the node does not answer\n" in result.stdout
+    assert "1 of 26 ports" in result.stderr
 
 
 def test_history_follows_a_node_to_its_new_lid(net):

@@ -110,10 +110,26 @@ static bool confirm(const struct topology *topology, const order_list *orders, s
            FAIL(error, "nothing was cleared");
 }
 
+/* --all cannot reach a node that discovery did not, though the link to it is up. */
+static size_t report_unseen(const struct topology *topology)
+{
+    size_t unseen = 0;
+    for (uint32_t port = 0; wishes.all && port < topology->ports.count; port++) {
+        char label[PORT_LABEL_SIZE];
+        if (!port_is_up(port_at(topology, port)) || port_at(topology, port)->peer != NO_INDEX)
+            continue;
+        printf("the far end of %s: %s\n", port_label(label, topology, port),
+               clear_outcome_text(CLEAR_NO_ANSWER));
+        unseen++;
+    }
+    return unseen;
+}
+
 static bool report(const struct topology *topology, const clear_results *results,
                    struct error *error)
 {
-    size_t failed = 0;
+    size_t failed = report_unseen(topology);
+    const size_t ports = results->count + failed;
     for (size_t i = 0; i < results->count; i++) {
         char label[PORT_LABEL_SIZE];
         printf("%s: %s\n", port_label(label, topology, results->items[i].port),
@@ -123,8 +139,8 @@ static bool report(const struct topology *topology, const clear_results *results
     fflush(stdout);
     if (!results->count)
         return FAIL(error, "nothing was cleared: no such port can be reached");
-    return !failed || FAIL(error, "%zu of %zu port%s could not be cleared", failed, results->count,
-                           plural(results->count));
+    return !failed ||
+           FAIL(error, "%zu of %zu port%s could not be cleared", failed, ports, plural(ports));
 }
 
 static bool carry_out(struct fabric *fabric, const order_list *orders, struct error *error)
