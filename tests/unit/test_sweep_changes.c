@@ -148,6 +148,17 @@ SWEPT_TEST(a_new_lid_is_found_when_the_old_one_falls_silent)
     assert_int_equal(swept_stats(swept, swept->adapter)->status, STATUS_OK);
 }
 
+SWEPT_TEST(a_lid_that_is_assigned_late_is_still_found)
+{
+    swept_start(swept);
+    demo_silence(swept->demo, swept->adapter.guid, true);
+    swept_advance(swept, 4);
+    demo_set_lid(swept->demo, swept->adapter.guid, 7000);
+    demo_silence(swept->demo, swept->adapter.guid, false);
+    await_event(swept, EVENT_NODE_BACK, swept->adapter.guid, 20);
+    assert_int_equal(swept_port(swept, swept->adapter)->lid, 7000);
+}
+
 SWEPT_TEST(a_stale_cache_gives_no_wrong_reading)
 {
     struct error error;
@@ -193,6 +204,7 @@ int main(void)
         SWEPT_CASE(swapped_cables_are_found_in_the_background),
         SWEPT_CASE(swapped_lids_never_book_one_node_to_another),
         SWEPT_CASE(a_new_lid_is_found_when_the_old_one_falls_silent),
+        SWEPT_CASE(a_lid_that_is_assigned_late_is_still_found),
         SWEPT_CASE(a_stale_cache_gives_no_wrong_reading),
         SWEPT_CASE(a_local_port_that_goes_down_is_named_and_waited_for),
     };

@@ -47,7 +47,8 @@ struct recheck {
     pthread_t thread;
     struct topology *found;
     nanoseconds ended_at, took;
-    unsigned fruitless; /* in a row */
+    unsigned fruitless;     /* in a row */
+    unsigned searches_left; /* for nodes that have fallen silent */
     atomic_bool finished;
     bool running, wanted, urgent, from_guess;
     bool awaits_rates; /* a guess is checked once the first rates are on screen */

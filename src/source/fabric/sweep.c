@@ -62,6 +62,10 @@ static void doubt_everyone(struct fabric *fabric)
 /* A node that falls silent behind a link that is up may have a new LID. */
 static void note_silence(struct fabric *fabric)
 {
+    /* The first discovery may come before the subnet manager has settled on it. */
+    enum { SEARCHES_FOR_A_LID = 6 };
+    struct recheck *recheck = &fabric->recheck;
+    bool any_silent = false;
     for (uint32_t port = 0; port < fabric->topology->ports.count; port++) {
         struct agent *agent = agent_of(fabric, port);
         const struct port *at = port_at(fabric->topology, port);
@@ -69,8 +73,15 @@ static void note_silence(struct fabric *fabric)
             continue;
         const bool silent = agent_is_silent(agent) || !at->lid;
         if (silent && !agent->reported_silent && !fabric->order)
-            fabric->recheck.wanted = true;
+            recheck->searches_left = SEARCHES_FOR_A_LID;
         agent->reported_silent = silent;
+        any_silent |= silent;
+    }
+    if (!any_silent)
+        recheck->searches_left = 0;
+    if (recheck->searches_left && !recheck->wanted && !recheck->running) {
+        recheck->wanted = true;
+        recheck->searches_left--;
     }
 }
 
