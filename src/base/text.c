@@ -102,7 +102,7 @@ static void format_whole(char *out, size_t size, const char *format, va_list val
     if ((size_t)vsnprintf(out, size, format, values) < size)
         return;
     size_t end = size - 1;
-    while (end > 0 && ((unsigned char)out[end - 1] & 0xc0) == 0x80)
+    while (end > 0 && size - end < 4 && ((unsigned char)out[end - 1] & 0xc0) == 0x80)
         end--;
     if (end > 0 && (unsigned char)out[end - 1] >= 0xc0)
         out[end - 1] = '\0';

@@ -49,27 +49,13 @@ static void remember(struct model *model)
     }
 }
 
-/* Chains each port's readings in their order, as indices from 1: a link for each port, then one for
- * each reading. */
-static uint32_t *chain_readings(const struct sample *sample)
-{
-    const size_t ports = sample->topology->ports.count;
-    uint32_t *links = allocate(ports + sample->readings.count, sizeof *links);
-    for (uint32_t i = (uint32_t)sample->readings.count; i > 0; i--) {
-        uint32_t *first = &links[sample->readings.items[i - 1].port];
-        links[ports + i - 1] = *first;
-        *first = i;
-    }
-    return links;
-}
-
 /* Readings come scattered over the fabric. Port by port, each ledger is fetched from memory once.
  */
 static void enter_ports(struct model *model, const struct sample *sample)
 {
     const size_t ports = sample->topology->ports.count;
     const struct reading *readings = sample->readings.items;
-    uint32_t *links = chain_readings(sample);
+    uint32_t *links = sample_chain_readings(sample);
     model->ports_pending = (uint32_t)ports;
     for (uint32_t port = 0; port < ports; port++) {
         breathe_at(port);

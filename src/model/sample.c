@@ -27,6 +27,18 @@ void sample_add_reading(struct sample *sample, struct reading reading, const uin
         sample->values.items[sample->values.count++] = values[field];
 }
 
+uint32_t *sample_chain_readings(const struct sample *sample)
+{
+    const size_t ports = sample->topology->ports.count;
+    uint32_t *links = allocate(ports + sample->readings.count, sizeof *links);
+    for (uint32_t i = (uint32_t)sample->readings.count; i > 0; i--) {
+        uint32_t *first = &links[sample->readings.items[i - 1].port];
+        links[ports + i - 1] = *first;
+        *first = i;
+    }
+    return links;
+}
+
 void sample_free(struct sample *sample)
 {
     if (!sample)

@@ -4,8 +4,6 @@
 
 #include "ledger.h"
 
-enum { NVIDIA_VENDOR = 0x2c9 };
-
 /* Two answers are timed here and not in the agent, so a full link can seem a little more. */
 #define CREDIBLE_SHARE 1.25
 

@@ -104,22 +104,15 @@ static void put_reading(struct output *output, struct forecast *forecast,
 
 static void put_ports(struct output *output, struct forecast *forecast, const struct sample *sample)
 {
-    /* Chains each port's readings, by 1 more than their index. */
     const size_t ports = sample->topology->ports.count;
-    uint32_t *first = allocate(ports, sizeof *first);
-    uint32_t *next = allocate(sample->readings.count, sizeof *next);
-    for (uint32_t i = (uint32_t)sample->readings.count; i-- > 0;) {
-        next[i] = first[sample->readings.items[i].port];
-        first[sample->readings.items[i].port] = i + 1;
-    }
+    uint32_t *links = sample_chain_readings(sample);
     for (size_t port = 0; port < ports; port++) {
         breathe_at(port);
-        for (uint32_t link = first[port]; link; link = next[link - 1])
+        for (uint32_t link = links[port]; link; link = links[ports + link - 1])
             put_reading(output, forecast, sample, &sample->readings.items[link - 1]);
         put_byte(&output->streams[STREAM_SHAPE], 0);
     }
-    free(first);
-    free(next);
+    free(links);
 }
 
 void readings_write(struct forecast *forecast, const struct sample *sample, struct body *body)

@@ -70,16 +70,24 @@ def test_a_reset_that_fails_on_one_port_fails(net):
     assert "1 of 26 ports" in result.stderr
 
 
-def test_history_follows_a_node_to_its_new_lid(net):
+def test_history_follows_a_node_from_lid_to_lid(net):
+    def moved(batch):
+        net.say(f"Baselid {net.place(HOST, 1)} 500")
+        return shows(HOST, 1, lid="500")(batch)
+
+    lid = net.lid(HOST)
     net.set(HOST, 1, SymbolErrorCounter=5)
     with net.watch() as batches:
         next(batches)
-        net.say(f"Baselid {net.place(HOST, 1)} 500")
-        # A change of link makes OpenSM sweep, and route the LID that it settles on.
+        until(batches, moved)
+        # A change of link makes OpenSM sweep, and give the node its old LID back.
         net.say(f"Unlink {net.place(LEAF1, 4)}")
-        until(batches, shows(LEAF1, 4, state="down"))
-        until(batches, lambda batch: shows(HOST, 1, status="ok", errors="0", errors_total="5",
-                                           lid=str(net.lid(HOST)))(batch))
+        row = row_of(until(batches, shows(HOST, 1, lid=str(lid), status="ok", errors="0")), HOST, 1)
+    # ibsim counts what was sent to the wrong LID meanwhile as errors too.
+    held = net.perfquery(lid, 1)
+    assert held["SymbolErrorCounter"] == 5
+    assert 5 <= int(row["errors_total"]) <= sum(
+        value for name, value in held.items() if "Error" in name)
 
 
 def test_an_outside_clear_is_a_reset(net):

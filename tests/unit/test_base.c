@@ -33,6 +33,8 @@ TEST(text_is_cut_between_characters)
     assert_string_equal(cleaned("ab節点", 7), "ab節");
     assert_string_equal(text_format(out, sizeof out, "%s", "abc節点"), "abc");
     assert_string_equal(text_append(out, sizeof out, "%d", 1234), "abc12");
+    /* Only one character is ever given up, even among stray bytes. */
+    assert_int_equal(strlen(text_format(out, sizeof out, "%s", "\xff\x81\x81\x81\x81\x81")), 5);
 }
 
 TEST(numbers_are_whole_words)

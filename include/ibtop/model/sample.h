@@ -53,6 +53,9 @@ struct sample *sample_create(const struct topology *topology);
 void sample_set_topology(struct sample *sample, const struct topology *topology);
 /* `values` is indexed by field, and may be NULL for READING_CLEARED. Ignores `first_value`. */
 void sample_add_reading(struct sample *sample, struct reading reading, const uint64_t *values);
+/* Chains each port's readings in their order, as indices from 1: a link for each port, then one for
+ * each reading. Free it. */
+uint32_t *sample_chain_readings(const struct sample *sample);
 /* NULL is allowed. */
 void sample_free(struct sample *sample);
 

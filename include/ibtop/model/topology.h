@@ -17,6 +17,8 @@
 
 enum { DESCRIPTION_BYTES = 64, NAME_SIZE = 96, PORT_LABEL_SIZE = NAME_SIZE + 8 };
 
+enum { NVIDIA_VENDOR = 0x2c9 };
+
 enum node_kind { NODE_ADAPTER, NODE_SWITCH, NODE_ROUTER, NODE_AGGREGATION };
 
 struct node {

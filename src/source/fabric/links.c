@@ -1,7 +1,7 @@
 #include "state.h"
 
 /* Of the links that are down or lead to silence, this many are looked at in each sweep, in turn. */
-enum { IDLE_LINKS_PER_SWEEP = 32, MOST_DOUBLINGS = 6, NVIDIA_VENDOR = 0x2c9 };
+enum { IDLE_LINKS_PER_SWEEP = 32, MOST_DOUBLINGS = 6 };
 
 void links_suspect(struct fabric *fabric, uint32_t port)
 {
