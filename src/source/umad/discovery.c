@@ -10,7 +10,7 @@
 #include "ibtop/source/port_info.h"
 #include "library_hooks.h"
 
-enum { PACKETS_IN_FLIGHT = 8, RETRIES = 2, AGGREGATION_DEVICE = 0xcf09, LAST_UNICAST_LID = 0xbfff };
+enum { RETRIES = 2, AGGREGATION_DEVICE = 0xcf09, LAST_UNICAST_LID = 0xbfff };
 
 #define CACHE_SIZE_LIMIT (512 * MEBIBYTE)
 
@@ -89,7 +89,6 @@ struct topology *discovery_run(const struct umad_settings *settings,
 {
     struct adapter_port from = choice->subnet;
     ibnd_config_t config = {
-        .max_smps = progress->gently ? PACKETS_IN_FLIGHT / 2 : PACKETS_IN_FLIGHT,
         .timeout_ms = (unsigned)(settings->timeout / MILLISECOND),
         .retries = RETRIES,
         .flags = settings->skip_vendor_info ? 0 : IBND_CONFIG_MLX_EPI,

@@ -1,6 +1,6 @@
 /*
  * libibnetdisc blocks for seconds, and has no hook for progress, pace or cancellation. Its calls
- * into libibumad pass through wrappers here, which give all three.
+ * into libibumad pass through wrappers here, which give all three, and spread its packets.
  */
 #pragma once
 
