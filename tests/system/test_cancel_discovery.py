@@ -34,6 +34,6 @@ def test_a_signal_during_discovery_ends_ibtop_cleanly(tmp_path):
                 time.sleep(0.05)
             process.terminate()
             output, messages = process.communicate(timeout=60)
-    assert process.returncode in (0, 143, -15), messages
+    assert process.returncode == 1 and "stopped by a signal" in messages
     assert "0x" not in output, "discovery had already ended"
     assert "Sanitizer" not in messages

@@ -23,6 +23,7 @@ enum option_type {
     OPTION_LIST,    /* word_list; may be repeated */
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that its rows read
 struct option_spec {
     const char *name;
     char letter; /* 0 for none */

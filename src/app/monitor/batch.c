@@ -5,6 +5,7 @@
 
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
+#include "ibtop/app/signals.h"
 #include "ibtop/export/export.h"
 #include "ibtop/export/metrics.h"
 #include "output.h"
@@ -45,7 +46,7 @@ struct batch {
     row_list rows;
     struct metrics *metrics; /* in place of rows */
     int write_failure;
-    bool has_baseline;
+    bool has_baseline, has_interval;
     bool told_of_gap, told_of_tap;
     bool was_readable; /* in any sample */
     char problem[sizeof((struct error){0}).text];
@@ -163,6 +164,7 @@ static bool print_interval(void *context, const struct scene *scene, struct erro
         batch->has_baseline = true;
         return batch->was_readable || !batch->view->is_local || FAIL(error, "%s", batch->problem);
     }
+    batch->has_interval = true;
     if (batch->metrics)
         return true;
     table_select(batch->view, scene, &batch->query, &batch->rows);
@@ -213,6 +215,8 @@ static bool print_intervals(struct batch *batch, struct error *error)
     /* A reader that has seen enough, as head has, is no failure; nor is being told to stop. */
     if (batch->write_failure == EPIPE || batch->write_failure == EINTR)
         return true;
+    if (ran && plan.samples && signals_stop_request() && !batch->has_interval)
+        return FAIL(error, "stopped by a signal before the first interval had ended");
     return ran &&
            (batch->was_readable || !batch->has_baseline || FAIL(error, "%s", batch->problem));
 }
