@@ -1,5 +1,12 @@
 """Rules for the whole suite."""
+import signal
+
 import pytest
+
+# A shell's background job and nohup ignore signals, and so would every program that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+for number in (signal.SIGHUP, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP):
+    signal.signal(number, signal.SIG_DFL)
 
 
 def pytest_sessionfinish(session):
