@@ -105,7 +105,12 @@ static bool take_keys(struct live *live)
         const int key = terminal_key();
         if (key == PRESS_NONE)
             return false;
-        live->request = ui_press(live->ui, key);
+        const struct request request = ui_press(live->ui, key);
+        if (request.kind ==
+            REQUEST_REDRAW) /* it needs no session, so it need not wait for a sample */
+            terminal_forget();
+        else
+            live->request = request;
     }
     return true;
 }
@@ -114,8 +119,6 @@ static void serve_request(struct live *live)
 {
     if (live->request.kind == REQUEST_QUIT) {
         live->is_over = true;
-    } else if (live->request.kind == REQUEST_REDRAW) {
-        terminal_forget();
     } else if (live->request.kind != REQUEST_NONE) {
         request_serve(live->session, live->ui, &live->request);
         *live->notice = '\0';
