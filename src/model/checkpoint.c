@@ -163,7 +163,6 @@ void model_archive(struct model *model, struct archive *archive)
 {
     archive_fixed_table(archive, "model", 1);
     ARCHIVE_UP_TO(archive, "samples", model, samples, INT64_MAX);
-    ARCHIVE_FLAG(archive, "zeroed", model, zeroed);
     archive_require(archive, model->samples > 0);
 
     archive_fixed_table(archive, "presence", model->topology->nodes.count);

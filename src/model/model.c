@@ -106,7 +106,6 @@ void model_apply(struct model *model, const struct sample *sample)
 
 void model_zero(struct model *model)
 {
-    model->zeroed = true;
     host_model_zero(model->host);
     for (size_t port = 0; port < model->topology->ports.count; port++) {
         ledger_zero(&model->ledgers[port]);

@@ -43,7 +43,6 @@ struct model {
     struct event_log events;
     const struct job_list *jobs; /* the last sample's; held, or NULL */
     struct host_model *host;     /* never NULL */
-    bool zeroed;                 /* model_zero has been called */
 
     bool keeps_history;
     struct history history; /* subjects are ports */
