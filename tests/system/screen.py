@@ -71,7 +71,7 @@ class Screen:
         return next((line for line in self.text().splitlines() if line.startswith("›")), "")
 
     def wait_until(self, condition):
-        """Returns the first screen for which the condition holds."""
+        """Returns the first screen for which the condition holds. It may be half drawn, from the top."""
         deadline = time.monotonic() + PATIENCE
         while not condition(text := self.text()):
             assert time.monotonic() < deadline, text

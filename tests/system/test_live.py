@@ -191,7 +191,8 @@ def test_readonly_forbids_clearing(screen):
 def test_a_snapshot_holds_the_rows_on_screen(screen):
     start(screen)
     screen.press("6", "\\", "switch", "Enter", "S")
-    shown = int(re.search(r"Saved (\d+) rows", screen.wait_for("Saved"))[1])
+    saved = re.compile(r"Saved (\d+) rows")
+    shown = int(saved.search(screen.wait_until(saved.search))[1])
     (path,) = screen.folder.glob("ibtop-nodes-*.csv")
     assert [row["kind"] for row in rows(path.read_text())] == ["switch"] * shown != []
 
@@ -240,12 +241,19 @@ def clock(text):
     return re.search(r"\d\d:\d\d:\d\d", text.splitlines()[0])[0]
 
 
+def rows_once_behind(screen, seconds):
+    """The table of a paused view, when its header puts it at least this far in the past."""
+    def is_behind(text):
+        return (lag := re.search(r" -(\d+) s", text.splitlines()[0])) and int(lag[1]) >= seconds
+    return screen.wait_until(is_behind).splitlines()[3:20]
+
+
 def test_a_pause_holds_the_screen_and_steps_back(screen):
     start(screen)
     screen.press("2", "Z")
-    held = screen.wait_for("PAUSED", "FROM").splitlines()[3:20]
-    screen.wait_until(lambda text: re.search(r" -\d+ s", text))
-    assert screen.text().splitlines()[3:20] == held
+    screen.wait_for("PAUSED", "FROM")
+    held = rows_once_behind(screen, 2)
+    assert rows_once_behind(screen, 4) == held
     screen.press(".")
     screen.wait_until(lambda text: text.splitlines()[3:20] != held)
     screen.press("L")
