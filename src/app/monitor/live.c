@@ -1,18 +1,17 @@
 #include "ibtop/app/live.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "ibtop/app/own_files.h"
 #include "ibtop/app/requests.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/app/stray_output.h"
 #include "ibtop/app/travel.h"
-#include "ibtop/base/text.h"
 #include "ibtop/ui/keys.h"
 #include "ibtop/ui/terminal.h"
 
@@ -45,16 +44,11 @@ struct live {
     bool is_over;
 };
 
-/* Beside the program in a build, and in PREFIX/share once it is installed in PREFIX/bin. */
 static bool load_theme(struct theme *theme, struct error *error)
 {
-    char program[PATH_MAX] = "", built[PATH_MAX], installed[PATH_MAX];
-    if (readlink("/proc/self/exe", program, sizeof program - 1) > 0)
-        *strrchr(program, '/') = '\0';
-    const char *const folders[] = {
-        text_format(built, sizeof built, "%s/themes", program),
-        text_format(installed, sizeof installed, "%s/../share/ibtop/themes", program), NULL};
-    return theme_load(theme, looks.theme, folders, error);
+    const struct own_folders themes = own_folders("themes", "share/ibtop/themes");
+    return theme_load(theme, looks.theme,
+                      (const char *const[]){themes.built, themes.installed, NULL}, error);
 }
 
 static bool wants_colour(void)

@@ -2,34 +2,32 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "ibtop/app/own_files.h"
 #include "ibtop/base/text.h"
 #include "run.h"
 
 #define TAP_NAME "libibtop-tap.so"
 
-/* In the build folder, then where `make install` puts it. */
+static bool has_tap(const char *folder, char tap[PATH_MAX])
+{
+    char path[PATH_MAX];
+    return realpath(text_format(path, sizeof path, "%s/" TAP_NAME, folder), tap) &&
+           access(tap, R_OK) == 0;
+}
+
 static bool find_tap(char tap[PATH_MAX], struct error *error)
 {
-    static const char *const places[] = {".", "../lib/ibtop"};
-    char own[PATH_MAX], candidate[PATH_MAX];
-    if (!realpath("/proc/self/exe", own))
-        return FAIL(error, "cannot find the tap: /proc/self/exe: %s", strerror(errno));
-    const char *folder = dirname(own);
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        text_format(candidate, sizeof candidate, "%s/%s/" TAP_NAME, folder, places[i]);
-        if (!realpath(candidate, tap) || access(tap, R_OK) != 0)
-            continue;
-        return !strpbrk(tap, " :") ||
-               FAIL(error, "cannot preload %s: LD_PRELOAD allows no space or colon in a path", tap);
-    }
-    return FAIL(error, "cannot find " TAP_NAME " in %s or in %s/%s", folder, folder, places[1]);
+    const struct own_folders folders = own_folders("", "lib/ibtop");
+    if (!has_tap(folders.built, tap) && !has_tap(folders.installed, tap))
+        return FAIL(error, "cannot find " TAP_NAME " in %s or in %s", folders.built,
+                    folders.installed);
+    return !strpbrk(tap, " :") ||
+           FAIL(error, "cannot preload %s: LD_PRELOAD allows no space or colon in a path", tap);
 }
 
 static void join_to_variable(const char *name, const char *addition, bool in_front)
