@@ -23,8 +23,10 @@ void sample_add_reading(struct sample *sample, struct reading reading, const uin
     if (reading.kind == READING_CLEARED)
         return;
     VECTOR_RESERVE(&sample->values, MOST_FIELDS);
+    uint64_t *next = sample->values.items + sample->values.count;
     FOR_EACH_BIT (field, reading.fields)
-        sample->values.items[sample->values.count++] = values[field];
+        *next++ = values[field];
+    sample->values.count = (size_t)(next - sample->values.items);
 }
 
 uint32_t *sample_chain_readings(const struct sample *sample)

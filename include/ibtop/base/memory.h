@@ -55,5 +55,10 @@ static inline void prefetch(const void *start, size_t size)
          vector_reserve((vector)->items, &(vector)->capacity, (vector)->count + (more), \
                         sizeof(__typeof__(*(vector)->items))))
 
-void *vector_reserve(void *items, size_t *capacity, size_t needed, size_t size)
+void *vector_grow(void *items, size_t *capacity, size_t needed, size_t size)
     __attribute__((returns_nonnull));
+
+static inline void *vector_reserve(void *items, size_t *capacity, size_t needed, size_t size)
+{
+    return items && needed <= *capacity ? items : vector_grow(items, capacity, needed, size);
+}
