@@ -107,7 +107,8 @@ bool agent_prepare(void *context, const struct request *request, uint8_t mad[MAD
     if (!request->background && (agent->displaced || (!request->clears && (lacked || muted))))
         return false;
 
-    prefetch(&fabric->watches[request->port], sizeof(struct watch)); /* for the answer */
+    prefetch(&fabric->baselines[request->port], sizeof(struct baseline)); /* for the answer */
+    __builtin_prefetch(&fabric->watches[request->port]);
     if (request->clears)
         packet_clear(mad, request->topic, port->number, request->clears);
     else

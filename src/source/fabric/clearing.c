@@ -137,7 +137,7 @@ void clearing_take(struct fabric *fabric, const struct request *request,
     sample_add_reading(fabric->sample, cleared, NULL);
     if (cleared.attribute < CORE_ATTRIBUTES)
         FOR_EACH_BIT (counter, cleared.fields & watch->seen)
-            watch->last[counter] = 0;
+            fabric->baselines[cleared.port].last[counter] = 0;
 }
 
 static enum clear_outcome outcome_at(const struct fabric *fabric, uint32_t port)

@@ -82,9 +82,8 @@ static void ask_what_is_shown(struct fabric *fabric, const struct interest *inte
     for (uint32_t port = 0; port < topology->ports.count; port++) {
         const bool on_screen = port_at(topology, port)->node == interest->node ||
                                port == interest->port || port == peer;
-        const uint32_t wanted = on_screen
-                                    ? OPTIONAL_ATTRIBUTES
-                                    : interest->attributes | clearing_attributes(fabric, port);
+        const uint32_t to_clear = fabric->order ? clearing_attributes(fabric, port) : 0;
+        const uint32_t wanted = on_screen ? OPTIONAL_ATTRIBUTES : interest->attributes | to_clear;
         if (wanted)
             ask_port(fabric, port, wanted & OPTIONAL_ATTRIBUTES);
     }
@@ -129,6 +128,8 @@ static void ask_movers(struct fabric *fabric)
     for (uint32_t port = 0; port < fabric->topology->ports.count; port++) {
         const struct watch *watch = &fabric->watches[port];
         watched += watch->watched;
+        if (watch->error_rise + watch->discard_rise + watch->wait_rise == 0)
+            continue;
         note_mover(fabric, &erring,
                    (struct mover){port, BIT(ATTRIBUTE_RCV_DETAILS), watch->error_rise});
         note_mover(fabric, &erring,

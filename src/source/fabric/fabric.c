@@ -35,6 +35,8 @@ void fabric_adopt(struct fabric *fabric, const struct topology *topology)
         reallocate(fabric->agents, agents_before, fabric->agent_count, sizeof *fabric->agents);
     fabric->watches = reallocate(fabric->watches, before->ports.count, topology->ports.count,
                                  sizeof *fabric->watches);
+    fabric->baselines = reallocate(fabric->baselines, before->ports.count, topology->ports.count,
+                                   sizeof *fabric->baselines);
     fabric->topology = topology;
     topology_release(before);
     choose_ports(fabric);
@@ -83,6 +85,7 @@ void fabric_close(struct fabric *fabric)
     free(fabric->agents);
     free(fabric->agent_at);
     free(fabric->watches);
+    free(fabric->baselines);
     free(fabric->chosen.items);
     free(fabric);
 }

@@ -1,6 +1,13 @@
+/*
+ * libibmad looks up a field's place at every call, which would be a fifth of a sweep's own work.
+ * So what every request and answer needs is read and written directly.
+ */
 #include "packets.h"
 
+#include <endian.h>
 #include <infiniband/mad.h>
+#include <infiniband/umad_types.h>
+#include <pthread.h>
 #include <string.h>
 
 enum {
@@ -12,8 +19,31 @@ enum {
 };
 
 enum { STATUS_CODE_MASK = 0x1c, FIRST_OPTION_BIT = 6, ALL_OPCODES = 0xff };
+enum { OPCODE_BYTE, PORT_SELECT_BYTE };
 
 #define COUNTERS_FROM(first, last) (BIT((last) + 1) - BIT(first))
+
+/* A counter is the bits of `mask` in the big-endian word at `offset`, once that is shifted down. */
+struct place {
+    uint64_t mask;
+    uint8_t offset, shift;
+};
+
+static struct place places[ATTRIBUTE_COUNT][MOST_FIELDS];
+
+static uint64_t word_at(const uint8_t *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return be64toh(word);
+}
+
+static struct umad_hdr header_of(const uint8_t mad[MAD_BYTES])
+{
+    struct umad_hdr header;
+    memcpy(&header, mad, sizeof header);
+    return header;
+}
 
 static uint16_t attribute_id(unsigned topic)
 {
@@ -33,20 +63,23 @@ uint8_t *packet_data(uint8_t mad[MAD_BYTES])
 void packet_get(uint8_t mad[MAD_BYTES], unsigned topic, uint8_t port, uint64_t m_key)
 {
     const bool subnet = is_subnet_topic(topic);
-    ib_rpc_t header = {
-        .mgtclass = subnet ? IB_SMI_CLASS : IB_PERFORMANCE_CLASS,
+    const struct umad_hdr header = {
+        .base_version = UMAD_BASE_VERSION,
+        .mgmt_class = subnet ? IB_SMI_CLASS : IB_PERFORMANCE_CLASS,
+        .class_version = 1,
         .method = IB_MAD_METHOD_GET,
-        .attr = {attribute_id(topic), topic >= TOPIC_PORT_INFO ? port : 0},
-        .mkey = subnet ? m_key : 0,
-        .trid = 1, /* 0 would make libibmad draw one, which is not thread-safe */
+        .attr_id = htobe16(attribute_id(topic)),
+        .attr_mod = htobe32(topic >= TOPIC_PORT_INFO ? port : 0),
     };
     memset(mad, 0, MAD_BYTES);
-    mad_encode(mad, &header, NULL, NULL);
-    if (!subnet && topic != TOPIC_CAPABILITIES)
-        mad_set_field(packet_data(mad), 0, IB_PC_PORT_SELECT_F, port);
-    /* These count the opcode in their first byte. 0 would be a reliable Send's first packet. */
+    memcpy(mad, &header, sizeof header);
+    if (subnet)
+        mad_set_field64(mad, 0, IB_MAD_MKEY_F, m_key);
+    else if (topic != TOPIC_CAPABILITIES)
+        packet_data(mad)[PORT_SELECT_BYTE] = port;
+    /* These count one opcode. 0 would be a reliable Send's first packet. */
     if (topic == ATTRIBUTE_OP_RCV || topic == ATTRIBUTE_VL_PACKETS || topic == ATTRIBUTE_VL_DATA)
-        packet_data(mad)[0] = ALL_OPCODES;
+        packet_data(mad)[OPCODE_BYTE] = ALL_OPCODES;
 }
 
 void packet_clear(uint8_t mad[MAD_BYTES], enum attribute attribute, uint8_t port, uint32_t fields)
@@ -66,17 +99,19 @@ void packet_clear(uint8_t mad[MAD_BYTES], enum attribute attribute, uint8_t port
 /* The kernel keeps the upper half of a transaction ID for itself. */
 void packet_set_id(uint8_t mad[MAD_BYTES], uint32_t id)
 {
-    mad_set_field64(mad, 0, IB_MAD_TRID_F, id);
+    const uint64_t word = htobe64(id);
+    memcpy(mad + offsetof(struct umad_hdr, tid), &word, sizeof word);
 }
 
 uint32_t packet_id(uint8_t mad[MAD_BYTES])
 {
-    return (uint32_t)mad_get_field64(mad, 0, IB_MAD_TRID_F);
+    return (uint32_t)be64toh(header_of(mad).tid);
 }
 
 enum verdict packet_verdict(uint8_t mad[MAD_BYTES], unsigned topic)
 {
-    const uint32_t status = mad_get_field(mad, 0, IB_MAD_STATUS_F);
+    const struct umad_hdr header = header_of(mad);
+    const uint32_t status = be16toh(header.status);
     const uint32_t code = status & STATUS_CODE_MASK;
     if (status & IB_MAD_STS_BUSY)
         return VERDICT_BUSY;
@@ -84,17 +119,40 @@ enum verdict packet_verdict(uint8_t mad[MAD_BYTES], unsigned topic)
         return VERDICT_REDIRECT;
     if (code == IB_MAD_STS_METHOD_NOT_SUPPORTED || code == IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED)
         return VERDICT_UNSUPPORTED;
-    return status || mad_get_field(mad, 0, IB_MAD_ATTRID_F) != attribute_id(topic) ? VERDICT_REFUSED
-                                                                                   : VERDICT_GOOD;
+    return status || be16toh(header.attr_id) != attribute_id(topic) ? VERDICT_REFUSED
+                                                                    : VERDICT_GOOD;
+}
+
+/* Has libibmad write a 1, which marks the field's end. */
+static struct place find_place(const struct field_info *field)
+{
+    uint8_t mad[MAD_BYTES] = {0};
+    if (field->bits == 64)
+        mad_set_field64(packet_data(mad), 0, field->mad_field, 1);
+    else
+        mad_set_field(packet_data(mad), 0, field->mad_field, 1);
+    uint8_t offset = 0;
+    while (!word_at(mad + offset))
+        offset++;
+    return (struct place){counter_limit(field->bits), offset,
+                          (uint8_t)__builtin_ctzll(word_at(mad + offset))};
+}
+
+static void find_places(void)
+{
+    for (enum attribute attribute = 0; attribute < ATTRIBUTE_COUNT; attribute++)
+        for (unsigned field = 0; field < attributes[attribute].field_count; field++)
+            places[attribute][field] = find_place(&attributes[attribute].fields[field]);
 }
 
 void packet_values(uint8_t mad[MAD_BYTES], enum attribute attribute, uint32_t fields,
                    uint64_t values[MOST_FIELDS])
 {
-    FOR_EACH_BIT (index, fields) {
-        const struct field_info *field = &attributes[attribute].fields[index];
-        values[index] = field->bits == 64 ? mad_get_field64(packet_data(mad), 0, field->mad_field)
-                                          : mad_get_field(packet_data(mad), 0, field->mad_field);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_places);
+    FOR_EACH_BIT (field, fields) {
+        const struct place *place = &places[attribute][field];
+        values[field] = word_at(mad + place->offset) >> place->shift & place->mask;
     }
 }
 

@@ -210,6 +210,8 @@ static void serve_node(struct pipeline *pipeline, uint32_t node)
     }
     struct flight *flight = board(pipeline, node, head->request);
     queue->requests.first = head->next;
+    if (head->next)
+        __builtin_prefetch(&pipeline->pool.items[head->next - 1]);
     pipeline->unsent--;
     pipeline->subnet_in_flight += subnet;
     if (!end_is_far(pipeline) || node == pipeline->first_node)

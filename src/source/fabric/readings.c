@@ -48,26 +48,28 @@ static bool react(struct fabric *fabric, const struct reading *reading, enum cou
     /* New errors send someone to a cable, so they must be this port's. */
     if (change.status == STATUS_RESET || counter < ERROR_COUNTERS)
         return false;
-    return counter == XMIT_WAIT || fits_the_link(port, change.rise, reading->at - watch->data_at);
+    return counter == XMIT_WAIT ||
+           fits_the_link(port, change.rise, reading->at - fabric->baselines[reading->port].data_at);
 }
 
 static void examine(struct fabric *fabric, const struct reading *reading,
                     const uint64_t values[MOST_FIELDS])
 {
     struct watch *watch = &fabric->watches[reading->port];
+    struct baseline *baseline = &fabric->baselines[reading->port];
     bool plausible = true;
     FOR_EACH_BIT (counter, reading->fields & WATCHED_COUNTERS) {
-        if (values[counter] == watch->last[counter] && counter != XMIT_WAIT)
+        if (values[counter] == baseline->last[counter] && counter != XMIT_WAIT)
             continue;
         const uint64_t limit = counter_limit(attributes[reading->attribute].fields[counter].bits);
         if (watch->seen & BIT(counter))
             plausible &= react(fabric, reading, counter,
-                               counter_change(watch->last[counter], values[counter], limit));
-        watch->last[counter] = values[counter];
+                               counter_change(baseline->last[counter], values[counter], limit));
+        baseline->last[counter] = values[counter];
     }
     watch->seen |= (uint16_t)(reading->fields & WATCHED_COUNTERS);
     if (reading->fields & BIT(XMIT_DATA))
-        watch->data_at = reading->at;
+        baseline->data_at = reading->at;
     if (!plausible)
         agent_doubt(fabric, reading->port);
 }
@@ -102,9 +104,19 @@ void readings_take(struct fabric *fabric, const struct request *request,
     clearing_follow(fabric, (uint32_t)fabric->sample->readings.count - 1, values);
 }
 
+static bool anyone_is_doubted(const struct fabric *fabric)
+{
+    for (size_t i = 0; i < fabric->agent_count; i++)
+        if (fabric->agents[i].doubted)
+            return true;
+    return false;
+}
+
 void readings_drop_doubted(struct fabric *fabric)
 {
     struct sample *sample = fabric->sample;
+    if (!anyone_is_doubted(fabric))
+        return;
     size_t kept = 0;
     for (size_t i = 0; i < sample->readings.count; i++) {
         const struct reading reading = sample->readings.items[i];

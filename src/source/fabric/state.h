@@ -29,13 +29,17 @@ struct agent {
     bool reading : 1, confirmed : 1, doubted : 1, displaced : 1;
 };
 
-/* Just enough of a port's past to tell what to ask next. */
-struct watch {
+/* What a port's next answer is compared with. Apart from its watch, which many loops go through. */
+struct baseline {
     uint64_t last[RCV_DATA + 1]; /* errors, wait and data */
     nanoseconds data_at;
+};
+
+/* Just enough of a port's past to tell what to ask next. */
+struct watch {
     float wait_rise, error_rise, discard_rise; /* in this sweep */
     uint32_t detailed_in;                      /* the last sweep that read optional attributes */
-    uint16_t seen;                             /* bits of `last` that hold something */
+    uint16_t seen;                             /* bits of its baseline that hold something */
     uint16_t asked, answered;                  /* topics, in this sweep */
     uint16_t restart; /* attributes that may or may not have been cleared */
     uint8_t tick;
@@ -65,9 +69,10 @@ struct fabric {
     struct agent *agents;   /* see agent_of */
     uint32_t *agent_at;     /* for each port */
     size_t agent_count;
-    struct watch *watches;     /* for each port */
-    VECTOR(uint64_t) chosen;   /* GUIDs from --node */
-    struct index_map samplers; /* device models known to answer PortSamplesControl */
+    struct watch *watches;      /* for each port */
+    struct baseline *baselines; /* likewise */
+    VECTOR(uint64_t) chosen;    /* GUIDs from --node */
+    struct index_map samplers;  /* device models known to answer PortSamplesControl */
     struct recheck recheck;
     uint32_t link_cursor;
     char problem[256]; /* with the local port */

@@ -124,7 +124,8 @@ static void close_sample(struct fabric *fabric, nanoseconds start)
     sample_set_topology(sample, fabric->topology);
     FOR_EACH_AGENT (first, fabric->topology) {
         const uint16_t unsupported = (uint16_t)agent_unsupported(agent_of(fabric, first));
-        for (uint32_t port = first; port < agent_end_port(fabric->topology, first); port++) {
+        const uint32_t end = agent_end_port(fabric->topology, first);
+        for (uint32_t port = first; port < end; port++) {
             const struct watch *watch = &fabric->watches[port];
             sample->facts[port] = (struct port_facts){
                 unsupported, watch->has_tick ? watch->tick : 0, watch->has_tick, watch->watched};
