@@ -19,9 +19,9 @@ struct book {
     uint32_t cleared;     /* by ibtop, since the last answer */
     uint32_t forgotten;   /* fields whose last value cannot be compared with the next */
     uint32_t after_clear; /* fields whose last interval began with a clear */
-    uint32_t moved;
-    uint32_t compared; /* fields that had an earlier value */
-    uint32_t kept;     /* fields that have a tally. Most errors never leave zero, and need none. */
+    uint32_t moved;       /* see ledger_moved */
+    uint32_t compared;    /* fields that had an earlier value */
+    uint32_t kept; /* fields that have a tally. Most errors never leave zero, and need none. */
     struct tally tallies[];
 };
 

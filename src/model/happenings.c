@@ -122,9 +122,7 @@ static void log_presence(struct model *model, uint32_t index, bool is_new)
     FOR_EACH_PORT (port, model->topology, index) {
         shown |= model_shows(model, port);
         linked |= port_is_up(port_at(model->topology, port));
-        answers |= model_has_read(model, port, ATTRIBUTE_COUNTERS) ||
-                   model_has_read(model, port, ATTRIBUTE_EXTENDED) ||
-                   (model_shows(model, port) && model->stats[port].status == STATUS_UNSUPPORTED);
+        answers |= model->signs[port] & SIGN_ANSWERED;
     }
     const bool changed = shown && (is_new ? answers : model->node_gone[index] == answers);
     model->node_gone[index] = shown && !answers;
@@ -139,6 +137,14 @@ static void log_presence(struct model *model, uint32_t index, bool is_new)
                            : "is answering");
 }
 
+static bool has_news(const struct model *model, uint32_t port, const struct topology *before)
+{
+    if (model->signs[port] & SIGN_EVENTS || port >= before->ports.count)
+        return true;
+    return before != model->topology &&
+           !ports_equal(port_at(before, port), port_at(model->topology, port));
+}
+
 void happenings_log(struct model *model, const struct topology *before)
 {
     model->events.latest.count = 0;
@@ -147,7 +153,7 @@ void happenings_log(struct model *model, const struct topology *before)
         log_presence(model, node, node >= before->nodes.count && before->nodes.count);
     for (uint32_t port = 0; before->ports.count && port < model->topology->ports.count; port++) {
         breathe_at(port);
-        if (!model_shows(model, port))
+        if (!has_news(model, port, before) || !model_shows(model, port))
             continue;
         if (speaks_for_cable(model, port))
             log_cable(model, port, before);

@@ -51,6 +51,10 @@ void history_store(struct history *history, size_t subject, const double values[
 
 double history_value(const struct history *history, size_t subject, enum series series, size_t age)
 {
+    if (history->pending) {
+        const size_t subjects = history->frames[(history->intervals - 1) % HISTORY_LENGTH].count;
+        age += subject >= subjects - history->pending;
+    }
     if (age >= SMALLER(history->intervals, HISTORY_LENGTH))
         return NAN;
     const struct history_frame *frame =

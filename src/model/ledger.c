@@ -39,15 +39,6 @@ struct tally *book_keep(struct book **book, unsigned field)
     return &(*book)->tallies[place];
 }
 
-static void keep_what_counts(struct book **book, const uint64_t *values, bool is_new)
-{
-    FOR_EACH_BIT (field, (*book)->fields) {
-        if (*values && !((*book)->kept & BIT(field)))
-            book_keep(book, field)->total = is_new ? *values : 0;
-        values++;
-    }
-}
-
 /* A book remembers the time of one clear, so an earlier one in the same gap loses its interval. */
 static void note_clear(struct book *book, const struct reading *reading)
 {
@@ -67,7 +58,8 @@ static void enter_value(struct book *book, struct tally *tally, unsigned field, 
     struct change change = {value == limit ? STATUS_FULL : STATUS_FIRST, 0};
     if (book->compared & BIT(field))
         change = counter_change(book->cleared & BIT(field) ? 0 : tally->value, value, limit);
-    if (change.rise || change.status == STATUS_RESET)
+    if (change.status == STATUS_RESET ||
+        (change.rise && (field <= XMIT_WAIT || change.status == STATUS_FULL)))
         book->moved |= BIT(field);
     tally->value = value;
     tally->status = (uint8_t)change.status;
@@ -77,7 +69,26 @@ static void enter_value(struct book *book, struct tally *tally, unsigned field, 
     tally->times_full += book->intervals && change.status == STATUS_FULL;
 }
 
-static void enter_answer(struct book *book, const struct reading *reading, const uint64_t *values)
+/* A field gets its tally when it first leaves zero. */
+static void enter_values(struct book **place, const struct field_info *infos,
+                         const uint64_t *values)
+{
+    struct book *book = *place;
+    struct tally *tally = book->tallies;
+    FOR_EACH_BIT (field, book->fields) {
+        const uint64_t value = *values++;
+        if (!(book->kept & BIT(field))) {
+            if (!value)
+                continue;
+            tally = book_keep(place, field);
+            book = *place;
+            tally->total = book->sample ? 0 : value;
+        }
+        enter_value(book, tally++, field, value, counter_limit(infos[field].bits));
+    }
+}
+
+static void open_interval(struct book *book, const struct reading *reading)
 {
     book->span = reading->at - book->at;
     book->span_after_clear = reading->at - book->cleared_at;
@@ -88,13 +99,11 @@ static void enter_answer(struct book *book, const struct reading *reading, const
     book->intervals += book->sample != 0;
     book->moved = 0;
     book->compared = book->fields & ~book->forgotten;
-    struct tally *tally = book->tallies;
-    FOR_EACH_BIT (field, book->fields) {
-        if (book->kept & BIT(field))
-            enter_value(book, tally++, field, *values,
-                        counter_limit(attributes[reading->attribute].fields[field].bits));
-        values++;
-    }
+}
+
+static void close_interval(struct book *book, const struct reading *reading, uint64_t sample)
+{
+    book->sample = sample;
     book->at = reading->at;
     book->after_clear = book->cleared;
     book->cleared = book->forgotten = 0;
@@ -109,19 +118,19 @@ void ledger_enter(struct port_ledger *ledger, const struct reading *reading, con
             note_clear(*book, reading);
         return;
     }
-    const bool is_new = !*book || (*book)->fields != reading->fields;
-    if (is_new) {
+    if (!*book || (*book)->fields != reading->fields) {
         free(*book);
         *book = book_create(reading->fields);
     }
-    keep_what_counts(book, values, is_new);
-    enter_answer(*book, reading, values);
-    (*book)->sample = sample;
+    open_interval(*book, reading);
+    enter_values(book, attributes[reading->attribute].fields, values);
+    close_interval(*book, reading, sample);
 }
 
 static unsigned field_of(enum attribute attribute, enum counter counter)
 {
-    return counter - attributes[attribute].fields[0].counter;
+    return attribute < CORE_ATTRIBUTES ? counter
+                                       : counter - attributes[attribute].fields[0].counter;
 }
 
 static bool holds(const struct port_ledger *ledger, enum attribute attribute, enum counter counter)
@@ -130,7 +139,8 @@ static bool holds(const struct port_ledger *ledger, enum attribute attribute, en
     return book && book->fields & BIT(field_of(attribute, counter));
 }
 
-static enum attribute attribute_holding(const struct port_ledger *ledger, enum counter counter)
+static inline enum attribute attribute_holding(const struct port_ledger *ledger,
+                                               enum counter counter)
 {
     if (counter >= CORE_COUNTERS)
         return optional_attribute_of(counter);
@@ -154,6 +164,13 @@ static enum status absent_status(const struct port_ledger *ledger, enum counter 
         if (!ledger->books[attribute])
             return STATUS_STALE;
     return STATUS_UNSUPPORTED;
+}
+
+static double seconds_of(const struct book *book, unsigned field)
+{
+    if (!(book->compared & BIT(field)))
+        return NAN;
+    return to_seconds(book->after_clear & BIT(field) ? book->span_after_clear : book->span);
 }
 
 struct measure ledger_measure(const struct port_ledger *ledger, enum counter counter,
@@ -180,14 +197,29 @@ struct measure ledger_measure(const struct port_ledger *ledger, enum counter cou
 
     measure.status = tally->status;
     measure.value = known_count(tally->value);
-    if (book->compared & BIT(field))
-        measure.seconds =
-            to_seconds(book->after_clear & BIT(field) ? book->span_after_clear : book->span);
+    measure.seconds = seconds_of(book, field);
     if (tally->status == STATUS_OK)
         measure.delta = known_count(tally->rise);
     if (tally->status == STATUS_OK || (tally->status == STATUS_FULL && tally->rise))
         measure.at_least = known_count(tally->rise);
     return measure;
+}
+
+struct pace ledger_pace(const struct port_ledger *ledger, enum counter counter,
+                        uint32_t unsupported_attributes, uint64_t sample)
+{
+    const enum attribute attribute = attribute_holding(ledger, counter);
+    if (unsupported_attributes & BIT(attribute) || !holds(ledger, attribute, counter))
+        return (struct pace){absent_status(ledger, counter, unsupported_attributes), NAN, NAN};
+    const struct book *book = ledger->books[attribute];
+    if (book->sample != sample)
+        return (struct pace){STATUS_STALE, NAN, NAN};
+    const unsigned field = field_of(attribute, counter);
+    const struct tally tally = book->kept & BIT(field) ? book->tallies[place_of(book, field)]
+                                                       : tally_of_zeros(book, field);
+    const double seconds = seconds_of(book, field);
+    return (struct pace){tally.status, seconds,
+                         tally.status == STATUS_OK ? (double)tally.rise / seconds : NAN};
 }
 
 bool ledger_errors_are_calm(const struct port_ledger *ledger, uint32_t unsupported_attributes,

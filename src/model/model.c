@@ -26,13 +26,19 @@ static void grow_to(struct model *model, const struct topology *topology)
     const size_t more = topology->ports.count;
     model->facts = reallocate(model->facts, ports, more, sizeof *model->facts);
     model->stats = reallocate(model->stats, ports, more, sizeof *model->stats);
+    model->signs = reallocate(model->signs, ports, more, sizeof *model->signs);
     model->ledgers = reallocate(model->ledgers, ports, more, sizeof *model->ledgers);
     model->node_gone = reallocate(model->node_gone, model->topology->nodes.count,
                                   topology->nodes.count, sizeof *model->node_gone);
     model->topology = topology_hold(topology);
 }
 
-static void remember(struct model *model)
+static bool makes_history(const struct model *model)
+{
+    return model->keeps_history && model->samples > 1;
+}
+
+static void remember_totals(struct model *model)
 {
     const struct fabric_totals *totals = &model->totals;
     const double unless_unread = totals->ports_read ? 0 : NAN;
@@ -40,13 +46,33 @@ static void remember(struct model *model)
     history_store(&model->fabric_history, 0,
                   (const double[]){totals->traffic_gbps, NAN, totals->ports_waiting + unless_unread,
                                    totals->ports_with_errors + unless_unread});
-    history_begin(&model->history, model->topology->ports.count);
-    for (size_t port = 0; port < model->topology->ports.count; port++) {
-        const struct port_stats *stats = &model->stats[port];
-        history_store(
-            &model->history, port,
-            (const double[]){stats->tx_gbps, stats->rx_gbps, stats->wait_rate, stats->error_rate});
-    }
+}
+
+static void remember_port(struct model *model, uint32_t port)
+{
+    const struct port_stats *stats = &model->stats[port];
+    history_store(
+        &model->history, port,
+        (const double[]){stats->tx_gbps, stats->rx_gbps, stats->wait_rate, stats->error_rate});
+    model->history.pending--;
+}
+
+static void prefetch_ahead(const struct model *model, const struct sample *sample,
+                           const uint32_t *links, uint32_t port)
+{
+    const uint32_t near = port + PORTS_AHEAD, far = near + PORTS_AHEAD;
+    if (far >= sample->topology->ports.count)
+        return;
+    __builtin_prefetch(&model->ledgers[far]);
+    if (links[far])
+        __builtin_prefetch(&sample->readings.items[links[far] - 1]);
+    prefetch(&model->stats[near], sizeof(struct port_stats));
+    if (!links[near])
+        return;
+    const uint64_t *values = reading_values(sample, &sample->readings.items[links[near] - 1]);
+    if (values)
+        prefetch(values, MOST_FIELDS * sizeof(uint64_t));
+    ledger_prefetch(&model->ledgers[near]);
 }
 
 /* Readings come scattered over the fabric. Port by port, each ledger is fetched from memory once.
@@ -56,24 +82,21 @@ static void enter_ports(struct model *model, const struct sample *sample)
     const size_t ports = sample->topology->ports.count;
     const struct reading *readings = sample->readings.items;
     uint32_t *links = sample_chain_readings(sample);
+    struct running_totals running = {{.traffic_gbps = NAN}};
     model->ports_pending = (uint32_t)ports;
     for (uint32_t port = 0; port < ports; port++) {
         breathe_at(port);
-        if (port + 2 * PORTS_AHEAD < ports && links[port + 2 * PORTS_AHEAD])
-            __builtin_prefetch(&readings[links[port + 2 * PORTS_AHEAD] - 1]);
-        if (port + PORTS_AHEAD < ports && links[port + PORTS_AHEAD]) {
-            const uint64_t *values =
-                reading_values(sample, &readings[links[port + PORTS_AHEAD] - 1]);
-            if (values)
-                prefetch(values, MOST_FIELDS * sizeof(uint64_t));
-            ledger_prefetch(&model->ledgers[port + PORTS_AHEAD]);
-        }
+        prefetch_ahead(model, sample, links, port);
         model->ports_pending--;
         for (uint32_t i = links[port]; i; i = links[ports + i - 1])
             ledger_enter(&model->ledgers[port], &readings[i - 1],
                          reading_values(sample, &readings[i - 1]), model->samples);
-        model->stats[port] = stats_of(model, port);
+        stats_update(model, port);
+        stats_add(&running, model, port);
+        if (makes_history(model))
+            remember_port(model, port);
     }
+    model->totals = running.totals;
     free(links);
 }
 
@@ -82,8 +105,13 @@ static void enter_fabric(struct model *model, const struct sample *sample)
     const struct topology *before = model->topology;
     grow_to(model, sample->topology);
     memcpy(model->facts, sample->facts, sample->topology->ports.count * sizeof *model->facts);
+    if (makes_history(model)) {
+        history_begin(&model->history, sample->topology->ports.count);
+        model->history.pending = sample->topology->ports.count;
+    }
     enter_ports(model, sample);
-    stats_add_up(model);
+    if (makes_history(model))
+        remember_totals(model);
     happenings_log(model, before);
     topology_release(before);
 }
@@ -100,8 +128,6 @@ void model_apply(struct model *model, const struct sample *sample)
     job_list_assign(&model->jobs, sample->jobs);
     if (sample->host)
         host_model_apply(model->host, sample->host, model->topology);
-    if (model->keeps_history && model->samples > 1)
-        remember(model);
 }
 
 void model_zero(struct model *model)
@@ -127,6 +153,7 @@ void model_free(struct model *model)
     history_free(&model->fabric_history);
     free(model->facts);
     free(model->stats);
+    free(model->signs);
     free(model->ledgers);
     free(model->node_gone);
     free(model);

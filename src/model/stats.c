@@ -40,18 +40,20 @@ double model_tick_bytes(const struct model *model, uint32_t port)
     return ((facts->has_tick ? facts->tick : device->tick) + 1.0) * lanes;
 }
 
-static double per_second(const struct measure *measure)
-{
-    return measure->delta.known ? (double)measure->delta.value / measure->seconds : NAN;
-}
-
 static void add_count(struct count *sum, struct count part)
 {
     if (part.known)
         *sum = known_count(sum->value + SMALLER(part.value, UINT64_MAX - sum->value));
 }
 
-static void sum_errors(const struct model *model, uint32_t port, struct port_stats *stats)
+static struct pace pace_of(const struct model *model, uint32_t port, enum counter counter)
+{
+    return ledger_pace(&model->ledgers[port], counter, model->facts[port].unsupported,
+                       model->samples);
+}
+
+/* Returns whether they are calm. */
+static bool sum_errors(const struct model *model, uint32_t port, struct port_stats *stats)
 {
     uint64_t held, since_zero;
     if (ledger_errors_are_calm(&model->ledgers[port], model->facts[port].unsupported,
@@ -61,7 +63,7 @@ static void sum_errors(const struct model *model, uint32_t port, struct port_sta
         stats->errors_held = known_count(held);
         stats->errors_since_zero = known_count(since_zero);
         stats->error_rate = 0;
-        return;
+        return true;
     }
     double rate = 0;
     for (enum counter counter = 0; counter < ERROR_COUNTERS; counter++) {
@@ -71,30 +73,31 @@ static void sum_errors(const struct model *model, uint32_t port, struct port_sta
         add_count(&stats->errors_held, measure.value);
         add_count(&stats->errors_since_zero, measure.since_zero);
         if (measure.delta.value)
-            rate += per_second(&measure);
+            rate += (double)measure.delta.value / measure.seconds;
     }
     stats->error_rate = stats->errors.known ? rate : NAN;
+    return false;
 }
 
 static void rate_traffic(const struct model *model, uint32_t port, struct port_stats *stats)
 {
-    const struct measure sent = model_measure(model, port, XMIT_DATA);
-    const struct measure received = model_measure(model, port, RCV_DATA);
+    const struct pace sent = pace_of(model, port, XMIT_DATA);
+    const struct pace received = pace_of(model, port, RCV_DATA);
     const double capacity = link_gbps(port_at(model->topology, port)->rate);
     stats->status = worse_status(stats->status, worse_status(sent.status, received.status));
     stats->seconds = sent.seconds;
-    stats->tx_gbps = per_second(&sent) * BYTES_PER_WORD * 8 / 1e9;
-    stats->rx_gbps = per_second(&received) * BYTES_PER_WORD * 8 / 1e9;
+    stats->tx_gbps = sent.per_second * BYTES_PER_WORD * 8 / 1e9;
+    stats->rx_gbps = received.per_second * BYTES_PER_WORD * 8 / 1e9;
     stats->tx_share = stats->tx_gbps / capacity;
     stats->rx_share = stats->rx_gbps / capacity;
 }
 
 static void rate_wait(const struct model *model, uint32_t port, struct port_stats *stats)
 {
-    const struct measure wait = model_measure(model, port, XMIT_WAIT);
+    const struct pace wait = pace_of(model, port, XMIT_WAIT);
     const double capacity = link_gbps(port_at(model->topology, port)->rate);
     stats->status = worse_status(stats->status, wait.status);
-    stats->wait_rate = per_second(&wait);
+    stats->wait_rate = wait.per_second;
     /* No wait is no loss, whatever a tick is worth. */
     stats->lost_gbps =
         stats->wait_rate == 0 ? 0 : stats->wait_rate * model_tick_bytes(model, port) * 8 / 1e9;
@@ -105,47 +108,51 @@ static void rate_wait(const struct model *model, uint32_t port, struct port_stat
         stats->wait_share = 1;
 }
 
-struct port_stats stats_of(const struct model *model, uint32_t port)
+static bool has_answered(const struct model *model, uint32_t port)
 {
-    struct port_stats stats = {STATUS_UNSUPPORTED, NAN, NAN, NAN, NAN, NAN,
-                               .error_rate = NAN,  NAN, NAN, NAN};
-    if (model_shows(model, port)) {
-        sum_errors(model, port, &stats);
-        rate_traffic(model, port, &stats);
-        rate_wait(model, port, &stats);
-    }
-    return stats;
+    return ledger_has_read(&model->ledgers[port], ATTRIBUTE_EXTENDED, model->samples) ||
+           ledger_has_read(&model->ledgers[port], ATTRIBUTE_COUNTERS, model->samples) ||
+           (model_shows(model, port) && model->stats[port].status == STATUS_UNSUPPORTED);
 }
 
-static void add_port(struct fabric_totals *totals, const struct port_stats *stats, bool of_adapter)
+void stats_update(struct model *model, uint32_t port)
 {
+    static const struct port_stats unknown = {STATUS_UNSUPPORTED, NAN, NAN, NAN, NAN, NAN,
+                                              .error_rate = NAN,  NAN, NAN, NAN};
+    struct port_stats *stats = &model->stats[port];
+    bool calm = false;
+    *stats = unknown;
+    if (model_shows(model, port)) {
+        calm = sum_errors(model, port, stats);
+        rate_traffic(model, port, stats);
+        rate_wait(model, port, stats);
+    }
+    model->signs[port] =
+        (uint8_t)((has_answered(model, port) ? SIGN_ANSWERED : 0) |
+                  (ledger_moved(&model->ledgers[port], model->samples) ? SIGN_EVENTS : 0) |
+                  (calm ? 0 : SIGN_MAY_ERR) | (stats->errors_held.value ? SIGN_HOLDS_ERRORS : 0) |
+                  (stats->wait_rate == 0 ? 0 : SIGN_MAY_WAIT));
+}
+
+void stats_add(struct running_totals *running, const struct model *model, uint32_t port)
+{
+    const struct port *at = port_at(model->topology, port);
+    if (!model_shows(model, port) || !port_is_up(at))
+        return;
+    struct fabric_totals *totals = &running->totals;
+    const struct port_stats *stats = &model->stats[port];
+    const enum node_kind kind = node_at(model->topology, at->node)->kind;
+    if (!totals->nodes || running->last_node != at->node) {
+        running->last_node = at->node;
+        totals->nodes++;
+        totals->switches += kind == NODE_SWITCH;
+        totals->adapters += kind == NODE_ADAPTER;
+    }
     totals->ports++;
     totals->ports_read += stats->status < STATUS_STALE;
     totals->ports_waiting += stats->wait_rate > 0;
     totals->ports_with_errors += stats->errors.value > 0;
-    if (of_adapter && !isnan(stats->tx_gbps))
+    if (kind == NODE_ADAPTER && !isnan(stats->tx_gbps))
         totals->traffic_gbps =
             (isnan(totals->traffic_gbps) ? 0 : totals->traffic_gbps) + stats->tx_gbps;
-}
-
-static void add_node(struct model *model, const struct node *node)
-{
-    struct fabric_totals *totals = &model->totals;
-    const uint32_t ports_before = totals->ports;
-    for (uint32_t port = node->first_port; port < node->first_port + node->port_count; port++) {
-        if (model_shows(model, port) && port_is_up(port_at(model->topology, port)))
-            add_port(totals, &model->stats[port], node->kind == NODE_ADAPTER);
-    }
-    if (totals->ports == ports_before)
-        return;
-    totals->nodes++;
-    totals->switches += node->kind == NODE_SWITCH;
-    totals->adapters += node->kind == NODE_ADAPTER;
-}
-
-void stats_add_up(struct model *model)
-{
-    model->totals = (struct fabric_totals){.traffic_gbps = NAN};
-    for (uint32_t node = 0; node < model->topology->nodes.count; node++)
-        add_node(model, node_at(model->topology, node));
 }

@@ -3,6 +3,12 @@
 
 #include "ibtop/model/model.h"
 
-struct port_stats stats_of(const struct model *model, uint32_t port);
-/* Makes the totals from the figures of the ports. */
-void stats_add_up(struct model *model);
+struct running_totals {
+    struct fabric_totals totals;
+    uint32_t last_node;
+};
+
+/* Sets the port's figures and signs. */
+void stats_update(struct model *model, uint32_t port);
+/* Ports must be added in their order. */
+void stats_add(struct running_totals *running, const struct model *model, uint32_t port);

@@ -88,6 +88,20 @@ bool ports_equal(const struct port *left, const struct port *right)
            link_rates_equal(left->enabled, right->enabled);
 }
 
+bool topology_has_same_cabling(const struct topology *left, const struct topology *right)
+{
+    if (left == right)
+        return true;
+    bool same = left->nodes.count == right->nodes.count && left->ports.count == right->ports.count;
+    for (uint32_t node = 0; same && node < left->nodes.count; node++)
+        same = nodes_equal(node_at(left, node), node_at(right, node)) &&
+               strcmp(node_at(left, node)->label, node_at(right, node)->label) == 0;
+    for (uint32_t port = 0; same && port < left->ports.count; port++)
+        same = port_at(left, port)->peer == port_at(right, port)->peer &&
+               port_at(left, port)->cabled == port_at(right, port)->cabled;
+    return same;
+}
+
 bool topology_equal(const struct topology *left, const struct topology *right)
 {
     bool equal = left->nodes.count == right->nodes.count &&

@@ -212,13 +212,18 @@ static void look_meanwhile(void *context)
 {
     struct swept *swept = context;
     swept->interest.attributes = 0; /* tells the test that it was called */
-    for (uint32_t port = 0; port < swept->model->topology->ports.count; port++)
-        if (model_shows(swept->model, port))
-            assert_int_equal(model_measure(swept->model, port, XMIT_DATA).status, STATUS_OK);
+    for (uint32_t port = 0; port < swept->model->topology->ports.count; port++) {
+        if (!model_shows(swept->model, port))
+            continue;
+        const double gbps = swept->model->stats[port].tx_gbps;
+        assert_int_equal(model_measure(swept->model, port, XMIT_DATA).status, STATUS_OK);
+        assert_near(history_value(&swept->model->history, port, SERIES_TX_GBPS, 0), gbps, 1e-3);
+    }
 }
 
 SWEPT_TEST(no_port_looks_stale_while_a_sample_is_entered)
 {
+    demo_set_rate(swept->demo, swept->leaf, XMIT_DATA, 1e9);
     swept_start(swept);
     swept_advance(swept, 1);
     swept->interest.attributes = BIT(ATTRIBUTE_OP_RCV);

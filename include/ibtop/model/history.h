@@ -15,6 +15,7 @@ struct history {
         size_t count;
     } frames[HISTORY_LENGTH];
     size_t intervals; /* ever begun */
+    size_t pending;   /* subjects at the end that still show the interval before; else 0 */
 };
 
 /* Starts an interval with room for this many subjects. Each must then be stored. */

@@ -40,9 +40,21 @@ struct change {
 };
 
 /* For counters that stick at `limit`, and fall only when they are cleared. */
-struct change counter_change(uint64_t before, uint64_t now, uint64_t limit);
+static inline struct change counter_change(uint64_t before, uint64_t now, uint64_t limit)
+{
+    if (now < before)
+        return (struct change){STATUS_RESET, now};
+    return (struct change){now == limit ? STATUS_FULL : STATUS_OK, now - before};
+}
+
 /* Ignores STATUS_UNSUPPORTED unless both are. */
-enum status worse_status(enum status left, enum status right);
+static inline enum status worse_status(enum status left, enum status right)
+{
+    if (left == STATUS_UNSUPPORTED || right == STATUS_UNSUPPORTED)
+        return left < right ? left : right;
+    return left > right ? left : right;
+}
+
 const char *status_name(enum status status);
 
 static inline struct count known_count(uint64_t value)

@@ -22,6 +22,15 @@ struct port_stats {
     double lost_gbps;
 };
 
+/* A port's last interval in one byte, so that a loop passes a healthy port without its figures. */
+enum port_sign {
+    SIGN_ANSWERED = 1,     /* or it has no counters to ask for */
+    SIGN_EVENTS = 2,       /* an error or the wait rose, or a core counter fell or filled */
+    SIGN_MAY_ERR = 4,      /* it is not known that every error counter is ok and stood still */
+    SIGN_HOLDS_ERRORS = 8, /* errors_held is above 0 */
+    SIGN_MAY_WAIT = 16,    /* wait_rate is above 0, or unknown */
+};
+
 struct fabric_totals {
     uint32_t nodes, switches, adapters; /* watched, with a link that is up */
     uint32_t ports;                     /* watched and up */
@@ -39,6 +48,7 @@ struct model {
     const struct topology *topology; /* never NULL */
     struct port_facts *facts;        /* for each port */
     struct port_stats *stats;        /* for each port */
+    uint8_t *signs;                  /* likewise: a set of enum port_sign */
     struct fabric_totals totals;
     struct event_log events;
     const struct job_list *jobs; /* the last sample's; held, or NULL */

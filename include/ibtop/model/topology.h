@@ -72,6 +72,8 @@ void topology_finish(struct topology *topology);
 struct topology *topology_merge(const struct topology *known, const struct topology *found);
 void topology_forget_down_links(struct topology *topology);
 bool ports_equal(const struct port *left, const struct port *right);
+/* The same nodes, names and cables, whatever the states, rates and LIDs. */
+bool topology_has_same_cabling(const struct topology *left, const struct topology *right);
 bool topology_equal(const struct topology *left, const struct topology *right);
 
 /* These give NO_INDEX for what is not there. */
