@@ -46,6 +46,12 @@ void index_map_put(struct index_map *map, uint64_t key, uint32_t index)
     *slot = (struct index_slot){.key = key, .index = index, .used = 1};
 }
 
+struct index_map index_map_copy(const struct index_map *map)
+{
+    return (struct index_map){duplicate(map->slots, map->capacity, sizeof *map->slots), map->count,
+                              map->capacity};
+}
+
 void index_map_free(struct index_map *map)
 {
     free(map->slots);

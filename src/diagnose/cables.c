@@ -125,7 +125,7 @@ static void judge(struct inquiry *inquiry, uint32_t port)
 
 void detect_bad_cables(struct inquiry *inquiry)
 {
-    for (uint32_t port = 0; port < inquiry->topology->ports.count; port++)
+    FOR_EACH_SUSPECT (port, inquiry)
         if (model_shows(inquiry->model, port))
             note_damage(inquiry, port);
     for (size_t i = 0; i < inquiry->scars.count; i++)

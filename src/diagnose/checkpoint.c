@@ -95,11 +95,13 @@ void diagnosis_archive(struct diagnosis *diagnosis, const struct model *model,
 {
     if (!archive_require(archive, diagnosis->inquiry->memory.count == model->topology->ports.count))
         return;
-    if (archive->loading)
+    if (archive->loading) {
         diagnosis->findings.count = 0;
+        diagnosis->inquiry->rates_judged = false;
+    }
     archive_memory(diagnosis->inquiry, archive);
     archive_scars(diagnosis->inquiry, archive);
     archive_ledger(diagnosis->inquiry, archive);
     if (archive->loading && !archive->unsound)
-        publish(diagnosis);
+        publish_again(diagnosis);
 }

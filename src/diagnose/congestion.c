@@ -11,15 +11,15 @@ struct toll {
     uint32_t lane_votes[VL_COUNT];
 };
 
-static void add_to_toll(struct toll *toll, const struct pressure *pressure)
+static void add_to_toll(struct toll *toll, const struct pressure *pressure, double lost_gbps)
 {
     toll->waiting += !pressure->root;
     if (!pressure->waits)
         return;
-    if (isnan(pressure->lost_gbps))
+    if (isnan(lost_gbps))
         toll->unpriced++;
     else
-        toll->lost_gbps += pressure->lost_gbps;
+        toll->lost_gbps += lost_gbps;
     for (unsigned lane = 0; pressure->lanes >> lane; lane++)
         toll->lane_votes[lane] += pressure->lanes >> lane & 1;
 }
@@ -52,13 +52,14 @@ static void say_toll(struct finding *finding, const struct toll *toll)
     finding->weight = toll->waiting + toll->lost_gbps / 1e3;
 }
 
-static void say_wait(struct finding *finding, const struct pressure *pressure)
+static void say_wait(const struct inquiry *inquiry, struct finding *finding, uint32_t port)
 {
-    if (!isnan(pressure->wait_share))
-        SAY_MORE(finding->why, "waits %.0f%% of the time (%.1f Gb/s lost)",
-                 100 * pressure->wait_share, pressure->lost_gbps);
-    else if (!isnan(pressure->wait_rate))
-        SAY_MORE(finding->why, "waits %.0f ticks a second", pressure->wait_rate);
+    const struct port_stats *stats = &inquiry->model->stats[port];
+    if (!isnan(stats->wait_share))
+        SAY_MORE(finding->why, "waits %.0f%% of the time (%.1f Gb/s lost)", 100 * stats->wait_share,
+                 stats->lost_gbps);
+    else if (!isnan(stats->wait_rate))
+        SAY_MORE(finding->why, "waits %.0f ticks a second", stats->wait_rate);
     else
         SAY_MORE(finding->why, "waited until its counter filled");
 }
@@ -71,14 +72,13 @@ static void say_use(const struct inquiry *inquiry, struct finding *finding, uint
         SAY_MORE(finding->why, ", carrying %.1f of %.0f Gb/s", gbps, capacity);
 }
 
-static struct finding *report_slow_receiver(struct inquiry *inquiry, uint32_t port,
-                                            const struct pressure *pressure)
+static struct finding *report_slow_receiver(struct inquiry *inquiry, uint32_t port)
 {
     retract(inquiry, FINDING_CONGESTION_ROOT, port);
     struct finding *finding = report_port(inquiry, FINDING_SLOW_RECEIVER, port, SEVERITY_WARNING);
     SAY(finding->brief, "slow receiver");
     SAY(finding->why, "%s drains slowly: the port towards it ", finding->peer.label);
-    say_wait(finding, pressure);
+    say_wait(inquiry, finding, port);
     say_use(inquiry, finding, port);
     SAY(finding->advice, "The host is the bottleneck, not the link. Check its adapter's PCIe width "
                          "and speed, its memory bandwidth, and the receiving process.");
@@ -105,41 +105,42 @@ static struct finding *report_full_link(struct inquiry *inquiry, uint32_t port)
     return finding;
 }
 
-static struct finding *report_unexplained(struct inquiry *inquiry, uint32_t port,
-                                          const struct pressure *pressure)
+static struct finding *report_unexplained(struct inquiry *inquiry, uint32_t port)
 {
     struct finding *finding = report_port(inquiry, FINDING_CONGESTION_ROOT, port, SEVERITY_NOTE);
     SAY(finding->brief, "wait with no cause in sight");
     SAY(finding->why, "no port beyond is seen to be full or to wait, yet this one ");
-    say_wait(finding, pressure);
+    say_wait(inquiry, finding, port);
     say_use(inquiry, finding, port);
     SAY(finding->advice, "The cause may come in bursts: watch the next switch with --node and a "
                          "short --delay. Clear its wait counters if they are full.");
     return finding;
 }
 
-static struct finding *report_root(struct inquiry *inquiry, uint32_t port,
-                                   const struct pressure *pressure)
+static struct finding *report_root(struct inquiry *inquiry, uint32_t port, enum root_kind kind)
 {
-    if (pressure->root == ROOT_SLOW_RECEIVER)
-        return report_slow_receiver(inquiry, port, pressure);
-    return pressure->root == ROOT_FULL ? report_full_link(inquiry, port)
-                                       : report_unexplained(inquiry, port, pressure);
+    if (kind == ROOT_SLOW_RECEIVER)
+        return report_slow_receiver(inquiry, port);
+    return kind == ROOT_FULL ? report_full_link(inquiry, port) : report_unexplained(inquiry, port);
 }
 
 void detect_congestion(struct inquiry *inquiry)
 {
     struct pressure *pressures = trace_pressure(inquiry);
     branch_list tree = {0};
+    size_t steps = 0;
     for (uint32_t port = 0; port < inquiry->topology->ports.count; port++) {
         if (!pressures[port].root)
             continue;
         struct toll toll = {0};
         list_tree(inquiry, port, &tree);
-        for (size_t i = 0; i < tree.count; i++)
-            add_to_toll(&toll, &pressures[tree.items[i].port]);
+        for (size_t i = 0; i < tree.count; i++) {
+            breathe_at(++steps);
+            const uint32_t member = tree.items[i].port;
+            add_to_toll(&toll, &pressures[member], inquiry->model->stats[member].lost_gbps);
+        }
         if (toll.waiting || pressures[port].root != ROOT_FULL)
-            say_toll(report_root(inquiry, port, &pressures[port]), &toll);
+            say_toll(report_root(inquiry, port, pressures[port].root), &toll);
     }
     free(tree.items);
     free(pressures);

@@ -15,7 +15,7 @@ struct siblings {
 
 static bool is_below(struct link_rate rate, struct link_rate other)
 {
-    return link_gbps(rate) < link_gbps(other);
+    return !link_rates_equal(rate, other) && link_gbps(rate) < link_gbps(other);
 }
 
 static bool may_run_at(const struct port *port, struct link_rate rate)
@@ -108,12 +108,11 @@ void report_below(struct inquiry *inquiry, uint32_t cable, struct link_rate prop
               "reset the port with ibportstate.");
 }
 
-static bool judge_by_siblings(struct inquiry *inquiry, uint32_t cable, uint32_t port,
-                              const struct link_rate *fastest)
+static bool judge_by_siblings(struct inquiry *inquiry, uint32_t cable, uint32_t port)
 {
     const struct topology *topology = inquiry->topology;
     const struct port *own = port_at(topology, port);
-    if (!is_switch(topology, own->node) || !is_below(own->rate, fastest[own->node]))
+    if (!is_below(own->rate, inquiry->nodes[own->node].fastest) || !is_switch(topology, own->node))
         return false;
     const struct siblings siblings = find_siblings(inquiry, port);
     const unsigned needed = own->rate.lanes == 1 ? 1 : LARGER(2, siblings.alike + 2);
@@ -126,16 +125,27 @@ static bool judge_by_siblings(struct inquiry *inquiry, uint32_t cable, uint32_t 
 }
 
 /* Nothing is built to run on one lane of a port that enables four. */
-static void judge_by_enabled(struct inquiry *inquiry, uint32_t cable, uint32_t peer)
+static bool judge_by_enabled(struct inquiry *inquiry, uint32_t cable, uint32_t peer)
 {
     const struct port *near = port_at(inquiry->topology, cable);
     const struct port *far = port_at(inquiry->topology, peer);
-    if (near->rate.lanes == 1 && near->enabled.lanes >= 4 && far->enabled.lanes >= 4)
-        report_below(inquiry, cable, (struct link_rate){4, near->rate.speed}, "both ends allow ",
-                     "");
+    if (near->rate.lanes != 1 || near->enabled.lanes < 4 || far->enabled.lanes < 4)
+        return false;
+    report_below(inquiry, cable, (struct link_rate){4, near->rate.speed}, "both ends allow ", "");
+    return true;
 }
 
-static void judge(struct inquiry *inquiry, uint32_t cable, const struct link_rate *fastest)
+static bool judge_by_rate(struct inquiry *inquiry, uint32_t cable, struct link_rate proper,
+                          const char *before, const char *after)
+{
+    if (!is_below(port_at(inquiry->topology, cable)->rate, proper))
+        return false;
+    report_below(inquiry, cable, proper, before, after);
+    return true;
+}
+
+/* Returns whether it is degraded. */
+static bool judge(struct inquiry *inquiry, uint32_t cable)
 {
     const struct port *port = port_at(inquiry->topology, cable);
     struct port_memory *memory = &inquiry->memory.items[cable];
@@ -144,15 +154,12 @@ static void judge(struct inquiry *inquiry, uint32_t cable, const struct link_rat
         memory->best_rate = port->rate;
     }
     const struct link_rate expected = expected_rate(inquiry, cable);
-    if (expected.lanes) {
-        if (is_below(port->rate, expected))
-            report_below(inquiry, cable, expected, "", " is expected");
-    } else if (is_below(port->rate, memory->best_rate)) {
-        report_below(inquiry, cable, memory->best_rate, "it was ", " before");
-    } else if (!judge_by_siblings(inquiry, cable, cable, fastest) &&
-               !judge_by_siblings(inquiry, cable, port->peer, fastest)) {
-        judge_by_enabled(inquiry, cable, port->peer);
-    }
+    if (expected.lanes)
+        return judge_by_rate(inquiry, cable, expected, "", " is expected");
+    return judge_by_rate(inquiry, cable, memory->best_rate, "it was ", " before") ||
+           judge_by_siblings(inquiry, cable, cable) ||
+           judge_by_siblings(inquiry, cable, port->peer) ||
+           judge_by_enabled(inquiry, cable, port->peer);
 }
 
 static bool is_real_cable(const struct topology *topology, uint32_t port)
@@ -162,18 +169,43 @@ static bool is_real_cable(const struct topology *topology, uint32_t port)
            node_at(topology, far)->kind != NODE_AGGREGATION;
 }
 
-void detect_degraded_links(struct inquiry *inquiry)
+static void find_fastest_links(struct inquiry *inquiry)
 {
     const struct topology *topology = inquiry->topology;
-    struct link_rate *fastest = allocate(topology->nodes.count, sizeof *fastest);
+    for (uint32_t node = 0; node < topology->nodes.count; node++)
+        inquiry->nodes[node].fastest = (struct link_rate){0};
     for (uint32_t index = 0; index < topology->ports.count; index++) {
+        breathe_at(index);
         const struct port *port = port_at(topology, index);
-        if (is_real_cable(topology, index) &&
-            (!fastest[port->node].lanes || is_below(fastest[port->node], port->rate)))
-            fastest[port->node] = port->rate;
+        struct link_rate *fastest = &inquiry->nodes[port->node].fastest;
+        if ((!fastest->lanes || is_below(*fastest, port->rate)) && is_real_cable(topology, index))
+            *fastest = port->rate;
     }
-    for (uint32_t port = 0; port < topology->ports.count; port++)
-        if (is_real_cable(topology, port) && cable_of(topology, port) == port)
-            judge(inquiry, port, fastest);
-    free(fastest);
+}
+
+static void judge_every_cable(struct inquiry *inquiry)
+{
+    const struct topology *topology = inquiry->topology;
+    find_fastest_links(inquiry);
+    inquiry->degraded.count = 0;
+    for (uint32_t port = 0; port < topology->ports.count; port++) {
+        breathe_at(port);
+        if (cable_of(topology, port) == port && is_real_cable(topology, port) &&
+            judge(inquiry, port))
+            VECTOR_PUSH(&inquiry->degraded, port);
+    }
+    inquiry->rates_judged = true;
+}
+
+/* No counter bears on this, so the same cables are degraded until the topology changes. */
+void detect_degraded_links(struct inquiry *inquiry)
+{
+    if (!inquiry->rates_judged) {
+        judge_every_cable(inquiry);
+        return;
+    }
+    for (size_t i = 0; i < inquiry->degraded.count; i++) {
+        breathe_at_group(i);
+        judge(inquiry, inquiry->degraded.items[i]);
+    }
 }

@@ -1,6 +1,7 @@
 #include "ibtop/diagnose/diagnosis.h"
 
 #include "inquiry.h"
+#include "usage.h"
 
 typedef void detector(struct inquiry *inquiry);
 
@@ -22,19 +23,27 @@ struct diagnosis *diagnosis_create(const struct diagnosis_rules *rules)
     return diagnosis;
 }
 
+/* All that a draft does not take over. */
+static void free_shown(struct inquiry *inquiry)
+{
+    topology_release(inquiry->topology);
+    free(inquiry->ledger.items);
+    index_map_free(&inquiry->by_id);
+    free(inquiry->ports);
+    free(inquiry->nodes);
+}
+
 void diagnosis_free(struct diagnosis *diagnosis)
 {
     if (!diagnosis)
         return;
     struct inquiry *inquiry = diagnosis->inquiry;
-    topology_release(inquiry->topology);
-    free(inquiry->ledger.items);
+    free_shown(inquiry);
     free(inquiry->memory.items);
     free(inquiry->scars.items);
-    index_map_free(&inquiry->by_id);
     index_map_free(&inquiry->scars_by_port);
-    free(inquiry->ports);
-    free(inquiry->nodes);
+    free(inquiry->suspects.items);
+    free(inquiry->degraded.items);
     free(inquiry);
     cluster_free(&diagnosis->cluster);
     free(diagnosis->findings.items);
@@ -90,10 +99,6 @@ static void mark_cables(struct inquiry *inquiry, uint32_t node, uint32_t index)
 static void mark_places(struct diagnosis *diagnosis)
 {
     struct inquiry *inquiry = diagnosis->inquiry;
-    for (size_t port = 0; port < inquiry->topology->ports.count; port++)
-        inquiry->ports[port].worst = NO_INDEX;
-    for (size_t node = 0; node < inquiry->topology->nodes.count; node++)
-        inquiry->nodes[node].worst = NO_INDEX;
     for (size_t i = diagnosis->findings.count; i-- > 0;) {
         const struct finding *finding = diagnosis->findings.items[i];
         const uint32_t index = (uint32_t)(finding - inquiry->ledger.items);
@@ -110,7 +115,8 @@ static bool is_listed(const struct finding *finding)
     return finding->open && finding->watched && !finding->silenced && !finding->acknowledged;
 }
 
-void publish(struct diagnosis *diagnosis)
+/* No port or node may be marked yet. */
+static void publish(struct diagnosis *diagnosis)
 {
     const struct inquiry *inquiry = diagnosis->inquiry;
     diagnosis->findings.count = diagnosis->hidden = diagnosis->suspected = 0;
@@ -132,6 +138,16 @@ void publish(struct diagnosis *diagnosis)
     mark_places(diagnosis);
 }
 
+void publish_again(struct diagnosis *diagnosis)
+{
+    struct inquiry *inquiry = diagnosis->inquiry;
+    for (size_t port = 0; port < inquiry->topology->ports.count; port++)
+        inquiry->ports[port].worst = NO_INDEX;
+    for (size_t node = 0; node < inquiry->topology->nodes.count; node++)
+        inquiry->nodes[node].worst = NO_INDEX;
+    publish(diagnosis);
+}
+
 /* With --node, the topology shows faults elsewhere that the user has not asked about. */
 static void mark_watched(struct inquiry *inquiry)
 {
@@ -143,23 +159,57 @@ static void mark_watched(struct inquiry *inquiry)
     }
 }
 
+static struct inquiry draft_after(const struct inquiry *last, const struct model *model)
+{
+    struct inquiry draft = *last;
+    draft.model = model;
+    draft.topology = topology_hold(model->topology);
+    draft.relabelled = last->topology != model->topology;
+    draft.recabled = !topology_has_same_cabling(last->topology, model->topology);
+    breathe();
+    draft.ledger.items = duplicate(last->ledger.items, last->ledger.count, sizeof(struct finding));
+    draft.ledger.capacity = last->ledger.count;
+    draft.by_id = index_map_copy(&last->by_id);
+    draft.ports = allocate(model->topology->ports.count, sizeof *draft.ports);
+    draft.nodes = duplicate(last->nodes, last->topology->nodes.count, sizeof *draft.nodes);
+    return draft;
+}
+
+/* Returns how many alarms it raises. */
+static uint32_t run_detectors(struct inquiry *draft, detector *const *detectors)
+{
+    survey_fabric(draft);
+    ledger_begin(draft);
+    for (; *detectors; detectors++) {
+        breathe();
+        (*detectors)(draft);
+    }
+    mark_watched(draft);
+    const uint32_t alarms = ledger_settle(draft);
+    breathe();
+    return alarms;
+}
+
+/* Until the last breath, nothing changes on the screen but the figures of hosts and jobs. */
 static void examine(struct diagnosis *diagnosis, const struct model *model,
                     detector *const *detectors)
 {
-    struct inquiry *inquiry = diagnosis->inquiry;
-    inquiry->model = model;
-    inquiry->relabelled = inquiry->topology != model->topology;
-    const struct topology *before = inquiry->topology;
-    inquiry->topology = topology_hold(model->topology);
-    topology_release(before);
+    struct inquiry draft = draft_after(diagnosis->inquiry, model);
+    const bool regroups =
+        draft.recabled || !job_list_equal(diagnosis->cluster.job_list, model->jobs);
+    struct cluster cluster = regroups ? cluster_of(model) : diagnosis->cluster;
+    cluster_measure(&cluster, model);
+    draft.cluster = &cluster;
+    diagnosis->alarms = run_detectors(&draft, detectors);
 
-    cluster_update(&diagnosis->cluster, model);
-    survey_fabric(inquiry);
-    ledger_begin(inquiry);
-    for (; *detectors; detectors++)
-        (*detectors)(inquiry);
-    mark_watched(inquiry);
-    diagnosis->alarms = ledger_settle(inquiry);
+    if (regroups)
+        cluster_free(&diagnosis->cluster);
+    topology_release(cluster.topology);
+    cluster.topology = topology_hold(model->topology);
+    diagnosis->cluster = cluster;
+    draft.cluster = &diagnosis->cluster;
+    free_shown(diagnosis->inquiry);
+    *diagnosis->inquiry = draft;
     publish(diagnosis);
 }
 
@@ -224,5 +274,5 @@ void diagnosis_acknowledge(struct diagnosis *diagnosis, uint32_t id)
     if (index == NO_INDEX)
         return;
     diagnosis->inquiry->ledger.items[index].acknowledged = true;
-    publish(diagnosis);
+    publish_again(diagnosis);
 }

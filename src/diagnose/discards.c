@@ -87,7 +87,7 @@ static void judge(struct inquiry *inquiry, uint32_t port)
 
 void detect_discards(struct inquiry *inquiry)
 {
-    for (uint32_t port = 0; port < inquiry->topology->ports.count; port++)
+    FOR_EACH_SUSPECT (port, inquiry)
         if (model_shows(inquiry->model, port))
             judge(inquiry, port);
 }

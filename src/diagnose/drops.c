@@ -193,19 +193,29 @@ static bool judge_flapping(struct inquiry *inquiry, uint32_t cable)
     return true;
 }
 
+static void judge_suspect_switches(struct inquiry *inquiry)
+{
+    uint32_t judged = NO_INDEX;
+    FOR_EACH_SUSPECT (port, inquiry) {
+        const uint32_t node = port_at(inquiry->topology, port)->node;
+        if (node != judged && is_switch(inquiry->topology, node))
+            judge_restarts(inquiry, node);
+        judged = node;
+    }
+}
+
 void detect_link_drops(struct inquiry *inquiry)
 {
     const struct topology *topology = inquiry->topology;
-    for (uint32_t port = 0; port < topology->ports.count; port++)
+    FOR_EACH_SUSPECT (port, inquiry)
         if (inquiry->memory.items[port].settling)
             inquiry->memory.items[port].settling--;
-    for (uint32_t port = 0; port < topology->ports.count; port++)
+    FOR_EACH_SUSPECT (port, inquiry)
         if (port_at(topology, port)->cabled)
             note_drops(inquiry, port);
-    for (uint32_t node = 0; inquiry->scars.count && node < topology->nodes.count; node++)
-        if (is_switch(topology, node))
-            judge_restarts(inquiry, node);
-    for (uint32_t port = 0; port < topology->ports.count; port++) {
+    if (inquiry->scars.count)
+        judge_suspect_switches(inquiry);
+    FOR_EACH_SUSPECT (port, inquiry) {
         if (!port_at(topology, port)->cabled || cable_of(topology, port) != port)
             continue;
         if (!judge_flapping(inquiry, port) && !port_is_up(port_at(topology, port)))

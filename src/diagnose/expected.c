@@ -182,13 +182,17 @@ void detect_miscabling(struct inquiry *inquiry)
     const struct topology *expected = inquiry->rules->expected;
     if (!expected || !inquiry->topology->nodes.count)
         return;
-    for (uint32_t port = 0; port < expected->ports.count; port++)
+    for (uint32_t port = 0; port < expected->ports.count; port++) {
+        breathe_at(port);
         if (far_end(expected, port) != NO_INDEX && cable_of(expected, port) == port)
             judge_cable(inquiry, port);
+    }
     for (uint32_t node = 0; node < expected->nodes.count; node++)
         if (speaks_for_itself(inquiry, node))
             report_absent_switch(inquiry, node);
-    for (uint32_t port = 0; port < inquiry->topology->ports.count; port++)
+    for (uint32_t port = 0; port < inquiry->topology->ports.count; port++) {
+        breathe_at(port);
         if (is_plugged(inquiry, port) && cable_of(inquiry->topology, port) == port)
             judge_surplus(inquiry, port);
+    }
 }

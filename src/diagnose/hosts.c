@@ -4,9 +4,9 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "ibtop/base/breather.h"
 #include "ibtop/base/text.h"
 #include "ibtop/model/hostlist.h"
-#include "usage.h"
 
 /* What an adapter is called until its host names it, and what unnamed hosts call themselves. */
 static const char *const nameless[] = {
@@ -97,16 +97,20 @@ static void group_hosts(struct cluster *cluster)
 {
     const struct topology *topology = cluster->topology;
     cluster->host_of_node = allocate(topology->nodes.count, sizeof(uint32_t));
-    for (uint32_t node = 0; node < topology->nodes.count; node++)
+    for (uint32_t node = 0; node < topology->nodes.count; node++) {
+        breathe_at_group(node);
         cluster->host_of_node[node] =
             node_at(topology, node)->kind == NODE_ADAPTER ? host_for(cluster, node) : NO_INDEX;
+    }
     for (uint32_t port = 0; port < topology->ports.count; port++) {
         const uint32_t host = cluster->host_of_node[port_at(topology, port)->node];
         if (host != NO_INDEX && port_at(topology, port)->cabled)
             VECTOR_PUSH(&cluster->hosts.items[host].rails, port);
     }
-    for (uint32_t host = 0; host < cluster->hosts.count; host++)
+    for (uint32_t host = 0; host < cluster->hosts.count; host++) {
+        breathe_at_group(host);
         finish_host(cluster, host);
+    }
 }
 
 /* Adds the host to the last job. */
@@ -158,14 +162,8 @@ static void place_job(struct cluster *cluster, const struct job *job)
     hostlist_each(job->hosts, employ_pattern, cluster, &(struct error){0});
 }
 
-static void rebuild(struct cluster *cluster, const struct model *model)
+static void count_shared_hosts(struct cluster *cluster)
 {
-    cluster_free(cluster);
-    cluster->topology = topology_hold(model->topology);
-    cluster->job_list = job_list_hold(model->jobs);
-    group_hosts(cluster);
-    for (size_t i = 0; model->jobs && i < model->jobs->jobs.count; i++)
-        place_job(cluster, &model->jobs->jobs.items[i]);
     for (size_t i = 0; i < cluster->hosts.count; i++) {
         const index_list *jobs = &cluster->hosts.items[i].jobs;
         for (size_t j = 0; jobs->count > 1 && j < jobs->count; j++)
@@ -173,11 +171,17 @@ static void rebuild(struct cluster *cluster, const struct model *model)
     }
 }
 
-void cluster_update(struct cluster *cluster, const struct model *model)
+struct cluster cluster_of(const struct model *model)
 {
-    if (cluster->topology != model->topology || !job_list_equal(cluster->job_list, model->jobs))
-        rebuild(cluster, model);
-    cluster_measure(cluster, model);
+    struct cluster cluster = {.topology = topology_hold(model->topology),
+                              .job_list = job_list_hold(model->jobs)};
+    group_hosts(&cluster);
+    for (size_t i = 0; model->jobs && i < model->jobs->jobs.count; i++) {
+        breathe_at_group(i);
+        place_job(&cluster, &model->jobs->jobs.items[i]);
+    }
+    count_shared_hosts(&cluster);
+    return cluster;
 }
 
 void cluster_free(struct cluster *cluster)

@@ -1,6 +1,7 @@
 /* What the detectors share: the model, their memory, and the ledger of findings. */
 #pragma once
 
+#include "ibtop/base/breather.h"
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/diagnose/rules.h"
@@ -53,13 +54,15 @@ struct port_notes {
 
 struct node_notes {
     uint32_t worst;
-    uint32_t hosts;       /* cables to adapters */
-    uint32_t trunks;      /* cables to other switches */
-    uint32_t level;       /* 1 for a leaf, 2 for the switches above, and so on; else 0 */
-    bool restarts;        /* so often that its links flap */
-    uint32_t outage_head; /* while it is gone, the node whose finding covers it */
+    uint32_t hosts;           /* cables to adapters */
+    uint32_t trunks;          /* cables to other switches */
+    uint32_t level;           /* 1 for a leaf, 2 for the switches above, and so on; else 0 */
+    struct link_rate fastest; /* of its links that are up */
+    bool restarts;            /* so often that its links flap */
+    uint32_t outage_head;     /* while it is gone, the node whose finding covers it */
 };
 
+/* The detectors work on a draft, so that they can breathe while the last one is on the screen. */
 struct inquiry {
     const struct model *model;
     const struct topology *topology;
@@ -67,16 +70,31 @@ struct inquiry {
     const struct limits *limits;
     const struct cluster *cluster;
 
+    /* What the screen reads. A draft has its own. */
     VECTOR(struct finding) ledger; /* open, or awaiting confirmation */
     struct index_map by_id;
+    struct port_notes *ports;
+    struct node_notes *nodes;
+
+    /* What only the detectors read. A draft takes it over. */
     VECTOR(struct port_memory) memory;
     VECTOR(struct scar) scars;
     struct index_map scars_by_port;
+    /* In order, both ends of each cable that may have errors, is down or lately was, or has a scar.
+     */
+    index_list suspects;
+    index_list degraded; /* cables, if `rates_judged` */
+    bool rates_judged;   /* in this topology */
 
-    struct port_notes *ports;
-    struct node_notes *nodes;
     bool relabelled; /* the topology is not that of the interval before */
+    bool recabled;   /* and it differs in more than states, rates and LIDs */
 };
+
+#define FOR_EACH_SUSPECT(port, inquiry)                                                    \
+    for (uint32_t port##_step = 0, port;                                                   \
+         port##_step < (inquiry)->suspects.count &&                                        \
+         (breathe_at(port##_step), (port) = (inquiry)->suspects.items[port##_step], true); \
+         port##_step++)
 
 /* ledger.c */
 
@@ -119,7 +137,7 @@ const char *span_text(char text[SPAN_SIZE], nanoseconds span);
 
 /* survey.c */
 
-/* Resets the notes, and works out each switch's level. */
+/* Resets the notes, lists the suspects, and works out each switch's level. */
 void survey_fabric(struct inquiry *inquiry);
 /* The far end, unless it has since been plugged into something else; or NO_INDEX. */
 uint32_t far_end(const struct topology *topology, uint32_t port);
@@ -162,4 +180,4 @@ struct link_rate expected_rate(const struct inquiry *inquiry, uint32_t port);
 /* congestion.c: replaces the list with the tree at this root, depth first. */
 void list_tree(const struct inquiry *inquiry, uint32_t root, branch_list *tree);
 /* diagnosis.c: ranks the ledger's open findings, and marks their ports and nodes. */
-void publish(struct diagnosis *diagnosis);
+void publish_again(struct diagnosis *diagnosis);

@@ -200,7 +200,7 @@ static void report_silent_end_nodes(struct inquiry *inquiry)
 /* A node that was silent from the start is in no topology. Only the link to it shows. */
 static void report_unknown_ends(struct inquiry *inquiry)
 {
-    for (uint32_t port = 0; port < inquiry->topology->ports.count; port++) {
+    FOR_EACH_SUSPECT (port, inquiry) {
         const struct port *near = port_at(inquiry->topology, port);
         if (!near->cabled || !port_is_up(near) || near->peer != NO_INDEX ||
             is_gone(inquiry, near->node) || dropped_lately(inquiry, port))

@@ -15,13 +15,15 @@ struct tracing {
     struct inquiry *inquiry;
     const struct topology *topology;
     struct pressure *at;
-    index_list queue; /* the ports in trees, shallowest first */
+    index_list waiting; /* in order */
+    index_list queue;   /* the ports in trees, shallowest first */
 };
 
 static double wait_rate_of(struct inquiry *inquiry, uint32_t port)
 {
     struct port_memory *memory = &inquiry->memory.items[port];
-    double rate = inquiry->model->stats[port].wait_rate;
+    double rate =
+        inquiry->model->signs[port] & SIGN_MAY_WAIT ? inquiry->model->stats[port].wait_rate : 0;
     if (isnan(rate)) {
         const struct measure wait = model_measure(inquiry->model, port, XMIT_WAIT);
         if (wait.at_least.known)
@@ -58,17 +60,19 @@ static uint16_t waiting_lanes(const struct model *model, uint32_t port)
 static void measure_port(struct tracing *tracing, uint32_t port)
 {
     struct inquiry *inquiry = tracing->inquiry;
-    const struct port_stats *stats = &inquiry->model->stats[port];
     const double rate = wait_rate_of(inquiry, port);
-    const bool waits = rate > 0 && wait_grade(inquiry, port, rate) >= 1;
-    tracing->at[port] = (struct pressure){
-        .waits = waits,
-        .lanes = waits ? waiting_lanes(inquiry->model, port) : 0,
-        .lost_gbps = stats->lost_gbps,
-        .wait_share = stats->wait_share,
-        .wait_rate = stats->wait_rate,
-        .sent_gbps = isnan(stats->tx_gbps) ? 0 : stats->tx_gbps,
-    };
+    if (!(rate > 0 && wait_grade(inquiry, port, rate) >= 1))
+        return;
+    tracing->at[port] = (struct pressure){true, .lanes = waiting_lanes(inquiry->model, port)};
+    VECTOR_PUSH(&tracing->waiting, port);
+}
+
+/* 0 when unknown. */
+static double sent_gbps(const struct tracing *tracing, uint32_t port)
+{
+    const struct model *model = tracing->inquiry->model;
+    const double gbps = model->stats[port].tx_gbps;
+    return isnan(gbps) || !port_is_up(port_at(tracing->topology, port)) ? 0 : gbps;
 }
 
 static void plant(struct tracing *tracing, uint32_t port, enum root_kind kind)
@@ -155,27 +159,47 @@ static void plant_roots_in(struct tracing *tracing, uint32_t node)
     FOR_EACH_PORT (port, tracing->topology, node) {
         const uint32_t sender = waiting_sender(tracing, port);
         has_senders |= sender != NO_INDEX;
-        unexplained_gbps += sender == NO_INDEX ? 0 : tracing->at[sender].sent_gbps;
+        unexplained_gbps += sender == NO_INDEX ? 0 : sent_gbps(tracing, sender);
         if (!tracing->at[port].waits || is_full(tracing, port))
             continue;
         has_cause = true;
-        unexplained_gbps -= tracing->at[port].sent_gbps;
+        unexplained_gbps -= sent_gbps(tracing, port);
         if (leads_to_end_node(tracing, port))
             plant(tracing, port, ROOT_SLOW_RECEIVER);
     }
     for (uint32_t port; has_senders && (port = next_suspect(tracing, node)) != NO_INDEX;) {
-        if (has_cause && unexplained_gbps < tracing->at[port].sent_gbps / 2)
+        if (has_cause && unexplained_gbps < sent_gbps(tracing, port) / 2)
             break;
         plant(tracing, port, ROOT_FULL);
         has_cause = true;
-        unexplained_gbps -= tracing->at[port].sent_gbps;
+        unexplained_gbps -= sent_gbps(tracing, port);
     }
+}
+
+/* A root needs a port that waits, in its switch or to send into it. */
+static void plant_roots(struct tracing *tracing)
+{
+    const struct topology *topology = tracing->topology;
+    bool *pressed = allocate(topology->nodes.count, sizeof *pressed);
+    for (size_t i = 0; i < tracing->waiting.count; i++) {
+        const struct port *port = port_at(topology, tracing->waiting.items[i]);
+        pressed[port->node] = true;
+        if (port->peer != NO_INDEX)
+            pressed[port_at(topology, port->peer)->node] = true;
+    }
+    for (uint32_t node = 0; node < topology->nodes.count; node++) {
+        breathe_at_group(node);
+        if (pressed[node] && is_switch(topology, node))
+            plant_roots_in(tracing, node);
+    }
+    free(pressed);
 }
 
 /* Goes upstream from the queue's ports, from `next` on. */
 static void grow_trees(struct tracing *tracing, size_t next)
 {
     for (; next < tracing->queue.count; next++) {
+        breathe_at_group(next);
         const uint32_t exit = tracing->queue.items[next];
         const uint32_t node = port_at(tracing->topology, exit)->node;
         if (!is_switch(tracing->topology, node))
@@ -202,8 +226,10 @@ static bool waits_on_another(const struct tracing *tracing, uint32_t sender, uin
 static void plant_unexplained(struct tracing *tracing)
 {
     const size_t explained = tracing->queue.count;
-    for (uint32_t port = 0; port < tracing->topology->ports.count; port++) {
-        if (!tracing->at[port].waits || tracing->at[port].depth)
+    for (size_t i = 0; i < tracing->waiting.count; i++) {
+        breathe_at_group(i);
+        const uint32_t port = tracing->waiting.items[i];
+        if (tracing->at[port].depth)
             continue;
         const uint32_t far = far_node(tracing->topology, port);
         const double rate = tracing->inquiry->memory.items[port].wait_rate;
@@ -233,8 +259,8 @@ static uint32_t choose_parent(const struct tracing *tracing, uint32_t sender)
         if (tracing->inquiry->ports[exit].root == NO_INDEX || !can_feed(tracing, sender, exit) ||
             (!ends_here && pressure->depth >= tracing->at[sender].depth))
             continue;
-        const double room = pressure->sent_gbps - pressure->fed_gbps;
-        if (parent == NO_INDEX || fits_better(room, parent_room, tracing->at[sender].sent_gbps)) {
+        const double room = sent_gbps(tracing, exit) - pressure->fed_gbps;
+        if (parent == NO_INDEX || fits_better(room, parent_room, sent_gbps(tracing, sender))) {
             parent_room = room;
             parent = exit;
         }
@@ -255,13 +281,14 @@ static void attach(struct tracing *tracing, uint32_t port)
     notes[port].next_sibling = notes[parent].first_child;
     notes[parent].first_child = port;
     /* A little more than it sends, so that senders of unknown volume are shared out too. */
-    tracing->at[parent].fed_gbps += tracing->at[port].sent_gbps + 1e-3;
+    tracing->at[parent].fed_gbps += sent_gbps(tracing, port) + 1e-3;
 }
 
 /* Switches first, so that a host may choose among all the trees that reach its leaf. */
 static void attach_all(struct tracing *tracing, bool on_switches)
 {
     for (size_t i = 0; i < tracing->queue.count; i++) {
+        breathe_at_group(i);
         const uint32_t port = tracing->queue.items[i];
         if (is_switch(tracing->topology, port_at(tracing->topology, port)->node) == on_switches)
             attach(tracing, port);
@@ -273,16 +300,17 @@ struct pressure *trace_pressure(struct inquiry *inquiry)
     const struct topology *topology = inquiry->topology;
     struct tracing tracing = {inquiry, topology,
                               allocate(topology->ports.count, sizeof(struct pressure))};
-    for (uint32_t port = 0; port < topology->ports.count; port++)
+    for (uint32_t port = 0; port < topology->ports.count; port++) {
+        breathe_at(port);
         if (model_shows(inquiry->model, port) && port_is_up(port_at(topology, port)))
             measure_port(&tracing, port);
-    for (uint32_t node = 0; node < topology->nodes.count; node++)
-        if (is_switch(topology, node))
-            plant_roots_in(&tracing, node);
+    }
+    plant_roots(&tracing);
     grow_trees(&tracing, 0);
     plant_unexplained(&tracing);
     attach_all(&tracing, true);
     attach_all(&tracing, false);
+    free(tracing.waiting.items);
     free(tracing.queue.items);
     return tracing.at;
 }

@@ -7,12 +7,10 @@ enum root_kind { NOT_A_ROOT, ROOT_FULL, ROOT_SLOW_RECEIVER, ROOT_UNEXPLAINED };
 
 struct pressure {
     bool waits;
-    uint8_t root;                            /* enum root_kind */
-    uint16_t lanes;                          /* those known to wait; 0 when unknown */
-    uint32_t depth;                          /* 1 for a root; 0 outside every tree */
-    double lost_gbps, wait_share, wait_rate; /* NAN when unknown */
-    double sent_gbps;                        /* 0 when unknown */
-    double fed_gbps;                         /* sent by the ports that wait on it */
+    uint8_t root;    /* enum root_kind */
+    uint16_t lanes;  /* those known to wait; 0 when unknown */
+    uint32_t depth;  /* 1 for a root; 0 outside every tree */
+    double fed_gbps; /* sent by the ports that wait on it */
 };
 
 /* Fills in the port notes' trees. Returns the pressure at each port; free it. */

@@ -114,6 +114,7 @@ static bool judge_direction(struct inquiry *inquiry, const struct host *host, bo
 void detect_rail_imbalance(struct inquiry *inquiry)
 {
     for (size_t i = 0; i < inquiry->cluster->hosts.count; i++) {
+        breathe_at_group(i);
         const struct host *host = &inquiry->cluster->hosts.items[i];
         if (host->rails.count >= FEWEST_RAILS && !judge_direction(inquiry, host, true))
             judge_direction(inquiry, host, false);

@@ -65,11 +65,13 @@ static void assign_levels(struct inquiry *inquiry)
     const struct topology *topology = inquiry->topology;
     index_list queue = {0};
     for (uint32_t node = 0; node < topology->nodes.count; node++) {
+        breathe_at_group(node);
         inquiry->nodes[node].level = is_leaf(inquiry, node);
         if (inquiry->nodes[node].level)
             VECTOR_PUSH(&queue, node);
     }
     for (size_t next = 0; next < queue.count; next++) {
+        breathe_at_group(next);
         const uint32_t node = queue.items[next];
         FOR_EACH_PORT (port, topology, node) {
             const uint32_t far = far_node(topology, port);
@@ -85,27 +87,63 @@ static void assign_levels(struct inquiry *inquiry)
 static void survey_anew(struct inquiry *inquiry)
 {
     const struct topology *topology = inquiry->topology;
-    free(inquiry->ports);
     free(inquiry->nodes);
-    inquiry->ports = allocate(topology->ports.count, sizeof *inquiry->ports);
     inquiry->nodes = allocate(topology->nodes.count, sizeof *inquiry->nodes);
     while (inquiry->memory.count < topology->ports.count)
         VECTOR_PUSH(&inquiry->memory, (struct port_memory){.best_peer = NO_INDEX});
-    for (uint32_t node = 0; node < topology->nodes.count; node++)
+    for (uint32_t node = 0; node < topology->nodes.count; node++) {
+        breathe_at_group(node);
         if (is_switch(topology, node))
             count_cables(inquiry, node);
+    }
     assign_levels(inquiry);
+}
+
+static bool is_suspect(const struct inquiry *inquiry, uint32_t index)
+{
+    const struct port *port = port_at(inquiry->topology, index);
+    const struct port_memory *memory = &inquiry->memory.items[index];
+    return memory->settling ||
+           (port->cabled && (inquiry->model->signs[index] & SIGN_MAY_ERR || !port_is_up(port) ||
+                             !memory->was_up || port->peer == NO_INDEX));
+}
+
+static void mark_both_ends(bool *marks, const struct topology *topology, uint32_t port)
+{
+    marks[port] = true;
+    if (port_at(topology, port)->peer != NO_INDEX)
+        marks[port_at(topology, port)->peer] = true;
+}
+
+static void list_suspects(struct inquiry *inquiry)
+{
+    const struct topology *topology = inquiry->topology;
+    bool *marks = allocate(topology->ports.count, sizeof *marks);
+    for (uint32_t port = 0; port < topology->ports.count; port++)
+        if (is_suspect(inquiry, port))
+            mark_both_ends(marks, topology, port);
+    for (size_t i = 0; i < inquiry->scars.count; i++)
+        mark_both_ends(marks, topology, inquiry->scars.items[i].port);
+    inquiry->suspects.count = 0;
+    for (uint32_t port = 0; port < topology->ports.count; port++)
+        if (marks[port])
+            VECTOR_PUSH(&inquiry->suspects, port);
+    free(marks);
 }
 
 void survey_fabric(struct inquiry *inquiry)
 {
-    if (inquiry->relabelled)
+    if (inquiry->recabled)
         survey_anew(inquiry);
-    for (size_t port = 0; port < inquiry->topology->ports.count; port++)
+    inquiry->rates_judged &= !inquiry->relabelled;
+    for (size_t port = 0; port < inquiry->topology->ports.count; port++) {
+        breathe_at(port);
         inquiry->ports[port] =
             (struct port_notes){NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, false};
+    }
     for (size_t node = 0; node < inquiry->topology->nodes.count; node++) {
         inquiry->nodes[node].worst = inquiry->nodes[node].outage_head = NO_INDEX;
         inquiry->nodes[node].restarts = false;
     }
+    list_suspects(inquiry);
 }

@@ -132,7 +132,12 @@ static void judge(struct inquiry *inquiry, uint32_t port)
 
 void detect_held_errors(struct inquiry *inquiry)
 {
-    for (uint32_t port = 0; port < inquiry->topology->ports.count; port++)
-        if (model_shows(inquiry->model, port))
+    const bool limits_wait = inquiry->rules->thresholds[XMIT_WAIT].known;
+    for (uint32_t port = 0; port < inquiry->topology->ports.count; port++) {
+        breathe_at(port);
+        if (!limits_wait && !(inquiry->model->signs[port] & (SIGN_MAY_ERR | SIGN_HOLDS_ERRORS)))
+            inquiry->memory.items[port].was_read = true;
+        else if (model_shows(inquiry->model, port))
             judge(inquiry, port);
+    }
 }

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "ibtop/base/breather.h"
+
 static struct count sum(struct count left, struct count right)
 {
     return (struct count){left.value + right.value, left.known && right.known};
@@ -14,11 +16,18 @@ static struct count bytes_of(const struct model *model, uint32_t port, enum coun
     return (struct count){words.value * BYTES_PER_WORD, words.known};
 }
 
+static struct measure wait_of(const struct model *model, uint32_t port)
+{
+    if (model->signs[port] & SIGN_MAY_WAIT)
+        return model_measure(model, port, XMIT_WAIT);
+    return (struct measure){.status = STATUS_OK, .delta = known_count(0)};
+}
+
 /* An end without the counter adds nothing, so that the other end still counts. */
 static struct count cable_wait(const struct model *model, uint32_t port, uint32_t peer)
 {
-    const struct measure near = model_measure(model, port, XMIT_WAIT);
-    const struct measure far = model_measure(model, peer, XMIT_WAIT);
+    const struct measure near = wait_of(model, port);
+    const struct measure far = wait_of(model, peer);
     if (near.status == STATUS_UNSUPPORTED)
         return far.delta;
     return far.status == STATUS_UNSUPPORTED ? near.delta : sum(near.delta, far.delta);
@@ -80,6 +89,15 @@ static void measure_host(struct host *host, const struct model *model)
     }
 }
 
+static void prefetch_far_ends(const struct host *host, const struct model *model)
+{
+    for (size_t i = 0; i < host->rails.count; i++) {
+        const uint32_t peer = port_at(model->topology, host->rails.items[i])->peer;
+        if (peer != NO_INDEX)
+            prefetch(&model->stats[peer], sizeof(struct port_stats));
+    }
+}
+
 static void measure_job(struct job_figures *job, const struct cluster *cluster)
 {
     job->usage = no_usage;
@@ -92,8 +110,12 @@ static void measure_job(struct job_figures *job, const struct cluster *cluster)
 
 void cluster_measure(struct cluster *cluster, const struct model *model)
 {
-    for (size_t i = 0; i < cluster->hosts.count; i++)
+    for (size_t i = 0; i < cluster->hosts.count; i++) {
+        breathe_at_group(i);
+        if (i + 1 < cluster->hosts.count)
+            prefetch_far_ends(&cluster->hosts.items[i + 1], model);
         measure_host(&cluster->hosts.items[i], model);
+    }
     for (size_t i = 0; i < cluster->jobs.count; i++)
         measure_job(&cluster->jobs.items[i], cluster);
 }

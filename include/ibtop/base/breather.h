@@ -16,3 +16,10 @@ static inline void breathe_at(size_t step)
     if (step % 2048 == 0)
         breathe();
 }
+
+/* For a loop whose steps are as costly as going through a switch's ports. */
+static inline void breathe_at_group(size_t step)
+{
+    if (step % 128 == 0)
+        breathe();
+}

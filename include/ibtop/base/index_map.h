@@ -14,6 +14,7 @@ struct index_map {
 /* NO_INDEX if the key is absent. */
 uint32_t index_map_get(const struct index_map *map, uint64_t key);
 void index_map_put(struct index_map *map, uint64_t key, uint32_t index);
+struct index_map index_map_copy(const struct index_map *map);
 /* Leaves the map empty, and fit to be used again. */
 void index_map_free(struct index_map *map);
 

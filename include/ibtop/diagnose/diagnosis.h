@@ -31,7 +31,10 @@ struct diagnosis {
 
 /* The rules must outlive it. NULL stands for the defaults. */
 struct diagnosis *diagnosis_create(const struct diagnosis_rules *rules);
-/* Call it after each model_apply, the baseline included. */
+/*
+ * Call it after each model_apply, the baseline included. While it breathes, the diagnosis may be
+ * read but not changed, and has the findings of the interval before.
+ */
 void diagnosis_update(struct diagnosis *diagnosis, const struct model *model);
 /* In its place, for a model of only this host's own ports, whose far ends are unknown. */
 void diagnosis_update_local(struct diagnosis *diagnosis, const struct model *model);

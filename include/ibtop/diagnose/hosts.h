@@ -44,8 +44,8 @@ struct cluster {
     struct index_map hosts_by_name, jobs_by_id;
 };
 
-/* All zeros is an empty cluster. */
-void cluster_update(struct cluster *cluster, const struct model *model);
+/* Its hosts and jobs have no figures yet. All zeros is an empty cluster. */
+struct cluster cluster_of(const struct model *model);
 void cluster_free(struct cluster *cluster);
 
 /* These give NULL for what is not there. */
