@@ -1,11 +1,13 @@
 """ibtop on the demo fabric: at the largest size, over a long run, and at rest."""
 import os
-import subprocess
+import statistics
+import sys
+import tempfile
 from typing import NamedTuple
 
 from measuring import BUILD, IBTOP, at_most, batch, cpu_seconds, key_latency_ms, live, memory_mib, note
 
-LARGEST, LONG_RUN, SWEEPS = 44000, 100_000, 10
+LARGEST, LONG_RUN, SWEEPS, ROUNDS = 44000, 100_000, 12, 5
 DEMO = (IBTOP, "--demo-virtual-clock", "--demo-adapters")
 
 
@@ -16,23 +18,33 @@ class Cost(NamedTuple):
 
 
 def sweep_cost(adapters: int) -> Cost:
-    """Processor time for a sweep, less what the simulation takes when it runs alone."""
-    simulation = float(subprocess.check_output([BUILD / "tests/bench/demo_floor", str(adapters)]))
-    with batch(*DEMO, str(adapters), "--demo") as run:
-        run.take(3)
-        start = cpu_seconds(run.pid)
-        sweeps = run.take(SWEEPS * LARGEST // adapters)
-        seconds = (cpu_seconds(run.pid) - start) / len(sweeps) - simulation
-        return Cost(int(sweeps[-1].row["ports"]), seconds, memory_mib(run.pid, "VmHWM"))
+    """ibtop's processor time for a sweep, less what metered.c sees the simulation take of it."""
+    with tempfile.NamedTemporaryFile() as meter:
+        command = ("env", f"SIMULATION_TIME={meter.name}", str(BUILD / "tests/bench/metered"), *DEMO[1:])
+        with batch(*command, str(adapters), "--demo") as run:
+            def own_seconds() -> float:
+                simulated = int.from_bytes(os.pread(meter.fileno(), 8, 0), sys.byteorder)
+                return cpu_seconds(run.pid) - simulated / 1e9
+            run.take(3)
+            start = own_seconds()
+            sweeps = run.take(SWEEPS * LARGEST // adapters)
+            seconds = (own_seconds() - start) / len(sweeps)
+            return Cost(int(sweeps[-1].row["ports"]), seconds, memory_mib(run.pid, "VmHWM"))
 
 
 def largest_subnet() -> None:
-    small, large = sweep_cost(LARGEST // 10), sweep_cost(LARGEST)
-    print(f"The demo with {LARGEST} adapters: {large.ports} linked ports")
-    at_most("ibtop's own processor time for a sweep", large.seconds, 0.5, "s")
-    at_most("Peak memory, with the simulation's", large.mib, 1024, "MiB")
+    """The sizes take turns, so that a slow spell of the machine falls on both."""
+    rounds = [(sweep_cost(LARGEST // 10), sweep_cost(LARGEST)) for _ in range(ROUNDS)]
+    small, large = rounds[-1]
     to_tenfold = 10 * small.ports / large.ports
-    at_most("Time for ten times the ports", large.seconds / small.seconds * to_tenfold, 12)
+    seconds = [more.seconds for _, more in rounds]
+    ratios = [more.seconds / fewer.seconds * to_tenfold for fewer, more in rounds]
+    print(f"The demo with {LARGEST} adapters: {large.ports} linked ports; medians of {ROUNDS} runs")
+    at_most("ibtop's own processor time for a sweep", statistics.median(seconds), 0.5, "s")
+    note("  in the slowest run", max(seconds), "s")
+    at_most("Peak memory, with the simulation's", large.mib, 1024, "MiB")
+    at_most("Time for ten times the ports", statistics.median(ratios), 12)
+    note("  in the worst pair of runs", max(ratios), "x")
     at_most("Memory for ten times the ports", large.mib / small.mib * to_tenfold, 12)
 
 
