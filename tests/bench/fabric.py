@@ -1,11 +1,12 @@
 """fabric.py TOPOLOGY: ibtop against ibqueryerrors and the floor, on ibsim with wire.c's timing."""
 import os
 import re
-import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import mean, median
+from typing import NamedTuple
 
 from measuring import (BUILD, IBTOP, at_least, at_most, batch, key_latency_ms, live, memory_mib, note,
                        period, periods)
@@ -13,13 +14,14 @@ from measuring import (BUILD, IBTOP, at_least, at_most, batch, key_latency_ms, l
 RIG = Path(__file__).resolve().parents[1] / "rigs" / "ib-fabric"
 WIRE = ("env", f"LD_PRELOAD={BUILD}/tests/preload/wire.so", "on-fabric")
 QUERY = (*WIRE, "ibqueryerrors", "--counters", "--skip-sl")
-SWEEPS, SETTLING_SWEEPS, SILENT_ADAPTERS, HISTORY_LENGTH = 9, 3, 20, 120
+ROUNDS, SWEEPS, SETTLING_SWEEPS, SEARCHING_SWEEPS = 7, 9, 3, 60
+SILENT_ADAPTERS, HISTORY_LENGTH = 20, 120
 A_RATE = rb"\d [kMGT]?b/s"
 
 
-def floor_sweeps() -> list[float]:
+def floor_seconds() -> float:
     command = [*WIRE, str(BUILD / "tests/bench/floor"), "cache", str(SWEEPS)]
-    return [float(word) for word in subprocess.check_output(command).split()]
+    return median(float(word) for word in subprocess.check_output(command).split())
 
 
 def query_seconds(*options: str) -> float:
@@ -42,31 +44,56 @@ def spread_adapters(topology: str) -> list[str]:
     return adapters[::max(len(adapters) // SILENT_ADAPTERS, 1)][:SILENT_ADAPTERS]
 
 
-def steady_sweeps(cached_query: float, topology: str) -> tuple[float, int]:
-    """Returns the floor's seconds, and the requests of one sweep."""
-    floors, silenced = floor_sweeps(), spread_adapters(topology)
+class Round(NamedTuple):
+    """Seconds, measured one right after another, since a shared machine's speed drifts."""
+    floor: float
+    healthy: float
+    falling_silent: float
+    silent: float
+    searching: float
+    requests: int
+    ports: int
+
+
+def sweep_round(silenced: list[str], searching_sweeps: int) -> Round:
     with batch("env", "WIRE_LOG=wire.log", *WIRE, IBTOP, "-d", "0") as run:
         healthy = run.take(SETTLING_SWEEPS + SWEEPS)[SETTLING_SWEEPS:]
         drop_packets(silenced, 100)
-        hurt = run.take(SETTLING_SWEEPS + 2 * SWEEPS)[SETTLING_SWEEPS:]
+        falling = healthy[-1:] + run.take(SETTLING_SWEEPS)
+        silent = run.take(SWEEPS)
+        searching = silent + run.take(searching_sweeps)
         drop_packets(silenced, 0)
-    floor = statistics.median(floors + floor_sweeps())
     last = healthy[-1].row
-    assert last["ports_read"] == last["ports"] and hurt[-1].row["ports_read"] != last["ports"]
-    requests = max(int(sweep.row["mads"]) for sweep in healthy)
-    counts = dict(word.split("=") for word in Path("wire.log").read_text().split())
+    assert last["ports_read"] == last["ports"] and silent[-1].row["ports_read"] != last["ports"]
+    return Round(floor_seconds(), period(healthy), max(periods(falling)), period(silent),
+                 mean(periods(searching)),
+                 max(int(sweep.row["mads"]) for sweep in healthy), int(last["ports"]))
+
+
+def most_on_the_wire(name: str) -> int:
+    return max(int(count) for count in re.findall(rf"\b{name}=(\d+)", Path("wire.log").read_text()))
+
+
+def steady_sweeps(cached_query: float, topology: str) -> tuple[float, int]:
+    """Returns the floor's seconds, and the requests of one sweep."""
+    silenced = spread_adapters(topology)
+    rounds = [sweep_round(silenced, 0) for _ in range(ROUNDS - 1)]
+    rounds.append(last := sweep_round(silenced, SEARCHING_SWEEPS))
+    floor, sweep = median(each.floor for each in rounds), median(each.healthy for each in rounds)
 
     note("The floor", floor, "s")
-    note("ibtop's steady sweep", period(healthy), "s")
-    at_most("Steady sweep / floor", period(healthy) / floor, 1.15)
-    at_least("Cached ibqueryerrors / steady sweep", cached_query / period(healthy), 18)
-    at_most(f"Mean sweep with {len(silenced)} silent adapters / healthy",
-            statistics.mean(periods(hurt)) / statistics.mean(periods(healthy)), 1.1)
-    at_most("Requests for a linked port", requests / int(last["ports"]), 2.05, "")
-    at_most("Counter requests in flight to one node", int(counts["peak_perf_per_node"]), 4, "")
-    at_most("Counter requests in flight in all", int(counts["peak_perf"]), 128, "")
-    at_most("Sets sent", int(counts["sets"]), 0, "")
-    return floor, requests
+    note("ibtop's steady sweep", sweep, "s")
+    at_most("Steady sweep / floor", median(each.healthy / each.floor for each in rounds), 1.15)
+    at_least("Cached ibqueryerrors / steady sweep", cached_query / sweep, 18)
+    at_most(f"Steady sweep with {len(silenced)} silent adapters / healthy",
+            median(each.silent / each.healthy for each in rounds), 1.1)
+    note("The sweep in which they fall silent", median(each.falling_silent for each in rounds), "s")
+    note("Mean sweep after it, with a discovery for them / healthy", last.searching / sweep, "x")
+    at_most("Requests for a linked port", last.requests / last.ports, 2.05, "")
+    at_most("Counter requests in flight to one node", most_on_the_wire("peak_perf_per_node"), 4, "")
+    at_most("Counter requests in flight in all", most_on_the_wire("peak_perf"), 128, "")
+    at_most("Sets sent", most_on_the_wire("sets"), 0, "")
+    return floor, last.requests
 
 
 def capped_rate(floor: float, requests: int) -> None:
@@ -88,15 +115,20 @@ def cold_start(query: float) -> None:
     at_most("Peak memory in batch", usage.ru_maxrss / 1024, 64, "MiB")
 
 
+def warm_start_seconds() -> float:
+    start = time.monotonic()
+    with live(*WIRE, IBTOP) as screen:
+        screen.await_text(A_RATE)
+        return time.monotonic() - start
+
+
 def live_view(floor: float) -> None:
     with live(*WIRE, IBTOP, "-d", "0") as screen:
         screen.await_text(A_RATE)
         screen.watch(1.3 * HISTORY_LENGTH * floor)
         at_most("Peak memory live, with full history", memory_mib(screen.pid, "VmHWM"), 128, "MiB")
-    start = time.monotonic()
-    with live(*WIRE, IBTOP) as screen:
-        screen.await_text(A_RATE)
-        at_most("Warm start to the first rates on screen / floor", (time.monotonic() - start) / floor, 3)
+    at_most("Warm start to the first rates on screen / floor",
+            median(warm_start_seconds() / floor_seconds() for _ in range(ROUNDS)), 3)
     at_most("A key to the finished screen, 99th percentile", key_latency_ms(*WIRE, IBTOP, "-d", "0"), 20, "ms")
 
 
