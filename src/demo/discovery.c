@@ -3,8 +3,6 @@
 
 #include "state.h"
 
-typedef VECTOR(uint32_t) node_list;
-
 static bool answers_discovery(const struct demo_node *node)
 {
     return !node->silent && !(node->agent.unanswered & DEMO_SUBNET_ATTRIBUTES);
@@ -14,7 +12,7 @@ static bool answers_discovery(const struct demo_node *node)
 static bool *walk(struct demo *demo, bool discovering)
 {
     bool *seen = allocate(demo->nodes.count, sizeof *seen);
-    node_list queue = {0};
+    index_list queue = {0};
     VECTOR_PUSH(&queue, DEMO_ORIGIN);
     seen[DEMO_ORIGIN] = true;
     for (size_t next = 0; next < queue.count; next++) {

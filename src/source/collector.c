@@ -10,7 +10,7 @@
 #include "ibtop/base/text.h"
 
 #define RETRY_PERIOD (5 * SECOND)
-#define HURRIED_INTERVAL (300 * MILLISECOND)
+#define HURRIED_INTERVAL (200 * MILLISECOND)
 
 enum clear_stage { CLEAR_IDLE, CLEAR_ORDERED, CLEAR_ENDED };
 

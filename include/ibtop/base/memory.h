@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -41,6 +42,8 @@ static inline void prefetch(const void *start, size_t size)
         __typeof__(type) *items; \
         size_t count, capacity;  \
     }
+
+typedef VECTOR(uint32_t) index_list;
 
 /* Appends a value. Earlier items may move, so the value must not point into them. */
 #define VECTOR_PUSH(vector, ...)                          \

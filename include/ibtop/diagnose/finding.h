@@ -13,8 +13,6 @@ enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_CRITICAL, SEVERITIES }
 
 enum { WHY_SIZE = 320, BRIEF_SIZE = 80, ADVICE_SIZE = 160 };
 
-typedef VECTOR(uint32_t) index_list;
-
 /* One end of a finding's cable. It may be absent from the fabric, when --expect names it. */
 struct finding_end {
     uint32_t node;  /* in the model's topology, or NO_INDEX */

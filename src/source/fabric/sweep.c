@@ -31,19 +31,28 @@ static uint32_t first_watched_port(const struct fabric *fabric, uint32_t first)
     return NO_INDEX;
 }
 
-/* Room for probes is short when many nodes are silent, so they take turns by their last probe. */
-static void visit_agents(struct fabric *fabric)
+static void visit_answering(struct fabric *fabric, bool switches, index_list *silent)
 {
-    VECTOR(uint32_t) silent = {0};
     FOR_EACH_AGENT (first, fabric->topology) {
+        if ((node_of_port(fabric->topology, first)->kind == NODE_SWITCH) != switches)
+            continue;
         const uint32_t port = first_watched_port(fabric, first);
         if (port == NO_INDEX || !agent_is_reachable(fabric, port))
             continue;
         if (agent_is_silent(agent_of(fabric, port)))
-            VECTOR_PUSH(&silent, port);
+            VECTOR_PUSH(silent, port);
         else
             agent_visit(fabric, port);
     }
+}
+
+static void visit_agents(struct fabric *fabric)
+{
+    index_list silent = {0};
+    /* Switches have most to answer, and can do so while the adapters prove their LIDs. */
+    visit_answering(fabric, true, &silent);
+    visit_answering(fabric, false, &silent);
+    /* Room for probes is short when many nodes are silent, so they take turns. */
     for (size_t i = 0; i < silent.count; i++)
         agent_visit(fabric,
                     silent.items[(i + (size_t)fabric->sweeps * MOST_IN_BACKGROUND) % silent.count]);
