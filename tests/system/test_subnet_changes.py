@@ -59,6 +59,19 @@ def test_a_silent_node_is_stale_and_the_others_are_not(net):
         until(batches, shows(HOST, 1, status="ok"))
 
 
+def test_a_node_that_discovery_cannot_see_costs_one_line(net):
+    net.say(f"Error {net.place(HOST, 1)} 100")
+    assert "bad status" in net.run("ibnetdiscover").stderr
+
+    def messages(*arguments, **options):
+        lines = net.ibtop(*arguments, "-d", "0", **options).stderr.splitlines()
+        return [line for line in lines if "sim_connect" not in line]
+
+    assert messages("-b") == [
+        "ibtop: discovery did not reach the far end of 1 link: see --view findings"]
+    assert messages("check", status=None) == []
+
+
 def test_a_reset_that_fails_on_one_port_fails(net):
     net.say(f"Error {net.place(HOST, 1)} 100 18")
     result = net.ibtop("reset", "--all", "--yes", status=1)

@@ -6,6 +6,7 @@
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
+#include "ibtop/base/text.h"
 #include "ibtop/export/export.h"
 #include "ibtop/export/metrics.h"
 #include "output.h"
@@ -146,6 +147,19 @@ static void note_gap(struct batch *batch, const struct host_sample *host)
     }
 }
 
+/* Nodes that discovery could not see have no rows, and a snapshot would seem whole without them. */
+static void note_unseen_nodes(const struct model *model)
+{
+    uint32_t links = 0;
+    for (uint32_t index = 0; index < model->topology->ports.count; index++) {
+        const struct port *port = port_at(model->topology, index);
+        links += model_shows(model, index) && port_is_up(port) && port->peer == NO_INDEX;
+    }
+    if (links)
+        complain("discovery did not reach the far end of %u link%s: see --view findings", links,
+                 plural(links));
+}
+
 static bool flush_output(const struct batch *batch, struct error *error)
 {
     fflush(batch->exporter.out);
@@ -162,6 +176,8 @@ static bool print_interval(void *context, const struct scene *scene, struct erro
     note_gap(batch, scene->model->host->sample);
     if (!batch->has_baseline) {
         batch->has_baseline = true;
+        if (!batch->view->is_local)
+            note_unseen_nodes(scene->model);
         return batch->was_readable || !batch->view->is_local || FAIL(error, "%s", batch->problem);
     }
     batch->has_interval = true;
