@@ -3,6 +3,7 @@
 
 #include "ibtop/app/bw_report.h"
 #include "ibtop/app/options.h"
+#include "ibtop/app/output.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/source/local_ports.h"
 
@@ -193,6 +194,7 @@ static int run_bw(char **operands)
     struct error error;
     if (!choose_format(&error) || !check_usage(operands, &error))
         return report_failure(&error);
+    output_survive_failures();
     const struct bw_side side = {
         .address = chosen.address,
         .port = (uint16_t)chosen.port,

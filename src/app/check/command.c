@@ -1,6 +1,7 @@
 /* `ibtop check`: watches for a few intervals, and judges as a monitoring plugin does. */
 #include "ibtop/app/configuration.h"
 #include "ibtop/app/demo_source.h"
+#include "ibtop/app/output.h"
 #include "ibtop/app/replay.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
@@ -152,10 +153,12 @@ static enum verdict check_host(void)
 static int run_check(char **operands)
 {
     (void)operands;
+    struct error error;
+    output_survive_failures();
     const enum verdict verdict = local ? check_host() : check_fabric();
-    if (fflush(stdout) == 0)
+    if (output_flush(&error))
         return (int)verdict;
-    complain("cannot write the verdict");
+    complain("%s", error.text);
     return VERDICT_UNKNOWN;
 }
 

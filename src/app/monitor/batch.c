@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <string.h>
 
+#include "ibtop/app/output.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/base/text.h"
 #include "ibtop/export/export.h"
 #include "ibtop/export/metrics.h"
-#include "output.h"
 
 static struct {
     bool batch, list_columns, reverse, nonzero;

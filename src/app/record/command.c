@@ -2,6 +2,7 @@
 #include "ibtop/app/demo_source.h"
 #include "ibtop/app/event_options.h"
 #include "ibtop/app/keeper.h"
+#include "ibtop/app/output.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/site.h"
@@ -56,6 +57,7 @@ static bool record(char **operands, struct error *error)
 static int run_record(char **operands)
 {
     struct error error;
+    output_survive_failures();
     return record(operands, &error) ? EXIT_SUCCESS : report_failure(&error);
 }
 

@@ -4,6 +4,7 @@
 
 #include "ibtop/app/demo_source.h"
 #include "ibtop/app/fabric_access.h"
+#include "ibtop/app/output.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/base/text.h"
@@ -136,16 +137,18 @@ static bool report(const struct topology *topology, const clear_results *results
                clear_outcome_text(results->items[i].outcome));
         failed += results->items[i].outcome != CLEAR_DONE;
     }
-    fflush(stdout);
+    const bool printed = output_flush(error);
     if (!results->count)
         return FAIL(error, "nothing was cleared: no such port can be reached");
-    return !failed ||
-           FAIL(error, "%zu of %zu port%s could not be cleared", failed, ports, plural(ports));
+    if (failed)
+        return FAIL(error, "%zu of %zu port%s could not be cleared", failed, ports, plural(ports));
+    return printed;
 }
 
 static bool carry_out(struct fabric *fabric, const order_list *orders, struct error *error)
 {
     clear_results results = {0};
+    output_survive_failures();
     signals_open(false); /* once begun, it goes on to its report and its log */
     for (size_t i = 0; i < orders->count; i++)
         sample_free(fabric_clear(fabric, &NO_INTEREST, &orders->items[i], &results, error));

@@ -3,6 +3,7 @@
 
 #include "ibtop/app/demo_source.h"
 #include "ibtop/app/event_options.h"
+#include "ibtop/app/output.h"
 #include "ibtop/app/replay.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
@@ -100,6 +101,7 @@ static int run_serve(char **operands)
     (void)operands;
     struct error error;
     struct service service = {0};
+    output_survive_failures();
     /* First, so that an address that is taken costs the fabric no discovery. */
     const int listener = listener_open(listen_address, service.address, &error);
     service.server = listener < 0 ? NULL : http_start(listener, make_page, &service, &error);

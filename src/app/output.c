@@ -1,9 +1,10 @@
-#include "output.h"
+#include "ibtop/app/output.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "ibtop/app/signals.h"
@@ -43,12 +44,25 @@ static void do_nothing(int number)
     (void)number;
 }
 
-FILE *output_open(int *failure)
+void output_survive_failures(void)
 {
     /* Handled rather than ignored, since programs that ibtop starts would inherit that. */
     const struct sigaction action = {.sa_handler = do_nothing, .sa_flags = SA_RESTART};
     sigaction(SIGPIPE, &action, NULL);
     sigaction(SIGXFSZ, &action, NULL);
+}
+
+bool output_flush(struct error *error)
+{
+    const int failure = fflush(stdout) != 0 || ferror(stdout) ? errno : 0;
+    clearerr(stdout);
+    return !failure || failure == EPIPE ||
+           FAIL(error, "cannot write the output: %s", strerror(failure));
+}
+
+FILE *output_open(int *failure)
+{
+    output_survive_failures();
     *failure = 0;
     return fopencookie(failure, "w", (cookie_io_functions_t){.write = write_all});
 }
