@@ -46,6 +46,20 @@ def test_one_rail_at_fault(host, files, status, text):
     check(host, 0, "-C", "mlx5_1")
 
 
+def test_the_planes_of_a_split_adapter_are_no_narrow_rails(host):
+    """mlx5 sets bit 0x400 on the general device, and gives each plane a port of the other."""
+    host.put("mlx5_0", {"cap_mask": "0xa751ec48"})
+    for plane in range(1, 5):
+        host.put("smi0", INFINIBAND | QUIET | {"rate": "50 Gb/sec (1X HDR)", "cap_mask": "0xa750e848"},
+                 port=plane)
+    for device in "mlx5_0", "smi0":
+        (host.devices / device / "node_guid").write_text("5000:e603:0005:4e0a\n")
+    assert "read 4 of 4 ports" in check(host, 0)
+    assert "4 warnings" in check(host, 1, "-C", "smi0")
+    (host.devices / "smi0/node_guid").write_text("5000:e603:0005:4e0b\n")
+    assert "read 8 of 8 ports" in check(host, 1)
+
+
 def test_rising_errors_are_a_bad_cable(host):
     done = threading.Event()
 

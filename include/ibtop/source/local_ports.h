@@ -8,7 +8,8 @@ struct local_ports *local_ports_open(void);
 void local_ports_close(struct local_ports *ports);
 
 /*
- * Adds every port and its counters, or only those of `device` unless that is NULL. As for
- * libibverbs, SYSFS_PATH may name another place than /sys.
+ * Adds every port and its counters, or only those of `device` unless that is NULL. The management
+ * half of a split adapter is added only by name. As for libibverbs, SYSFS_PATH may name another
+ * place than /sys.
  */
 void local_ports_read(struct local_ports *ports, const char *device, struct host_sample *sample);

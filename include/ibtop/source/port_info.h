@@ -3,6 +3,9 @@
 
 #include "ibtop/model/topology.h"
 
+/* In the first mask. The general half of a split adapter has it, and so has a virtual function. */
+enum { SUBNET_MANAGEMENT_DISABLED = 0x400 };
+
 /* They say which speed fields count. A switch keeps them on port 0. */
 struct port_masks {
     uint32_t first;

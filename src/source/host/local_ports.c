@@ -8,6 +8,7 @@
 
 #include "ibtop/base/text.h"
 #include "ibtop/source/kernel_text.h"
+#include "ibtop/source/port_info.h"
 
 enum { LINE_SIZE = 64, WORDS_PER_FLIT = 2 };
 
@@ -219,12 +220,11 @@ static bool is_hfi1(const char *folder)
 }
 
 static void read_device(struct local_ports *ports, const char *class_folder, const char *name,
-                        struct host_sample *sample)
+                        uint64_t guid, struct host_sample *sample)
 {
     char folder[PATH_MAX];
     text_format(folder, sizeof folder, "%s/%s", class_folder, name);
-    struct local_port port = {.node_guid = read_guid(folder),
-                              .psn_bits = is_hfi1(folder) ? HFI1_PSN_BITS : 0};
+    struct local_port port = {.node_guid = guid, .psn_bits = is_hfi1(folder) ? HFI1_PSN_BITS : 0};
     text_clean(port.device, sizeof port.device, name, strlen(name));
 
     text_append(folder, sizeof folder, "/ports");
@@ -241,15 +241,48 @@ static void read_device(struct local_ports *ports, const char *class_folder, con
     listing_free(listing);
 }
 
+static uint64_t *read_guids(const char *class_folder, struct listing devices)
+{
+    uint64_t *guids = allocate((size_t)LARGER(devices.count, 0), sizeof *guids);
+    for (int i = 0; i < devices.count; i++) {
+        char folder[PATH_MAX];
+        guids[i] = read_guid(
+            text_format(folder, sizeof folder, "%s/%s", class_folder, devices.entries[i]->d_name));
+    }
+    return guids;
+}
+
+static bool manages_subnet(const char *class_folder, const struct dirent *device)
+{
+    char folder[PATH_MAX];
+    text_format(folder, sizeof folder, "%s/%s/ports/1", class_folder, device->d_name);
+    return !(read_kernel_number(folder, "cap_mask") & SUBNET_MANAGEMENT_DISABLED);
+}
+
+/* Its ports are the planes of its twin's port: they would look narrow, and count traffic twice. */
+static bool is_management_half(const char *class_folder, struct listing devices,
+                               const uint64_t *guids, int device)
+{
+    for (int twin = 0; guids[device] && twin < devices.count; twin++)
+        if (twin != device && guids[twin] == guids[device] &&
+            !manages_subnet(class_folder, devices.entries[twin]))
+            return manages_subnet(class_folder, devices.entries[device]);
+    return false;
+}
+
 void local_ports_read(struct local_ports *ports, const char *device, struct host_sample *sample)
 {
     const char *root = secure_getenv("SYSFS_PATH");
     char folder[PATH_MAX];
     text_format(folder, sizeof folder, "%s/class/infiniband", root ? root : "/sys");
     struct listing listing = list_folder(folder);
-    for (int i = 0; i < listing.count; i++)
-        if (!device || strcmp(device, listing.entries[i]->d_name) == 0)
-            read_device(ports, folder, listing.entries[i]->d_name, sample);
+    uint64_t *guids = read_guids(folder, listing);
+    for (int i = 0; i < listing.count; i++) {
+        const char *name = listing.entries[i]->d_name;
+        if (device ? strcmp(device, name) == 0 : !is_management_half(folder, listing, guids, i))
+            read_device(ports, folder, name, guids[i], sample);
+    }
+    free(guids);
     listing_free(listing);
     if (!sample->ports.count)
         text_format(sample->problem, sizeof sample->problem,

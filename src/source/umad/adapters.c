@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "ibtop/base/text.h"
+#include "ibtop/source/port_info.h"
 
-enum { SUBNET_MANAGEMENT_DISABLED = 0x400, PHYSICAL_DISABLED = 3 };
+enum { PHYSICAL_DISABLED = 3 };
 
 typedef VECTOR(struct adapter_port) adapter_list;
 
