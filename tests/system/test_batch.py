@@ -141,6 +141,19 @@ def test_wrong_usage_gets_one_line(options, message):
     assert message in result.stderr and result.stderr.count("\n") == 1 and not result.stdout
 
 
+def test_peers_are_named_when_the_fabric_is_read_too():
+    def view(name, *options):
+        return rows(ibtop("-b", "--demo", "--demo-virtual-clock", "--view", name, *options).stdout)
+
+    nodes = {row["lid"]: row["node"] for row in view("ports")}
+    plain, named = ({row["qpn"]: row["peer"] for row in view("qps", *options)}
+                    for options in ([], ["--name-peers"]))
+    by_lid = {qpn: peer.split() for qpn, peer in plain.items() if peer.startswith("LID ")}
+    assert by_lid
+    for qpn, (_, lid, number) in by_lid.items():
+        assert named[qpn] == f"{nodes[lid]} {number}"
+
+
 def test_a_closed_pipe_ends_the_run_quietly():
     with endless(stdout=subprocess.PIPE) as process:
         assert process.stdout.readline().startswith(b"time,")

@@ -12,7 +12,7 @@
 #include "ibtop/export/metrics.h"
 
 static struct {
-    bool batch, list_columns, reverse, nonzero;
+    bool batch, list_columns, reverse, nonzero, name_peers;
     const char *view, *format, *sort, *filter;
     word_list output;
     uint64_t top;
@@ -36,6 +36,8 @@ const struct option_group batch_options = {
         {"nonzero", 0, OPTION_FLAG, &asked.nonzero, .help = "only rows with errors or wait"},
         {"top", 0, OPTION_NUMBER, &asked.top, "COUNT", "only the first rows of each interval", 1,
          UINT32_MAX},
+        {"name-peers", 0, OPTION_FLAG, &asked.name_peers,
+         .help = "read the fabric too, so that queue pairs' peers have names"},
         {0},
     },
 };
@@ -202,13 +204,18 @@ static bool print_metrics(struct batch *batch, const struct session *session, st
     return flush_output(batch, error);
 }
 
+static bool reads_fabric(const struct view *view)
+{
+    return !view->is_local || asked.name_peers;
+}
+
 static struct session_plan plan_for(const struct batch *batch)
 {
     const struct view *view = batch->view;
     const uint64_t intervals = option_was_given(&settings.iterations) ? settings.iterations : 1;
     struct session_plan plan = {.interest = NO_INTEREST,
-                                .reads_fabric = !view->is_local,
-                                .needs_fabric = !view->is_local,
+                                .reads_fabric = reads_fabric(view),
+                                .needs_fabric = reads_fabric(view),
                                 .reads_host = view->is_local || batch->metrics,
                                 .prints_intervals = !batch->metrics,
                                 .ignores_jobs = !view->shows_jobs && !batch->metrics,
@@ -249,7 +256,7 @@ static bool run_batch(struct batch *batch, struct error *error)
         export_catalogue(stdout, option_was_given(&asked.view) ? batch->view : NULL);
         return true;
     }
-    if (batch->view->is_local &&
+    if (!reads_fabric(batch->view) &&
         (option_was_given(&settings.device) || option_was_given(&settings.device_port)))
         complain("-C and -P choose the way into the fabric, and do not narrow this view: "
                  "use --filter DEVICE");
