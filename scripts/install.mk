@@ -4,6 +4,7 @@ DOCDIR ?= $(PREFIX)/share/doc/ibtop
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 INSTALL ?= install
+UNITS := $(wildcard scripts/packaging/systemd/*)
 
 # All that is installed, as $(call ACTION,FOLDER,MODE,FILES).
 define each_installed
@@ -12,17 +13,18 @@ $(call $1,$(PREFIX)/lib/ibtop,755,$(TAP))
 $(call $1,$(PREFIX)/share/ibtop/themes,644,$(wildcard themes/*.ini))
 $(call $1,$(MANDIR)/man8,644,$(wildcard man/*.8))
 $(call $1,$(COMPLETIONDIR),644,scripts/packaging/completion/ibtop)
-$(call $1,$(UNITDIR),644,$(wildcard scripts/packaging/systemd/*))
+$(call $1,$(UNITDIR),644,$(UNITS))
 $(call $1,$(DOCDIR)/examples,644,$(wildcard scripts/packaging/examples/*) $(addprefix scripts/prometheus/,alerts.yml dashboard.json))
 $(call $1,$(DOCDIR),644,$(wildcard docs/*.*))
 endef
 copy_in = $(INSTALL) -D -m $2 -t "$(DESTDIR)$1" $3
-take_out = $(RM) $(foreach file,$(notdir $3),"$(DESTDIR)$1/$(file)")
+installed_as = $(foreach file,$(notdir $2),"$(DESTDIR)$1/$(file)")
+take_out = $(RM) $(call installed_as,$1,$3)
 
 .PHONY: install uninstall
 install: all
 	$(call each_installed,copy_in)
-	sed -i 's|/usr/bin/ibtop|$(PREFIX)/bin/ibtop|' "$(DESTDIR)$(UNITDIR)"/ibtop*
+	sed -i 's|/usr/bin/ibtop|$(PREFIX)/bin/ibtop|' $(call installed_as,$(UNITDIR),$(UNITS))
 
 # A folder stays if the site has put files of its own in it.
 uninstall:

@@ -40,6 +40,8 @@ def work(tmp_path_factory):
     run("tar", "-C", work, "-xf", *work.glob("*.tar.gz"))
     source = work / ibtop("--version").stdout.strip().replace(" ", "-")
     lacking = hiding(work / "pc", "libtracefs", "libtraceevent", "libmicrohttpd")
+    # A site's overrides of a unit must not stop the installation.
+    (work / "prefix/lib/systemd/system/ibtop-serve.service.d").mkdir(parents=True)
     make(source, "install", *LEAN, f"PREFIX={work}/prefix", env=lacking)
     make(source, "install", *LEAN, "PREFIX=/opt/site", f"DESTDIR={work}/stage", env=lacking)
     shutil.rmtree(source)
