@@ -134,6 +134,8 @@ def test_hostile_names_stay_text(view):
     ("-b --format xml", "unknown format 'xml': the formats are csv"),
     ("-b --top 0", "--top needs a whole number"),
     ("-b --format prometheus --nonzero", "takes no --nonzero"),
+    ("-b --re=1", "ambiguous option '--re'"),
+    ("-b --nonesuch", "unknown option '--nonesuch'"),
     ("--format json", "--format is for batch: add -b"),
 ])
 def test_wrong_usage_gets_one_line(options, message):

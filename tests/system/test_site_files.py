@@ -1,7 +1,10 @@
 """The name map, ibdiag.conf, the topology cache and ibtop.ini."""
+import subprocess
+from pathlib import Path
+
 import pytest
 
-from program import ibtop, rows
+from program import IBTOP, ibtop, rows
 from subnet import LEAF1, LEAF2, adapter, row_of, subnet
 
 NAMES = '# racks\n0xa100 "rack 1, left"\n0x000000000000b300 gpu3 # spare\n0xa100 "second"\n'
@@ -97,3 +100,13 @@ def test_an_m_key_is_never_repeated(net, tmp_path):
                ibtop("-b", "-y", f"{key}z", status=2), ibtop("-b", f"--mkey={key}", status=2)]
     for result in results:
         assert key[2:] not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("words", [["-y", "0x5ec2e7"], ["-y0x5ec2e7"], ["--m_key=0x5ec2e7"]])
+def test_an_m_key_leaves_the_list_of_processes(words):
+    with subprocess.Popen([IBTOP, "-b", "--demo", "-n", "0", "-d", "0", *words],
+                          stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline()
+        listed = Path(f"/proc/{process.pid}/cmdline").read_text()
+        process.stdout.close()
+    assert "--demo" in listed and "5ec2e7" not in listed

@@ -158,6 +158,14 @@ static const struct option_spec *option_coded(const struct option_index *index, 
     return NULL;
 }
 
+static bool starts_an_option(const struct option_index *index, const char *text, int length)
+{
+    for (const struct option *option = index->longs; option->name; option++)
+        if (strncmp(option->name, text, (size_t)length) == 0)
+            return true;
+    return false;
+}
+
 static bool reject(const struct option_index *index, const struct command *command,
                    const char *word, struct error *error)
 {
@@ -169,9 +177,21 @@ static bool reject(const struct option_index *index, const struct command *comma
         return FAIL_USAGE(error, "--%s takes no value", option->name);
     const char letter[] = {'-', (char)optopt, '\0'};
     word = optopt ? letter : word;
-    /* What follows '=' may be a key. */
-    return FAIL_USAGE(error, "unknown option '%.*s': 'ibtop %s%s--help' lists the options",
-                      (int)strcspn(word, "="), word, command->name, *command->name ? " " : "");
+    const int length = (int)strcspn(word, "="); /* what follows may be a key */
+    return FAIL_USAGE(error, "%s option '%.*s': 'ibtop %s%s--help' lists the options",
+                      !optopt && starts_an_option(index, word + 2, length - 2) ? "ambiguous"
+                                                                               : "unknown",
+                      length, word, command->name, *command->name ? " " : "");
+}
+
+static bool take_option(const struct option_spec *option, char *value, struct error *error)
+{
+    if (!option_set(option, value, error))
+        return false;
+    VECTOR_PUSH(&given, option->target);
+    if (option->type == OPTION_SECRET) /* the list of processes shows these very bytes */
+        memset(value, 'x', strlen(value));
+    return true;
 }
 
 char **options_parse(const struct command *command, int argc, char **argv, bool *help,
@@ -183,12 +203,8 @@ char **options_parse(const struct command *command, int argc, char **argv, bool 
         const struct option_spec *option = option_coded(&index, code);
         if (code == 'h')
             *help = true;
-        else if (!option) {
-            reject(&index, command, argv[optind - 1], error);
-            return NULL;
-        } else if (option_set(option, optarg, error))
-            VECTOR_PUSH(&given, option->target);
-        else
+        else if (option ? !take_option(option, optarg, error)
+                        : !reject(&index, command, argv[optind - 1], error))
             return NULL;
     }
     return argv + optind;
