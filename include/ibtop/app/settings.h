@@ -34,3 +34,9 @@ extern struct settings settings;
 
 extern const struct option_group sampling_options; /* --delay, --iterations, --clear-full */
 extern const struct option_group fabric_options;
+
+/* The baseline comes first. 0 intervals have no end, and give 0. */
+static inline uint64_t samples_for(uint64_t intervals)
+{
+    return intervals ? intervals + 1 : 0;
+}

@@ -47,7 +47,7 @@ static const struct option_group client_options = {
         {"signal", 'S', OPTION_NUMBER, &chosen.signal_every, "N",
          "only every Nth write, and the last, asks for a completion (16)", 1, BW_LARGEST_BURST},
         {"both-ways", 0, OPTION_FLAG, &chosen.both_ways, NULL, "the server writes too"},
-        {NULL},
+        {0},
     },
 };
 
@@ -57,7 +57,7 @@ static const struct option_group server_options = {
         {"max-size", 0, OPTION_SIZE, &chosen.size_limit, "BYTES", "refuse larger writes (64M)", 1,
          BW_LARGEST_SIZE},
         {"keep", 0, OPTION_FLAG, &chosen.keep, NULL, "serve one test after another"},
-        {NULL},
+        {0},
     },
 };
 
@@ -71,7 +71,7 @@ static const struct option_group shared_options = {
         {"peer-timeout", 0, OPTION_SECONDS, &chosen.timeout, "SECONDS",
          "how long the peer may be silent (10)"},
         {"format", 0, OPTION_TEXT, &chosen.format, "FORMAT", "text (the default), csv or json"},
-        {NULL},
+        {0},
     },
 };
 

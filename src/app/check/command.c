@@ -114,7 +114,7 @@ static enum verdict check_fabric(void)
                                       .reads_fabric = true,
                                       .needs_fabric = true,
 
-                                      .samples = intervals + 1};
+                                      .samples = samples_for(intervals)};
     struct watch watch = {0};
     struct session *session = session_open(&plan, &error);
     const enum verdict verdict = session && session_run(session, note_interval, &watch, &error)

@@ -152,7 +152,7 @@ enum verdict check_local_ports(const char *device, uint32_t port)
     const nanoseconds start = clock_monotonic();
     local_ports_read(ports, device, looks[0]);
     const nanoseconds left = start + WATCH - clock_monotonic();
-    clock_sleep(looks[0]->ports.count ? LARGER(left, 0) : 0);
+    clock_sleep(looks[0]->ports.count ? left : 0);
     local_ports_read(ports, device, looks[1]);
     local_ports_close(ports);
 

@@ -219,7 +219,7 @@ static struct session_plan plan_for(const struct batch *batch)
                                 .reads_host = view->is_local || batch->metrics,
                                 .prints_intervals = !batch->metrics,
                                 .ignores_jobs = !view->shows_jobs && !batch->metrics,
-                                .samples = intervals ? intervals + 1 : 0};
+                                .samples = samples_for(intervals)};
     plan.interest.attributes = batch->metrics ? 0 : view->attributes;
     return plan;
 }

@@ -42,7 +42,7 @@ static bool record(char **operands, struct error *error)
                                 .reads_fabric = !only_local,
                                 .needs_fabric = !only_local,
                                 .reads_host = true,
-                                .samples = settings.iterations ? settings.iterations + 1 : 0};
+                                .samples = samples_for(settings.iterations)};
     plan.interest.attributes = every_counter ? OPTIONAL_ATTRIBUTES
                                : lanes       ? BIT(ATTRIBUTE_VL_WAIT)
                                              : 0;

@@ -18,13 +18,13 @@ static uint64_t trace_events = 1 << 18;
 static const struct option_group run_options = {
     "Options",
     (const struct option_spec[]){
-        {"report", 0, OPTION_TEXT, &report_path, "FILE", "Write the profile as CSV"},
+        {"report", 0, OPTION_TEXT, &report_path, "FILE", "write the profile as CSV"},
         {"trace", 0, OPTION_TEXT, &trace_path, "FILE",
-         "Write every event in the Chrome trace format, for Perfetto"},
+         "write every event in the Chrome trace format, for Perfetto"},
         {"trace-events", 0, OPTION_NUMBER, &trace_events, "COUNT",
-         "Events that each process can hold until they are written (262144)", TAP_LEAST_WORK_EVENTS,
+         "events that each process can hold until they are written (262144)", TAP_LEAST_WORK_EVENTS,
          TAP_MOST_WORK_EVENTS},
-        {NULL},
+        {0},
     },
 };
 

@@ -84,7 +84,7 @@ static bool collect_and_serve(struct service *service, struct error *error)
         .reads_fabric = !only_local,
         .needs_fabric = !only_local,
         .reads_host = true,
-        .samples = settings.iterations ? settings.iterations + 1 : 0,
+        .samples = samples_for(settings.iterations),
     };
     service->session = session_open(&plan, error);
     if (!service->session)
