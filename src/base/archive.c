@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ibtop/base/breather.h"
 #include "ibtop/base/text.h"
 
 /* NULL if it is absent. */
@@ -60,6 +61,7 @@ void archive_fixed_table(struct archive *archive, const char *name, size_t rows)
     archive_require(archive, archive_table(archive, name, rows, rows) == rows);
 }
 
+/* Each size has its own copy, which the compiler then makes a plain load. */
 static uint64_t fetch(const void *place, size_t size)
 {
     union {
@@ -70,8 +72,12 @@ static uint64_t fetch(const void *place, size_t size)
     } number = {0};
     if (size == 8)
         memcpy(&number, place, 8);
+    else if (size == 4)
+        memcpy(&number, place, 4);
+    else if (size == 2)
+        memcpy(&number, place, 2);
     else
-        memcpy(&number, place, size);
+        memcpy(&number, place, 1);
     return size == 8 ? number.eight : size == 4 ? number.four : size == 2 ? number.two : number.one;
 }
 
@@ -98,6 +104,7 @@ static void save_numbers(byte_list *bytes, const struct member *member, size_t r
     uint64_t before = 0;
     for (size_t element = 0; element < repeats; element++) {
         for (size_t row = 0; row < rows; row++) {
+            breathe_at(row + 1);
             uint64_t number = fetch(place_of(member, row) + element * size, size);
             if (member->kind == MEMBER_INDEX)
                 number = (uint32_t)(number + 1);
@@ -133,6 +140,7 @@ static bool load_numbers(struct byte_cursor *cursor, const struct member *member
 static void save_texts(byte_list *bytes, const struct member *member, size_t rows)
 {
     for (size_t row = 0; row < rows; row++) {
+        breathe_at(row + 1);
         const char *text = place_of(member, row);
         if (member->kind == MEMBER_STRING)
             memcpy(&text, place_of(member, row), sizeof text);

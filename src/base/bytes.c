@@ -15,11 +15,12 @@ void bytes_add(byte_list *list, const void *bytes, size_t size)
 
 void bytes_add_number(byte_list *list, uint64_t number)
 {
-    if (list->capacity - list->count < LONGEST_NUMBER)
-        VECTOR_RESERVE(list, LONGEST_NUMBER);
+    VECTOR_RESERVE(list, LONGEST_NUMBER);
+    uint8_t *next = list->items + list->count;
     for (; number >= MORE; number >>= 7)
-        list->items[list->count++] = (uint8_t)(number | MORE);
-    list->items[list->count++] = (uint8_t)number;
+        *next++ = (uint8_t)(number | MORE);
+    *next++ = (uint8_t)number;
+    list->count = (size_t)(next - list->items);
 }
 
 void bytes_add_sized(byte_list *list, const void *bytes, size_t size)

@@ -117,6 +117,8 @@ static void archive_ledgers(struct model *model, struct archive *archive)
                           open_passage(archive, "books.counts"), model->samples};
     for (size_t port = 0; port < model->topology->ports.count && !archive->unsound; port++) {
         breathe_at(port);
+        if (port + PORTS_AHEAD < model->topology->ports.count)
+            ledger_prefetch(&model->ledgers[port + PORTS_AHEAD]);
         struct book **of_port = model->ledgers[port].books;
         uint32_t held = 0;
         for (enum attribute attribute = 0; attribute < ATTRIBUTE_COUNT; attribute++)

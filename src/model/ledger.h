@@ -4,6 +4,8 @@
 #include "ibtop/model/measure.h"
 #include "ibtop/model/sample.h"
 
+enum { PORTS_AHEAD = 4 };
+
 /* All zeros is an empty one. */
 struct port_ledger {
     struct book *books[ATTRIBUTE_COUNT];
@@ -29,6 +31,7 @@ bool ledger_errors_are_calm(const struct port_ledger *ledger, uint32_t unsupport
 bool ledger_has_read(const struct port_ledger *ledger, enum attribute attribute, uint64_t sample);
 /* The core counters that fell or filled in this sample, and the errors and wait that rose. */
 uint32_t ledger_moved(const struct port_ledger *ledger, uint64_t sample);
+/* For a loop over the ports to call PORTS_AHEAD before it needs the ledger. */
 void ledger_prefetch(const struct port_ledger *ledger);
 void ledger_zero(struct port_ledger *ledger);
 void ledger_free(struct port_ledger *ledger);

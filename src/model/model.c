@@ -8,8 +8,6 @@
 #include "ledger.h"
 #include "stats.h"
 
-enum { PORTS_AHEAD = 4 };
-
 struct model *model_create(bool keeps_history)
 {
     struct model *model = allocate(1, sizeof *model);

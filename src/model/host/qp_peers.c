@@ -6,18 +6,27 @@
 #include "ibtop/base/text.h"
 #include "parts.h"
 
+/* For each LID its last port that is up, from 1. Free it. */
+static uint32_t *index_lids(const struct topology *topology)
+{
+    uint32_t *by_lid = allocate(UINT16_MAX + 1, sizeof *by_lid);
+    for (uint32_t port = 0; port < topology->ports.count; port++)
+        if (port_is_up(port_at(topology, port)))
+            by_lid[port_at(topology, port)->lid] = port + 1;
+    return by_lid;
+}
+
 /* A LID means something only on the subnet that the topology describes. */
 static uint32_t find_peer_port(const struct host_model *host, const struct qp_stats *stats,
-                               const struct topology *topology, struct index_map *by_lid)
+                               const struct topology *topology, uint32_t **by_lid)
 {
     if (stats->local_port == NO_INDEX ||
         host->ports.items[stats->local_port].fabric_port == NO_INDEX)
         return NO_INDEX;
-    if (!by_lid->count)
-        for (uint32_t port = 0; port < topology->ports.count; port++)
-            if (port_is_up(port_at(topology, port)))
-                index_map_put(by_lid, port_at(topology, port)->lid, port);
-    return index_map_get(by_lid, stats->exact->peer_lid);
+    if (!*by_lid)
+        *by_lid = index_lids(topology);
+    const uint32_t found = (*by_lid)[stats->exact->peer_lid];
+    return found ? found - 1 : NO_INDEX;
 }
 
 static bool name_address(char place[PEER_SIZE], const uint8_t bytes[GID_BYTES])
@@ -33,7 +42,7 @@ static bool name_address(char place[PEER_SIZE], const uint8_t bytes[GID_BYTES])
 
 void qp_name_peers(struct host_model *host, const struct topology *topology)
 {
-    struct index_map by_lid = {0};
+    uint32_t *by_lid = NULL;
     for (size_t i = 0; i < host->queue_pairs.count; i++) {
         struct qp_stats *stats = &host->queue_pairs.items[i];
         const uint16_t lid = stats->exact ? stats->exact->peer_lid : 0;
@@ -48,7 +57,7 @@ void qp_name_peers(struct host_model *host, const struct topology *topology)
         else if (stats->exact)
             name_address(stats->peer_place, stats->exact->peer_gid);
     }
-    index_map_free(&by_lid);
+    free(by_lid);
 }
 
 uint64_t qp_group_key(const struct qp_stats *stats, enum qp_grouping grouping)
