@@ -104,7 +104,7 @@ static void group_hosts(struct cluster *cluster)
     }
     for (uint32_t port = 0; port < topology->ports.count; port++) {
         const uint32_t host = cluster->host_of_node[port_at(topology, port)->node];
-        if (host != NO_INDEX && port_at(topology, port)->cabled)
+        if (host < cluster->hosts.count && port_at(topology, port)->cabled)
             VECTOR_PUSH(&cluster->hosts.items[host].rails, port);
     }
     for (uint32_t host = 0; host < cluster->hosts.count; host++) {
