@@ -13,6 +13,11 @@ void table_cell(const struct column *column, const struct scene *scene, struct r
     column->fill(scene, row, column->argument, cell);
 }
 
+bool cell_contains(const struct cell *cell, const char *text)
+{
+    return cell->kind == CELL_TEXT && strcasestr(cell->text, text);
+}
+
 void cell_text(struct cell *cell, const char *text)
 {
     const size_t length = strlen(text);

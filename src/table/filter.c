@@ -2,19 +2,19 @@
 
 #include <string.h>
 
-#include "ibtop/base/random.h"
+#include "ibtop/table/port_columns.h"
+#include "look_ahead.h"
+#include "port_search.h"
 
 /* Shorter runs of digits are in many GUIDs by chance. */
 enum { SHORTEST_GUID_SEARCH = 6 };
-enum { REMEMBERED_MISSES = 16 };
 
-/* One column, and the latest ranks whose text did not match: most columns repeat themselves. */
 struct search {
-    const struct column *column;
-    uint64_t misses[REMEMBERED_MISSES];
+    const struct scene *scene;
+    const char *text;
+    struct port_search near, far;
+    column_list others; /* whose cells are made for each row */
 };
-
-typedef VECTOR(struct search) search_list;
 
 static bool is_searched(const struct column *column, const column_list *exported, const char *text)
 {
@@ -30,64 +30,83 @@ static bool is_searched(const struct column *column, const column_list *exported
     return column->in_batch || column->priority;
 }
 
-static bool cell_contains(const struct column *column, const struct scene *scene, struct row row,
-                          const char *text)
+static struct search search_begin(const struct view *view, const struct scene *scene,
+                                  const column_list *exported, const char *text)
 {
-    struct cell cell;
-    table_cell(column, scene, row, &cell);
-    return cell.kind == CELL_TEXT && strcasestr(cell.text, text);
-}
-
-bool row_matches(const struct view *view, const struct scene *scene, struct row row,
-                 const char *text)
-{
-    for (size_t i = 0; i < view->column_count; i++)
-        if (is_searched(&view->columns[i], NULL, text) &&
-            cell_contains(&view->columns[i], scene, row, text))
-            return true;
-    return !*text;
-}
-
-static search_list plan_searches(const struct view *view, const struct query *query)
-{
-    search_list searches = {0};
-    for (size_t i = 0; i < view->column_count; i++) {
-        struct search search = {&view->columns[i]};
-        memset(search.misses, 0xff, sizeof search.misses); /* NO_RANK */
-        if (is_searched(search.column, query->exported, query->filter))
-            VECTOR_PUSH(&searches, search);
-    }
-    return searches;
-}
-
-static bool any_finds(search_list *searches, const struct scene *scene, struct row row,
-                      const char *text)
-{
-    for (size_t i = 0; i < searches->count; i++) {
-        const struct column *column = searches->items[i].column;
-        const uint64_t rank = column->rank ? column->rank(scene, row, column->argument) : NO_RANK;
-        uint64_t *miss = &searches->items[i].misses[scramble(rank) % REMEMBERED_MISSES];
-        if (rank != NO_RANK && rank == *miss)
+    column_list others = {0};
+    uint32_t near_fields = 0, far_fields = 0;
+    for (size_t i = 0; *text && i < view->column_count; i++) {
+        const struct column *column = &view->columns[i];
+        if (!is_searched(column, exported, text) ||
+            (column->may_contain && !column->may_contain(scene, text)))
             continue;
-        if (cell_contains(column, scene, row, text))
+        if (column->fill != fill_port)
+            VECTOR_PUSH(&others, column);
+        else if (column->argument & OF_PEER)
+            far_fields |= BIT(column->argument - OF_PEER);
+        else
+            near_fields |= BIT(column->argument);
+    }
+    return (struct search){scene, text, port_search_begin(scene, text, near_fields),
+                           port_search_begin(scene, text, far_fields), others};
+}
+
+static void search_end(struct search *search)
+{
+    port_search_end(&search->near);
+    port_search_end(&search->far);
+    free(search->others.items);
+}
+
+static bool search_finds(struct search *search, struct row row)
+{
+    const struct scene *scene = search->scene;
+    if (!*search->text || port_search_finds(&search->near, row.subject) ||
+        (search->far.fields &&
+         port_search_finds(&search->far, port_at(scene->model->topology, row.subject)->peer)))
+        return true;
+    for (size_t i = 0; i < search->others.count; i++) {
+        struct cell cell;
+        table_cell(search->others.items[i], scene, row, &cell);
+        if (cell_contains(&cell, search->text))
             return true;
-        *miss = rank;
     }
     return false;
+}
+
+size_t table_find(const struct view *view, const struct scene *scene, const row_list *rows,
+                  const char *text, size_t from, int step)
+{
+    const size_t count = rows->count;
+    struct search search = search_begin(view, scene, NULL, text);
+    size_t found = count;
+    for (size_t i = 0; i < count && found == count; i++) {
+        const size_t position = (step > 0 ? from + i : from + count - i) % count;
+        if (search.others.count)
+            look_ahead(view, scene, rows, position, step);
+        if (search_finds(&search, rows->items[position]))
+            found = position;
+    }
+    search_end(&search);
+    return found;
 }
 
 void filter_rows(const struct view *view, const struct scene *scene, const struct query *query,
                  row_list *rows)
 {
-    const bool has_text = query->filter && *query->filter;
-    search_list searches = has_text ? plan_searches(view, query) : (search_list){0};
+    const bool only_nonzero = query->nonzero && view->is_nonzero;
+    const char *text = query->filter ? query->filter : "";
+    if (!only_nonzero && !*text)
+        return;
+    struct search search = search_begin(view, scene, query->exported, text);
     size_t kept = 0;
     for (size_t i = 0; i < rows->count; i++) {
         const struct row row = rows->items[i];
-        if ((!query->nonzero || !view->is_nonzero || view->is_nonzero(scene, row)) &&
-            (!has_text || any_finds(&searches, scene, row, query->filter)))
+        if (only_nonzero || search.others.count)
+            look_ahead(view, scene, rows, i, 1);
+        if ((!only_nonzero || view->is_nonzero(scene, row)) && search_finds(&search, row))
             rows->items[kept++] = row;
     }
     rows->count = kept;
-    free(searches.items);
+    search_end(&search);
 }

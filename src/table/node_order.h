@@ -12,3 +12,5 @@ struct node_order {
 };
 
 const struct node_order *node_order(const struct topology *topology, enum node_naming naming);
+/* Above 0, and another number whenever the topology is not the one that was last asked about. */
+uint64_t topology_serial(const struct topology *topology);

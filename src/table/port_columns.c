@@ -1,6 +1,7 @@
 #include "ibtop/table/port_columns.h"
 
 #include "node_order.h"
+#include "port_order.h"
 
 static uint32_t end_for(const struct topology *topology, uint32_t port, int field)
 {
@@ -112,14 +113,12 @@ uint32_t subject_as_port(const struct scene *scene, struct row row)
 
 void list_ports(const struct scene *scene, row_list *rows)
 {
-    const struct topology *topology = scene->model->topology;
-    const struct node_order *order = node_order(topology, BY_NAME);
-    VECTOR_RESERVE(rows, topology->ports.count);
-    for (size_t i = 0; i < topology->nodes.count; i++) {
-        FOR_EACH_PORT (port, topology, order->nodes[i])
-            if (model_shows(scene->model, port))
-                rows->items[rows->count++] = (struct row){.subject = port};
-    }
+    const ordered_ports *order = port_order(scene->model->topology);
+    const struct port_facts *facts = scene->model->facts;
+    VECTOR_RESERVE(rows, order->count);
+    for (size_t i = 0; i < order->count; i++)
+        if (facts[order->items[i].port].watched)
+            rows->items[rows->count++] = (struct row){.subject = order->items[i].port};
 }
 
 uint32_t shown_peer(const struct scene *scene, uint32_t port)

@@ -1,6 +1,7 @@
 #include "ibtop/table/port_figures.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "ibtop/table/diagnosis_views.h"
 
@@ -123,20 +124,26 @@ static enum health figure_health(const struct scene *scene, uint32_t port)
     return is_positive(stats->errors_since_zero) ? HEALTH_NOTE : HEALTH_FINE;
 }
 
-static const struct finding *finding_at(const struct scene *scene, uint32_t port)
+static enum health health_by_finding(const struct scene *scene, uint32_t port)
 {
-    return scene->diagnosis ? diagnosis_of_port(scene->diagnosis, port) : NULL;
+    const struct finding *finding =
+        scene->diagnosis ? diagnosis_of_port(scene->diagnosis, port) : NULL;
+    return finding ? finding_health(finding) : HEALTH_FINE;
 }
 
-enum health port_health(const struct scene *scene, uint32_t port)
+static enum health health_with(const struct scene *scene, uint32_t port, enum health finding)
 {
     enum health figures = figure_health(scene, port);
     /* Whether errors or wait are worth a warning is for the findings to say. */
     if (figures == HEALTH_WARNING && scene->diagnosis &&
         !diagnosis_cause_of_wait(scene->diagnosis, port))
         figures = HEALTH_NOTE;
-    const enum health finding = finding_health(finding_at(scene, port));
     return LARGER(figures, finding);
+}
+
+enum health port_health(const struct scene *scene, uint32_t port)
+{
+    return health_with(scene, port, health_by_finding(scene, port));
 }
 
 /* From 0 to 5. */
@@ -153,9 +160,10 @@ static double activity_grade(const struct port_stats *stats)
 
 double port_badness(const struct scene *scene, uint32_t port)
 {
+    const enum health finding = health_by_finding(scene, port);
     /* A cause ranks above its symptoms. */
-    const bool is_cause = finding_health(finding_at(scene, port)) > HEALTH_NOTE;
-    return 10 * port_health(scene, port) + 5 * is_cause +
+    const bool is_cause = finding > HEALTH_NOTE;
+    return 10 * health_with(scene, port, finding) + 5 * is_cause +
            activity_grade(&scene->model->stats[port]);
 }
 
@@ -186,4 +194,18 @@ double port_row_badness(const struct scene *scene, struct row row)
 bool port_row_is_nonzero(const struct scene *scene, struct row row)
 {
     return port_is_nonzero(scene, row.subject);
+}
+
+void port_row_prefetch(const struct scene *scene, struct row row)
+{
+    prefetch(&scene->model->stats[row.subject], sizeof(struct port_stats));
+}
+
+bool status_may_contain(const struct scene *scene, const char *text)
+{
+    (void)scene;
+    for (enum status status = STATUS_OK; status <= STATUS_UNSUPPORTED; status++)
+        if (strcasestr(status_name(status), text))
+            return true;
+    return false;
 }

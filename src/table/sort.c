@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ibtop/base/text.h"
+#include "look_ahead.h"
 
 /* What a key holds. Rows of one kind stay together, in this order. */
 enum key_kind { KEY_REAL, KEY_INTEGER, KEY_RANK, KEY_TEXT, KEY_EMPTY };
@@ -125,6 +126,7 @@ static void extract_keys(const struct view *view, const struct scene *scene,
     struct dictionary dictionary = {0};
     bool has_reals = false;
     for (uint32_t i = 0; i < rows->count; i++) {
+        look_ahead(view, scene, rows, i, 1);
         entries[i] = row_entry(view, scene, query, rows->items[i], &dictionary);
         entries[i].index = i;
         has_reals |= entries[i].kind == KEY_REAL;
@@ -141,19 +143,33 @@ static size_t digit_of(const struct entry *entry, unsigned place)
     return place == KEY_DIGITS ? entry->kind : (entry->key >> place * DIGIT_BITS) % DIGIT_VALUES;
 }
 
-/* Returns false, and moves nothing, when all have the same digit. */
-static bool sort_by_digit(const struct entry *from, struct entry *to, size_t count, unsigned place)
+static void sort_by_digit(const struct entry *from, struct entry *to, size_t count, unsigned place)
 {
     uint32_t starts[DIGIT_VALUES + 1] = {0};
     for (size_t i = 0; i < count; i++)
         starts[digit_of(&from[i], place) + 1]++;
-    if (starts[digit_of(from, place) + 1] == count)
-        return false;
     for (size_t digit = 1; digit < DIGIT_VALUES; digit++)
         starts[digit] += starts[digit - 1];
     for (size_t i = 0; i < count; i++)
         to[starts[digit_of(&from[i], place)]++] = from[i];
-    return true;
+}
+
+/* Whether the entries differ in each digit, as an entry that has those bits set. */
+static struct entry differences(const struct entry *entries, size_t count)
+{
+    struct entry bits = {0};
+    for (size_t i = 1; i < count; i++) {
+        bits.key |= entries[i].key ^ entries->key;
+        bits.kind |= entries[i].kind ^ entries->kind;
+    }
+    return bits;
+}
+
+/* Kept from one sort to the next, because fresh pages of memory cost more than the sorting. */
+static struct entry *workspace(size_t count)
+{
+    static VECTOR(struct entry) entries;
+    return VECTOR_RESERVE(&entries, count);
 }
 
 void sort_rows(const struct view *view, const struct scene *scene, const struct query *query,
@@ -162,19 +178,18 @@ void sort_rows(const struct view *view, const struct scene *scene, const struct 
     const size_t count = rows->count;
     if (count < 2)
         return;
-    struct entry *buffers = allocate(2 * count, sizeof *buffers);
-    struct entry *sorted = buffers, *spare = buffers + count;
+    struct entry *sorted = workspace(2 * count), *spare = sorted + count;
     extract_keys(view, scene, query, rows, sorted);
+    const struct entry differing = differences(sorted, count);
     for (unsigned place = 0; place <= KEY_DIGITS; place++) {
+        if (!digit_of(&differing, place))
+            continue;
         struct entry *before = sorted;
-        if (sort_by_digit(before, spare, count, place)) {
-            sorted = spare;
-            spare = before;
-        }
+        sort_by_digit(before, spare, count, place);
+        sorted = spare;
+        spare = before;
     }
-    struct row *unsorted = duplicate(rows->items, count, sizeof *unsorted);
+    struct row *unsorted = memcpy(spare, rows->items, count * sizeof *rows->items);
     for (size_t i = 0; i < count; i++)
         rows->items[i] = unsorted[sorted[i].index];
-    free(unsorted);
-    free(buffers);
 }

@@ -1,4 +1,4 @@
-/* A stable sort of rows, in linear time but for the distinct texts. */
+/* A stable sort of rows, in linear time but for the distinct texts. One thread must ask. */
 #pragma once
 
 #include "ibtop/table/table.h"

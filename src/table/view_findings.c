@@ -82,6 +82,13 @@ static bool gets_damaged_packets(const struct model *model, uint32_t port)
            model_measure(model, port, RCV_REMOTE_ERRORS).delta.value;
 }
 
+static const char damaged_upstream[] = "carries packets that were damaged upstream";
+
+static void cell_waiting_on(struct cell *cell, const struct finding *cause)
+{
+    cell_format(cell, "waits on %s", cause->end.label);
+}
+
 void fill_why(const struct scene *scene, struct row row, int unused, struct cell *cell)
 {
     (void)unused;
@@ -95,10 +102,22 @@ void fill_why(const struct scene *scene, struct row row, int unused, struct cell
     if (own && (!cause || own->severity >= cause->severity))
         cell_text(cell, own->brief);
     else if (cause)
-        cell_format(cell, "waits on %s", cause->end.label);
+        cell_waiting_on(cell, cause);
     else if (gets_damaged_packets(scene->model, row.subject) ||
              gets_damaged_packets(scene->model, peer))
-        cell_text(cell, "carries packets that were damaged upstream");
+        cell_text(cell, damaged_upstream);
+}
+
+bool why_may_contain(const struct scene *scene, const char *text)
+{
+    for (size_t i = 0; scene->diagnosis && i < scene->diagnosis->findings.count; i++) {
+        const struct finding *finding = scene->diagnosis->findings.items[i];
+        struct cell waiting;
+        cell_waiting_on(&waiting, finding);
+        if (strcasestr(finding->brief, text) || cell_contains(&waiting, text))
+            return true;
+    }
+    return strcasestr(damaged_upstream, text);
 }
 
 enum health finding_health(const struct finding *finding)

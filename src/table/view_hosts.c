@@ -1,5 +1,6 @@
 /* Hosts and jobs. They share their figures, which are sums over rails. */
 #include <math.h>
+#include <string.h>
 
 #include "ibtop/base/text.h"
 #include "ibtop/table/diagnosis_views.h"
@@ -134,11 +135,17 @@ static void cell_rails(struct cell *cell, const struct model *model, const struc
         const double gbps = sent ? model->stats[port].tx_gbps : model->stats[port].rx_gbps;
         const bool up = port_is_up(port_at(model->topology, port));
         if (up && !isnan(gbps))
-            text_append(text, sizeof text, "%s%.0f", i ? " " : "", gbps);
+            text_append(text, sizeof text, "%s%lld", i ? " " : "", llrint(gbps));
         else
             text_append(text, sizeof text, "%s%s", i ? " " : "", up ? "?" : "down");
     }
     cell_text(cell, text);
+}
+
+static bool rails_may_contain(const struct scene *scene, const char *text)
+{
+    (void)scene;
+    return !text[strspn(text, "0123456789 ?downDOWN")];
 }
 
 static void fill_host(const struct scene *scene, struct row row, int field, struct cell *cell)
@@ -189,9 +196,9 @@ static const struct column host_columns[] = {
      4},
     USAGE_COLUMNS(fill_host_usage),
     {"rail_tx_gbps", "TX Gb/s BY RAIL", "what each rail sends, side by side; ? where unknown",
-     fill_host, RAIL_TX, UNIT_TEXT, true, 2, 31},
+     fill_host, RAIL_TX, UNIT_TEXT, true, 2, 31, .may_contain = rails_may_contain},
     {"rail_rx_gbps", "RX Gb/s BY RAIL", "what each rail receives", fill_host, RAIL_RX, UNIT_TEXT,
-     true, 8, 31},
+     true, 8, 31, .may_contain = rails_may_contain},
     {"jobs", "JOBS", "the jobs that run on it", fill_host, JOBS, UNIT_TEXT, true, 3, 12},
     {"shared", "SHARED", "'shared' when more than one does", fill_host, SHARED, UNIT_TEXT, true, 4,
      6},

@@ -4,29 +4,28 @@
 #include "ibtop/table/fabric_views.h"
 #include "ibtop/table/port_columns.h"
 #include "ibtop/table/port_figures.h"
-#include "node_order.h"
-
-/* A switch comes before an adapter; otherwise names decide. */
-static bool is_named_first(const struct topology *topology, uint32_t port, uint32_t peer)
-{
-    const uint32_t near = port_at(topology, port)->node, far = port_at(topology, peer)->node;
-    const bool near_is_switch = node_at(topology, near)->kind == NODE_SWITCH;
-    if (near_is_switch != (node_at(topology, far)->kind == NODE_SWITCH))
-        return near_is_switch;
-    const uint32_t *ranks = node_order(topology, BY_NAME)->ranks;
-    return near == far ? port <= peer : ranks[near] < ranks[far];
-}
+#include "port_order.h"
 
 static void list_links(const struct scene *scene, row_list *rows)
 {
-    size_t kept = rows->count;
-    list_ports(scene, rows);
-    for (size_t i = kept; i < rows->count; i++) {
-        const uint32_t port = rows->items[i].subject, peer = shown_peer(scene, port);
-        if (peer == NO_INDEX || is_named_first(scene->model->topology, port, peer))
-            rows->items[kept++] = rows->items[i];
+    const ordered_ports *order = port_order(scene->model->topology);
+    const struct port_facts *facts = scene->model->facts;
+    VECTOR_RESERVE(rows, order->count);
+    for (size_t i = 0; i < order->count; i++) {
+        const struct ordered_port end = order->items[i];
+        if (facts[end.port].watched && (end.leader == NO_INDEX || !facts[end.leader].watched))
+            rows->items[rows->count++] = (struct row){.subject = end.port};
     }
-    rows->count = kept;
+}
+
+static void prefetch_link(const struct scene *scene, struct row row)
+{
+    const uint32_t peer = port_at(scene->model->topology, row.subject)->peer;
+    port_row_prefetch(scene, row);
+    if (peer == NO_INDEX)
+        return;
+    port_row_prefetch(scene, (struct row){.subject = peer});
+    __builtin_prefetch(port_at(scene->model->topology, peer));
 }
 
 static void fill_far(const struct scene *scene, struct row row, int figure, struct cell *cell)
@@ -141,7 +140,7 @@ static const struct column columns[] = {
      FIGURE_ERRORS_HELD, UNIT_COUNT, true, 6, 6},
     STATUS_COLUMN(fill_status, 0, 7),
     {"why", "WHY", "the finding about this cable, or the congestion that it waits on", fill_why, 0,
-     UNIT_TEXT, true, 2, 16, true},
+     UNIT_TEXT, true, 2, 16, true, .may_contain = why_may_contain},
 };
 
 const struct view links_view = {
@@ -153,4 +152,5 @@ const struct view links_view = {
     .health = link_health,
     .is_nonzero = link_is_nonzero,
     .port_of = subject_as_port,
+    .prefetch = prefetch_link,
 };

@@ -29,7 +29,7 @@ bool has_onward(struct ui *ui)
 
 bool has_way_back(struct ui *ui)
 {
-    return ui->depth || is_filtered(&ui_page(ui)->listing);
+    return ui->depth || is_filtered(&ui_page_as_is(ui)->listing);
 }
 
 bool has_far_end(struct ui *ui)
@@ -108,7 +108,7 @@ void go_onward(struct ui *ui, int unused)
 void go_back(struct ui *ui, int unused)
 {
     (void)unused;
-    struct page *page = ui_page(ui);
+    struct page *page = ui_page_as_is(ui);
     if (!is_filtered(&page->listing)) {
         ui_back(ui);
         return;

@@ -9,24 +9,24 @@
 /* The listing, about to have its query changed. */
 static struct listing *change_query(struct ui *ui)
 {
-    struct page *page = ui_page(ui);
+    struct page *page = ui_page_as_is(ui);
     page->is_current = false;
     return &page->listing;
 }
 
 bool has_table(struct ui *ui)
 {
-    return ui_page(ui)->kind->view != NULL;
+    return ui_page_as_is(ui)->kind->view != NULL;
 }
 
 bool has_groups(struct ui *ui)
 {
-    return ui_page(ui)->kind->regrouped != NULL;
+    return ui_page_as_is(ui)->kind->regrouped != NULL;
 }
 
 bool has_nonzero_filter(struct ui *ui)
 {
-    const struct page_kind *kind = ui_page(ui)->kind;
+    const struct page_kind *kind = ui_page_as_is(ui)->kind;
     return kind->view ? kind->view->is_nonzero && !kind->only_nonzero : kind->filters_errors;
 }
 
@@ -64,7 +64,7 @@ void rows_filter(struct ui *ui, int unused)
 {
     static const struct prompt_kind prompt = {"Filter", .change = filter_by_typed};
     (void)unused;
-    ui_ask(ui, &prompt, ui_page(ui)->listing.filter);
+    ui_ask(ui, &prompt, ui_page_as_is(ui)->listing.filter);
 }
 
 void rows_toggle_nonzero(struct ui *ui, int unused)
@@ -95,7 +95,7 @@ void rows_invert(struct ui *ui, int unused)
 void rows_regroup(struct ui *ui, int unused)
 {
     (void)unused;
-    struct page *page = ui_page(ui);
+    struct page *page = ui_page_as_is(ui);
     page_free(page);
     *page = page_at((struct place){page->kind->regrouped, 0});
 }
@@ -130,7 +130,7 @@ static size_t choice_by_letter(const struct view *view, size_t choice, int lette
 
 static void press_in_sort_choices(struct ui *ui, int key)
 {
-    const struct view *view = ui_page(ui)->kind->view;
+    const struct view *view = ui_page_as_is(ui)->kind->view;
     if (key == PRESS_DOWN || key == 'j')
         ui->choice = ui->choice == view->column_count ? 0 : ui->choice + 1;
     else if (key == PRESS_UP || key == 'k')

@@ -56,15 +56,11 @@ void listing_move(struct listing *listing, long rows)
 bool listing_search(struct listing *listing, const struct scene *scene, const char *text,
                     size_t from, int step)
 {
-    const size_t count = listing->rows.count;
-    for (size_t i = 0; i < count; i++) {
-        const size_t position = (step > 0 ? from + i : from + count - i) % count;
-        if (row_matches(listing->view, scene, listing->rows.items[position], text)) {
-            select_at(listing, position);
-            return true;
-        }
-    }
-    return false;
+    const size_t position = table_find(listing->view, scene, &listing->rows, text, from, step);
+    if (position == listing->rows.count)
+        return false;
+    select_at(listing, position);
+    return true;
 }
 
 void listing_sort_beside(struct listing *listing, int step)

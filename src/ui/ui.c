@@ -52,9 +52,14 @@ void ui_set_scene(struct ui *ui, const struct scene *scene)
     choose_first_pane(ui);
 }
 
+struct page *ui_page_as_is(struct ui *ui)
+{
+    return ui->depth ? &ui->trail[ui->depth - 1] : &ui->panes[ui->pane];
+}
+
 struct page *ui_page(struct ui *ui)
 {
-    struct page *page = ui->depth ? &ui->trail[ui->depth - 1] : &ui->panes[ui->pane];
+    struct page *page = ui_page_as_is(ui);
     page_refresh(page, ui);
     return page;
 }

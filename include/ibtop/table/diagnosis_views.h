@@ -11,5 +11,6 @@ enum health finding_health(const struct finding *finding);
 
 /* For rows whose subject is a port: the finding about its cable, or the root that it waits on. */
 void fill_why(const struct scene *scene, struct row row, int unused, struct cell *cell);
+bool why_may_contain(const struct scene *scene, const char *text);
 /* Lists jobs by their indices in the cluster, and ends with a count of those that do not fit. */
 void cell_jobs(struct cell *cell, const struct cluster *cluster, const index_list *jobs);

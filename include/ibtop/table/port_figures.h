@@ -46,6 +46,11 @@ enum health port_row_health(const struct scene *scene, struct row row);
 double port_row_badness(const struct scene *scene, struct row row);
 bool port_row_is_nonzero(const struct scene *scene, struct row row);
 
+/* For such a view's `prefetch`. */
+void port_row_prefetch(const struct scene *scene, struct row row);
+/* Whether the name of any status contains the text. */
+bool status_may_contain(const struct scene *scene, const char *text);
+
 /* Squeezes an amount into 0 to 1, keeping the order. NAN gives 0. */
 static inline double graded(double amount)
 {
@@ -55,5 +60,5 @@ static inline double graded(double amount)
 /* clang-format off */
 #define STATUS_COLUMN(fill, argument, priority) \
     {"status", "STATUS", "stale, reset, full, first, ok or unsupported", fill, argument, \
-     UNIT_TEXT, true, priority, 6}
+     UNIT_TEXT, true, priority, 6, .may_contain = status_may_contain}
 /* clang-format on */

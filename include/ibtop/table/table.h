@@ -64,6 +64,8 @@ struct column {
     bool is_guid; /* a short filter would match it by chance, so it is searched only by long ones */
     /* Optional: stands for a text cell, in order and one rank to a text. NO_RANK sorts last. */
     uint64_t (*rank)(const struct scene *scene, struct row row, int argument);
+    /* Optional: false spares a search the cells of this column. */
+    bool (*may_contain)(const struct scene *scene, const char *text);
 };
 
 #define NO_RANK UINT64_MAX
@@ -84,6 +86,8 @@ struct view {
     bool (*is_nonzero)(const struct scene *scene, struct row row);
     /* The fabric port that the row opens onto, or NO_INDEX. */
     uint32_t (*port_of)(const struct scene *scene, struct row row);
+    /* For a view of many rows: asks the processor for the memory that a row's figures are in. */
+    void (*prefetch)(const struct scene *scene, struct row row);
     uint32_t attributes; /* optional attributes that batch reads on every port */
     bool is_local;       /* about this host, so it needs no fabric */
     bool shows_jobs;
@@ -119,10 +123,14 @@ void table_select(const struct view *view, const struct scene *scene, const stru
 /* Sorts and filters rows that the caller has listed. */
 void table_refine(const struct view *view, const struct scene *scene, const struct query *query,
                   row_list *rows);
-bool row_matches(const struct view *view, const struct scene *scene, struct row row,
-                 const char *text);
+/* Where the text is nearest, from `from` on in steps of 1 or -1, around the ends; else the count.
+ */
+size_t table_find(const struct view *view, const struct scene *scene, const row_list *rows,
+                  const char *text, size_t from, int step);
 void table_cell(const struct column *column, const struct scene *scene, struct row row,
                 struct cell *cell);
+/* Whether it is a text that contains this one, in either letter case. */
+bool cell_contains(const struct cell *cell, const char *text);
 
 /* For `fill`. An unknown count, or NAN, leaves the cell empty. */
 void cell_text(struct cell *cell, const char *text);

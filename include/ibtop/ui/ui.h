@@ -102,7 +102,9 @@ void ui_say(struct ui *ui, enum role role, const char *format, ...) PRINTF_LIKE(
 /* Shows each port's outcome, and takes the list over. */
 void ui_show_outcomes(struct ui *ui, clear_results results);
 
-/* The page on screen, with current rows. */
+/* The page on screen. Its rows may be those of an earlier scene or query: do not look at them. */
+struct page *ui_page_as_is(struct ui *ui);
+/* The same, with current rows. */
 struct page *ui_page(struct ui *ui);
 void ui_show_pane(struct ui *ui, size_t pane);
 void ui_open(struct ui *ui, struct place place);
