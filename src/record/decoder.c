@@ -113,12 +113,24 @@ static struct sample *build_sample(struct decoder *decoder, struct news *news)
     return NULL;
 }
 
+void decoder_offer_topology(struct decoder *decoder, const struct topology *topology)
+{
+    decoder_forget(decoder);
+    topology_release(decoder->topology);
+    decoder->topology = topology_hold(topology);
+}
+
+void decoder_forget(struct decoder *decoder)
+{
+    archive_free(&decoder->known);
+    forecast_reset(&decoder->forecast);
+    decoder->in_step = false;
+}
+
 struct sample *decoder_read(struct decoder *decoder, struct byte_cursor body, bool key)
 {
-    if (key) {
-        archive_free(&decoder->known);
-        forecast_reset(&decoder->forecast);
-    }
+    if (key)
+        decoder_forget(decoder);
     decoder->checkpoint = (struct byte_cursor){0};
     struct news news = {0};
     struct sample *sample = NULL;
@@ -147,8 +159,7 @@ void decoder_free(struct decoder *decoder)
 {
     if (!decoder)
         return;
-    forecast_reset(&decoder->forecast);
-    archive_free(&decoder->known);
+    decoder_forget(decoder);
     topology_release(decoder->topology);
     job_list_release(decoder->jobs);
     free(decoder->facts);

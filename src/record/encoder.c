@@ -1,3 +1,4 @@
+#include "ibtop/base/breather.h"
 #include "readings.h"
 #include "tables.h"
 
@@ -34,46 +35,36 @@ static void save_tables(struct encoder *encoder, const struct sample *sample, bo
         jobs_save(sample->jobs, fresh);
         job_list_assign(&encoder->jobs, sample->jobs);
     }
+    breathe();
     facts_save(sample, fresh);
     sweep_archive(without_const(sample), fresh);
     host_save(sample->host, fresh);
 }
 
-static void add_checkpoint(struct body *body, const struct archive *checkpoint)
+void encoder_forget(struct encoder *encoder)
 {
-    struct body inner = {0};
-    for (size_t i = 0; i < checkpoint->columns.count; i++) {
-        const struct archive_column *column = &checkpoint->columns.items[i];
-        if (column->bytes.count)
-            body_add(&inner, column->name, FORM_WHOLE, &column->bytes);
-    }
-    body_add(body, CHECKPOINT_RECORD, FORM_PASSING, &inner.bytes);
-    body_free(&inner);
+    archive_free(&encoder->known);
+    forecast_reset(&encoder->forecast);
 }
 
 void encoder_write(struct encoder *encoder, const struct sample *sample, bool key,
-                   const struct archive *checkpoint, struct body *body)
+                   struct body *body)
 {
     body->bytes.count = body->cuts.count = 0;
-    if (key) {
-        archive_free(&encoder->known);
-        forecast_reset(&encoder->forecast);
-    }
+    if (key)
+        encoder_forget(encoder);
     struct archive fresh = {0};
     save_tables(encoder, sample, key, &fresh);
     body_add_changes(body, &fresh, &encoder->known);
     archive_free(&fresh);
     readings_write(&encoder->forecast, sample, body);
-    if (key && checkpoint)
-        add_checkpoint(body, checkpoint);
 }
 
 void encoder_free(struct encoder *encoder)
 {
     if (!encoder)
         return;
-    forecast_reset(&encoder->forecast);
-    archive_free(&encoder->known);
+    encoder_forget(encoder);
     topology_release(encoder->topology);
     job_list_release(encoder->jobs);
     free(encoder);

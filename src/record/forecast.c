@@ -12,8 +12,11 @@ const uint64_t time_units[TIME_UNITS] = {1, MICROSECOND, MILLISECOND, 10 * MILLI
 void forecast_reset(struct forecast *forecast)
 {
     for (size_t i = 0; i < SCHEMA_ATTRIBUTES; i++) {
+        free(forecast->slots[i]);
         free(forecast->trails[i]);
+        forecast->slots[i] = NULL;
         forecast->trails[i] = NULL;
+        forecast->slots_taken[i] = 0;
     }
     for (size_t i = 0; i < SCHEMA_FIELDS; i++) {
         free(forecast->tallies[i]);
@@ -30,9 +33,12 @@ void forecast_begin_frame(struct forecast *forecast, const struct topology *topo
     forecast->frame++;
     if (ports <= had)
         return;
-    for (size_t i = 0; i < SCHEMA_ATTRIBUTES; i++)
-        if (forecast->trails[i])
-            forecast->trails[i] = reallocate(forecast->trails[i], had, ports, sizeof(struct trail));
+    for (size_t i = 0; i < SCHEMA_ATTRIBUTES; i++) {
+        if (!forecast->trails[i])
+            continue;
+        forecast->slots[i] = reallocate(forecast->slots[i], had, ports, sizeof(uint32_t));
+        forecast->trails[i] = reallocate(forecast->trails[i], had, ports, sizeof(struct trail));
+    }
     for (size_t i = 0; i < SCHEMA_FIELDS; i++)
         if (forecast->tallies[i])
             forecast->tallies[i] =
@@ -40,19 +46,33 @@ void forecast_begin_frame(struct forecast *forecast, const struct topology *topo
     forecast->ports = ports;
 }
 
+static uint32_t slot_for(struct forecast *forecast, uint32_t port, uint32_t attribute)
+{
+    if (!forecast->trails[attribute]) {
+        forecast->slots[attribute] = allocate(forecast->ports, sizeof(uint32_t));
+        forecast->trails[attribute] = allocate(forecast->ports, sizeof(struct trail));
+    }
+    uint32_t *slot = &forecast->slots[attribute][port];
+    if (!*slot)
+        *slot = ++forecast->slots_taken[attribute];
+    return *slot - 1;
+}
+
 struct step step_begin(struct forecast *forecast, uint32_t port, uint32_t attribute)
 {
-    if (!forecast->trails[attribute])
-        forecast->trails[attribute] = allocate(forecast->ports, sizeof(struct trail));
-    struct trail *trails = forecast->trails[attribute];
+    const uint32_t slot = slot_for(forecast, port, attribute);
     const uint32_t peer = port_at(forecast->topology, port)->peer;
+    const uint32_t far_slot = peer < port ? forecast->slots[attribute][peer] - 1 : NO_INDEX;
+    struct trail *trails = forecast->trails[attribute];
+    const bool far_came = far_slot != NO_INDEX && trails[far_slot].frame == forecast->frame;
     return (struct step){
         .forecast = forecast,
         .attribute = &forecast->schema.attributes[attribute],
-        .trail = &trails[port],
-        .far_end = peer < port && trails[peer].frame == forecast->frame ? &trails[peer] : NULL,
+        .trail = &trails[slot],
+        .far_end = far_came ? &trails[far_slot] : NULL,
         .port = port,
-        .peer = peer,
+        .slot = slot,
+        .far_slot = far_slot,
     };
 }
 
@@ -68,11 +88,11 @@ uint64_t step_expected_rise(const struct step *step, uint32_t field, const uint6
     const uint32_t guide = fields[field].guide, mirror = fields[field].mirror;
     const bool mirrored =
         step->far_end && mirror != NO_INDEX && step->far_end->changed & BIT(mirror);
-    const uint32_t port = mirrored ? step->peer : step->port, like = mirrored ? mirror : field;
-    const uint64_t rise = tally_of(step, port, like).rise;
+    const uint32_t slot = mirrored ? step->far_slot : step->slot, like = mirrored ? mirror : field;
+    const uint64_t rise = tally_of(step, slot, like).rise;
 
     if (guide != NO_INDEX && step->changed & BIT(guide) && fields[like].guide != NO_INDEX) {
-        const uint64_t guide_then = tally_of(step, port, fields[like].guide).rise;
+        const uint64_t guide_then = tally_of(step, slot, fields[like].guide).rise;
         /* With nothing to go by, packets are mostly unicast. */
         const bool alike = fields[guide].guide != NO_INDEX;
         return guide_then ? scale(rise, rises[guide], guide_then) : alike ? rises[guide] : 0;
@@ -88,8 +108,8 @@ void step_end(const struct step *step, uint32_t fields, const uint64_t *rises)
         struct tally **tallies = &forecast->tallies[step->attribute->first_field + field];
         if (!*tallies)
             *tallies = allocate(forecast->ports, sizeof **tallies);
-        (*tallies)[step->port].value += rises[field];
-        (*tallies)[step->port].rise = rises[field];
+        (*tallies)[step->slot].value += rises[field];
+        (*tallies)[step->slot].rise = rises[field];
     }
     *step->trail = (struct trail){.at = step->trail->at + step->span,
                                   .span = step->span,

@@ -22,12 +22,17 @@ struct tally {
     uint64_t rise; /* its last change */
 };
 
-/* The arrays have an item for each port, and appear when they are first needed. */
+/*
+ * The arrays have room for each port, and appear when they are first needed. Most attributes are
+ * read on few ports, so a port gets the next free slot, and the rest of the room is never touched.
+ */
 struct forecast {
     struct schema schema;
     const struct topology *topology; /* of the frame at hand */
     uint64_t frame;
     size_t ports;
+    uint32_t *slots[SCHEMA_ATTRIBUTES]; /* of each port, from 1; or 0 */
+    uint32_t slots_taken[SCHEMA_ATTRIBUTES];
     struct trail *trails[SCHEMA_ATTRIBUTES];
     struct tally *tallies[SCHEMA_FIELDS];
     uint64_t spans[TIME_UNITS]; /* the last in each unit */
@@ -39,7 +44,8 @@ struct step {
     const struct schema_attribute *attribute;
     struct trail *trail;
     const struct trail *far_end; /* if it came earlier in this frame; else NULL */
-    uint32_t port, peer;
+    uint32_t port;
+    uint32_t slot, far_slot;
     uint64_t span;
     uint32_t changed;
 };
@@ -56,8 +62,8 @@ struct step step_begin(struct forecast *forecast, uint32_t port, uint32_t attrib
 uint64_t step_expected_rise(const struct step *step, uint32_t field, const uint64_t *rises);
 void step_end(const struct step *step, uint32_t fields, const uint64_t *rises);
 
-static inline struct tally tally_of(const struct step *step, uint32_t port, uint32_t field)
+static inline struct tally tally_of(const struct step *step, uint32_t slot, uint32_t field)
 {
     const struct tally *tallies = step->forecast->tallies[step->attribute->first_field + field];
-    return tallies ? tallies[port] : (struct tally){0};
+    return tallies ? tallies[slot] : (struct tally){0};
 }

@@ -44,6 +44,7 @@ void part_bisect(int file, enum frame_order order, uint64_t rank, struct frame *
 struct memory_part {
     int file;
     off_t start;
+    bool key_is_next; /* the frame that is still to be written */
 };
 
 const struct memory_part *recorder_memory(const struct recorder *recorder);

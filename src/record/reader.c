@@ -118,12 +118,22 @@ static bool is_ahead_by(const struct reader *reader, const struct frame_header *
 static struct sample *decode(struct reader *reader, const struct frame *frame)
 {
     const bool key = frame->header.kind == FRAME_KEY;
-    struct sample *sample = key || is_ahead_by(reader, &frame->header, 1)
-                                ? decoder_read(reader->decoder, cursor_over(&reader->body), key)
-                                : NULL;
+    const bool is_next = is_ahead_by(reader, &frame->header, 1);
+    if (key && is_next)
+        body_cut_checkpoint(&reader->body);
+    struct sample *sample =
+        key || is_next ? decoder_read(reader->decoder, cursor_over(&reader->body), key) : NULL;
     if (!sample)
         tape_note_damage(&reader->tape, frame->offset);
     return sample;
+}
+
+static bool key_follows(const struct tape *tape, const struct frame_header *header)
+{
+    struct frame next;
+    if (!frame_at(tape->file, tape->offset, &next))
+        return tape->memory && tape->memory->key_is_next;
+    return next.header.kind == FRAME_KEY && next.header.sequence == header->sequence + 1;
 }
 
 static void hand_over(struct reader *reader, const struct frame_header *header,
@@ -142,6 +152,8 @@ static void hand_over(struct reader *reader, const struct frame_header *header,
     topology_release(reader->topology);
     reader->topology = topology_hold(sample->topology);
     reader->last = *header;
+    if (key_follows(&reader->tape, header))
+        decoder_forget(reader->decoder);
 }
 
 static enum read_result reach_end(struct reader *reader)
@@ -177,7 +189,20 @@ enum read_result reader_next(struct reader *reader, struct arrival *arrival, str
 
 bool reader_checkpoint(const struct reader *reader, struct archive *checkpoint)
 {
-    return decoder_checkpoint(reader->decoder, checkpoint);
+    return reader->body.count && decoder_checkpoint(reader->decoder, checkpoint);
+}
+
+void reader_drop_checkpoint(struct reader *reader)
+{
+    if (reader->last.kind != FRAME_KEY)
+        return;
+    free(reader->body.items);
+    reader->body = (byte_list){0};
+}
+
+void reader_offer_topology(struct reader *reader, const struct topology *topology)
+{
+    decoder_offer_topology(reader->decoder, topology);
 }
 
 const struct provenance *reader_provenance(const struct reader *reader)

@@ -65,7 +65,7 @@ static void add_reading(struct sample *sample, const struct step *step, enum rea
         const uint32_t ours = fields[field].ours;
         if (ours == NO_INDEX)
             continue;
-        const uint64_t value = tally_of(step, step->port, field).value;
+        const uint64_t value = tally_of(step, step->slot, field).value;
         values[ours] = SMALLER(value, counter_limit(fields[field].bits));
         reading.fields |= BIT(ours);
     }

@@ -90,7 +90,7 @@ static void put_reading(struct output *output, struct forecast *forecast,
     const uint64_t *value = reading_values(sample, reading);
     const uint32_t valued = reading->kind == READING_CLEARED ? 0 : reading->fields;
     FOR_EACH_BIT (field, valued) {
-        rises[field] = *value++ - tally_of(&step, step.port, field).value;
+        rises[field] = *value++ - tally_of(&step, step.slot, field).value;
         step.changed |= rises[field] ? BIT(field) : 0;
     }
     put_shape(output, &step, reading);

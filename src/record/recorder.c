@@ -72,26 +72,41 @@ void recorder_ask_for_key(struct recorder *recorder)
     recorder->needs_key = true;
 }
 
+static bool fills_a_run(const struct recorder *recorder, size_t bytes)
+{
+    return recorder->reel.budget && bytes >= recorder->reel.budget / LEAST_KEYS_IN_MEMORY;
+}
+
 static bool key_is_due(const struct recorder *recorder)
 {
     const uint64_t samples = recorder->header.sequence - recorder->key_sequence;
     if (recorder->reel.budget)
         return samples >= BETWEEN_KEYS_IN_MEMORY ||
-               recorder->bytes_since_key >= recorder->reel.budget / LEAST_KEYS_IN_MEMORY;
+               fills_a_run(recorder, recorder->bytes_since_key);
     return samples >= MOST_BETWEEN_KEYS ||
            (samples >= LEAST_BETWEEN_KEYS && recorder->key_bytes <= samples * CHEAP_KEY_BYTES);
+}
+
+static void add_checkpoint(struct body *body, const struct checkpointer *checkpointer)
+{
+    struct archive checkpoint = {0};
+    checkpointer->save(checkpointer->context, &checkpoint);
+    if (checkpoint.columns.count)
+        body_add_checkpoint(body, &checkpoint);
+    archive_free(&checkpoint);
 }
 
 static byte_list make_frame(struct recorder *recorder, const struct sample *sample, bool key,
                             const struct checkpointer *checkpointer)
 {
-    struct archive checkpoint = {0};
-    if (key && checkpointer)
-        checkpointer->save(checkpointer->context, &checkpoint);
     struct body body = {0};
-    encoder_write(recorder->encoder, sample, key, checkpoint.columns.count ? &checkpoint : NULL,
-                  &body);
-    archive_free(&checkpoint);
+    encoder_write(recorder->encoder, sample, key, &body);
+    /* On the largest fabrics memory holds only key frames, so nothing builds on this one. */
+    recorder->needs_key = key && fills_a_run(recorder, recorder->key_bytes);
+    if (recorder->needs_key)
+        encoder_forget(recorder->encoder);
+    if (key && checkpointer)
+        add_checkpoint(&body, checkpointer);
 
     struct frame_header header = recorder->header;
     header.kind = key ? FRAME_KEY : FRAME_DELTA;
@@ -110,7 +125,7 @@ static bool write_frame(struct recorder *recorder, const struct sample *sample, 
     const byte_list frame = make_frame(recorder, sample, key, checkpointer);
     const bool written = reel_append(&recorder->reel, &frame, key, error);
     free(frame.items);
-    recorder->needs_key = !written;
+    recorder->needs_key |= !written;
     recorder->key_bytes = key ? frame.count : recorder->key_bytes;
     recorder->bytes_since_key = frame.count + (key ? 0 : recorder->bytes_since_key);
     return written;
@@ -138,6 +153,7 @@ bool recorder_write(struct recorder *recorder, const struct sample *sample,
     if (rotates || !recorder->file_began.known)
         recorder->file_began = known_count((uint64_t)sample->at);
     recorder->header.sequence++;
+    recorder->reel.part.key_is_next = recorder->needs_key || key_is_due(recorder);
     return written;
 }
 

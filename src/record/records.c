@@ -2,25 +2,68 @@
 
 #include <string.h>
 
+#include "ibtop/base/breather.h"
 #include "ibtop/base/text.h"
 
 enum { MOST_COLUMNS = 2048, WORTH_A_BLOCK = 512 };
 
-static void cut_here(struct body *body)
+static void cut_around(struct body *body, size_t payload_size)
 {
-    VECTOR_PUSH(&body->cuts, body->bytes.count);
+    if (payload_size >= WORTH_A_BLOCK)
+        VECTOR_PUSH(&body->cuts, body->bytes.count);
+}
+
+static void add_head(byte_list *bytes, const char *name, enum record_form form, size_t size)
+{
+    bytes_add_sized(bytes, name, strlen(name));
+    bytes_add_number(bytes, form);
+    bytes_add_number(bytes, size);
+}
+
+static void add_in_slices(byte_list *bytes, const byte_list *payload)
+{
+    VECTOR_RESERVE(bytes, payload->count);
+    for (size_t done = 0; done < payload->count; done += BYTES_IN_A_BREATH) {
+        breathe();
+        bytes_add(bytes, payload->items + done, SMALLER(payload->count - done, BYTES_IN_A_BREATH));
+    }
 }
 
 void body_add(struct body *body, const char *name, enum record_form form, const byte_list *payload)
 {
-    bytes_add_sized(&body->bytes, name, strlen(name));
-    bytes_add_number(&body->bytes, form);
-    bytes_add_number(&body->bytes, payload->count);
-    if (payload->count >= WORTH_A_BLOCK)
-        cut_here(body);
-    bytes_add(&body->bytes, payload->items, payload->count);
-    if (payload->count >= WORTH_A_BLOCK)
-        cut_here(body);
+    add_head(&body->bytes, name, form, payload->count);
+    cut_around(body, payload->count);
+    add_in_slices(&body->bytes, payload);
+    cut_around(body, payload->count);
+}
+
+static size_t size_as_records(const struct archive *archive)
+{
+    byte_list heads = {0};
+    size_t payloads = 0;
+    for (size_t i = 0; i < archive->columns.count; i++) {
+        const struct archive_column *column = &archive->columns.items[i];
+        if (column->bytes.count)
+            add_head(&heads, column->name, FORM_WHOLE, column->bytes.count);
+        payloads += column->bytes.count;
+    }
+    free(heads.items);
+    return heads.count + payloads;
+}
+
+void body_add_checkpoint(struct body *body, const struct archive *checkpoint)
+{
+    const size_t size = size_as_records(checkpoint);
+    add_head(&body->bytes, CHECKPOINT_RECORD, FORM_PASSING, size);
+    cut_around(body, size);
+    for (size_t i = 0; i < checkpoint->columns.count; i++) {
+        const struct archive_column *column = &checkpoint->columns.items[i];
+        if (!column->bytes.count)
+            continue;
+        add_head(&body->bytes, column->name, FORM_WHOLE, column->bytes.count);
+        add_in_slices(&body->bytes, &column->bytes);
+    }
+    cut_around(body, size);
 }
 
 /* Number by number, for as many as `left` has. Where `right` runs out it gives zeros. */
@@ -78,6 +121,18 @@ bool record_next(struct byte_cursor *body, struct record *record)
     record->form = cursor_number(body);
     record->payload = cursor_sized(body);
     return !body->overrun;
+}
+
+void body_cut_checkpoint(byte_list *body)
+{
+    struct byte_cursor rest = cursor_over(body);
+    size_t start = 0;
+    for (struct record record; record_next(&rest, &record); start = body->count - rest.left)
+        if (!rest.left && record.form == FORM_PASSING &&
+            strcmp(record.name, CHECKPOINT_RECORD) == 0) {
+            *body = (byte_list){reallocate(body->items, body->count, start, 1), start, start};
+            return;
+        }
 }
 
 static bool is_within_limits(const struct archive *archive)

@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ibtop/base/breather.h"
+
 #define CHOICES "add --append to continue the recording, or --overwrite to replace it"
 
 static bool fail_to(const char *action, const char *path, struct error *error)
@@ -143,7 +145,9 @@ bool reel_append(struct reel *reel, const byte_list *frame, bool key, struct err
     if (reel->budget)
         make_room(reel, frame->count, key);
     for (size_t done = 0; done < frame->count;) {
-        const ssize_t written = write(reel->part.file, frame->items + done, frame->count - done);
+        breathe();
+        const size_t slice = SMALLER(frame->count - done, BYTES_IN_A_BREATH);
+        const ssize_t written = write(reel->part.file, frame->items + done, slice);
         if (written < 0 && errno != EINTR) {
             fail_to("write to", reel->plan.path, error);
             /* If this fails too, readers skip the torn frame. */

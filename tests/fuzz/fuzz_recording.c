@@ -68,7 +68,9 @@ static void add_frame(byte_list *seed, struct encoder *encoder, const struct sam
     struct archive checkpoint = {0};
     checkpoint_save(witness->model, witness->diagnosis, &checkpoint);
     struct body body = {0};
-    encoder_write(encoder, sample, !since_key, &checkpoint, &body);
+    encoder_write(encoder, sample, !since_key, &body);
+    if (!since_key)
+        body_add_checkpoint(&body, &checkpoint);
     bytes_add(seed, (uint8_t[]){since_key ? FRAME_DELTA : FRAME_KEY, since_key, 1}, 3);
     bytes_add_number(seed, witness->model->samples);
     bytes_add_number(seed, sample->wall);

@@ -12,7 +12,7 @@ static struct body key_body(const struct sample *sample)
 {
     struct encoder *encoder = encoder_create(&provenance);
     struct body body = {0};
-    encoder_write(encoder, sample, true, NULL, &body);
+    encoder_write(encoder, sample, true, &body);
     encoder_free(encoder);
     return body;
 }
@@ -68,7 +68,7 @@ TEST(any_sequence_of_samples_comes_back)
         struct body body = {0};
         for (int i = 0; i < 50; i++) {
             struct sample *written = wild_sample(&run);
-            encoder_write(encoder, written, i % 17 == 0, NULL, &body);
+            encoder_write(encoder, written, i % 17 == 0, &body);
             struct sample *read = decoder_read(decoder, cursor_over(&body.bytes), i % 17 == 0);
             assert_non_null(read);
             assert_string_equal(sample_difference(written, read), "");

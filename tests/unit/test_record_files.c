@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ibtop/base/random.h"
 #include "ibtop/record/reader.h"
 #include "ibtop/record/recorder.h"
 #include "ibtop/record/topology_file.h"
@@ -178,6 +179,51 @@ TEST(memory_keeps_the_latest_samples_within_its_budget)
     recorder_close(recorder, &error);
 }
 
+enum { BULK = 3 << 20 };
+
+/* More than is copied or written at once, and too random to compress. */
+static void save_bulk(void *context, struct archive *checkpoint)
+{
+    uint64_t seed = *(const int *)context;
+    byte_list *column = &archive_column(checkpoint, "bulk")->bytes;
+    while (column->count < BULK)
+        bytes_add(column, &(uint64_t){random_next(&seed)}, sizeof(uint64_t));
+}
+
+static void expect_bulk(const struct reader *reader, int sample)
+{
+    struct archive read = {.loading = true}, saved = {0};
+    save_bulk(&sample, &saved);
+    assert_true(reader_checkpoint(reader, &read));
+    assert_int_equal(archive_column(&read, "bulk")->bytes.count, BULK);
+    assert_memory_equal(archive_column(&read, "bulk")->bytes.items,
+                        archive_column(&saved, "bulk")->bytes.items, BULK);
+    archive_free(&read);
+    archive_free(&saved);
+}
+
+/* Both ends give back what they know between such frames, and must not miss it when they shrink. */
+TEST(memory_is_followed_through_key_frames_that_nearly_fill_it)
+{
+    struct recorder *recorder = recorder_open_memory(2 * BULK, &provenance, &error);
+    struct reader *reader = reader_open_memory(recorder);
+    for (int i = 0; i < 10; i++) {
+        const struct checkpointer bulky = {save_bulk, &i};
+        assert_true(recorder_write(recorder, samples[i], i < 4 ? &bulky : NULL, &error));
+        struct arrival arrival;
+        assert_int_equal(reader_next(reader, &arrival, &error), READ_SAMPLE);
+        assert_string_equal(sample_difference(samples[i], arrival.sample), "");
+        assert_int_equal(arrival.continues, i > 0);
+        sample_free(arrival.sample);
+        if (i == 0)
+            expect_bulk(reader, i);
+        reader_drop_checkpoint(reader);
+    }
+    assert_in_range(reader_key_before(reader, 9), 4, 5);
+    reader_close(reader);
+    recorder_close(recorder, &error);
+}
+
 TEST(a_topology_is_saved_alone)
 {
     char path[] = "/tmp/ibtop-topology-XXXXXX";
@@ -203,6 +249,7 @@ int main(void)
         cmocka_unit_test(a_missing_stretch_is_skipped_too),
         cmocka_unit_test(every_sample_is_found_by_its_time),
         cmocka_unit_test(memory_keeps_the_latest_samples_within_its_budget),
+        cmocka_unit_test(memory_is_followed_through_key_frames_that_nearly_fill_it),
         cmocka_unit_test(a_topology_is_saved_alone),
     };
     return cmocka_run_group_tests(tests, make_recording, free_recording);

@@ -6,6 +6,9 @@
 
 #include <stddef.h>
 
+/* For a loop that copies or writes. */
+enum { BYTES_IN_A_BREATH = 1 << 20 };
+
 /* For this thread, until it is set to NULL. */
 void breather_set(void (*breath)(void *context), void *context);
 void breathe(void);

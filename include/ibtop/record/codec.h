@@ -29,19 +29,29 @@ struct body {
     VECTOR(size_t) cuts; /* where the kind of data changes, and compression should start afresh */
 };
 
+/* The last thing to add, and only to a key frame. */
+void body_add_checkpoint(struct body *body, const struct archive *checkpoint);
+/* Cuts it off a body that has been read, and gives its memory back. */
+void body_cut_checkpoint(byte_list *body);
 void body_free(struct body *body);
 
 struct encoder *encoder_create(const struct provenance *provenance);
-/* Replaces the body. Only a key frame takes a checkpoint, and it may be NULL. */
+/* Replaces the body. */
 void encoder_write(struct encoder *encoder, const struct sample *sample, bool key,
-                   const struct archive *checkpoint, struct body *body);
+                   struct body *body);
+/* Gives back what it knows of earlier frames. Only a key frame may then follow. */
+void encoder_forget(struct encoder *encoder);
 void encoder_free(struct encoder *encoder);
 
 struct decoder *decoder_create(void);
+/* If the next key frame has a topology equal to this one, its sample shares this one. */
+void decoder_offer_topology(struct decoder *decoder, const struct topology *topology);
 /* NULL if the body is malformed; only a key frame may then follow. */
 struct sample *decoder_read(struct decoder *decoder, struct byte_cursor body, bool key);
 /* Adds the last body's checkpoint to the archive. That body must still exist. */
 bool decoder_checkpoint(const struct decoder *decoder, struct archive *checkpoint);
+/* As encoder_forget. The checkpoint stays. */
+void decoder_forget(struct decoder *decoder);
 const struct provenance *decoder_provenance(const struct decoder *decoder);
 void decoder_free(struct decoder *decoder);
 

@@ -24,12 +24,16 @@ enum read_result { READ_SAMPLE, READ_END, READ_FAILED };
 struct reader *reader_open(const char *path, bool follows, struct error *error);
 /* The recorder must outlive it. */
 struct reader *reader_open_memory(const struct recorder *recorder);
+/* Before the first sample: those that have an equal topology will share this one. */
+void reader_offer_topology(struct reader *reader, const struct topology *topology);
 /* NULL is allowed. */
 void reader_close(struct reader *reader);
 
 enum read_result reader_next(struct reader *reader, struct arrival *arrival, struct error *error);
-/* These are about the sample that came last. */
+/* These are about the sample that came last. One that continues has no checkpoint. */
 bool reader_checkpoint(const struct reader *reader, struct archive *checkpoint);
+/* Gives back its memory, which is several times that of any other frame. */
+void reader_drop_checkpoint(struct reader *reader);
 const struct provenance *reader_provenance(const struct reader *reader);
 /* What has been skipped since the last call, as a sentence; or NULL. */
 const char *reader_take_notice(struct reader *reader);

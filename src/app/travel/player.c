@@ -135,6 +135,7 @@ enum play_result player_play(struct player *player, struct error *error)
     player->continued = player->next.continues;
     (player->continued ? apply : start_afresh)(player);
     drop_next(player);
+    reader_drop_checkpoint(player->reader);
     return player->continued ? PLAYED_INTERVAL : PLAYED_BASELINE;
 }
 
