@@ -172,6 +172,7 @@ int session_descriptor(const struct session *session)
 static void attend(void *context)
 {
     const struct session *session = context;
+    travel_mend_scene(session->travel);
     session->plan.attend(session->plan.context, false);
 }
 
@@ -180,26 +181,34 @@ static void attend_meanwhile(struct session *session, bool scene_is_fit)
     breather_set(scene_is_fit && session->plan.attend ? attend : NULL, session);
 }
 
+/* Rows that were listed before may be about things that are gone. */
+static void announce_change(const struct session *session)
+{
+    if (session->plan.attend)
+        session->plan.attend(session->plan.context, true);
+}
+
 static bool absorb(struct session *session, struct sample *sample, struct error *error)
 {
-    /* A scene from the past borrows from this model, and is not mended until travel_advance. */
     const bool present = session_scene(session) == &session->scene;
+    const bool grows = sample->topology->ports.count != session->model->topology->ports.count;
     attend_meanwhile(session, true);
     keeper_prepare(session->keeper, sample);
     /* The diagnosis lags behind the model here, so it fits only if no port is new. */
-    attend_meanwhile(session, present && sample->topology->ports.count ==
-                                             session->model->topology->ports.count);
+    attend_meanwhile(session, !present || !grows);
     model_apply(session->model, sample);
-    breathe();
+    if (present && !grows)
+        announce_change(session);
     diagnosis_update(session->diagnosis, session->model);
-    if (present && session->plan.attend)
-        session->plan.attend(session->plan.context, true);
-    attend_meanwhile(session, present);
+    if (present)
+        announce_change(session);
+    attend_meanwhile(session, true);
     event_sinks_publish(session->event_sinks, &session->scene);
     const bool kept =
         keeper_store(session->keeper, sample, session->model, session->diagnosis, error);
-    attend_meanwhile(session, false);
     sample_free(sample);
+    breathe();
+    attend_meanwhile(session, false);
     return kept;
 }
 

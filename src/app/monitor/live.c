@@ -40,7 +40,8 @@ struct live {
     struct interest interest;
     char notice[sizeof((struct travel_state){0}).notice]; /* the last one that was shown */
     struct request request;                               /* that is still to be served */
-    bool more_keys; /* curses may hold some that poll does not see */
+    bool more_keys;    /* curses may hold some that poll does not see */
+    bool knows_sample; /* the ui has been given the sample that is being absorbed */
     bool is_over;
 };
 
@@ -126,6 +127,7 @@ static void attend_to_keys(void *context, bool scene_has_changed)
     struct live *live = context;
     if (scene_has_changed)
         ui_set_scene(live->ui, session_scene(live->session));
+    live->knows_sample |= scene_has_changed;
     if (poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 0) > 0) {
         live->more_keys = take_keys(live);
         show(live);
@@ -145,10 +147,14 @@ static void take_signals(struct live *live)
 
 static bool take_news(struct live *live, struct error *error)
 {
+    live->knows_sample = false;
     const enum session_news news = session_advance(live->session, error);
+    const struct scene *scene = session_scene(live->session);
+    const bool is_known = live->knows_sample && scene == live->ui->scene;
     /* On its way through the past the scene moves without news. */
-    if (news == NEWS_SAMPLE || live->ui->circumstances.in_past || live->ui->circumstances.searching)
-        ui_set_scene(live->ui, session_scene(live->session));
+    if ((news == NEWS_SAMPLE && !is_known) || scene != live->ui->scene ||
+        live->ui->circumstances.in_past || live->ui->circumstances.searching)
+        ui_set_scene(live->ui, scene);
     clear_results results = {0};
     if (session_take_clear_results(live->session, &results))
         ui_show_outcomes(live->ui, results);

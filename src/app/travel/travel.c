@@ -29,26 +29,27 @@ const struct scene *travel_scene(const struct travel *travel)
     return travel->player ? &travel->shown : travel->present;
 }
 
-/* The live history as it was `age` intervals ago, less what has been overwritten since. */
-static void borrow_history(struct history *past, const struct history *live, uint64_t age)
+/* The live history as it was after so many samples, less what has been overwritten since. */
+static void borrow_history(struct history *past, const struct history *live, uint64_t samples)
 {
+    uint64_t age = live->intervals + 1 - samples; /* the first sample ends no interval */
     if (age > live->intervals || age >= HISTORY_LENGTH || HISTORY_LENGTH - age <= past->intervals)
         return;
     *past = *live;
+    past->pending = 0; /* those are in an interval that is later than any that was recorded */
     for (; age; age--)
         past->frames[--past->intervals % HISTORY_LENGTH].count = 0;
 }
 
-/* Call it whenever either model has changed. */
-static void show_past(struct travel *travel)
+void travel_mend_scene(struct travel *travel)
 {
     if (!travel->present || !travel->player)
         return;
     const struct model *live = travel->present->model;
     struct model *shown = &travel->shown_model;
     *shown = *travel->player->model;
-    borrow_history(&shown->history, &live->history, live->samples - shown->samples);
-    borrow_history(&shown->fabric_history, &live->fabric_history, live->samples - shown->samples);
+    borrow_history(&shown->history, &live->history, shown->samples);
+    borrow_history(&shown->fabric_history, &live->fabric_history, shown->samples);
     travel->shown = (struct scene){shown, travel->player->diagnosis};
 }
 
@@ -63,7 +64,7 @@ void travel_zero(struct travel *travel)
         model_zero(travel->player->model);
     if (travel->memory)
         recorder_ask_for_key(travel->memory);
-    show_past(travel);
+    travel_mend_scene(travel);
 }
 
 void travel_notify(struct travel *travel, const char *text)
@@ -168,7 +169,9 @@ static bool pursue(struct travel *travel, struct error *error)
         /* Until the live scene moves on, it is the one that is wanted. */
         if (travel->goal.value >= travel->last.sequence && !travel->state.searching)
             return true;
-        travel->player = player_create(reader_open_memory(travel->memory), &travel->plan);
+        struct reader *reader = reader_open_memory(travel->memory);
+        reader_offer_topology(reader, travel->present->model->topology);
+        travel->player = player_create(reader, &travel->plan);
     }
     if (!travel_pursue_goal(travel, error))
         return false;
@@ -209,7 +212,7 @@ enum session_news travel_advance(struct travel *travel, enum session_news live, 
     travel_wake_in(travel, -1);
     travel_measure_extent(travel);
     const bool worked = work(travel, error);
-    show_past(travel);
+    travel_mend_scene(travel);
     if (!worked)
         return NEWS_FAILED;
     const char *notice = travel->player ? reader_take_notice(travel->player->reader) : NULL;
