@@ -1,7 +1,8 @@
 """keys.py COMMAND...: the time from a key to the finished screen of a live ibtop, while it sweeps.
 
 Each key is sent together with one that does not apply. ibtop answers that one in the status line,
-which is drawn after the page, so its arrival marks the end.
+which is drawn after the page, so its arrival marks the end. Last comes the peak memory, live and
+with the past on screen.
 """
 import fcntl
 import os
@@ -62,6 +63,16 @@ class Program:
         self.read(60, LAST_WORD)
         return taken
 
+    def peak_mib(self):
+        with open(f"/proc/{self.pid}/status", encoding="utf-8") as status:
+            return int(status.read().split("VmHWM:")[1].split()[0]) / 1024
+
+    def step_back(self):
+        """Stays in the past while live samples go on coming."""
+        os.write(self.terminal, b"2,")
+        self.read(60, b"PAUSED")
+        self.read(8)
+
     def quit(self):
         os.write(self.terminal, b"q")
         try:
@@ -94,6 +105,9 @@ def main():
     os.write(program.terminal, b"1")
     program.read(1)
     steady = len(program.read(5)) / 5
+    live_mib = program.peak_mib()
+    program.step_back()
+    past_mib = program.peak_mib()
     program.quit()
     print(f"A key to the finished screen, {COLUMNS}x{LINES}: {' '.join(sys.argv[1:])}")
     print(f"{'':<14}{'keys':>6}{'median ms':>11}{'p99 ms':>9}{'most ms':>9}")
@@ -101,6 +115,7 @@ def main():
         report(name, taken)
     report("all", [seconds for taken in times.values() for seconds in taken])
     print(f"The first screen, left alone, sends {steady:.0f} bytes a second.")
+    print(f"Peak memory: {live_mib:.0f} MiB live, {past_mib:.0f} MiB with the past on screen.")
 
 
 if __name__ == "__main__":
