@@ -71,7 +71,9 @@ HOT void backlog_offer_shortcut(struct pair *pair, struct backlog *backlog,
     if (last->signalled || last->opcode == TAP_OTHER)
         return;
     backlog->shortcut_opcode = last->opcode;
-    backlog->shortcut_depth = (uint32_t)pair->record->summary.most_outstanding[TAP_SENDING];
+    const uint32_t most = (uint32_t)pair->record->summary.most_outstanding[TAP_SENDING];
+    const uint32_t half = backlog->mask / 2 + 1; /* beyond it, wr_start must make room */
+    backlog->shortcut_depth = most < half ? most : half;
     backlog->shortcut_requests = &pair->record->work[last->opcode].requests;
 }
 
@@ -102,10 +104,9 @@ HOT void backlog_count(struct pair *pair, enum tap_side side, uint32_t first, ui
         backlog_offer_shortcut(pair, backlog, backlog_at(backlog, first + accepted - 1));
 }
 
-HOT bool shortcut_is_open(const struct backlog *backlog, uint32_t head, uint8_t opcode)
+HOT bool shortcut_has_room(const struct backlog *backlog, uint32_t head)
 {
-    return LIKELY(head - backlog_tail(backlog) < backlog->shortcut_depth) &&
-           LIKELY(opcode == backlog->shortcut_opcode);
+    return LIKELY(head - backlog_tail(backlog) < backlog->shortcut_depth);
 }
 
 /* In place of backlog_count. */

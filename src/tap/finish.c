@@ -31,25 +31,37 @@ HOT void advance(struct backlog *backlog, uint32_t tail)
     atomic_store_explicit(&backlog->tail, tail, memory_order_release);
 }
 
-/* Counts the send requests from the tail up to `end` as successes, and as part of the transfer. */
-HOT void succeed(struct pair *pair, struct backlog *backlog, uint32_t end, uint64_t at)
+/* How many from `place` on count alike: at least one, and none past `end` or the ring's edge. */
+HOT uint32_t run_length(const struct backlog *backlog, uint32_t place, uint32_t end)
 {
-    struct tap_work *work = pair->record->work;
-    const struct request *requests = backlog->requests;
-    const uint32_t tail = backlog_tail(backlog), mask = backlog->mask;
-    uint64_t bytes = 0;
+    const struct request *first = backlog_at(backlog, place), *next = first + 1;
+    const uint32_t to_edge = backlog->mask + 1 - (place & backlog->mask);
+    const struct request *limit = first + (end - place < to_edge ? end - place : to_edge);
+    while (next != limit && next->shape == first->shape)
+        next++;
+    return (uint32_t)(next - first);
+}
+
+/* Counts a run of send requests as successes, and as part of the transfer. */
+HOT void succeed_alike(struct pair *pair, struct backlog *backlog, uint32_t place, uint32_t count,
+                       uint64_t at)
+{
+    const struct request *first = backlog_at(backlog, place);
     if (!backlog->transfer_requests)
-        backlog->transfer_start = requests[tail & mask].posted_at;
-    for (uint32_t place = tail; place != end;) {
-        const struct request *request = &requests[place & mask];
-        const uint32_t first = place;
-        while (++place != end && requests[place & mask].shape == request->shape)
-            continue;
-        bytes += (uint64_t)(place - first) * request->length;
-        count_success(&work[request->opcode], request->length, place - first, at);
+        backlog->transfer_start = first->posted_at;
+    backlog->transfer_requests += count;
+    backlog->transfer_bytes += (uint64_t)count * first->length;
+    count_success(&pair->record->work[first->opcode], first->length, count, at);
+}
+
+HOT void succeed(struct pair *pair, struct backlog *backlog, uint32_t place, uint32_t end,
+                 uint64_t at)
+{
+    while (place != end) {
+        const uint32_t count = run_length(backlog, place, end);
+        succeed_alike(pair, backlog, place, count, at);
+        place += count;
     }
-    backlog->transfer_bytes += bytes;
-    backlog->transfer_requests += end - tail;
 }
 
 static void trace_completion(const struct pair *pair, const struct completion *completion,
@@ -86,10 +98,13 @@ static void trace_transfer(const struct pair *pair, const struct completion *com
                        });
 }
 
-/* The calls that post the other kinds, such as ibv_bind_mw and mlx5's own, may bypass the tap. */
-HOT bool always_seen_posted(enum ibv_wc_opcode opcode)
+/* The calls that post the rarer kinds, such as ibv_bind_mw and mlx5's own, may bypass the tap. */
+HOT bool may_answer(const struct completion *completion, const struct request *request)
 {
-    return opcode <= IBV_WC_FETCH_ADD || opcode == IBV_WC_TSO;
+    if (LIKELY(completion->opcode <= IBV_WC_FETCH_ADD || completion->opcode == IBV_WC_TSO))
+        return true;
+    return request->id == completion->id &&
+           request->opcode == (completion->opcode == IBV_WC_ATOMIC_WRITE ? TAP_ATOMIC : TAP_OTHER);
 }
 
 /* A success answers the oldest signalled request. Ids are of no help: they need not be unique. */
@@ -100,18 +115,23 @@ HOT void finish_send(struct pair *pair, const struct completion *completion)
         backlog->owed--;
         return;
     }
-    const uint32_t head = backlog_head(backlog);
-    uint32_t place = backlog_tail(backlog);
+    const uint32_t head = backlog_head(backlog), tail = backlog_tail(backlog);
+    /* The segments of a transfer are mostly alike, and those are then read only once. */
+    const uint32_t alike =
+        tail == head || backlog_at(backlog, tail)->signalled ? 0 : run_length(backlog, tail, head);
+    uint32_t place = tail + alike;
     while (place != head && !backlog_at(backlog, place)->signalled)
         place++;
     const struct request *last = backlog_at(backlog, place);
-    if (UNLIKELY(place == head || (!always_seen_posted(completion->opcode) &&
-                                   (last->opcode < TAP_ATOMIC || last->id != completion->id)))) {
+    if (UNLIKELY(place == head || !may_answer(completion, last))) {
         pair->record->summary.strangers[TAP_SENDING]++;
         return;
     }
     struct tap_work *work = &pair->record->work[last->opcode];
-    succeed(pair, backlog, place + 1, completion->at);
+    if (alike)
+        succeed_alike(pair, backlog, tail, alike, completion->at);
+    succeed(pair, backlog, tail + alike, place, completion->at);
+    succeed_alike(pair, backlog, place, 1, completion->at);
     backlog->failing = false; /* a datagram queue pair can recover without a reset */
     work->answered++;
     add_time(&work->request, last->posted_at, completion->at);
@@ -179,7 +199,7 @@ static void fail_send(struct pair *pair, uint32_t place, const struct completion
             pair->record->work[request->opcode].answered += request->signalled;
             backlog->owed += request->signalled;
         }
-        succeed(pair, backlog, place, completion->at);
+        succeed(pair, backlog, backlog_tail(backlog), place, completion->at);
         advance(backlog, place);
     }
     drop_until(pair, backlog, place);
@@ -227,6 +247,8 @@ static void finish_failure(struct pair *pair, const struct queue *queue,
         if (take_receive(pair))
             count_failure(pair, TAP_RECV, completion);
     } else {
+        const enum tap_side side = sends->completions == queue ? TAP_SENDING : TAP_RECEIVING;
+        pair->record->summary.strangers[side]++;
         pair->record->summary.used[TAP_OTHER] = true;
         count_failure(pair, TAP_OTHER, completion);
     }
@@ -260,7 +282,7 @@ bool finish_oldest(struct pair *pair, struct backlog *backlog)
     const bool finished = backlog_head(backlog) - tail > backlog->mask / 2 + 1 &&
                           !backlog_at(backlog, tail)->signalled && !backlog->failing;
     if (finished) {
-        succeed(pair, backlog, tail + 1, fast_time());
+        succeed_alike(pair, backlog, tail, 1, fast_time());
         advance(backlog, tail + 1);
     }
     lock_release(&backlog->completions->lock);

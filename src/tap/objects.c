@@ -11,7 +11,8 @@
 
 enum { LEAST_BACKLOG = 64, MOST_BACKLOG = 1 << 24, CACHE_LINE = 64 };
 
-_Atomic uint64_t pair_changes;
+/* Never freed, because a thread may still remember one. The registry's lock guards them. */
+static struct pair *spare_pairs;
 
 static void *allocate_aligned(size_t size)
 {
@@ -69,16 +70,21 @@ static const void *home_of(const void *field)
     return dladdr(function, &object) ? object.dli_fbase : NULL;
 }
 
+bool is_providers_call(const struct device *device, const void *field)
+{
+    const void *home = home_of(field);
+    return home && home == home_of(&device->real.poll_cq);
+}
+
 /* Calls such as mlx5dv_create_cq bypass the table. All of them make extended queues. */
 static void adopt_queue(const struct device *device, struct ibv_cq *cq)
 {
     if (!cq || queue_of(cq))
         return;
     struct ibv_cq_ex *extended = (struct ibv_cq_ex *)cq;
-    const void *provider = home_of(&device->real.poll_cq);
-    const bool is_extended = provider && home_of(&extended->start_poll) == provider &&
-                             home_of(&extended->next_poll) == provider &&
-                             home_of(&extended->end_poll) == provider;
+    const bool is_extended = is_providers_call(device, &extended->start_poll) &&
+                             is_providers_call(device, &extended->next_poll) &&
+                             is_providers_call(device, &extended->end_poll);
     queue_follow(device, cq, is_extended ? extended : NULL);
 }
 
@@ -140,11 +146,21 @@ static void leave_queues(const struct pair *pair)
     }
 }
 
-static void free_pair(struct pair *pair)
+static struct pair *blank_pair(void)
 {
-    for (int side = 0; pair && side < TAP_SIDES; side++)
+    struct pair *pair = spare_pairs;
+    if (!pair)
+        return allocate_aligned(sizeof *pair);
+    spare_pairs = pair->next_spare;
+    return memset(pair, 0, sizeof *pair);
+}
+
+static void retire_pair(struct pair *pair)
+{
+    for (int side = 0; side < TAP_SIDES; side++)
         free(pair->backlogs[side].requests);
-    free(pair);
+    pair->next_spare = spare_pairs;
+    spare_pairs = pair;
 }
 
 static struct ibv_cq *receiving_queue(const struct ibv_qp *qp)
@@ -167,7 +183,6 @@ static bool prepare_pair(struct pair *pair, struct ibv_qp *qp, const struct ibv_
         pair->record->summary.trouble = TAP_NO_ROOM;
         return false;
     }
-    pair_changes++;
     join_queues(pair);
     pair->extended = pair->device->to_extended ? pair->device->to_extended(qp) : NULL;
     wrap_extended_posting(pair);
@@ -178,15 +193,15 @@ static bool prepare_pair(struct pair *pair, struct ibv_qp *qp, const struct ibv_
 static struct pair *add_pair(const struct device *device, struct ibv_qp *qp,
                              const struct ibv_qp_cap *depths, bool signals_all)
 {
-    struct pair *pair = allocate_aligned(sizeof *pair);
+    struct pair *pair = blank_pair();
     if (pair) {
         pair->device = device;
         pair->signals_all = signals_all;
+        if (prepare_pair(pair, qp, depths))
+            return pair;
+        retire_pair(pair);
     }
-    if (pair && prepare_pair(pair, qp, depths))
-        return pair;
     segment_note(TAP_NO_ROOM);
-    free_pair(pair);
     return NULL;
 }
 
@@ -200,9 +215,15 @@ struct pair *pair_follow(const struct device *device, struct ibv_qp *qp,
     adopt_queue(device, receiving_queue(qp));
     registry_lock();
     struct pair *pair = pair_of(qp);
-    if (!pair || pair->dying)
+    if (pair && pair->dying) {
+        pair->extended = NULL; /* it has already given its address to this one */
+        pair = NULL;
+    }
+    if (!pair)
         pair = add_pair(device, qp, depths, signals_all);
     registry_unlock();
+    if (pair)
+        wrap_later_calls(pair);
     return pair;
 }
 
@@ -215,22 +236,30 @@ void pair_renumber(struct pair *pair, uint32_t qpn)
     registry_unlock();
 }
 
+/* A thread that is polling may have found a queue pair just before it left the registry. */
+static void await_pollers(struct queue *queue)
+{
+    if (!queue)
+        return;
+    lock_take(&queue->lock);
+    lock_release(&queue->lock);
+}
+
 void pair_forget(struct pair *pair, const struct ibv_qp *qp)
 {
     const int program_errno = errno;
     registry_lock();
     registry_remove(object_key(KEY_PAIR, qp), pair);
+    pair->extended = NULL;
     leave_queues(pair);
     registry_unlock();
-    /* A thread that is polling may have found it just before. */
     for (int side = 0; side < TAP_SIDES; side++)
-        if (pair->backlogs[side].completions)
-            lock_await(&pair->backlogs[side].completions->lock);
+        await_pollers(pair->backlogs[side].completions);
     finish_by_dropping(pair);
     pair_put_event(pair, TAP_RARE_RING, (struct tap_event){.kind = TAP_DESTROYED});
     __atomic_store_n(&pair->record->summary.destroyed, true, __ATOMIC_RELEASE);
     registry_lock();
-    free_pair(pair);
+    retire_pair(pair);
     registry_unlock();
     errno = program_errno;
 }

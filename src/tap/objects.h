@@ -63,6 +63,8 @@ struct request {
     };
 };
 
+enum { NO_SHORTCUT = TAP_OPCODES };
+
 /* The requests of a send or receive queue that have not finished, in the provider's order. */
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps the threads apart */
 struct backlog {
@@ -73,10 +75,9 @@ struct backlog {
     struct request *newest; /* of the staged */
     uint32_t staged;        /* ibv_wr_* requests beyond the head */
     bool overflowed;        /* there were more of them than there was room for */
-    bool batch_is_holder;   /* of the lock, rather than its owner */
     /*
      * The shortcut for the commonest post: one more unsignalled request like the last, which needs
-     * no time, no event and no new greatest depth. It is closed while `shortcut_depth` is 0.
+     * no time, no event and no new greatest depth. A depth of 0 closes it, and so does NO_SHORTCUT.
      */
     uint8_t shortcut_opcode;
     uint32_t shortcut_depth;
@@ -89,6 +90,12 @@ struct backlog {
     uint64_t transfer_start, transfer_bytes, transfer_requests;
 };
 
+/* What follows wr_abort in struct ibv_qp_ex, if the program's libibverbs is new enough. */
+struct later_calls {
+    void (*wr_atomic_write)(struct ibv_qp_ex *, uint32_t, uint64_t, const void *);
+    void (*wr_flush)(struct ibv_qp_ex *, uint32_t, uint64_t, size_t, uint8_t, uint8_t);
+};
+
 struct pair {
     struct tap_pair *record;
     const struct device *device;
@@ -96,9 +103,11 @@ struct pair {
     uint32_t index;
     bool signals_all, traced, shares_receives;
     atomic_bool dying;
-    struct ibv_qp_ex *extended; /* or NULL */
+    struct ibv_qp_ex *_Atomic extended; /* NULL if it has none, or is gone */
+    struct pair *next_spare;
     struct backlog backlogs[TAP_SIDES];
     struct ibv_qp_ex real; /* only its functions */
+    struct later_calls later;
 };
 
 static inline const struct device *device_of(const struct ibv_context *context)
@@ -117,10 +126,9 @@ static inline struct queue *queue_of(const void *cq_or_srq)
     return registry_find(object_key(KEY_QUEUE, cq_or_srq));
 }
 
-/* It rises whenever an address comes to stand for a new queue pair. */
-extern _Atomic uint64_t pair_changes __attribute__((visibility("hidden")));
-
 /* objects.c. All keep errno. */
+/* Whether `field` holds a function of the device's provider. Never under the registry's lock. */
+bool is_providers_call(const struct device *device, const void *field);
 void queue_follow(const struct device *device, const void *cq_or_srq, struct ibv_cq_ex *extended);
 void queue_forget(struct queue *queue, const void *cq_or_srq);
 struct pair *pair_follow(const struct device *device, struct ibv_qp *qp,
@@ -137,8 +145,9 @@ int tap_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_w
 int tap_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *list, struct ibv_recv_wr **refused);
 int tap_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *list, struct ibv_recv_wr **refused);
 
-/* post_extended.c. It may be called again, for what the provider has set anew. */
+/* post_extended.c. They may be called again, for what the provider has set anew. */
 void wrap_extended_posting(struct pair *pair);
+void wrap_later_calls(struct pair *pair);
 
 /* poll.c */
 int tap_poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *completions);

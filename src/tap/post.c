@@ -7,7 +7,6 @@ enum { MOST_PIECES = 1024 };
 
 HOT uint8_t opcode_of(enum ibv_wr_opcode opcode)
 {
-    enum { ATOMIC_WRITE = 15 }; /* older headers lack it */
     static const uint8_t opcodes[] = {
         [IBV_WR_RDMA_WRITE] = TAP_WRITE,
         [IBV_WR_RDMA_WRITE_WITH_IMM] = TAP_WRITE,
@@ -23,7 +22,7 @@ HOT uint8_t opcode_of(enum ibv_wr_opcode opcode)
     };
     if (LIKELY((unsigned)opcode < sizeof opcodes))
         return opcodes[opcode];
-    return (unsigned)opcode == ATOMIC_WRITE ? TAP_ATOMIC : TAP_OTHER;
+    return opcode == IBV_WR_ATOMIC_WRITE ? TAP_ATOMIC : TAP_OTHER;
 }
 
 HOT uint32_t list_length(const struct ibv_sge *pieces, int count)
@@ -64,13 +63,11 @@ static uint32_t receives_before(const struct ibv_recv_wr *receive,
     return 0;
 }
 
+/* Needs the backlog's lock, and releases it. */
 __attribute__((noinline)) static int post_list(struct ibv_qp *qp, struct ibv_send_wr *list,
                                                struct ibv_send_wr **refused, struct pair *pair)
 {
-    if (UNLIKELY(!pair))
-        return device_of(qp->context)->real.post_send(qp, list, refused);
     struct backlog *backlog = &pair->backlogs[TAP_SENDING];
-    lock_take(&backlog->lock);
     const uint32_t first = backlog_head(backlog);
     uint32_t staged = 0;
     uint64_t now = 0;
@@ -87,6 +84,13 @@ __attribute__((noinline)) static int post_list(struct ibv_qp *qp, struct ibv_sen
     return failure;
 }
 
+__attribute__((noinline)) static int wait_and_post(struct ibv_qp *qp, struct ibv_send_wr *list,
+                                                   struct ibv_send_wr **refused, struct pair *pair)
+{
+    lock_wait_and_take(&pair->backlogs[TAP_SENDING].lock);
+    return post_list(qp, list, refused, pair);
+}
+
 HOT bool is_lone_and_unsignalled(const struct ibv_send_wr *send)
 {
     return send && !(send->send_flags & IBV_SEND_SIGNALED) && !send->next && send->num_sge == 1 &&
@@ -96,22 +100,23 @@ HOT bool is_lone_and_unsignalled(const struct ibv_send_wr *send)
 int tap_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **refused)
 {
     struct pair *pair = pair_of(qp);
-    if (UNLIKELY(!pair || !is_lone_and_unsignalled(list) ||
-                 !lock_take_as_owner(&pair->backlogs[TAP_SENDING].lock)))
-        return post_list(qp, list, refused, pair);
+    if (UNLIKELY(!pair))
+        return device_of(qp->context)->real.post_send(qp, list, refused);
     struct backlog *backlog = &pair->backlogs[TAP_SENDING];
+    if (!lock_try(&backlog->lock))
+        return wait_and_post(qp, list, refused, pair);
+    if (UNLIKELY(!is_lone_and_unsignalled(list)))
+        return post_list(qp, list, refused, pair);
     const uint32_t head = backlog_head(backlog);
     const uint8_t opcode = opcode_of(list->opcode);
-    if (UNLIKELY(!shortcut_is_open(backlog, head, opcode))) {
-        lock_release_as_owner(&backlog->lock);
+    if (!shortcut_has_room(backlog, head) || UNLIKELY(opcode != backlog->shortcut_opcode))
         return post_list(qp, list, refused, pair);
-    }
     *backlog_at(backlog, head) =
         (struct request){.id = list->wr_id, .length = list->sg_list->length, .opcode = opcode};
     atomic_store_explicit(&backlog->head, head + 1, memory_order_release);
     const int failure = pair->device->real.post_send(qp, list, refused);
     shortcut_count(backlog, !failure);
-    lock_release_as_owner(&backlog->lock);
+    lock_release(&backlog->lock);
     return failure;
 }
 

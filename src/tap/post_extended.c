@@ -4,120 +4,144 @@
 
 enum { ATOMIC_BYTES = 8 };
 
-/* The queue pair on which this thread last began a batch, to save finding it in every call. */
-static _Thread_local struct {
-    uintptr_t qp;
-    uint64_t pair_changes;
-    struct pair *pair;
-} current __attribute__((tls_model("initial-exec")));
+/*
+ * The queue pair on which this thread last began a batch, to save finding it in every call. It may
+ * have been destroyed since, which is why pairs are reused and never freed.
+ */
+static struct pair no_pair;
+static _Thread_local struct pair *current __attribute__((tls_model("initial-exec"))) = &no_pair;
 
 HOT bool is_current(const struct ibv_qp_ex *qp)
 {
-    return LIKELY(current.qp == (uintptr_t)qp) &&
-           LIKELY(current.pair_changes ==
-                  atomic_load_explicit(&pair_changes, memory_order_relaxed));
+    return LIKELY(atomic_load_explicit(&current->extended, memory_order_relaxed) == qp);
 }
 
 /* Only a queue pair that the tap follows has these wrappers. */
 HOT struct pair *followed_pair(const struct ibv_qp_ex *qp)
 {
-    struct pair *pair = is_current(qp) ? current.pair : pair_of(qp);
+    struct pair *pair = is_current(qp) ? current : pair_of(qp);
     if (!pair)
         __builtin_unreachable();
     return pair;
 }
 
-/* Returns the provider's calls. Room was made beforehand, so that these wrappers call nothing. */
-HOT const struct ibv_qp_ex *stage(struct ibv_qp_ex *qp, uint8_t opcode)
+HOT void stage_at(struct backlog *backlog, uint32_t place, uint64_t id, uint8_t opcode,
+                  bool signalled)
+{
+    const struct request kind = {
+        .length = opcode == TAP_ATOMIC ? ATOMIC_BYTES : 0,
+        .opcode = opcode,
+        .signalled = signalled,
+    };
+    struct request *request = backlog_at(backlog, place);
+    backlog->staged++;
+    backlog->newest = request;
+    request->id = id;
+    request->posted_at = 0;
+    request->shape = kind.shape;
+}
+
+/* Room was made beforehand, so that these wrappers call nothing but the provider. */
+HOT const struct pair *stage(struct ibv_qp_ex *qp, uint8_t opcode)
 {
     struct pair *pair = followed_pair(qp);
     struct backlog *backlog = &pair->backlogs[TAP_SENDING];
-    const uint32_t place = backlog_head(backlog) + backlog->staged;
-    if (UNLIKELY(place - backlog_tail(backlog) >= backlog->mask)) {
-        backlog->overflowed = true;
-        backlog->shortcut_depth = 0;
-        return &pair->real;
+    const uint32_t head = backlog_head(backlog);
+    const bool signalled = qp->wr_flags & IBV_SEND_SIGNALED;
+    if (LIKELY(opcode == backlog->shortcut_opcode) && LIKELY(!signalled) &&
+        LIKELY(!backlog->staged)) {
+        stage_at(backlog, head, qp->wr_id, opcode, false);
+        return pair;
     }
-    backlog->newest = backlog_at(backlog, place);
-    *backlog->newest = (struct request){
-        .id = qp->wr_id,
-        .length = opcode == TAP_ATOMIC ? ATOMIC_BYTES : 0,
-        .opcode = opcode,
-        .signalled = !!(qp->wr_flags & IBV_SEND_SIGNALED) | pair->signals_all,
-    };
-    backlog->staged++;
-    return &pair->real;
+    backlog->shortcut_opcode = NO_SHORTCUT;
+    const uint32_t place = head + backlog->staged;
+    if (LIKELY(place - backlog_tail(backlog) < backlog->mask))
+        stage_at(backlog, place, qp->wr_id, opcode, signalled | pair->signals_all);
+    else
+        backlog->overflowed = true;
+    return pair;
 }
 
-HOT const struct ibv_qp_ex *set_length(struct ibv_qp_ex *qp, size_t length)
+HOT const struct pair *set_length(struct ibv_qp_ex *qp, size_t length)
 {
     struct pair *pair = followed_pair(qp);
     struct backlog *backlog = &pair->backlogs[TAP_SENDING];
     if (LIKELY(backlog->staged))
         backlog->newest->length = (uint32_t)length;
-    return &pair->real;
+    return pair;
 }
 
 static void wr_atomic_cmp_swp(struct ibv_qp_ex *qp, uint32_t key, uint64_t address,
                               uint64_t compare, uint64_t swap)
 {
-    stage(qp, TAP_ATOMIC)->wr_atomic_cmp_swp(qp, key, address, compare, swap);
+    stage(qp, TAP_ATOMIC)->real.wr_atomic_cmp_swp(qp, key, address, compare, swap);
 }
 
 static void wr_atomic_fetch_add(struct ibv_qp_ex *qp, uint32_t key, uint64_t address, uint64_t add)
 {
-    stage(qp, TAP_ATOMIC)->wr_atomic_fetch_add(qp, key, address, add);
+    stage(qp, TAP_ATOMIC)->real.wr_atomic_fetch_add(qp, key, address, add);
+}
+
+static void wr_atomic_write(struct ibv_qp_ex *qp, uint32_t key, uint64_t address, const void *value)
+{
+    stage(qp, TAP_ATOMIC)->later.wr_atomic_write(qp, key, address, value);
+}
+
+static void wr_flush(struct ibv_qp_ex *qp, uint32_t key, uint64_t address, size_t length,
+                     uint8_t type, uint8_t level)
+{
+    stage(qp, TAP_OTHER)->later.wr_flush(qp, key, address, length, type, level);
 }
 
 static void wr_bind_mw(struct ibv_qp_ex *qp, struct ibv_mw *window, uint32_t key,
                        const struct ibv_mw_bind_info *binding)
 {
-    stage(qp, TAP_OTHER)->wr_bind_mw(qp, window, key, binding);
+    stage(qp, TAP_OTHER)->real.wr_bind_mw(qp, window, key, binding);
 }
 
 static void wr_local_inv(struct ibv_qp_ex *qp, uint32_t key)
 {
-    stage(qp, TAP_OTHER)->wr_local_inv(qp, key);
+    stage(qp, TAP_OTHER)->real.wr_local_inv(qp, key);
 }
 
 static void wr_rdma_read(struct ibv_qp_ex *qp, uint32_t key, uint64_t address)
 {
-    stage(qp, TAP_READ)->wr_rdma_read(qp, key, address);
+    stage(qp, TAP_READ)->real.wr_rdma_read(qp, key, address);
 }
 
 static void wr_rdma_write(struct ibv_qp_ex *qp, uint32_t key, uint64_t address)
 {
-    stage(qp, TAP_WRITE)->wr_rdma_write(qp, key, address);
+    stage(qp, TAP_WRITE)->real.wr_rdma_write(qp, key, address);
 }
 
 static void wr_rdma_write_imm(struct ibv_qp_ex *qp, uint32_t key, uint64_t address, __be32 data)
 {
-    stage(qp, TAP_WRITE)->wr_rdma_write_imm(qp, key, address, data);
+    stage(qp, TAP_WRITE)->real.wr_rdma_write_imm(qp, key, address, data);
 }
 
 static void wr_send(struct ibv_qp_ex *qp)
 {
-    stage(qp, TAP_SEND)->wr_send(qp);
+    stage(qp, TAP_SEND)->real.wr_send(qp);
 }
 
 static void wr_send_imm(struct ibv_qp_ex *qp, __be32 data)
 {
-    stage(qp, TAP_SEND)->wr_send_imm(qp, data);
+    stage(qp, TAP_SEND)->real.wr_send_imm(qp, data);
 }
 
 static void wr_send_inv(struct ibv_qp_ex *qp, uint32_t key)
 {
-    stage(qp, TAP_SEND)->wr_send_inv(qp, key);
+    stage(qp, TAP_SEND)->real.wr_send_inv(qp, key);
 }
 
 static void wr_send_tso(struct ibv_qp_ex *qp, void *header, uint16_t size, uint16_t segment_size)
 {
-    stage(qp, TAP_SEND)->wr_send_tso(qp, header, size, segment_size);
+    stage(qp, TAP_SEND)->real.wr_send_tso(qp, header, size, segment_size);
 }
 
 static void wr_set_inline_data(struct ibv_qp_ex *qp, void *data, size_t length)
 {
-    set_length(qp, length)->wr_set_inline_data(qp, data, length);
+    set_length(qp, length)->real.wr_set_inline_data(qp, data, length);
 }
 
 static void wr_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
@@ -126,28 +150,24 @@ static void wr_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
     size_t length = 0;
     for (size_t i = 0; i < count; i++)
         length += pieces[i].length;
-    set_length(qp, length)->wr_set_inline_data_list(qp, count, pieces);
+    set_length(qp, length)->real.wr_set_inline_data_list(qp, count, pieces);
 }
 
 static void wr_set_sge(struct ibv_qp_ex *qp, uint32_t key, uint64_t address, uint32_t length)
 {
-    set_length(qp, length)->wr_set_sge(qp, key, address, length);
+    set_length(qp, length)->real.wr_set_sge(qp, key, address, length);
 }
 
 static void wr_set_sge_list(struct ibv_qp_ex *qp, size_t count, const struct ibv_sge *pieces)
 {
-    set_length(qp, scattered_length(pieces, count))->wr_set_sge_list(qp, count, pieces);
+    set_length(qp, scattered_length(pieces, count))->real.wr_set_sge_list(qp, count, pieces);
 }
 
-/* A goroutine may end a batch on another thread than it began it. */
-HOT int end_batch(struct backlog *backlog, int failure)
+HOT void end_batch(struct backlog *backlog)
 {
     backlog->staged = 0;
-    if (UNLIKELY(backlog->batch_is_holder))
-        lock_release_as_holder(&backlog->lock);
-    else
-        lock_release_as_owner(&backlog->lock);
-    return failure;
+    backlog->overflowed = false;
+    lock_release(&backlog->lock);
 }
 
 /* The provider takes all of a batch, or none. */
@@ -162,30 +182,30 @@ __attribute__((noinline)) static int post_batch(struct ibv_qp_ex *qp, struct pai
     const int failure = pair->real.wr_complete(qp);
     backlog_count(pair, TAP_SENDING, first, staged, failure ? 0 : staged + backlog->overflowed,
                   traced_at);
-    backlog->overflowed = false;
-    return end_batch(backlog, failure);
+    end_batch(backlog);
+    return failure;
 }
 
+/* The shortcut is still open only if wr_start and the one request of the batch both left it so. */
 static int wr_complete(struct ibv_qp_ex *qp)
 {
     struct pair *pair = followed_pair(qp);
     struct backlog *backlog = &pair->backlogs[TAP_SENDING];
-    const uint32_t head = backlog_head(backlog);
-    if (UNLIKELY(backlog->staged != 1) || UNLIKELY(backlog->newest->signalled) ||
-        !shortcut_is_open(backlog, head, backlog->newest->opcode))
+    if (UNLIKELY(backlog->shortcut_opcode == NO_SHORTCUT) || UNLIKELY(!backlog->staged))
         return post_batch(qp, pair);
-    atomic_store_explicit(&backlog->head, head + 1, memory_order_release);
+    backlog->staged = 0;
+    atomic_store_explicit(&backlog->head, backlog_head(backlog) + 1, memory_order_release);
     const int failure = pair->real.wr_complete(qp);
     shortcut_count(backlog, !failure);
-    return end_batch(backlog, failure);
+    lock_release(&backlog->lock);
+    return failure;
 }
 
 static void wr_abort(struct ibv_qp_ex *qp)
 {
     struct pair *pair = followed_pair(qp);
     pair->real.wr_abort(qp);
-    pair->backlogs[TAP_SENDING].overflowed = false;
-    end_batch(&pair->backlogs[TAP_SENDING], 0);
+    end_batch(&pair->backlogs[TAP_SENDING]);
 }
 
 HOT bool is_over_half_full(const struct backlog *backlog)
@@ -197,15 +217,14 @@ __attribute__((noinline)) static void start_slowly(struct ibv_qp_ex *qp, struct 
                                                    bool is_locked)
 {
     struct backlog *backlog = &pair->backlogs[TAP_SENDING];
-    if (!is_locked)
-        lock_take(&backlog->lock);
-    backlog->batch_is_holder = lock_is_held_here(&backlog->lock);
-    if (qp->wr_complete != wr_complete)
-        wrap_extended_posting(pair);
-    if (backlog->staged) {
+    /* A batch is still open if the provider replaced wr_complete in the middle of it. */
+    if (!is_locked && !lock_wait_and_take(&backlog->lock)) {
         pair->record->summary.trouble = TAP_HIDDEN_POSTS;
         backlog->staged = 0;
     }
+    backlog->shortcut_opcode = NO_SHORTCUT;
+    if (qp->wr_complete != wr_complete)
+        wrap_extended_posting(pair);
     while (is_over_half_full(backlog) && finish_oldest(pair, backlog))
         continue;
     pair->real.wr_start(qp);
@@ -214,16 +233,13 @@ __attribute__((noinline)) static void start_slowly(struct ibv_qp_ex *qp, struct 
 /* mlx5 sets wr_complete anew when the state changes, which DEVX can do behind the tap's back. */
 static void wr_start(struct ibv_qp_ex *qp)
 {
-    if (!is_current(qp)) {
-        current.pair = followed_pair(qp);
-        current.qp = (uintptr_t)qp;
-        current.pair_changes = atomic_load_explicit(&pair_changes, memory_order_relaxed);
-    }
-    struct pair *pair = current.pair;
+    if (!is_current(qp))
+        current = followed_pair(qp);
+    struct pair *pair = current;
     struct backlog *backlog = &pair->backlogs[TAP_SENDING];
-    const bool is_locked = lock_take_as_owner(&backlog->lock);
-    if (LIKELY(is_locked && qp->wr_complete == wr_complete && !backlog->staged &&
-               !is_over_half_full(backlog)))
+    const bool is_locked = lock_try(&backlog->lock);
+    if (LIKELY(is_locked && qp->wr_complete == wr_complete &&
+               shortcut_has_room(backlog, backlog_head(backlog))))
         pair->real.wr_start(qp);
     else
         start_slowly(qp, pair, is_locked);
@@ -239,7 +255,6 @@ static void wr_start(struct ibv_qp_ex *qp)
         }                                                                         \
     } while (0)
 
-/* Calls that came after wr_abort are left alone: an older library has other data in their place. */
 void wrap_extended_posting(struct pair *pair)
 {
     struct ibv_qp_ex *qp = pair->extended;
@@ -263,4 +278,22 @@ void wrap_extended_posting(struct pair *pair)
     WRAP(wr_complete);
     WRAP(wr_abort);
     WRAP(wr_start);
+}
+
+/* An older library has other data in their place, which is left alone. */
+void wrap_later_calls(struct pair *pair)
+{
+    struct ibv_qp_ex *qp = pair->extended;
+    if (!qp)
+        return;
+    struct later_calls *calls =
+        (void *)((char *)qp + offsetof(struct ibv_qp_ex, wr_abort) + sizeof qp->wr_abort);
+    if (is_providers_call(pair->device, &calls->wr_atomic_write)) {
+        pair->later.wr_atomic_write = calls->wr_atomic_write;
+        calls->wr_atomic_write = wr_atomic_write;
+    }
+    if (is_providers_call(pair->device, &calls->wr_flush)) {
+        pair->later.wr_flush = calls->wr_flush;
+        calls->wr_flush = wr_flush;
+    }
 }

@@ -97,6 +97,9 @@ def test_a_failure_and_its_flushes(style):
     (case("errno"), (10, 1, 10, 10000)),
     (case("no-system-calls"), (10000, 1000, 10000, 10**7)),
     (case("no-system-calls", EXTENDED), (10000, 1000, 10000, 10**7)),
+    (case("contended", EXTENDED), (11, 1, 11, 11000)),
+    (case("growing"), (1000, 40, 1000, sum(n // 7 for n in range(1001)))),
+    (case("growing", EXTENDED), (1000, 40, 1000, sum(n // 7 for n in range(1001)))),
     (case("migrating", EXTENDED), (110, 10, 110, 110000)),
     (case("threads", THREADED, 50000), (400000, 200000, 400000, 10**8)),
     (case("threads", THREADED | EXTENDED, 50000), (400000, 200000, 400000, 10**8)),
@@ -105,6 +108,35 @@ def test_writes(words, expected):
     (row,), _ = tapped(words)
     assert counts(row) == expected
     assert (row["transfer_count"], row["outstanding"]) == (str(expected[1]), "0")
+
+
+def test_odd_batches_amid_steady_traffic():
+    report, _ = tapped(case("odd-batches", EXTENDED))
+    assert counts_by_opcode(report) == {"rdma_write": (35, 3, 35, 33000 + 20 + 3),
+                                        "rdma_read": (1, 0, 1, 512)}
+
+
+def test_interleaved_batches_on_queue_pairs_that_come_and_go():
+    report, _ = tapped(case("interleaved", EXTENDED))
+    assert [counts(row) for row in report] == 20 * [(2, 1, 2, 20), (2, 1, 2, 1400), (10, 1, 10, 10000)]
+
+
+@pytest.mark.parametrize("style", [EXTENDED, DIRECT | EXTENDED | ALL_FIELDS])
+def test_an_atomic_write_is_counted(style):
+    report, _ = tapped(case("atomic-write", style))
+    assert counts_by_opcode(report) == {"rdma_write": (1, 0, 1, 300), "atomic": (1, 1, 1, 8)}
+
+
+def test_an_unseen_post_is_not_taken_for_another_kind_with_its_id():
+    (row,), _ = tapped(case("bypassed-twin"))
+    assert (counts(row), row["unmatched"]) == ((1, 1, 0, 0), "1")
+
+
+def test_the_failure_of_an_unseen_post_is_unmatched():
+    report, _ = tapped(case("bypassed-failure"))
+    write, other = (by_opcode(report)[opcode] for opcode in ("rdma_write", "other"))
+    assert (counts(write), write["failed"], write["flushed"]) == ((2, 1, 1, 10), "0", "1")
+    assert (other["failures"], other["unmatched"]) == ("10:1", "1")
 
 
 def test_a_completion_of_an_unseen_post_finishes_nothing():
@@ -188,6 +220,12 @@ def test_hidden_completions_give_no_figures(words):
         assert (row["requests"], row["bytes"]) == ("", "")
         assert "cannot follow" in row["stepped_aside"]
     assert "the tap stepped aside: completions" in result.stderr
+
+
+def test_a_batch_that_ends_unseen_gives_no_figures():
+    (row,), _ = tapped(case("ended-unseen", EXTENDED))
+    assert (row["requests"], row["bytes"]) == ("", "")
+    assert "requests are posted in a way" in row["stepped_aside"]
 
 
 def test_a_killed_program_is_reported():

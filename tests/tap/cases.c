@@ -103,12 +103,121 @@ static void case_bypassed(const struct link *link, char **words)
     link_expect(link, NEAR, 0, IBV_WC_SUCCESS);
 }
 
+/* A bind that the tap does not see has the id of the atomic after it, which is never polled. */
+static void case_bypassed_twin(const struct link *link, char **words)
+{
+    (void)words;
+    struct ibv_send_wr *refused;
+    struct ibv_send_wr bind = {
+        .wr_id = 4, .opcode = IBV_WR_BIND_MW, .send_flags = IBV_SEND_SIGNALED};
+    CHECK(!null_post(link->qp[NEAR], &bind, &refused));
+    CHECK(!link_post(link, IBV_WR_ATOMIC_FETCH_AND_ADD, 4, 8, true));
+    link_expect(link, NEAR, 4, IBV_WC_SUCCESS);
+}
+
+/* A request that the tap does not see fails between two writes that it does. */
+static void case_bypassed_failure(const struct link *link, char **words)
+{
+    (void)words;
+    struct ibv_send_wr *refused, keyless = {.wr_id = 2, .opcode = IBV_WR_RDMA_WRITE};
+    CHECK(!link_post(link, IBV_WR_RDMA_WRITE, 1, 10, false));
+    CHECK(!null_post(link->qp[NEAR], &keyless, &refused));
+    CHECK(!link_post(link, IBV_WR_RDMA_WRITE, 3, 500, true));
+    link_expect(link, NEAR, 2, IBV_WC_REM_ACCESS_ERR);
+    link_expect(link, NEAR, 3, IBV_WC_WR_FLUSH_ERR);
+}
+
+static void stage_sized(const struct link *link, struct ibv_qp_ex *qp, uint32_t length,
+                        bool signalled)
+{
+    qp->wr_flags = signalled ? IBV_SEND_SIGNALED : 0;
+    ibv_wr_rdma_write(qp, link->mr->rkey, (uintptr_t)link->mr->addr);
+    ibv_wr_set_sge(qp, link->mr->lkey, (uintptr_t)link->mr->addr, length);
+}
+
 static void stage_write(const struct link *link, struct ibv_qp_ex *qp, uint64_t id)
 {
     qp->wr_id = id;
+    stage_sized(link, qp, 50, true);
+}
+
+/* Amid steady traffic, a batch is empty, one aborted, one of two writes, and one of a read. */
+static void case_odd_batches(const struct link *link, char **words)
+{
+    (void)words;
+    struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(link->qp[NEAR]);
+    link_write(link, 23);
+    ibv_wr_start(qp);
+    CHECK(!ibv_wr_complete(qp));
+    ibv_wr_start(qp);
+    stage_sized(link, qp, 7, false);
+    ibv_wr_abort(qp);
+    ibv_wr_start(qp);
+    stage_sized(link, qp, 20, false);
+    stage_sized(link, qp, 3, false);
+    CHECK(!ibv_wr_complete(qp));
+    CHECK(!link_post(link, IBV_WR_RDMA_READ, 0, 512, false));
+    link_write(link, 10);
+}
+
+/* The Nth of 1,000 writes has N / 7 bytes, so runs of one size cross transfers of 25. */
+static void case_growing(const struct link *link, char **words)
+{
+    (void)words;
+    for (unsigned i = 1; i <= 1000; i++) {
+        CHECK(!link_post(link, IBV_WR_RDMA_WRITE, i, i / 7, i % 25 == 0));
+        if (i % 25 == 0)
+            link_expect(link, NEAR, i, IBV_WC_SUCCESS);
+    }
+}
+
+/* A write, and an atomic write that finishes it. */
+static void case_atomic_write(const struct link *link, char **words)
+{
+    (void)words;
+    struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(link->qp[NEAR]);
+    ibv_wr_start(qp);
+    stage_sized(link, qp, 300, false);
+    qp->wr_id = 6;
     qp->wr_flags = IBV_SEND_SIGNALED;
-    ibv_wr_rdma_write(qp, link->mr->rkey, (uintptr_t)link->mr->addr);
-    ibv_wr_set_sge(qp, link->mr->lkey, (uintptr_t)link->mr->addr, 50);
+    ibv_wr_atomic_write(qp, link->mr->rkey, (uintptr_t)link->mr->addr, &(uint64_t){1});
+    CHECK(!ibv_wr_complete(qp));
+    link_expect(link, NEAR, 6, IBV_WC_SUCCESS);
+}
+
+/* The provider sets wr_complete anew in the middle of a batch, so the tap does not see its end. */
+static void case_ended_unseen(const struct link *link, char **words)
+{
+    (void)words;
+    struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(link->qp[NEAR]);
+    ibv_wr_start(qp);
+    null_modify(link->qp[NEAR], &(struct ibv_qp_attr){.qp_state = IBV_QPS_RTS}, IBV_QP_STATE);
+    stage_sized(link, qp, 10, false);
+    CHECK(!ibv_wr_complete(qp));
+    link_write(link, 10);
+}
+
+/* Twenty times, two new queue pairs build batches turn by turn, and leave a third their memory. */
+static void case_interleaved(const struct link *link, char **words)
+{
+    (void)words;
+    for (int round = 0; round < 20; round++) {
+        struct ibv_qp_ex *qps[2];
+        for (int i = 0; i < 2; i++) {
+            qps[i] = ibv_qp_to_qp_ex(link_create_qp(link, NEAR));
+            link_connect(&qps[i]->qp_base, &qps[i]->qp_base);
+        }
+        for (int i = 0; i < 2; i++)
+            ibv_wr_start(qps[(round + i) % 2]);
+        for (int i = 0; i < 4; i++)
+            stage_sized(link, qps[i % 2], i % 2 ? 700 : 10, i >= 2);
+        for (int i = 0; i < 2; i++) {
+            CHECK(!ibv_wr_complete(qps[i]));
+            link_expect(link, NEAR, 0, IBV_WC_SUCCESS);
+            CHECK(!ibv_destroy_qp(&qps[i]->qp_base));
+        }
+        link_write_once(link);
+    }
 }
 
 /* One batch is aborted, one refused after a reset, and one of three is polled in one go. */
@@ -202,7 +311,14 @@ static const struct {
     {"refused", case_refused},
     {"refused-alone", case_refused_alone},
     {"bypassed", case_bypassed},
+    {"bypassed-twin", case_bypassed_twin},
+    {"bypassed-failure", case_bypassed_failure},
     {"batches", case_batches},
+    {"odd-batches", case_odd_batches},
+    {"growing", case_growing},
+    {"atomic-write", case_atomic_write},
+    {"ended-unseen", case_ended_unseen},
+    {"interleaved", case_interleaved},
     {"long-transfer", case_long_transfer},
     {"polled-unseen", case_polled_unseen},
     {"timed", case_timed},
@@ -214,6 +330,7 @@ static const struct {
     {"hold", case_hold},
     {"crowd", case_crowd},
     {"no-system-calls", case_no_system_calls},
+    {"contended", case_contended},
 };
 
 int run_case(char **words)

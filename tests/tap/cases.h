@@ -7,4 +7,4 @@
 typedef void verbs_case(const struct link *link, char **words);
 
 verbs_case case_threads, case_migrating, case_fork, case_exec, case_hold, case_crowd,
-    case_no_system_calls;
+    case_no_system_calls, case_contended;

@@ -193,3 +193,12 @@ void link_write(const struct link *link, unsigned count)
             link_expect(link, NEAR, i, IBV_WC_SUCCESS);
     }
 }
+
+void link_write_once(const struct link *link)
+{
+    struct link one = *link;
+    one.qp[NEAR] = link_create_qp(link, NEAR);
+    link_connect(one.qp[NEAR], one.qp[NEAR]);
+    link_write(&one, 10);
+    CHECK(!ibv_destroy_qp(one.qp[NEAR]));
+}

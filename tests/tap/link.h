@@ -54,3 +54,5 @@ bool link_poll(const struct link *link, int end, struct ibv_wc *completion);
 void link_expect(const struct link *link, int end, uint64_t id, enum ibv_wc_status status);
 /* Writes of 1,000 bytes, of which every tenth is signalled and awaited. */
 void link_write(const struct link *link, unsigned count);
+/* Makes a queue pair that writes to itself 10 times, and destroys it. */
+void link_write_once(const struct link *link);

@@ -86,7 +86,7 @@ static void carry_out(struct null_qp *qp, const struct ibv_send_wr *send)
     static const enum ibv_wc_opcode opcodes[] = {
         [IBV_WR_RDMA_WRITE] = IBV_WC_RDMA_WRITE, [IBV_WR_SEND] = IBV_WC_SEND,
         [IBV_WR_RDMA_READ] = IBV_WC_RDMA_READ,   [IBV_WR_ATOMIC_FETCH_AND_ADD] = IBV_WC_FETCH_ADD,
-        [IBV_WR_BIND_MW] = IBV_WC_BIND_MW,
+        [IBV_WR_BIND_MW] = IBV_WC_BIND_MW,       [IBV_WR_ATOMIC_WRITE] = IBV_WC_ATOMIC_WRITE,
     };
     struct ibv_cq *cq = qp->qp.qp_base.send_cq;
     if (qp->has_failed) {
@@ -237,6 +237,12 @@ static void wr_fetch_add(struct ibv_qp_ex *qp, uint32_t key, uint64_t address, u
     add_to_batch(qp, IBV_WR_ATOMIC_FETCH_AND_ADD, key);
 }
 
+static void wr_atomic_write(struct ibv_qp_ex *qp, uint32_t key, uint64_t address, const void *value)
+{
+    (void)address, (void)value;
+    add_to_batch(qp, IBV_WR_ATOMIC_WRITE, key);
+}
+
 static void wr_send(struct ibv_qp_ex *qp)
 {
     add_to_batch(qp, IBV_WR_SEND, 0);
@@ -284,6 +290,7 @@ struct ibv_qp *null_create_qp(struct ibv_context *context, struct ibv_qp_init_at
         .wr_rdma_write = wr_rdma_write,
         .wr_rdma_read = wr_rdma_read,
         .wr_atomic_fetch_add = wr_fetch_add,
+        .wr_atomic_write = wr_atomic_write,
         .wr_send = wr_send,
         .wr_set_sge = wr_set_sge,
         .wr_complete = wr_refuse,

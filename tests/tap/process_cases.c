@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "tap/cases.h"
@@ -104,22 +105,15 @@ void case_hold(const struct link *link, char **words)
         link_write(link, 100);
 }
 
-/* Makes many queue pairs, each of which writes to itself 10 times and is destroyed. */
 void case_crowd(const struct link *link, char **words)
 {
-    struct link one = *link;
-    for (int i = atoi(words[5]); i > 0; i--) {
-        one.qp[NEAR] = link_create_qp(link, NEAR);
-        link_connect(one.qp[NEAR], one.qp[NEAR]);
-        link_write(&one, 10);
-        CHECK(!ibv_destroy_qp(one.qp[NEAR]));
-    }
+    for (int i = atoi(words[5]); i > 0; i--)
+        link_write_once(link);
 }
 
-/* Any system call but the last kills it. Some virtual machines need one to tell the time. */
-void case_no_system_calls(const struct link *link, char **words)
+/* Any in this thread kills the process, but exit and the time, which needs one on some hosts. */
+static void forbid_system_calls(void)
 {
-    (void)words;
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 2, 0),
@@ -130,7 +124,38 @@ void case_no_system_calls(const struct link *link, char **words)
     const struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
     CHECK(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
     CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+}
+
+void case_no_system_calls(const struct link *link, char **words)
+{
+    (void)words;
+    forbid_system_calls();
     const size_t allocated = mallinfo2().uordblks;
     link_write(link, 10000);
     _exit(mallinfo2().uordblks != allocated);
+}
+
+static void *write_and_exit(void *link)
+{
+    forbid_system_calls();
+    link_write(link, 10);
+    _exit(0);
+}
+
+/* A batch of one write stays open until another thread has spun 50 ms waiting for it. */
+void case_contended(const struct link *link, char **words)
+{
+    (void)words;
+    struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(link->qp[NEAR]);
+    pthread_t other;
+    clockid_t its_clock;
+    ibv_wr_start(qp);
+    CHECK(!pthread_create(&other, NULL, write_and_exit, (void *)link));
+    CHECK(!pthread_getcpuclockid(other, &its_clock));
+    for (struct timespec spent = {0}; !spent.tv_sec && spent.tv_nsec < 50000000; usleep(1000))
+        CHECK(!clock_gettime(its_clock, &spent));
+    ibv_wr_rdma_write(qp, link->mr->rkey, 0);
+    ibv_wr_set_sge(qp, link->mr->lkey, 0, 1000);
+    CHECK(!ibv_wr_complete(qp));
+    pthread_join(other, NULL);
 }
