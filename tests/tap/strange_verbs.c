@@ -17,7 +17,9 @@ int ibv_query_qp(void)
 int run_case(char **words)
 {
     (void)words;
-    verbs_set_ops(context, &(long){42});
+    /* Clang would inline a direct call, and so pass the tap by. */
+    void (*volatile set_ops)(void *, const void *) = verbs_set_ops;
+    set_ops(context, &(long){42});
     long sum = 0;
     for (size_t i = 0; i < sizeof context / sizeof *context; i++)
         sum += context[i];
