@@ -43,7 +43,7 @@ static struct usage usage_of_rail(const struct model *model, uint32_t port)
         .errors = stats->errors,
         .tx_gbps = stats->tx_gbps,
         .rx_gbps = stats->rx_gbps,
-        .wait_share = stats->wait_share,
+        .waiting = waiting_of(model, port),
     };
     const uint32_t peer = port_at(model->topology, port)->peer;
     if (peer == NO_INDEX || !model->facts[peer].watched) {
@@ -53,12 +53,12 @@ static struct usage usage_of_rail(const struct model *model, uint32_t port)
     usage.status = worse_status(usage.status, model->stats[peer].status);
     usage.errors = sum(usage.errors, model->stats[peer].errors);
     usage.wait = cable_wait(model, port, peer);
-    usage.wait_share = fmax(usage.wait_share, model->stats[peer].wait_share);
+    usage.waiting = worse_waiting(usage.waiting, waiting_of(model, peer));
     return usage;
 }
 
 static const struct usage no_usage = {
-    .status = STATUS_STALE, .tx_gbps = NAN, .rx_gbps = NAN, .wait_share = NAN};
+    .status = STATUS_STALE, .tx_gbps = NAN, .rx_gbps = NAN, .waiting = {NAN, NAN}};
 
 static void add_usage(struct usage *total, struct usage part)
 {
@@ -74,7 +74,7 @@ static void add_usage(struct usage *total, struct usage part)
     total->wait = sum(total->wait, part.wait);
     total->tx_gbps += part.tx_gbps;
     total->rx_gbps += part.rx_gbps;
-    total->wait_share = fmax(total->wait_share, part.wait_share);
+    total->waiting = worse_waiting(total->waiting, part.waiting);
 }
 
 static void measure_host(struct host *host, const struct model *model)

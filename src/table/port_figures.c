@@ -5,10 +5,6 @@
 
 #include "ibtop/table/diagnosis_views.h"
 
-/* Wait from which a port is marked: a share of the time, or ticks a second without a known tick. */
-#define MARKED_WAIT_SHARE 0.1
-#define MARKED_WAIT_RATE 1e7
-
 static void cell_delta(struct cell *cell, const struct scene *scene, uint32_t port,
                        enum counter counter, uint64_t scale)
 {

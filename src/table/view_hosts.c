@@ -31,13 +31,13 @@ static void cell_usage(struct cell *cell, const struct usage *usage, enum port_f
     else if (figure == FIGURE_ERRORS || figure == FIGURE_WAIT)
         cell_count(cell, figure == FIGURE_ERRORS ? usage->errors : usage->wait);
     else if (figure == FIGURE_WAIT_SHARE)
-        cell_real(cell, usage->wait_share);
+        cell_real(cell, waiting_share(usage->waiting));
     else
         cell_text(cell, status_name(usage->status));
     if (cell->kind == CELL_EMPTY)
         cell->status = usage->status;
-    else if (figure == FIGURE_WAIT_SHARE) /* an end whose counter is full may be the worst */
-        cell->at_least = !usage->wait.known && usage->status == STATUS_FULL;
+    else if (figure == FIGURE_WAIT_SHARE) /* an end whose share is unknown may be the worst */
+        cell->at_least = usage->waiting.unread || usage->waiting.blind_rate > 0;
 }
 
 /* By the worst finding, then by errors, wait and traffic. */
@@ -46,8 +46,8 @@ static double badness_of(const struct usage *usage, const struct finding *findin
     const double rank = 10 * (double)finding_health(finding);
     if (usage->errors.value)
         return rank + 4 + graded((double)usage->errors.value);
-    if (usage->wait_share >= 0.01)
-        return rank + 2 + usage->wait_share;
+    if (usage->waiting.share >= 0.01 || usage->waiting.blind_rate >= MARKED_WAIT_RATE)
+        return rank + 2 + fmax(usage->waiting.share, 0);
     return rank + graded(usage->tx_gbps + usage->rx_gbps);
 }
 
@@ -86,7 +86,7 @@ static void cell_reason(struct cell *cell, const struct finding *finding)
     {"rx_gbps", "RX Gb/s", "gigabits a second received", fill, FIGURE_RX_GBPS, UNIT_GBPS, true, 1, 8}, \
     {"xmit_wait", "TICKS", "ticks of wait in the interval, at both ends of the rails", fill, \
      FIGURE_WAIT, UNIT_COUNT, true, 6, 6}, \
-    {"wait_share", "WAIT", "the share of time that the worst of those ends waited", fill, \
+    {"wait_share", "WAIT", "the share of time that the worst of those ends waited, where its tick is known", fill, \
      FIGURE_WAIT_SHARE, UNIT_SHARE, true, 1, 4}, \
     {"errors", "ERRORS", "errors in the interval, at both ends of the rails", fill, FIGURE_ERRORS, \
      UNIT_COUNT, true, 1, 6}, \

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "ibtop/model/waiting.h"
 #include "ibtop/table/diagnosis_views.h"
 #include "ibtop/table/fabric_views.h"
 #include "ibtop/table/port_columns.h"
@@ -49,42 +50,42 @@ static void fill_sum(const struct scene *scene, struct row row, int figure, stru
     cell_figure_sum(cell, scene, ends, COUNT_OF(ends), (enum port_figure)figure);
 }
 
-static const struct port_stats *far_stats(const struct scene *scene, uint32_t port)
+static uint32_t far_or_near(const struct scene *scene, uint32_t port)
 {
     const uint32_t peer = shown_peer(scene, port);
-    return &scene->model->stats[peer == NO_INDEX ? port : peer];
+    return peer == NO_INDEX ? port : peer;
 }
 
-static bool wait_is_full(const struct model *model, uint32_t port)
+/* The busier direction, as either end counts it. */
+static void fill_use(const struct scene *scene, struct row row, int unused, struct cell *cell)
 {
-    return port != NO_INDEX && model->stats[port].status >= STATUS_FULL &&
-           model_measure(model, port, XMIT_WAIT).status == STATUS_FULL;
-}
-
-/* The greater of the two directions, among those that are known. */
-static void fill_greater(const struct scene *scene, struct row row, int figure, struct cell *cell)
-{
+    (void)unused;
     const struct port_stats *near = &scene->model->stats[row.subject];
-    const struct port_stats *far = far_stats(scene, row.subject);
-    if (figure == FIGURE_WAIT_SHARE)
-        cell_real(cell, fmax(near->wait_share, far->wait_share));
-    else if (figure == FIGURE_WAIT_RATE)
-        cell_real(cell, fmax(near->wait_rate, far->wait_rate));
-    else
-        cell_real(cell, fmax(isnan(near->tx_share) ? far->rx_share : near->tx_share,
-                             isnan(near->rx_share) ? far->tx_share : near->rx_share));
+    const struct port_stats *far = &scene->model->stats[far_or_near(scene, row.subject)];
+    cell_real(cell, fmax(isnan(near->tx_share) ? far->rx_share : near->tx_share,
+                         isnan(near->rx_share) ? far->tx_share : near->rx_share));
     if (cell->kind == CELL_EMPTY)
         cell->status = near->status;
-    else if (figure != FIGURE_TX_SHARE) /* the end whose counter is full may be the worse */
-        cell->at_least = wait_is_full(scene->model, row.subject) ||
-                         wait_is_full(scene->model, shown_peer(scene, row.subject));
+}
+
+static void fill_wait(const struct scene *scene, struct row row, int figure, struct cell *cell)
+{
+    const struct model *model = scene->model;
+    const uint32_t near = row.subject, far = far_or_near(scene, near);
+    const struct waiting waiting = worse_waiting(waiting_of(model, near), waiting_of(model, far));
+    cell_real(cell, figure == FIGURE_WAIT_SHARE ? waiting_share(waiting) : waiting_rate(waiting));
+    if (cell->kind == CELL_EMPTY)
+        cell->status = worse_status(model->stats[near].status, model->stats[far].status);
+    else
+        cell->at_least = waiting.unread || (figure == FIGURE_WAIT_SHARE && waiting.blind_rate > 0);
 }
 
 static void fill_status(const struct scene *scene, struct row row, int unused, struct cell *cell)
 {
     (void)unused;
-    cell_text(cell, status_name(worse_status(scene->model->stats[row.subject].status,
-                                             far_stats(scene, row.subject)->status)));
+    cell_text(cell, status_name(
+                        worse_status(scene->model->stats[row.subject].status,
+                                     scene->model->stats[far_or_near(scene, row.subject)].status)));
 }
 
 static double link_badness(const struct scene *scene, struct row row)
@@ -117,15 +118,15 @@ static const struct column columns[] = {
     {"rx_gbps", "RX Gb/s", "gigabits a second from the peer", fill_traffic, FIGURE_RX_GBPS,
      UNIT_GBPS, true, 1, 7},
     {"utilisation", "USE", "the busier direction, as a share of the link's rate: 1 is full",
-     fill_greater, FIGURE_TX_SHARE, UNIT_SHARE, true, 3, 4},
+     fill_use, 0, UNIT_SHARE, true, 3, 4},
     {"xmit_wait", "TICKS", "ticks that the port waited to send", fill_figure, FIGURE_WAIT,
      UNIT_COUNT, true, 0, 6},
     {"peer_xmit_wait", "PEER TICKS", "ticks that the peer waited to send", fill_far, FIGURE_WAIT,
      UNIT_COUNT, true, 0, 10},
     {"wait_share", "WAIT", "the share of time that the worse end waited, where the tick is known",
-     fill_greater, FIGURE_WAIT_SHARE, UNIT_SHARE, true, 1, 4},
-    {"wait_rate", "TICKS/s", "ticks of wait a second at the worse end", fill_greater,
-     FIGURE_WAIT_RATE, UNIT_COUNT, false, 4, 7},
+     fill_wait, FIGURE_WAIT_SHARE, UNIT_SHARE, true, 1, 4},
+    {"wait_rate", "TICKS/s", "ticks of wait a second at the worse end", fill_wait, FIGURE_WAIT_RATE,
+     UNIT_COUNT, false, 4, 7},
     {"error_rate", "ERR/s", "errors a second at both ends", fill_sum, FIGURE_ERROR_RATE, UNIT_COUNT,
      false, 1, 5},
     {"errors", "ERRORS", "errors in the interval at both ends", fill_sum, FIGURE_ERRORS, UNIT_COUNT,

@@ -119,6 +119,16 @@ TEST(a_silent_end_leaves_the_traffic_known_but_not_the_sum_of_errors)
     assert_string_equal(csv("nodes", "node,errors,status", NONZERO), "leaf10,,stale\n");
 }
 
+TEST(an_idle_end_does_not_hide_wait_of_unknown_share_at_the_other)
+{
+    tiny_scene_sweep(tiny);
+    tiny->held[GPU2][XMIT_WAIT] = 300000000;
+    tiny->silent[LEAF9_1] = true;
+    tiny_scene_sweep(tiny);
+    assert_string_equal(csv("links", "peer_node,wait_share,wait_rate", ALL),
+                        "leaf10,,\ngpu10,0,0\ngpu2,,300000000\n");
+}
+
 TEST(a_node_sums_its_ports)
 {
     tiny_scene_sweep(tiny);
@@ -186,6 +196,7 @@ int main(void)
         ON_TINY(a_port_that_went_down_keeps_its_row_and_its_peer),
         ON_TINY(a_cable_has_one_row_that_counts_both_ends),
         ON_TINY(a_silent_end_leaves_the_traffic_known_but_not_the_sum_of_errors),
+        ON_TINY(an_idle_end_does_not_hide_wait_of_unknown_share_at_the_other),
         ON_TINY(a_node_sums_its_ports),
         ON_TINY(errors_are_told_by_kind),
         ON_TINY(a_lane_that_fills_has_only_a_lower_bound),

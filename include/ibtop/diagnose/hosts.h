@@ -3,7 +3,7 @@
 
 #include "ibtop/diagnose/finding.h"
 #include "ibtop/model/jobs.h"
-#include "ibtop/model/model.h"
+#include "ibtop/model/waiting.h"
 
 /* Sums over rails. One is unknown, or NAN, when any rail that is up leaves it unknown. */
 struct usage {
@@ -13,7 +13,7 @@ struct usage {
     struct count errors; /* at both ends of the rails' cables */
     struct count wait;   /* ticks, likewise */
     double tx_gbps, rx_gbps;
-    double wait_share; /* the greatest that is known, at either end */
+    struct waiting waiting; /* at either end */
 };
 
 struct host {

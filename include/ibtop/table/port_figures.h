@@ -3,6 +3,10 @@
 
 #include "ibtop/table/table.h"
 
+/* From these on, a port is marked as waiting. The rate stands in where the tick is unknown. */
+#define MARKED_WAIT_SHARE 0.1
+#define MARKED_WAIT_RATE 1e7
+
 enum port_figure {
     FIGURE_SECONDS,
     FIGURE_TX_BYTES,
