@@ -121,7 +121,7 @@ static struct finding *report_flaps(struct inquiry *inquiry, uint32_t subject, s
     finding->weight = (double)flaps.count;
     SAY(finding->brief, "went down %" PRIu64 "%s times in %s", flaps.count,
         flaps.count == MOST_FLAPS ? " or more" : "",
-        span_text(span, flaps.last_at - flaps.first_at + inquiry->model->interval));
+        span_text(span, LARGER(flaps.last_at - flaps.first_at, inquiry->model->interval)));
     SAY(finding->why, "%s %s, the last %s ago", what, finding->brief,
         span_text(span, now - flaps.last_at));
     return finding;
