@@ -20,6 +20,10 @@ static uint32_t merge_node(struct topology *merged, const struct node *found)
     *known = *found;
     known->first_port = place.first_port;
     known->port_count = place.port_count;
+    if (node_is_nameless(found)) { /* the request for its description was lost */
+        memcpy(known->name, place.name, sizeof known->name);
+        known->kind = place.kind;
+    }
     return index;
 }
 

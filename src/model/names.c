@@ -55,12 +55,23 @@ static void tell_namesakes_apart(struct topology *topology, uint64_t guid_mask, 
     free(shared);
 }
 
+static const char *name_by_guid(char name[NAME_SIZE], const struct node *node)
+{
+    return text_format(name, NAME_SIZE, "0x%016" PRIx64, node->guid);
+}
+
+bool node_is_nameless(const struct node *node)
+{
+    char name[NAME_SIZE];
+    return !*node->name || strcmp(node->name, name_by_guid(name, node)) == 0;
+}
+
 void topology_finish(struct topology *topology)
 {
     for (uint32_t index = 0; index < topology->nodes.count; index++) {
         struct node *node = &topology->nodes.items[index];
         if (!*node->name)
-            text_format(node->name, sizeof node->name, "0x%016" PRIx64, node->guid);
+            name_by_guid(node->name, node);
         shorten(node);
     }
     tell_namesakes_apart(topology, SHORT_GUID_MASK, 6);
@@ -119,6 +130,28 @@ uint32_t topology_resolve(const struct topology *topology, const char *text, str
     if (found == NO_INDEX)
         explain_unknown(topology, text, error);
     return found;
+}
+
+static bool is_adapter_of(const struct node *node, const char *host)
+{
+    const size_t length = strlen(host);
+    return node->kind == NODE_ADAPTER && length && strncasecmp(node->name, host, length) == 0 &&
+           (node->name[length] == ' ' || node->name[length] == '.');
+}
+
+bool topology_select(const struct topology *topology, const char *text, index_list *nodes,
+                     struct error *error)
+{
+    const size_t before = nodes->count;
+    for (uint32_t node = 0; node < topology->nodes.count; node++)
+        if (is_adapter_of(node_at(topology, node), text))
+            VECTOR_PUSH(nodes, node);
+    const uint32_t named = topology_resolve(topology, text, error);
+    if (named != NO_INDEX) {
+        nodes->count = before;
+        VECTOR_PUSH(nodes, named);
+    }
+    return nodes->count > before;
 }
 
 void node_set_name(struct node *node, const char *bytes, size_t length)

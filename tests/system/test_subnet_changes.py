@@ -1,4 +1,6 @@
 """An ibsim subnet that changes while ibtop watches."""
+from pathlib import Path
+
 import pytest
 
 from subnet import LEAF1, LEAF2, SPINE, adapter, guid_text, row_of, subnet, until
@@ -119,3 +121,20 @@ def test_sweeps_go_on_through_many_discoveries(net):
             until(batches, shows(HOST, 1, errors_total=str(errors)), most=5000)
         net.say(f"Unlink {net.place(LEAF2, 10)}")
         until(batches, shows(SPINE, 4, state="down"), most=5000)
+
+
+def test_a_node_keeps_its_name_when_a_discovery_does_not_get_it(net):
+    node_description = 0x10
+    net.say(f"Unlink {net.place(LEAF1, 4)}")
+    with net.watch("--recheck", "0.3") as batches:
+        next(batches)
+        net.say(f"Error {net.place(HOST, 1)} 100 {node_description}", f"ReLink {net.place(LEAF1, 4)}")
+        rediscovered = until(batches, lambda batch: len(batch) == 26)
+    assert row_of(rediscovered, HOST, 1)["node"] == "node3 mlx5_0"
+
+
+def test_a_stale_cache_does_not_hide_a_moved_cable_from_expect(net):
+    (listing := Path(net.folder, "listing")).write_text(net.run("ibnetdiscover", "--cache", "old").stdout)
+    net.say(f"Unlink {net.place(LEAF1, 4)}")
+    found = net.view("findings", "--expect", listing, "--load-cache", "old")
+    assert [row["kind"] for row in found] == ["missing"]

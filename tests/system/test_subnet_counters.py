@@ -158,7 +158,7 @@ def test_a_reset_asks_first_and_is_logged(net, tmp_path):
     (["reset", "--all", "--counters", "eror"], 2, "errors, wait, traffic or all"),
     (["reset", "--node", "leaf1", "--port", "7", "--yes"], 1, "leaf1 has no linked port 7"),
     (["-b", "--node", "leaf9"], 1, "no node has the name, GUID or LID 'leaf9'"),
-    (["-b", "--node", "store1"], 1, "did you mean 'store1 mlx5_0'"),
+    (["-b", "--node", "store"], 1, "did you mean 'store1 mlx5_0'"),
     (["-b", "-C", "mlx5_9"], 1, "this host has ibsim0/1"),
     (["-b", "--clear-full", "--readonly"], 2, "--readonly forbids"),
 ])
@@ -189,3 +189,15 @@ def test_nodes_are_chosen_by_name_guid_or_lid(net):
     shown = net.view("ports", "--node", "node4 mlx5_0", "--node", guid_text(adapter(2, 1)),
                      "--node", net.lid(adapter(3, 0)))
     assert [row["node"] for row in shown] == ["node2 mlx5_1", "node3 mlx5_0", "node4 mlx5_0"]
+
+
+def test_a_host_is_chosen_with_all_its_adapters(net):
+    assert [row["node"] for row in net.view("ports", "--node", "node3")] == ["node3 mlx5_0", "node3 mlx5_1"]
+
+
+def test_a_hosts_wait_has_no_share_while_its_tick_is_unknown(net):
+    with net.watch("--view", "hosts", "-o", "host,xmit_wait,wait_share", "--filter", "node4") as batches:
+        next(batches)
+        net.set(adapter(4, 0), 1, PortXmitWait=5000)
+        (row,) = until(batches, lambda batch: batch[0]["xmit_wait"] != "0")
+    assert (row["xmit_wait"], row["wait_share"]) == ("5000", "")

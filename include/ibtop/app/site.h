@@ -8,6 +8,7 @@ struct demo;
 
 extern const struct option_group findings_options;
 
+bool site_expects_cabling(void);
 /* Reads the threshold file and --expect into site_rules. A demo brings its own, and may be NULL. */
 bool site_load_rules(struct demo *demo, struct error *error);
 /* Gives NULL, and succeeds, when there is no --jobs and squeue is not to be asked. */

@@ -82,6 +82,11 @@ uint32_t topology_port_of(const struct topology *topology, uint32_t node, unsign
 uint32_t topology_find_lid(const struct topology *topology, uint16_t lid);
 /* A name, a label, a 0x GUID or a LID, as --node takes them. It must mean just one node. */
 uint32_t topology_resolve(const struct topology *topology, const char *text, struct error *error);
+/* Appends that node, or else every adapter of the host of that name. */
+bool topology_select(const struct topology *topology, const char *text, index_list *nodes,
+                     struct error *error);
+/* It gave no description, so it goes by its GUID. */
+bool node_is_nameless(const struct node *node);
 
 /* Takes bytes that anyone may have chosen, and that need no terminator. */
 void node_set_name(struct node *node, const char *bytes, size_t length);

@@ -5,6 +5,7 @@
 
 #include "ibtop/app/demo_source.h"
 #include "ibtop/app/settings.h"
+#include "ibtop/app/site.h"
 #include "ibtop/base/lines.h"
 #include "ibtop/base/text.h"
 #include "ibtop/source/name_map.h"
@@ -38,9 +39,11 @@ static bool load_files(struct fabric_access *access, struct error *error)
         return false;
     if (access->demo)
         return true;
-    if (settings.load_cache)
-        access->cached = topology_load_cache(settings.load_cache, error);
-    return (!settings.load_cache || access->cached) && load_key(error);
+    /* A cache would hide the very changes of cabling that --expect looks for. */
+    const char *cache = site_expects_cabling() ? NULL : settings.load_cache;
+    if (cache)
+        access->cached = topology_load_cache(cache, error);
+    return (!cache || access->cached) && load_key(error);
 }
 
 bool fabric_access_load(struct fabric_access *access, struct error *error)

@@ -42,6 +42,11 @@ static void adopt_demo_rules(struct demo *demo)
     }
 }
 
+bool site_expects_cabling(void)
+{
+    return asked.expect;
+}
+
 bool site_load_rules(struct demo *demo, struct error *error)
 {
     if (replay_is_wanted() && option_was_given(&asked.jobs))

@@ -55,13 +55,14 @@ static bool choose_nodes(const struct player *player, const struct sample *sampl
             chosen[port_at(model->topology, port)->node] |= model->facts[port].watched;
         return true;
     }
-    for (size_t i = 0; i < names->count && sample->topology->nodes.count; i++) {
-        const uint32_t node = topology_resolve(sample->topology, names->items[i], error);
-        if (node == NO_INDEX)
-            return false;
-        chosen[node] = true;
-    }
-    return true;
+    index_list nodes = {0};
+    bool found = true;
+    for (size_t i = 0; found && i < names->count && sample->topology->nodes.count; i++)
+        found = topology_select(sample->topology, names->items[i], &nodes, error);
+    for (size_t i = 0; i < nodes.count; i++)
+        chosen[nodes.items[i]] = true;
+    free(nodes.items);
+    return found;
 }
 
 /* Leaves what a run with --node would have read. */

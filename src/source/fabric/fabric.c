@@ -44,14 +44,15 @@ void fabric_adopt(struct fabric *fabric, const struct topology *topology)
 
 static bool resolve_nodes(struct fabric *fabric, struct error *error)
 {
-    for (size_t i = 0; i < fabric->settings.node_count; i++) {
-        const uint32_t node = topology_resolve(fabric->topology, fabric->settings.nodes[i], error);
-        if (node == NO_INDEX)
-            return false;
-        VECTOR_PUSH(&fabric->chosen, node_at(fabric->topology, node)->guid);
-    }
+    index_list nodes = {0};
+    bool found = true;
+    for (size_t i = 0; found && i < fabric->settings.node_count; i++)
+        found = topology_select(fabric->topology, fabric->settings.nodes[i], &nodes, error);
+    for (size_t i = 0; i < nodes.count; i++)
+        VECTOR_PUSH(&fabric->chosen, node_at(fabric->topology, nodes.items[i])->guid);
+    free(nodes.items);
     choose_ports(fabric);
-    return true;
+    return found;
 }
 
 struct fabric *fabric_open(const struct transport *transport,
