@@ -10,6 +10,7 @@
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/app/site.h"
+#include "ibtop/app/travel.h"
 #include "ibtop/app/warm_start.h"
 #include "ibtop/base/breather.h"
 #include "ibtop/diagnose/diagnosis.h"
@@ -87,7 +88,7 @@ static bool start_collector(struct session *session, struct error *error)
         .interest = session->plan.interest,
         .delay = session->delay,
         .samples = session->plan.samples,
-        .hurries_first_rates = session->plan.interactive,
+        .has_screen = session->plan.interactive,
         .complete = complete_sample,
         .context = session,
     };
@@ -212,11 +213,25 @@ static bool absorb(struct session *session, struct sample *sample, struct error 
     return kept;
 }
 
+/* A paused screen may still be showing this model. */
+static void show_glance(struct session *session, struct sample *glance)
+{
+    if (session_scene(session) == &session->scene && !session_travel_state(session).paused) {
+        model_glance(session->model, glance);
+        if (session->plan.attend)
+            session->plan.attend(session->plan.context, true);
+    }
+    sample_free(glance);
+}
+
 static enum session_news take_sample(struct session *session, struct error *error)
 {
     struct sample *sample;
     switch (collector_take(session->collector, &sample, error)) {
     case COLLECTED_NOTHING:
+        return NEWS_NONE;
+    case COLLECTED_GLANCE:
+        show_glance(session, sample);
         return NEWS_NONE;
     case COLLECTED_ALL:
         return NEWS_ENDED;
@@ -248,9 +263,19 @@ struct session_activity session_activity(const struct session *session)
     };
 }
 
+static bool tell_if_late(const struct session *session)
+{
+    const bool late = session_activity(session).late;
+    if (late)
+        complain("a sweep took %.3g s, which is more than -d %g: intervals are longer, and rates "
+                 "are still right",
+                 to_seconds(session->model->sweep_time), to_seconds(session->delay));
+    return late;
+}
+
 bool session_run(struct session *session, scene_handler *handle, void *context, struct error *error)
 {
-    for (;;) {
+    for (bool told = false;; told = told || tell_if_late(session)) {
         struct pollfd sources[] = {{session_descriptor(session), POLLIN},
                                    {signals_open(false), POLLIN}};
         poll(sources, COUNT_OF(sources), -1);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "glances.h"
 #include "happenings.h"
 #include "ibtop/base/breather.h"
 #include "ledger.h"
@@ -116,6 +117,7 @@ static void enter_fabric(struct model *model, const struct sample *sample)
 
 void model_apply(struct model *model, const struct sample *sample)
 {
+    glances_undo(model);
     model->interval = model->samples++ ? sample->at - model->at : 0;
     model->wall = sample->wall;
     model->at = sample->at;
@@ -130,6 +132,7 @@ void model_apply(struct model *model, const struct sample *sample)
 
 void model_zero(struct model *model)
 {
+    glances_undo(model);
     host_model_zero(model->host);
     for (size_t port = 0; port < model->topology->ports.count; port++) {
         ledger_zero(&model->ledgers[port]);
@@ -141,6 +144,8 @@ void model_free(struct model *model)
 {
     if (!model)
         return;
+    glances_undo(model);
+    free(model->glanced.items);
     for (size_t port = 0; port < model->topology->ports.count; port++)
         ledger_free(&model->ledgers[port]);
     topology_release(model->topology);

@@ -72,6 +72,8 @@ static void put_discovery(struct pen *pen, const struct ui *ui)
 {
     if (ui->circumstances.discovering && has_fabric(ui))
         put_text(pen, ROLE_NOTE, "rechecking");
+    else if (ui->circumstances.discovering && !ui->circumstances.discovery_packets)
+        put_text(pen, ROLE_NOTE, "reading the fabric");
     else if (ui->circumstances.discovering)
         put_format(pen, ROLE_NOTE, "discovering the fabric: %s packets",
                    figure_grouped(ui->circumstances.discovery_packets).text);

@@ -67,6 +67,12 @@ def test_intervals_follow_a_silent_baseline_under_one_header():
     assert len(rows(batch("--view", "summary"))) == 1
 
 
+def test_a_sweep_that_does_not_fit_the_interval_is_told_of_once():
+    options = ("-b", "--demo=healthy", *DEMO, "--view", "summary", "-n", 3)
+    assert ibtop(*options, "--max-rate", 20).stderr.count("more than -d 1:") == 1
+    assert ibtop(*options).stderr == ""
+
+
 def test_rates_are_bytes_over_the_ports_own_interval():
     busy = [row for row in rows(batch(scenario="healthy")) if int(row["tx_bytes"]) > 1e9]
     assert busy

@@ -95,16 +95,25 @@ void agent_doubt(struct fabric *fabric, uint32_t port)
                       (struct request){.port = port, .topic = TOPIC_NODE_INFO});
 }
 
+/* What has been learnt since the request was queued may make it pointless. */
+static bool is_still_wanted(const struct fabric *fabric, const struct request *request)
+{
+    if (request->glance)
+        return glance_wants(fabric, request);
+    const struct agent *agent = agent_of(fabric, request->port);
+    const bool lacked = request->topic < ATTRIBUTE_COUNT && !agent->fields[request->topic];
+    const bool muted = request->topic == TOPIC_PORT_INFO ? fabric->sweeps < agent->next_link_check
+                                                         : agent->muted & BIT(request->topic);
+    return request->background || (!agent->displaced && (request->clears || !(lacked || muted)));
+}
+
 bool agent_prepare(void *context, const struct request *request, uint8_t mad[MAD_BYTES],
                    struct mad_address *to)
 {
     const struct fabric *fabric = context;
     const struct agent *agent = agent_of(fabric, request->port);
     const struct port *port = port_at(fabric->topology, request->port);
-    const bool lacked = request->topic < ATTRIBUTE_COUNT && !agent->fields[request->topic];
-    const bool muted = request->topic == TOPIC_PORT_INFO ? fabric->sweeps < agent->next_link_check
-                                                         : agent->muted & BIT(request->topic);
-    if (!request->background && (agent->displaced || (!request->clears && (lacked || muted))))
+    if (!is_still_wanted(fabric, request))
         return false;
 
     prefetch(&fabric->baselines[request->port], sizeof(struct baseline)); /* for the answer */
@@ -224,6 +233,10 @@ void agent_finish(void *context, const struct request *request, const struct ans
 {
     struct fabric *fabric = context;
     struct agent *agent = agent_of(fabric, request->port);
+    if (request->glance) {
+        glance_take(fabric, request, answer);
+        return;
+    }
     if (follow_redirect(fabric, request, answer))
         return;
     if (request->background)

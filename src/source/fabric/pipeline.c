@@ -54,7 +54,8 @@ struct pipeline *pipeline_create(const struct pipeline_settings *settings)
 {
     struct pipeline *pipeline = allocate(1, sizeof *pipeline);
     pipeline->settings = *settings;
-    pipeline_steer(pipeline, NO_INDEX, MOST_SUBNET_IN_FLIGHT);
+    pipeline->first_node = NO_INDEX;
+    pipeline->subnet_window = MOST_SUBNET_IN_FLIGHT;
     while (pipeline->free_count < MOST_IN_FLIGHT) {
         pipeline->free_slots[pipeline->free_count] = (uint8_t)pipeline->free_count;
         pipeline->free_count++;
@@ -81,10 +82,9 @@ void pipeline_free(struct pipeline *pipeline)
     free(pipeline);
 }
 
-void pipeline_steer(struct pipeline *pipeline, uint32_t first_node, unsigned subnet_window)
+void pipeline_limit_subnet(struct pipeline *pipeline, unsigned window)
 {
-    pipeline->first_node = first_node;
-    pipeline->subnet_window = subnet_window;
+    pipeline->subnet_window = window;
 }
 
 /*
@@ -115,6 +115,16 @@ static uint32_t take_node(struct pipeline *pipeline, struct list *list)
     list->first = pipeline->nodes.items[node].next;
     pipeline->nodes.items[node].listed = false;
     return node;
+}
+
+void pipeline_prefer(struct pipeline *pipeline, uint32_t node)
+{
+    pipeline->first_node = node;
+    /* Listing the ready nodes anew keeps their order, but for this one. */
+    struct list waiting = pipeline->ready;
+    pipeline->ready = (struct list){0};
+    while (waiting.first)
+        list_node(pipeline, &pipeline->ready, take_node(pipeline, &waiting), false);
 }
 
 static void offer_node(struct pipeline *pipeline, uint32_t node, bool in_front)
@@ -329,8 +339,10 @@ void pipeline_run(struct pipeline *pipeline)
             return;
         }
         const bool came = receive(pipeline, time_to_wait(pipeline));
-        if (pipeline->now >= pipeline->next_inspection)
+        if (pipeline->now >= pipeline->next_inspection) {
             inspect_flights(pipeline, !came);
+            pipeline->settings.meanwhile(pipeline->settings.context);
+        }
     }
 }
 

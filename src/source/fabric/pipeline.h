@@ -11,6 +11,7 @@ struct request {
     uint32_t reading; /* for a Set: the sample's reading that led to it */
     uint8_t topic;
     uint8_t redirects;
+    uint8_t glance;    /* the number of the glance that it is for, or 0 */
     bool of_port_zero; /* asks about the switch itself */
     bool background;   /* tried once, and pipeline_run does not wait for it */
 };
@@ -33,6 +34,8 @@ struct pipeline_settings {
                     struct mad_address *to);
     /* It may ask for more. */
     void (*finish)(void *context, const struct request *request, const struct answer *answer);
+    /* Called now and then during a run. It may ask for more, too. */
+    void (*meanwhile)(void *context);
 };
 
 struct pipeline *pipeline_create(const struct pipeline_settings *settings);
@@ -42,8 +45,10 @@ void pipeline_free(struct pipeline *pipeline);
  */
 bool pipeline_ask(struct pipeline *pipeline, uint32_t node, struct request request);
 void pipeline_ask_next(struct pipeline *pipeline, uint32_t node, struct request request);
-/* Serves this node before all others, and allows so many subnet management packets in flight. */
-void pipeline_steer(struct pipeline *pipeline, uint32_t first_node, unsigned subnet_window);
+/* Serves this node, which may be NO_INDEX, before all others. */
+void pipeline_prefer(struct pipeline *pipeline, uint32_t node);
+/* Allows so many subnet management packets in flight. */
+void pipeline_limit_subnet(struct pipeline *pipeline, unsigned window);
 /* Takes the answers that have come since the last run, then sends until only background is left. */
 void pipeline_run(struct pipeline *pipeline);
 /* How many packets were sent since the last call. */

@@ -96,9 +96,11 @@ static void note_silence(struct fabric *fabric)
 
 static void read_fabric(struct fabric *fabric, const struct interest *interest)
 {
+    glance_reset(fabric);
+    pipeline_prefer(fabric->pipeline, interest->node);
     /* A discovery in the background takes half of the room for subnet management packets. */
-    pipeline_steer(fabric->pipeline, interest->node,
-                   MOST_SUBNET_IN_FLIGHT / (fabric->recheck.running ? 2U : 1U));
+    pipeline_limit_subnet(fabric->pipeline,
+                          MOST_SUBNET_IN_FLIGHT / (fabric->recheck.running ? 2U : 1U));
     visit_agents(fabric);
     pipeline_run(fabric->pipeline);
     if (fabric->lids_moved)
