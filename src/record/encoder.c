@@ -1,4 +1,3 @@
-#include "ibtop/base/breather.h"
 #include "readings.h"
 #include "tables.h"
 
@@ -35,7 +34,6 @@ static void save_tables(struct encoder *encoder, const struct sample *sample, bo
         jobs_save(sample->jobs, fresh);
         job_list_assign(&encoder->jobs, sample->jobs);
     }
-    breathe();
     facts_save(sample, fresh);
     sweep_archive(without_const(sample), fresh);
     host_save(sample->host, fresh);

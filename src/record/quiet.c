@@ -10,13 +10,6 @@
 enum { LEAST_STEPS = 40 };
 #define TIME_FOR_A_QUIET_WORD (SECOND / 2500)
 
-struct quiet_clock {
-    nanoseconds true_at; /* 0 when the next reading cannot be quiet */
-    nanoseconds offset;
-    uint64_t traffic; /* the sum of the traffic counters */
-    uint64_t rest;    /* a hash of all else */
-};
-
 static nanoseconds round_span(nanoseconds span)
 {
     nanoseconds step = 1;
@@ -56,27 +49,40 @@ static void round_reading(struct quiet_clock *clock, const struct sample *sample
     reading->at += now.offset;
 }
 
+static struct quiet_clock *clock_for(struct quiet_clocks *clocks, const struct reading *reading)
+{
+    struct attribute_clocks *attribute = &clocks->attributes[reading->attribute];
+    if (!attribute->slots)
+        attribute->slots = allocate(clocks->ports, sizeof *attribute->slots);
+    uint32_t *slot = &attribute->slots[reading->port];
+    if (!*slot) {
+        VECTOR_PUSH(&attribute->clocks, (struct quiet_clock){0});
+        *slot = (uint32_t)attribute->clocks.count;
+    }
+    return &attribute->clocks.items[*slot - 1];
+}
+
 void quiet_clocks_round(struct quiet_clocks *clocks, struct sample *sample)
 {
     const size_t ports = sample->topology->ports.count;
-    for (size_t i = 0; i < ATTRIBUTE_COUNT && ports > clocks->ports; i++)
-        if (clocks->clocks[i])
-            clocks->clocks[i] =
-                reallocate(clocks->clocks[i], clocks->ports, ports, sizeof(struct quiet_clock));
+    for (size_t i = 0; i < ATTRIBUTE_COUNT && ports > clocks->ports; i++) {
+        uint32_t **slots = &clocks->attributes[i].slots;
+        if (*slots)
+            *slots = reallocate(*slots, clocks->ports, ports, sizeof **slots);
+    }
     clocks->ports = LARGER(clocks->ports, ports);
 
     for (size_t i = 0; i < sample->readings.count; i++) {
         breathe_at(i);
         struct reading *reading = &sample->readings.items[i];
-        struct quiet_clock **of_attribute = &clocks->clocks[reading->attribute];
-        if (!*of_attribute)
-            *of_attribute = allocate(clocks->ports, sizeof **of_attribute);
-        round_reading(&(*of_attribute)[reading->port], sample, reading);
+        round_reading(clock_for(clocks, reading), sample, reading);
     }
 }
 
 void quiet_clocks_free(struct quiet_clocks *clocks)
 {
-    for (size_t i = 0; i < ATTRIBUTE_COUNT; i++)
-        free(clocks->clocks[i]);
+    for (size_t i = 0; i < ATTRIBUTE_COUNT; i++) {
+        free(clocks->attributes[i].clocks.items);
+        free(clocks->attributes[i].slots);
+    }
 }

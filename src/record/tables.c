@@ -1,7 +1,5 @@
 #include "tables.h"
 
-#include "ibtop/base/breather.h"
-
 enum { LONGEST_HOST_LIST = 1 << 20 };
 
 void provenance_archive(struct provenance *provenance, struct archive *archive)
@@ -41,11 +39,9 @@ static void archive_ports(struct topology *topology, struct archive *archive)
     ARCHIVE_INDEX(archive, "peer", ports, peer, topology->ports.count);
     ARCHIVE_NUMBER(archive, "lid", ports, lid);
     ARCHIVE_NUMBER(archive, "mtu", ports, mtu);
-    breathe();
     ARCHIVE_UP_TO(archive, "state", ports, state, LINK_ACTIVE);
     ARCHIVE_UP_TO(archive, "vls", ports, vl_count, VL_COUNT);
     ARCHIVE_FLAG(archive, "cabled", ports, cabled);
-    breathe();
     ARCHIVE_NUMBER(archive, "lanes", ports, rate.lanes);
     ARCHIVE_NUMBER(archive, "speed", ports, rate.speed);
     ARCHIVE_NUMBER(archive, "enabled_lanes", ports, enabled.lanes);
@@ -60,7 +56,6 @@ void topology_save_tables(const struct topology *topology, struct archive *archi
 {
     archive_table(archive, "node", topology->nodes.count, MOST_RECORDED_NODES);
     archive_nodes(topology->nodes.items, archive);
-    breathe();
     archive_ports(without_const(topology), archive);
 }
 

@@ -9,9 +9,19 @@
 
 #include "ibtop/model/sample.h"
 
+struct quiet_clock {
+    nanoseconds true_at; /* 0 when the next reading cannot be quiet */
+    nanoseconds offset;
+    uint64_t traffic; /* the sum of the traffic counters */
+    uint64_t rest;    /* a hash of all else */
+};
+
 /* All zeros is a fresh one. */
 struct quiet_clocks {
-    struct quiet_clock *clocks[ATTRIBUTE_COUNT];
+    struct attribute_clocks {
+        VECTOR(struct quiet_clock) clocks; /* only for the ports that it has been read on */
+        uint32_t *slots;                   /* of each port, from 1; or 0 */
+    } attributes[ATTRIBUTE_COUNT];
     size_t ports;
 };
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "ibtop/base/breather.h"
 #include "ibtop/diagnose/rules.h"
 #include "ibtop/model/checkpoint.h"
 #include "ibtop/record/codec.h"
@@ -23,7 +22,6 @@ void checkpoint_save(struct model *model, struct diagnosis *diagnosis, struct ar
 {
     archive_author(&(struct author){PROGRAM_NAME, rules_fingerprint(diagnosis->rules)}, archive);
     model_archive(model, archive);
-    breathe();
     diagnosis_archive(diagnosis, model, archive);
 }
 
