@@ -68,7 +68,7 @@ static enum node_verdict try_node(const struct port_search *search, uint32_t nod
 static bool link_matches(struct port_search *search, uint32_t index)
 {
     const struct port *port = port_at(search->scene->model->topology, index);
-    const uint64_t key = (uint64_t)port->state << 16 | port->rate.lanes << 8 | port->rate.speed;
+    const uint64_t key = (uint64_t)(port->state << 16 | port->rate.lanes << 8 | port->rate.speed);
     uint32_t matches = index_map_get(&search->links, key);
     if (matches == NO_INDEX) {
         matches = any_contains(search, cell_port, index, LINK_FIELDS);
@@ -84,7 +84,7 @@ bool port_search_finds(struct port_search *search, uint32_t port)
     const struct port *found = port_at(search->scene->model->topology, port);
     uint8_t *verdict = &search->nodes[found->node];
     if (*verdict == UNTRIED)
-        *verdict = try_node(search, found->node);
+        *verdict = (uint8_t)try_node(search, found->node);
     return *verdict == EVERY_PORT_MATCHES ||
            (search->fields & LINK_FIELDS && link_matches(search, port)) ||
            (*verdict == NUMBER_DECIDES && search->fits_number[found->number] &&
