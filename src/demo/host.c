@@ -1,7 +1,7 @@
 /* The host that ibtop seems to run on. Its queue pairs share what its ports carry. */
 #include "ibtop/base/random.h"
 #include "ibtop/base/text.h"
-#include "ibtop/model/host_sample.h"
+#include "ibtop/model/host_model.h"
 #include "state.h"
 
 enum {
@@ -27,35 +27,29 @@ static const struct connection {
 
 static const struct connection stalled_connection = {0x1c0, "python3", 0, 512 * 1024};
 
-static const struct {
-    const char *name;
-    enum counter counter;
-} sysfs_counters[] = {
-    {"port_xmit_data", XMIT_DATA},
-    {"port_rcv_data", RCV_DATA},
-    {"port_xmit_packets", XMIT_PACKETS},
-    {"port_rcv_packets", RCV_PACKETS},
-    {"port_xmit_wait", XMIT_WAIT},
-    {"symbol_error", SYMBOL_ERRORS},
-    {"link_error_recovery", LINK_RECOVERIES},
-    {"link_downed", LINK_DOWNED},
-    {"port_rcv_errors", RCV_ERRORS},
-    {"port_rcv_remote_physical_errors", RCV_REMOTE_ERRORS},
-    {"port_rcv_switch_relay_errors", RCV_RELAY_ERRORS},
-    {"port_xmit_discards", XMIT_DISCARDS},
-    {"port_xmit_constraint_errors", XMIT_CONSTRAINT_ERRORS},
-    {"port_rcv_constraint_errors", RCV_CONSTRAINT_ERRORS},
-    {"local_link_integrity_errors", LINK_INTEGRITY_ERRORS},
-    {"excessive_buffer_overrun_errors", BUFFER_OVERRUNS},
-    {"VL15_dropped", VL15_DROPPED},
-};
-
 static void add_counter(struct host_sample *sample, struct local_port *port, const char *name,
                         uint64_t value, bool from_driver)
 {
     struct named_counter counter = {.value = known_count(value), .from_driver = from_driver};
     text_format(counter.name, sizeof counter.name, "%s", name);
     host_sample_add_counter(sample, &port->counters, &counter);
+}
+
+static void add_standard_counters(struct demo *demo, struct host_sample *sample,
+                                  struct local_port *port, uint32_t rail)
+{
+    static const struct {
+        enum attribute attribute;
+        enum counter first, last;
+    } runs[] = {
+        {ATTRIBUTE_EXTENDED, XMIT_DATA, RCV_PACKETS},
+        {ATTRIBUTE_COUNTERS, XMIT_WAIT, XMIT_WAIT},
+        {ATTRIBUTE_COUNTERS, SYMBOL_ERRORS, VL15_DROPPED},
+    };
+    for (size_t i = 0; i < COUNT_OF(runs); i++)
+        for (enum counter counter = runs[i].first; counter <= runs[i].last; counter++)
+            add_counter(sample, port, sysfs_name_of(counter),
+                        demo_field_value(demo, rail, runs[i].attribute, counter), false);
 }
 
 static void add_port(struct demo *demo, struct host_sample *sample, uint32_t rail)
@@ -71,12 +65,7 @@ static void add_port(struct demo *demo, struct host_sample *sample, uint32_t rai
                               .lid = wire->lid,
                               .node_guid = node_at(demo->wiring, rail)->guid};
     text_format(port.device, sizeof port.device, "mlx5_%u", rail);
-    for (size_t i = 0; i < COUNT_OF(sysfs_counters); i++) {
-        enum counter counter = sysfs_counters[i].counter;
-        enum attribute attribute = counter >= XMIT_DATA ? ATTRIBUTE_EXTENDED : ATTRIBUTE_COUNTERS;
-        add_counter(sample, &port, sysfs_counters[i].name,
-                    demo_field_value(demo, rail, attribute, counter), false);
-    }
+    add_standard_counters(demo, sample, &port, rail);
     /* Each damaged packet leaves a gap in some sequence. */
     uint64_t gaps = demo_count(demo, rail, RCV_ERRORS) + demo_count(demo, rail, RCV_REMOTE_ERRORS);
     add_counter(sample, &port, "out_of_sequence", gaps, true);

@@ -10,21 +10,13 @@ static uint32_t same_node(const struct topology *to, const struct topology *from
     return topology_find_node(to, node_at(from, node)->guid);
 }
 
-static uint32_t same_port(const struct topology *to, const struct topology *from, uint32_t port)
-{
-    if (port == NO_INDEX)
-        return NO_INDEX;
-    return topology_port_of(to, same_node(to, from, port_at(from, port)->node),
-                            port_at(from, port)->number);
-}
-
 struct link_rate expected_rate(const struct inquiry *inquiry, uint32_t port)
 {
     const struct topology *expected = inquiry->rules->expected;
-    const uint32_t meant = expected ? same_port(expected, inquiry->topology, port) : NO_INDEX;
+    const uint32_t meant = expected ? same_port_in(expected, inquiry->topology, port) : NO_INDEX;
     if (meant == NO_INDEX || !port_at(expected, meant)->cabled ||
         port_at(expected, meant)->peer !=
-            same_port(expected, inquiry->topology, port_at(inquiry->topology, port)->peer))
+            same_port_in(expected, inquiry->topology, port_at(inquiry->topology, port)->peer))
         return (struct link_rate){0};
     return port_at(expected, meant)->rate;
 }
@@ -122,8 +114,8 @@ static void judge_cable(struct inquiry *inquiry, uint32_t meant)
 {
     const struct topology *expected = inquiry->rules->expected;
     const uint32_t meant_far = port_at(expected, meant)->peer;
-    const uint32_t near = same_port(inquiry->topology, expected, meant);
-    const uint32_t far = same_port(inquiry->topology, expected, meant_far);
+    const uint32_t near = same_port_in(inquiry->topology, expected, meant);
+    const uint32_t far = same_port_in(inquiry->topology, expected, meant_far);
     if (went_down_in_this_run(inquiry, near, far) || (near == NO_INDEX && far == NO_INDEX))
         return;
     if (is_plugged(inquiry, near))
@@ -154,7 +146,7 @@ static void report_absent_switch(struct inquiry *inquiry, uint32_t meant_node)
 
 static bool is_planned(const struct inquiry *inquiry, uint32_t port)
 {
-    const uint32_t meant = same_port(inquiry->rules->expected, inquiry->topology, port);
+    const uint32_t meant = same_port_in(inquiry->rules->expected, inquiry->topology, port);
     return meant != NO_INDEX && port_at(inquiry->rules->expected, meant)->cabled;
 }
 
@@ -165,8 +157,8 @@ static void judge_surplus(struct inquiry *inquiry, uint32_t cable)
     const uint32_t peer = far_end(inquiry->topology, cable);
     if (peer == NO_INDEX || is_planned(inquiry, cable) || is_planned(inquiry, peer) ||
         node_of_port(inquiry->topology, peer)->kind == NODE_AGGREGATION ||
-        (same_port(expected, inquiry->topology, cable) == NO_INDEX &&
-         same_port(expected, inquiry->topology, peer) == NO_INDEX))
+        (same_port_in(expected, inquiry->topology, cable) == NO_INDEX &&
+         same_port_in(expected, inquiry->topology, peer) == NO_INDEX))
         return;
     const uint32_t subject = (uint32_t)expected->ports.count + cable;
     struct finding *finding = report(inquiry, FINDING_MISCABLED, subject, SEVERITY_WARNING);

@@ -6,10 +6,7 @@ enum { TRUNKS_FOR_EACH_HOST = 8 };
 
 uint32_t far_end(const struct topology *topology, uint32_t port)
 {
-    const struct port *near = port_at(topology, port);
-    const bool joined =
-        near->cabled && near->peer != NO_INDEX && port_at(topology, near->peer)->peer == port;
-    return joined ? near->peer : NO_INDEX;
+    return port_at(topology, port)->cabled ? mutual_peer(topology, port) : NO_INDEX;
 }
 
 uint32_t far_node(const struct topology *topology, uint32_t port)

@@ -5,6 +5,7 @@
 
 #include "ibtop/base/breather.h"
 
+/* An unknown sum keeps the value of its known terms, so a host with errors still ranks as one. */
 static struct count sum(struct count left, struct count right)
 {
     return (struct count){left.value + right.value, left.known && right.known};

@@ -62,9 +62,8 @@ static void log_counters(struct model *model, uint32_t port)
 /* One end speaks for a cable: a switch's if there is one, since it can be read while down. */
 static bool speaks_for_cable(const struct model *model, uint32_t port)
 {
-    const uint32_t peer = port_at(model->topology, port)->peer;
-    if (peer == NO_INDEX || !model_shows(model, peer) ||
-        port_at(model->topology, peer)->peer != port)
+    const uint32_t peer = mutual_peer(model->topology, port);
+    if (peer == NO_INDEX || !model_shows(model, peer))
         return true;
     const bool on_switch = node_of_port(model->topology, port)->kind == NODE_SWITCH;
     if (on_switch != (node_of_port(model->topology, peer)->kind == NODE_SWITCH))

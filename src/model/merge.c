@@ -27,15 +27,6 @@ static uint32_t merge_node(struct topology *merged, const struct node *found)
     return index;
 }
 
-static uint32_t same_port_in(const struct topology *merged, const struct topology *found,
-                             uint32_t port)
-{
-    if (port == NO_INDEX)
-        return NO_INDEX;
-    const uint32_t node = topology_find_node(merged, node_of_port(found, port)->guid);
-    return topology_port_of(merged, node, port_at(found, port)->number);
-}
-
 static bool is_cabled_in(const struct topology *found, const struct topology *merged, uint32_t port)
 {
     const uint32_t seen = same_port_in(found, merged, port);
@@ -79,15 +70,14 @@ static void release_taken_lids(struct topology *merged, const struct topology *f
 static void keep_unseen_links(struct topology *merged, const struct topology *known,
                               const struct topology *found)
 {
-    VECTOR(uint32_t) frontier = {0};
+    index_list frontier = {0};
     for (uint32_t port = 0; port < merged->ports.count; port++)
         if (port_is_up(port_at(merged, port)))
             VECTOR_PUSH(&frontier, port);
     while (frontier.count) {
         const uint32_t near = frontier.items[--frontier.count];
-        const uint32_t far = port_at(merged, near)->peer;
-        if (far == NO_INDEX || port_at(merged, far)->peer != near ||
-            port_is_up(port_at(merged, far)))
+        const uint32_t far = mutual_peer(merged, near);
+        if (far == NO_INDEX || port_is_up(port_at(merged, far)))
             continue;
         merged->ports.items[far].state = port_at(merged, near)->state;
         const struct node *node = node_of_port(merged, far);

@@ -13,7 +13,7 @@ static void shorten(struct node *node)
 {
     const size_t room = sizeof node->label - GUID_SUFFIX_BYTES;
     const char *colon = strchr(node->name, ':');
-    if (node->kind == NODE_AGGREGATION && strstr(node->name, "Aggregation Node")) {
+    if (node->kind == NODE_AGGREGATION && node_is_named_aggregation(node)) {
         text_format(node->label, room, "aggregation");
     } else if (strncmp(node->name, "MF0;", 4) == 0 && colon && colon > node->name + 4) {
         const char *board = strchrnul(colon, '/');
@@ -139,8 +139,8 @@ static bool is_adapter_of(const struct node *node, const char *host)
            (node->name[length] == ' ' || node->name[length] == '.');
 }
 
-bool topology_select(const struct topology *topology, const char *text, index_list *nodes,
-                     struct error *error)
+static bool select_named(const struct topology *topology, const char *text, index_list *nodes,
+                         struct error *error)
 {
     const size_t before = nodes->count;
     for (uint32_t node = 0; node < topology->nodes.count; node++)
@@ -152,6 +152,20 @@ bool topology_select(const struct topology *topology, const char *text, index_li
         VECTOR_PUSH(nodes, named);
     }
     return nodes->count > before;
+}
+
+bool topology_select(const struct topology *topology, const char *const *names, size_t count,
+                     index_list *nodes, struct error *error)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!select_named(topology, names[i], nodes, error))
+            return false;
+    return true;
+}
+
+bool node_is_named_aggregation(const struct node *node)
+{
+    return strstr(node->name, "Aggregation Node");
 }
 
 void node_set_name(struct node *node, const char *bytes, size_t length)

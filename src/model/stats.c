@@ -40,12 +40,6 @@ double model_tick_bytes(const struct model *model, uint32_t port)
     return ((facts->has_tick ? facts->tick : device->tick) + 1.0) * lanes;
 }
 
-static void add_count(struct count *sum, struct count part)
-{
-    if (part.known)
-        *sum = known_count(sum->value + SMALLER(part.value, UINT64_MAX - sum->value));
-}
-
 static struct pace pace_of(const struct model *model, uint32_t port, enum counter counter)
 {
     return ledger_pace(&model->ledgers[port], counter, model->facts[port].unsupported,
@@ -69,9 +63,9 @@ static bool sum_errors(const struct model *model, uint32_t port, struct port_sta
     for (enum counter counter = 0; counter < ERROR_COUNTERS; counter++) {
         const struct measure measure = model_measure(model, port, counter);
         stats->status = worse_status(stats->status, measure.status);
-        add_count(&stats->errors, measure.delta);
-        add_count(&stats->errors_held, measure.value);
-        add_count(&stats->errors_since_zero, measure.since_zero);
+        count_accumulate(&stats->errors, measure.delta);
+        count_accumulate(&stats->errors_held, measure.value);
+        count_accumulate(&stats->errors_since_zero, measure.since_zero);
         if (measure.delta.value)
             rate += (double)measure.delta.value / measure.seconds;
     }

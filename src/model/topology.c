@@ -126,6 +126,14 @@ uint32_t topology_port_of(const struct topology *topology, uint32_t node, unsign
     return node_at(topology, node)->first_port + number - 1;
 }
 
+uint32_t same_port_in(const struct topology *to, const struct topology *from, uint32_t port)
+{
+    if (port == NO_INDEX)
+        return NO_INDEX;
+    const uint32_t node = topology_find_node(to, node_of_port(from, port)->guid);
+    return topology_port_of(to, node, port_at(from, port)->number);
+}
+
 uint32_t topology_find_lid(const struct topology *topology, uint16_t lid)
 {
     for (uint32_t port = 0; lid && port < topology->ports.count; port++)

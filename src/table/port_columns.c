@@ -123,9 +123,6 @@ void list_ports(const struct scene *scene, row_list *rows)
 
 uint32_t shown_peer(const struct scene *scene, uint32_t port)
 {
-    const struct topology *topology = scene->model->topology;
-    const uint32_t peer = port_at(topology, port)->peer;
-    const bool shown = peer != NO_INDEX && port_at(topology, peer)->peer == port &&
-                       model_shows(scene->model, peer);
-    return shown ? peer : NO_INDEX;
+    const uint32_t peer = mutual_peer(scene->model->topology, port);
+    return peer != NO_INDEX && model_shows(scene->model, peer) ? peer : NO_INDEX;
 }

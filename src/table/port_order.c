@@ -15,9 +15,8 @@ static uint64_t *node_precedences(const struct topology *topology, const struct 
 static uint32_t leader_of(const struct topology *topology, const uint64_t *precedences,
                           uint32_t port)
 {
-    const uint32_t peer = port_at(topology, port)->peer;
-    if (peer == NO_INDEX || port_at(topology, peer)->peer != port ||
-        !port_at(topology, peer)->cabled)
+    const uint32_t peer = mutual_peer(topology, port);
+    if (peer == NO_INDEX || !port_at(topology, peer)->cabled)
         return NO_INDEX;
     const uint64_t near = precedences[port_at(topology, port)->node];
     const uint64_t far = precedences[port_at(topology, peer)->node];

@@ -30,9 +30,9 @@ enum session_news travel_advance(struct travel *travel, enum session_news live,
 const struct scene *travel_scene(const struct travel *travel);
 /* Whether a replay is of the demo. */
 bool travel_shows_demo(const struct travel *travel);
-/* Zeroes the display, in the past as well. */
 /* A scene from the past borrows from the live model: call this whenever that has changed. */
 void travel_mend_scene(struct travel *travel);
+/* Zeroes the display, in the past as well. */
 void travel_zero(struct travel *travel);
 
 /* NULL in a live session without a screen. */

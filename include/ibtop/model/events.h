@@ -30,7 +30,7 @@ struct event {
 
 struct event_log {
     VECTOR(struct event) folded; /* only grows, so an index is an identity */
-    VECTOR(uint32_t) latest;     /* indices of those that happened in the last interval */
+    index_list latest;           /* indices of those that happened in the last interval */
     struct index_map by_place;
 };
 

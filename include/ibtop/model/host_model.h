@@ -116,7 +116,7 @@ struct host_model {
     bool keeps_history;
     struct history port_history, qp_history;
     struct index_map qp_by_id, group_by_id;
-    VECTOR(uint32_t) free_slots;
+    index_list free_slots;
     uint32_t slots, last_id;
 };
 

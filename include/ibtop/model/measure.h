@@ -61,3 +61,11 @@ static inline struct count known_count(uint64_t value)
 {
     return (struct count){.value = value, .known = true};
 }
+
+/* Adds the term if it is known, and so makes the sum known. The sum sticks at its limit. */
+static inline void count_accumulate(struct count *sum, struct count term)
+{
+    if (term.known)
+        *sum = known_count(term.value > UINT64_MAX - sum->value ? UINT64_MAX
+                                                                : sum->value + term.value);
+}

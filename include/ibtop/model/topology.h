@@ -79,14 +79,18 @@ bool topology_equal(const struct topology *left, const struct topology *right);
 /* These give NO_INDEX for what is not there. */
 uint32_t topology_find_node(const struct topology *topology, uint64_t guid);
 uint32_t topology_port_of(const struct topology *topology, uint32_t node, unsigned number);
+/* The port of `to` with the same GUID and number as this one of `from`, which may be NO_INDEX. */
+uint32_t same_port_in(const struct topology *to, const struct topology *from, uint32_t port);
 uint32_t topology_find_lid(const struct topology *topology, uint16_t lid);
 /* A name, a label, a 0x GUID or a LID, as --node takes them. It must mean just one node. */
 uint32_t topology_resolve(const struct topology *topology, const char *text, struct error *error);
-/* Appends that node, or else every adapter of the host of that name. */
-bool topology_select(const struct topology *topology, const char *text, index_list *nodes,
-                     struct error *error);
+/* For each name appends that node, or else every adapter of the host of that name. */
+bool topology_select(const struct topology *topology, const char *const *names, size_t count,
+                     index_list *nodes, struct error *error);
 /* It gave no description, so it goes by its GUID. */
 bool node_is_nameless(const struct node *node);
+/* Its name is the one that a switch's SHARP engine gives itself. */
+bool node_is_named_aggregation(const struct node *node);
 
 /* Takes bytes that anyone may have chosen, and that need no terminator. */
 void node_set_name(struct node *node, const char *bytes, size_t length);
@@ -112,6 +116,13 @@ static inline const struct node *node_of_port(const struct topology *topology, u
 static inline bool port_is_up(const struct port *port)
 {
     return port->state > LINK_DOWN;
+}
+
+/* The port's peer, unless that has since been cabled to another port: then NO_INDEX. */
+static inline uint32_t mutual_peer(const struct topology *topology, uint32_t port)
+{
+    const uint32_t peer = port_at(topology, port)->peer;
+    return peer != NO_INDEX && port_at(topology, peer)->peer == port ? peer : NO_INDEX;
 }
 
 #define FOR_EACH_PORT(port, topology, node)                                                  \

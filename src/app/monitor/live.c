@@ -219,7 +219,7 @@ static bool run_screen(struct live *live, struct error *error)
         .interactive = true,
         .attend = attend_to_keys,
         .context = live,
-        .samples = settings.iterations ? settings.iterations + 1 : 0,
+        .samples = samples_for(settings.iterations),
     };
     const int stray_output = stray_output_divert();
     live->session = session_open(&plan, error);

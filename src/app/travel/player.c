@@ -56,9 +56,8 @@ static bool choose_nodes(const struct player *player, const struct sample *sampl
         return true;
     }
     index_list nodes = {0};
-    bool found = true;
-    for (size_t i = 0; found && i < names->count && sample->topology->nodes.count; i++)
-        found = topology_select(sample->topology, names->items[i], &nodes, error);
+    const bool found = !sample->topology->nodes.count ||
+                       topology_select(sample->topology, names->items, names->count, &nodes, error);
     for (size_t i = 0; i < nodes.count; i++)
         chosen[nodes.items[i]] = true;
     free(nodes.items);

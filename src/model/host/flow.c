@@ -50,9 +50,3 @@ unsigned largest_payload(const struct local_port *port)
         return LARGEST_OMNI_PATH_MTU;
     return port && port->mtu ? port->mtu : LARGEST_MTU;
 }
-
-void count_accumulate(struct count *sum, struct count term)
-{
-    if (term.known)
-        *sum = known_count(sum->value + term.value);
-}

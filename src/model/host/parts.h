@@ -17,8 +17,6 @@ struct flow flow_over(double seconds, struct count packets, struct count bytes, 
 void flow_add(struct flow *sum, const struct flow *term);
 /* The most that a packet of this port can carry. NULL is allowed. */
 unsigned largest_payload(const struct local_port *port);
-/* Adds the term if it is known, and so makes the sum known. */
-void count_accumulate(struct count *sum, struct count term);
 
 /* named_counters.c */
 

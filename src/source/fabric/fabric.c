@@ -45,9 +45,8 @@ void fabric_adopt(struct fabric *fabric, const struct topology *topology)
 static bool resolve_nodes(struct fabric *fabric, struct error *error)
 {
     index_list nodes = {0};
-    bool found = true;
-    for (size_t i = 0; found && i < fabric->settings.node_count; i++)
-        found = topology_select(fabric->topology, fabric->settings.nodes[i], &nodes, error);
+    const bool found = topology_select(fabric->topology, fabric->settings.nodes,
+                                       fabric->settings.node_count, &nodes, error);
     for (size_t i = 0; i < nodes.count; i++)
         VECTOR_PUSH(&fabric->chosen, node_at(fabric->topology, nodes.items[i])->guid);
     free(nodes.items);

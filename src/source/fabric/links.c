@@ -19,9 +19,8 @@ static bool can_tell(const struct fabric *fabric, uint32_t port)
 static bool ask_cable(struct fabric *fabric, uint32_t port)
 {
     const struct topology *topology = fabric->topology;
-    const uint32_t peer = port_at(topology, port)->peer;
-    const bool mutual = peer != NO_INDEX && port_at(topology, peer)->peer == port;
-    if (mutual && can_tell(fabric, peer) &&
+    const uint32_t peer = mutual_peer(topology, port);
+    if (peer != NO_INDEX && can_tell(fabric, peer) &&
         (!can_tell(fabric, port) || node_of_port(topology, port)->kind != NODE_SWITCH))
         port = peer;
     struct watch *watch = &fabric->watches[port];

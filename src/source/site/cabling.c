@@ -47,7 +47,7 @@ static void take_description(const char *text, struct node *node)
     const char *last = strrchr(text, '"');
     if (first && last > first)
         node_set_name(node, first + 1, (size_t)(last - first - 1));
-    if (node->kind == NODE_ADAPTER && strstr(node->name, "Aggregation Node"))
+    if (node->kind == NODE_ADAPTER && node_is_named_aggregation(node))
         node->kind = NODE_AGGREGATION;
 }
 

@@ -20,7 +20,7 @@ static enum node_kind kind_of(const ibnd_node_t *found, const struct node *node)
         return NODE_SWITCH;
     if (found->type == IB_NODE_ROUTER)
         return NODE_ROUTER;
-    return node->device_id == AGGREGATION_DEVICE || strstr(node->name, "Aggregation Node")
+    return node->device_id == AGGREGATION_DEVICE || node_is_named_aggregation(node)
                ? NODE_AGGREGATION
                : NODE_ADAPTER;
 }
