@@ -21,18 +21,6 @@ void grid_reset(struct grid *grid, int width, int height)
         grid->glyphs[i] = blank;
 }
 
-const char *grid_line(const struct grid *grid, int y, char *text, size_t size)
-{
-    int end = grid->width;
-    while (end > 0 && grid_at(grid, end - 1, y)->character == ' ')
-        end--;
-    *text = '\0';
-    for (int x = 0; x < end; x++)
-        if (grid_at(grid, x, y)->character)
-            text_append_character(text, size, grid_at(grid, x, y)->character);
-    return text;
-}
-
 struct pen pen_on(struct grid *grid)
 {
     return (struct pen){.grid = grid, .width = grid->width, .height = grid->height};

@@ -12,6 +12,8 @@
 
 enum { BAR_WIDTH = 12, RAIL_WIDTH = 8 };
 
+static const struct page_kind host_page;
+
 static const struct host *host_of(const struct scene *scene, uint32_t node)
 {
     return node < scene->model->topology->nodes.count
@@ -138,7 +140,7 @@ static const struct view rails_view = {
     .port_of = subject_as_port,
 };
 
-const struct page_kind host_page = {
+static const struct page_kind host_page = {
     "Host",
     &rails_view,
     .name = name_host,

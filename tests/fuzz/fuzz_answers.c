@@ -6,7 +6,7 @@
 
 #include "harness.h"
 #include "ibtop/demo/demo.h"
-#include "ibtop/source/fabric.h"
+#include "support/fabric_defaults.h"
 
 enum { SWEEPS = 4, PATCH_COUNT = 7, TIMES_OUT = 0x40, COMES_TWICE = 0x80, LASTS = 0x20 };
 enum { CLEARS_FULL = 1, READS_ALL = 2, STARTS_CACHED = 4, PULLS_A_CABLE = 8, RESETS = 16 };

@@ -1,5 +1,7 @@
 #include "support/swept.h"
 
+#include "support/fabric_defaults.h"
+
 static void pick_cables(struct swept *swept)
 {
     struct topology *topology = demo_intended_topology(swept->demo);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ibtop/diagnose/diagnosis.h"
+#include "support/grid_text.h"
 
 int tiny_screen_set_up(void **state)
 {

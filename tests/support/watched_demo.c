@@ -1,5 +1,7 @@
 #include "support/watched_demo.h"
 
+#include "support/fabric_defaults.h"
+
 static void *required(void *thing, const struct error *error)
 {
     if (!thing) {

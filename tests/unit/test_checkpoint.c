@@ -4,7 +4,7 @@
 #include "../../src/app/travel/checkpoint.h"
 #include "ibtop/demo/demo.h"
 #include "ibtop/export/export.h"
-#include "ibtop/source/fabric.h"
+#include "support/fabric_defaults.h"
 #include "support/unit.h"
 #include "support/wild_samples.h"
 

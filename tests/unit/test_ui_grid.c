@@ -4,6 +4,7 @@
 
 #include "ibtop/ui/charts.h"
 #include "ibtop/ui/fit.h"
+#include "support/grid_text.h"
 #include "support/unit.h"
 
 static struct grid grid;

@@ -36,11 +36,6 @@ struct fabric_settings {
 
 enum { DEFAULT_TIMEOUT_MS = 200, DEFAULT_RECHECK_SECONDS = 300, DEFAULT_NODE_WINDOW = 4 };
 
-#define FABRIC_DEFAULTS                                                           \
-    ((struct fabric_settings){.timeout = DEFAULT_TIMEOUT_MS * MILLISECOND,        \
-                              .recheck_period = DEFAULT_RECHECK_SECONDS * SECOND, \
-                              .node_window = DEFAULT_NODE_WINDOW})
-
 /*
  * Discovers the subnet, unless `cached` is given: then each node proves its LID before it is read.
  * The transport, the progress and what the settings point to must outlive the fabric.

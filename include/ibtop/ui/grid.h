@@ -19,8 +19,6 @@ struct grid {
 
 /* Makes it blank, at this size. All zeros is an empty grid, and free(glyphs) releases one. */
 void grid_reset(struct grid *grid, int width, int height);
-/* One line as UTF-8, without its trailing blanks. Returns `text`. */
-const char *grid_line(const struct grid *grid, int y, char *text, size_t size);
 
 static inline struct glyph *grid_at(const struct grid *grid, int x, int y)
 {
