@@ -65,6 +65,9 @@ void qp_judge(const struct qp_step *step);
 /* qp_peers.c */
 
 void qp_name_peers(struct host_model *host, const struct topology *topology);
+
+/* qp_groups.c */
+
 void qp_regroup(struct host_model *host);
 
 /* checkpoint.c */

@@ -1,0 +1,69 @@
+/* The groups that queue pairs form, by process and by peer. */
+#include "ibtop/base/random.h"
+#include "parts.h"
+
+uint64_t qp_group_key(const struct qp_stats *stats, enum qp_grouping grouping)
+{
+    if (grouping == BY_PEER)
+        return hash_text(stats->peer_place);
+    return stats->pair->pid ? scramble(stats->pair->pid) : hash_text(stats->pair->command);
+}
+
+/* A queue pair that moved no packet moved no byte, whatever its source. */
+static void add_member_flow(struct flow *sum, const struct flow *flow)
+{
+    bool idle = flow->packets.known && !flow->packets.value && !flow->bytes.known;
+    flow_add(sum, idle ? &IDLE_FLOW : flow);
+}
+
+static void add_member(struct qp_group *group, const struct qp_stats *stats)
+{
+    group->members++;
+    group->stalled += stats->condition == QP_STALLED;
+    group->failed += stats->condition == QP_FAILED;
+    group->status = worse_status(group->status, stats->status);
+    add_member_flow(&group->tx, &stats->tx);
+    add_member_flow(&group->rx, &stats->rx);
+    count_accumulate(&group->failures, stats->failures);
+}
+
+static void regroup(struct host_model *host, enum qp_grouping grouping)
+{
+    qp_group_list *groups = &host->groups[grouping];
+    struct index_map old_ids = {0};
+    struct index_map places = {0};
+    for (size_t i = 0; i < groups->count; i++)
+        index_map_put(&old_ids, groups->items[i].key, groups->items[i].id);
+    groups->count = 0;
+
+    for (size_t i = 0; i < host->queue_pairs.count; i++) {
+        const struct qp_stats *stats = &host->queue_pairs.items[i];
+        const uint64_t key = qp_group_key(stats, grouping);
+        if (index_map_get(&places, key) == NO_INDEX) {
+            uint32_t id = index_map_get(&old_ids, key);
+            id = id == NO_INDEX ? ++host->last_id : id;
+            index_map_put(&places, key, (uint32_t)groups->count);
+            index_map_put(&host->group_by_id, id,
+                          (uint32_t)groups->count * QP_GROUPINGS + grouping);
+            VECTOR_PUSH(groups, (struct qp_group){id, key, stats, .status = STATUS_UNSUPPORTED,
+                                                  .tx = IDLE_FLOW, .rx = IDLE_FLOW});
+        }
+        add_member(&groups->items[index_map_get(&places, key)], stats);
+    }
+    index_map_free(&old_ids);
+    index_map_free(&places);
+}
+
+void qp_regroup(struct host_model *host)
+{
+    index_map_free(&host->group_by_id);
+    regroup(host, BY_PROCESS);
+    regroup(host, BY_PEER);
+}
+
+const struct qp_group *host_group(const struct host_model *host, uint32_t id)
+{
+    uint32_t place = index_map_get(&host->group_by_id, id);
+    return place == NO_INDEX ? NULL
+                             : &host->groups[place % QP_GROUPINGS].items[place / QP_GROUPINGS];
+}
