@@ -37,6 +37,11 @@ void *allocate(size_t count, size_t size)
     return checked(calloc(LARGER(count, 1), size), count * size);
 }
 
+void *allocate_aligned(size_t alignment, size_t size)
+{
+    return memset(checked(aligned_alloc(alignment, size), size), 0, size);
+}
+
 void *reallocate(void *items, size_t old_count, size_t count, size_t size)
 {
     if (!items)

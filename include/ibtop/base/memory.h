@@ -13,6 +13,8 @@ enum { CACHE_LINE = 64 };
 
 /* Zeroed, and never NULL. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+/* Likewise, for one object whose type asks for more alignment than malloc gives. */
+void *allocate_aligned(size_t alignment, size_t size) __attribute__((returns_nonnull));
 /* Resizes an array, and zeroes what it gains. */
 void *reallocate(void *items, size_t old_count, size_t count, size_t size)
     __attribute__((returns_nonnull));

@@ -49,12 +49,9 @@ static enum opcode opcode_of_completion(uint64_t opcode)
 
 static struct tap_work *work_of(struct trace_account *account, enum opcode opcode)
 {
-    if (!account->work[opcode]) {
-        account->work[opcode] = aligned_alloc(_Alignof(struct tap_work), sizeof(struct tap_work));
-        if (!account->work[opcode])
-            abort();
-        memset(account->work[opcode], 0, sizeof(struct tap_work));
-    }
+    if (!account->work[opcode])
+        account->work[opcode] =
+            allocate_aligned(_Alignof(struct tap_work), sizeof(struct tap_work));
     return account->work[opcode];
 }
 
