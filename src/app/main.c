@@ -1,10 +1,10 @@
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "ibtop/app/configuration.h"
 #include "ibtop/app/options.h"
+#include "ibtop/app/output.h"
 
 static const struct command *command_named(const char *name)
 {
@@ -16,6 +16,7 @@ static const struct command *command_named(const char *name)
 
 static void print_help(const struct command *command)
 {
+    output_survive_failures();
     options_print_help(stdout, command);
     if (*command->name)
         return;
@@ -24,6 +25,12 @@ static void print_help(const struct command *command)
         if (*(*other)->name)
             printf("  ibtop %-8s %s\n", (*other)->name, (*other)->summary);
     puts("\n'ibtop --version' prints the version. The manual is ibtop(8).");
+}
+
+static void print_version(void)
+{
+    output_survive_failures();
+    puts("ibtop " IBTOP_VERSION);
 }
 
 static bool check_operands(const struct command *command, char **operands, struct error *error)
@@ -71,14 +78,11 @@ int main(int argc, char **argv)
     int status = EXIT_SUCCESS;
     const struct command *named = argc > 1 ? command_named(argv[1]) : NULL;
     if (argc == 2 && strcmp(argv[1], "--version") == 0)
-        puts("ibtop " IBTOP_VERSION);
+        print_version();
     else if (named)
         status = run_command(named, argc - 1, argv + 1);
     else
         status = run_command(command_named(""), argc, argv);
-    if (status == EXIT_SUCCESS && (fflush(stdout) != 0 || ferror(stdout))) {
-        complain("cannot write the output: %s", strerror(errno));
-        return EXIT_FAILURE;
-    }
-    return status;
+    struct error error;
+    return status != EXIT_SUCCESS || output_flush(&error) ? status : report_failure(&error);
 }

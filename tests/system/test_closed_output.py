@@ -9,6 +9,7 @@ from program import IBTOP
 
 DEMO = ["--demo=bad-cable", "--demo-virtual-clock"]
 CHECK, RESET = ["check", *DEMO], ["reset", "--all", "--yes", *DEMO]
+TEXTS = [["--list-columns"], ["--help"], ["check", "--help"], ["--version"]]
 
 
 def run_with(arguments, **options):
@@ -24,7 +25,7 @@ def closed_pipe():
     os.close(writer)
 
 
-@pytest.mark.parametrize("arguments", [CHECK, RESET])
+@pytest.mark.parametrize("arguments", [CHECK, RESET, *TEXTS])
 def test_a_reader_that_has_gone_changes_no_status(closed_pipe, arguments):
     whole, cut = run_with(arguments), run_with(arguments, stdout=closed_pipe)
     assert whole.stdout
@@ -36,7 +37,8 @@ def test_the_server_outlives_the_reader_of_its_messages(closed_pipe):
     assert run_with(serve, stderr=closed_pipe).returncode == 0
 
 
-@pytest.mark.parametrize("arguments, status", [(CHECK, 3), (RESET, 1)])
+@pytest.mark.parametrize("arguments, status", [(CHECK, 3), (RESET, 1),
+                                               *((text, 1) for text in TEXTS)])
 def test_output_that_does_not_fit_is_a_failure(tmp_path, arguments, status):
     with open("/dev/full", "wb") as full, open(tmp_path / "out", "wb") as limited:
         results = {"No space left on device": run_with(arguments, stdout=full),

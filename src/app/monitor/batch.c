@@ -253,6 +253,7 @@ static bool run_batch(struct batch *batch, struct error *error)
     if (!batch->view)
         return false;
     if (asked.list_columns) {
+        output_survive_failures();
         export_catalogue(stdout, option_was_given(&asked.view) ? batch->view : NULL);
         return true;
     }
