@@ -18,7 +18,7 @@ struct search {
 
 static bool is_searched(const struct column *column, const column_list *exported, const char *text)
 {
-    if (column->unit != UNIT_TEXT ||
+    if (column->unit != UNIT_TEXT || (column->is_advice && !exported) ||
         (column->is_guid && strlen(text) < SHORTEST_GUID_SEARCH && strncasecmp(text, "0x", 2) != 0))
         return false;
     /* No GUID has other characters. */

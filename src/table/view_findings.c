@@ -151,7 +151,8 @@ static const struct column columns[] = {
     {"why", "EVIDENCE", "the evidence, with its figures", fill_finding, WHY, UNIT_TEXT, true, 0, 30,
      true},
     {"jobs", "JOBS", "the jobs that it touches", fill_jobs, 0, UNIT_TEXT, true, 3, 12},
-    {"advice", "NEXT", "what to do next", fill_finding, ADVICE, UNIT_TEXT, true, 0, 30, true},
+    {"advice", "NEXT", "what to do next", fill_finding, ADVICE, UNIT_TEXT, true, 0, 30, true,
+     .is_advice = true},
 };
 
 const struct view findings_view = {
