@@ -129,22 +129,23 @@ struct session *session_open(const struct session_plan *plan, struct error *erro
     signals_open(plan->interactive);
     if ((replay_is_wanted() ? open_replay : open_live)(session, error))
         return session;
-    session_close(session);
+    session_close(session, NULL);
     return NULL;
 }
 
-void session_close(struct session *session)
+bool session_close(struct session *session, struct error *error)
 {
     if (!session)
-        return;
+        return true;
     collector_stop(session->collector);
     if (session->access.fabric.cache_is_a_guess)
         warm_start_save(session->model->topology);
     scheduler_close(session->scheduler);
     travel_close(session->travel);
-    struct error error;
-    if (!keeper_close(session->keeper, &error))
-        complain("%s", error.text);
+    struct error printed;
+    const bool closed = keeper_close(session->keeper, error ? error : &printed);
+    if (!closed && !error)
+        complain("%s", printed.text);
     event_sinks_close(session->event_sinks);
     counter_sets_release(&session->bindings);
     host_reader_close(session->host);
@@ -152,6 +153,7 @@ void session_close(struct session *session)
     diagnosis_free(session->diagnosis);
     model_free(session->model);
     free(session);
+    return closed;
 }
 
 const struct scene *session_scene(const struct session *session)

@@ -94,6 +94,6 @@ int main(int argc, char **argv)
         obey(verb, argument ? argument : "");
         print_state();
     }
-    session_close(session);
+    session_close(session, NULL);
     return EXIT_SUCCESS;
 }

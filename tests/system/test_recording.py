@@ -9,7 +9,8 @@ import time
 from contextlib import contextmanager
 
 import pytest
-from program import IBTOP, ibtop, rows
+from program import BUILD, IBTOP, ibtop, rows, run
+from screen import Screen
 from subnet import LEAF1, LEAF2, guid_text, subnet
 
 DEMO = ["--demo=changing", "--demo-adapters", "12", "--demo-virtual-clock"]
@@ -193,6 +194,28 @@ def test_a_full_disk_ends_the_recording_whole(whole, tmp_path):
     result = replay(tmp_path / "run")
     assert (result.stdout, result.stderr) == (replay(tmp_path / "cut").stdout, "")
     assert "No space left" in ibtop("record", "/dev/full", *DEMO, status=1).stderr
+
+
+def failing_close(path):
+    """The words before a command whose close of this file fails."""
+    return ["env", f"LD_PRELOAD={BUILD}/tests/preload/failing_close.so", f"FAILING_FILE={path}",
+            f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0"]
+
+
+@pytest.mark.parametrize("command", [["record"], ["-b", "--record"]])
+def test_a_close_that_fails_is_a_failure(tmp_path, command):
+    path = tmp_path / "run"
+    result = run(*failing_close(path), IBTOP, *command, path, *DEMO, "-n", 2, status=1)
+    assert result.stderr == f"ibtop: cannot write to {path}: Disk quota exceeded\n"
+
+
+def test_a_close_that_fails_is_a_failure_of_the_live_view(tmp_path):
+    path = tmp_path / "run"
+    with Screen(width=200) as screen:
+        screen.start("--demo", "--demo-adapters", 12, "--record", path, before=failing_close(path))
+        screen.wait_for("DEMO", "q Quit")
+        screen.press("q")
+        screen.wait_for("cannot write to", "status=1")
 
 
 def test_nothing_is_overwritten_unasked(whole, tmp_path):

@@ -307,7 +307,7 @@ TEST(a_session_unbinds_what_it_bound_and_no_more)
     assert_contains(error.text, "already bound to counter set 5");
     assert_true(bind_pair(session, 1, &error));
     assert_int_equal(look()[1].counter_set.value, NEW_SET);
-    session_close(session);
+    session_close(session, NULL);
     assert_memory_equal(kernel.sets, ((uint32_t[]){OLD_SET, 0, 0}), sizeof kernel.sets);
     assert_int_equal(kernel.changes, 2);
 }
@@ -319,7 +319,7 @@ TEST(readonly_forbids_binding)
     struct session *session = open_session();
     assert_false(bind_pair(session, 1, &error));
     assert_contains(error.text, "--readonly");
-    session_close(session);
+    session_close(session, NULL);
     assert_int_equal(kernel.changes, 0);
 }
 

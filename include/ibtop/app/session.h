@@ -35,7 +35,11 @@ struct session_activity {
 
 /* Reads the site's files, and starts collecting as the settings say. It does not wait. */
 struct session *session_open(const struct session_plan *plan, struct error *error);
-void session_close(struct session *session);
+/*
+ * Fails if the recording's last bytes may be lost. A caller that has a failure of its own to
+ * report, or records nothing, gives NULL for `error`: then the cause is printed.
+ */
+bool session_close(struct session *session, struct error *error);
 const struct scene *session_scene(const struct session *session);
 
 /* Readable while session_advance may have news. */

@@ -120,7 +120,7 @@ static enum verdict check_fabric(void)
     const enum verdict verdict = session && session_run(session, note_interval, &watch, &error)
                                      ? conclude(&watch, session_scene(session))
                                      : verdict_unknown(&error);
-    session_close(session);
+    session_close(session, NULL);
     free(watch.seen.items);
     return verdict;
 }

@@ -224,6 +224,18 @@ static struct session_plan plan_for(const struct batch *batch)
     return plan;
 }
 
+static bool judge_run(const struct batch *batch, const struct session_plan *plan, bool ran,
+                      struct error *error)
+{
+    /* A reader that has seen enough, as head has, is no failure; nor is being told to stop. */
+    if (batch->write_failure == EPIPE || batch->write_failure == EINTR)
+        return true;
+    if (ran && plan->samples && signals_stop_request() && !batch->has_interval)
+        return FAIL(error, "stopped by a signal before the first interval had ended");
+    return ran &&
+           (batch->was_readable || !batch->has_baseline || FAIL(error, "%s", batch->problem));
+}
+
 static bool print_intervals(struct batch *batch, struct error *error)
 {
     const struct session_plan plan = plan_for(batch);
@@ -233,15 +245,9 @@ static bool print_intervals(struct batch *batch, struct error *error)
     batch->exporter.out = output_open(&batch->write_failure);
     const bool ran =
         session_run(session, print_interval, batch, error) && print_metrics(batch, session, error);
-    session_close(session);
     fclose(batch->exporter.out);
-    /* A reader that has seen enough, as head has, is no failure; nor is being told to stop. */
-    if (batch->write_failure == EPIPE || batch->write_failure == EINTR)
-        return true;
-    if (ran && plan.samples && signals_stop_request() && !batch->has_interval)
-        return FAIL(error, "stopped by a signal before the first interval had ended");
-    return ran &&
-           (batch->was_readable || !batch->has_baseline || FAIL(error, "%s", batch->problem));
+    const bool succeeded = judge_run(batch, &plan, ran, error);
+    return session_close(session, succeeded ? error : NULL) && succeeded;
 }
 
 static bool run_batch(struct batch *batch, struct error *error)

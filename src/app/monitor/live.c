@@ -243,8 +243,7 @@ int live_run(void)
     const bool ran = load_theme(&theme, &error) && terminal_open(&theme, wants_colour(), &error) &&
                      run_screen(&live, &error);
     terminal_close();
-    if (live.session)
-        session_close(live.session);
+    const bool closed = session_close(live.session, ran ? &error : NULL);
     stray_output_release();
-    return ran ? EXIT_SUCCESS : report_failure(&error);
+    return ran && closed ? EXIT_SUCCESS : report_failure(&error);
 }

@@ -50,8 +50,7 @@ static bool record(char **operands, struct error *error)
     if (!session)
         return false;
     const bool ran = session_run(session, watch_for_problems, &(bool){false}, error);
-    session_close(session);
-    return ran;
+    return session_close(session, ran ? error : NULL) && ran;
 }
 
 static int run_record(char **operands)

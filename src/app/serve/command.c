@@ -92,7 +92,7 @@ static bool collect_and_serve(struct service *service, struct error *error)
     service->metrics = metrics_create(!only_local);
     const bool served = serve_until_stopped(service, error);
     metrics_free(service->metrics);
-    session_close(service->session);
+    session_close(service->session, NULL);
     return served;
 }
 
