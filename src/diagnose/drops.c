@@ -115,13 +115,14 @@ static struct finding *report_flaps(struct inquiry *inquiry, uint32_t subject, s
     char span[SPAN_SIZE];
     const nanoseconds now = inquiry->model->at;
     struct finding *finding = report(inquiry, FINDING_FLAPPING, subject, SEVERITY_CRITICAL);
+    /* A drop is dated by the end of the interval in which it was counted. */
+    const nanoseconds began = flaps.first_at - inquiry->model->interval;
     if (!finding->open)
         finding->since = inquiry->model->wall - (now - flaps.first_at);
     finding->acknowledged &= flaps.last_at != now;
     finding->weight = (double)flaps.count;
     SAY(finding->brief, "went down %" PRIu64 "%s times in %s", flaps.count,
-        flaps.count == MOST_FLAPS ? " or more" : "",
-        span_text(span, LARGER(flaps.last_at - flaps.first_at, inquiry->model->interval)));
+        flaps.count == MOST_FLAPS ? " or more" : "", span_text(span, flaps.last_at - began));
     SAY(finding->why, "%s %s, the last %s ago", what, finding->brief,
         span_text(span, now - flaps.last_at));
     return finding;

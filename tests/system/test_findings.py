@@ -202,3 +202,10 @@ def test_a_short_run_of_the_score():
     table = run(BUILD / "tests/programs/score", 12, 2).stdout
     planted, found = re.search(r"\| All \| (\d+) \| (\d+)", table).groups()
     assert int(planted) >= 12 and found == planted
+
+
+def test_a_flaps_span_covers_every_interval_that_counted_a_drop():
+    found = rows(ibtop("-b", "--demo=flapping", "--demo-adapters", 48, VIRTUAL, "-n", 3, "-d", 10,
+                       "--view", "findings").stdout)
+    spans = [re.search(r"times in (\d+) s", row["why"])[1] for row in found if row["kind"] == "flapping"]
+    assert len(spans) > 1 and [int(span) - int(spans[0]) for span in spans] == [0, 10, 20][:len(spans)]
