@@ -219,11 +219,17 @@ static bool absorb(struct session *session, struct sample *sample, struct error 
 static void show_glance(struct session *session, struct sample *glance)
 {
     if (session_scene(session) == &session->scene && !session_travel_state(session).paused) {
+        keeper_prepare_glance(session->keeper, glance);
         model_glance(session->model, glance);
         if (session->plan.attend)
             session->plan.attend(session->plan.context, true);
     }
     sample_free(glance);
+}
+
+void session_forget_glances(struct session *session)
+{
+    model_forget_glances(session->model);
 }
 
 static enum session_news take_sample(struct session *session, struct error *error)

@@ -1,6 +1,4 @@
 /* Readings between two samples. They are shown, and leave no trace on what the samples give. */
-#include "glances.h"
-
 #include "ledger.h"
 #include "stats.h"
 
@@ -25,7 +23,7 @@ void model_glance(struct model *model, const struct sample *glance)
     }
 }
 
-void glances_undo(struct model *model)
+void model_forget_glances(struct model *model)
 {
     while (model->glanced.count) {
         const struct glanced_port glanced = model->glanced.items[--model->glanced.count];

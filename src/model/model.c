@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "glances.h"
 #include "happenings.h"
 #include "ibtop/base/breather.h"
 #include "ledger.h"
@@ -117,7 +116,7 @@ static void enter_fabric(struct model *model, const struct sample *sample)
 
 void model_apply(struct model *model, const struct sample *sample)
 {
-    glances_undo(model);
+    model_forget_glances(model);
     model->interval = model->samples++ ? sample->at - model->at : 0;
     model->wall = sample->wall;
     model->at = sample->at;
@@ -132,7 +131,7 @@ void model_apply(struct model *model, const struct sample *sample)
 
 void model_zero(struct model *model)
 {
-    glances_undo(model);
+    model_forget_glances(model);
     host_model_zero(model->host);
     for (size_t port = 0; port < model->topology->ports.count; port++) {
         ledger_zero(&model->ledgers[port]);
@@ -144,7 +143,7 @@ void model_free(struct model *model)
 {
     if (!model)
         return;
-    glances_undo(model);
+    model_forget_glances(model);
     free(model->glanced.items);
     for (size_t port = 0; port < model->topology->ports.count; port++)
         ledger_free(&model->ledgers[port]);

@@ -76,6 +76,8 @@ void model_apply(struct model *model, const struct sample *sample);
 /* Shows newer readings of a few ports, until the next sample. Its result does not depend on them.
  */
 void model_glance(struct model *model, const struct sample *glance);
+/* Puts every port back as the last sample left it. */
+void model_forget_glances(struct model *model);
 /* Restarts every since_zero. It touches no hardware. */
 void model_zero(struct model *model);
 void model_free(struct model *model);

@@ -37,7 +37,8 @@ static void ask_agent(struct fabric *fabric, uint32_t first, uint32_t end)
     ask_first(fabric, first, TOPIC_NODE_INFO);
     for (uint32_t port = first; port < end; port++)
         for (enum attribute attribute = 0; attribute < CORE_ATTRIBUTES; attribute++)
-            if (fabric->watches[port].watched && agent_fields_used(agent, attribute))
+            if (fabric->watches[port].watched && !fabric->watches[port].restarts &&
+                agent_fields_used(agent, attribute))
                 ask_first(fabric, port, attribute);
 }
 
@@ -69,7 +70,9 @@ void glance_tend(void *context)
     struct fabric *fabric = context;
     const struct onlooker *onlooker = &fabric->settings.onlooker;
     const struct glance *glance = &fabric->glance;
-    if (!onlooker->show || !fabric->sample || fabric->order || fabric->sweeps < 2 || glance->sample)
+    /* The model learns of a clear only from the whole sample, so it would subtract across one. */
+    const bool may_clear = fabric->order || fabric->settings.clear_full;
+    if (!onlooker->show || !fabric->sample || may_clear || fabric->sweeps < 2 || glance->sample)
         return;
     struct interest interest;
     const nanoseconds interval = onlooker->look(onlooker->context, &interest);

@@ -45,6 +45,7 @@ struct watch {
     uint8_t tick;
     uint8_t clear_failure; /* enum clear_outcome */
     bool has_tick : 1, watched : 1, suspect_link : 1;
+    bool restarts : 1; /* this sweep began with some in `restart` */
 };
 
 struct recheck {

@@ -14,6 +14,7 @@ static void forget_last_sweep(struct fabric *fabric)
         watch->asked = watch->answered = 0;
         watch->wait_rise = watch->error_rise = watch->discard_rise = 0;
         watch->clear_failure = CLEAR_DONE;
+        watch->restarts = watch->restart;
         /* Nothing is cleared at a LID that has not just been confirmed. */
         if (fabric->order && clear_order_covers(fabric->order, fabric->topology, port)) {
             agent_of(fabric, port)->verified = false;
