@@ -209,7 +209,7 @@ static bool absorb(struct session *session, struct sample *sample, struct error 
     event_sinks_publish(session->event_sinks, &session->scene);
     const bool kept =
         keeper_store(session->keeper, sample, session->model, session->diagnosis, error);
-    sample_free(sample);
+    collector_give_back(session->collector, sample);
     breathe();
     attend_meanwhile(session, false);
     return kept;

@@ -7,6 +7,17 @@ struct sample *sample_create(const struct topology *topology)
     return sample;
 }
 
+void sample_take_room(struct sample *sample, struct sample *spent)
+{
+    const struct sample empty = *sample;
+    sample->readings = spent->readings;
+    sample->values = spent->values;
+    sample->readings.count = sample->values.count = 0;
+    spent->readings = empty.readings;
+    spent->values = empty.values;
+    sample_free(spent);
+}
+
 void sample_set_topology(struct sample *sample, const struct topology *topology)
 {
     const struct topology *before = sample->topology;

@@ -34,6 +34,7 @@ struct collector {
     pthread_cond_t changed;
     struct sample *sample;
     struct sample *glance; /* newer than the sample */
+    struct sample *spent;
     enum collected ending;
     bool wants_recheck;
     enum clear_stage clear_stage;
@@ -111,7 +112,13 @@ static struct sample *take_sample(struct collector *collector)
     const struct interest interest = collector->plan.interest;
     const struct clear_order order = collector->order;
     const bool clears = collector->clear_stage == CLEAR_ORDERED;
+    struct sample *spent = collector->spent;
+    collector->spent = NULL;
     pthread_mutex_unlock(&collector->lock);
+    if (collector->fabric)
+        fabric_reuse(collector->fabric, spent);
+    else
+        sample_free(spent);
 
     struct error unused; /* collector_clear has refused what is forbidden */
     clear_results results = {0};
@@ -258,6 +265,7 @@ static void release(struct collector *collector)
     topology_release(collector->no_fabric);
     sample_free(collector->sample);
     sample_free(collector->glance);
+    sample_free(collector->spent);
     free(collector->results.items);
     close(collector->news);
     free(collector);
@@ -324,6 +332,15 @@ enum collected collector_take(struct collector *collector, struct sample **sampl
         *error = collector->problem;
     announce(collector);
     return taken;
+}
+
+void collector_give_back(struct collector *collector, struct sample *spent)
+{
+    pthread_mutex_lock(&collector->lock);
+    struct sample *unused = collector->spent;
+    collector->spent = spent;
+    pthread_mutex_unlock(&collector->lock);
+    sample_free(unused);
 }
 
 struct collector_activity collector_activity(struct collector *collector)

@@ -49,6 +49,8 @@ struct sample {
 
 /* Holds the topology, and watches no port. */
 struct sample *sample_create(const struct topology *topology);
+/* A sample without readings takes over the memory that `spent` has for them. Frees `spent`. */
+void sample_take_room(struct sample *sample, struct sample *spent);
 /* Moves the sample to a topology that extends its own. */
 void sample_set_topology(struct sample *sample, const struct topology *topology);
 /* `values` is indexed by field, and may be NULL for READING_CLEARED. Ignores `first_value`. */

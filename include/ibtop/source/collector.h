@@ -43,6 +43,8 @@ int collector_descriptor(const struct collector *collector);
 /* Never blocks. The caller frees the sample. No sample is skipped: the thread waits instead. */
 enum collected collector_take(struct collector *collector, struct sample **sample,
                               struct error *error);
+/* Instead of freeing a sample: a later one reuses its memory. */
+void collector_give_back(struct collector *collector, struct sample *spent);
 struct collector_activity collector_activity(struct collector *collector);
 
 void collector_set_interest(struct collector *collector, struct interest interest);

@@ -48,6 +48,8 @@ const struct topology *fabric_topology(const struct fabric *fabric);
 
 /* Never NULL: what went wrong is in the sample. */
 struct sample *fabric_sweep(struct fabric *fabric, const struct interest *interest);
+/* Takes a sample that has served, so that the next sweep need not fault in fresh pages. */
+void fabric_reuse(struct fabric *fabric, struct sample *spent);
 /* Starts a discovery beside the next sweeps. */
 void fabric_recheck(struct fabric *fabric);
 bool fabric_is_rechecking(const struct fabric *fabric);

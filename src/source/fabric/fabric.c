@@ -81,6 +81,7 @@ void fabric_close(struct fabric *fabric)
     recheck_stop(fabric);
     pipeline_free(fabric->pipeline);
     sample_free(fabric->glance.sample);
+    sample_free(fabric->spent);
     topology_release(fabric->topology);
     index_map_free(&fabric->samplers);
     free(fabric->agents);

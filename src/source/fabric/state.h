@@ -86,6 +86,7 @@ struct fabric {
     uint32_t link_cursor;
     char problem[256]; /* with the local port */
     size_t last_readings, last_values;
+    struct sample *spent; /* its memory serves the next sweep; may be NULL */
 
     /* The sweep under way. */
     uint32_t sweeps;

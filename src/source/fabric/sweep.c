@@ -130,6 +130,17 @@ static bool check_local_port(struct fabric *fabric)
     return ready;
 }
 
+static struct sample *open_sample(struct fabric *fabric)
+{
+    struct sample *sample = sample_create(fabric->topology);
+    if (fabric->spent)
+        sample_take_room(sample, fabric->spent);
+    fabric->spent = NULL;
+    VECTOR_RESERVE(&sample->readings, fabric->last_readings + fabric->last_readings / 8);
+    VECTOR_RESERVE(&sample->values, fabric->last_values + fabric->last_values / 8);
+    return sample;
+}
+
 static void close_sample(struct fabric *fabric, nanoseconds start)
 {
     struct sample *sample = fabric->sample;
@@ -162,9 +173,7 @@ static struct sample *sweep(struct fabric *fabric, const struct interest *intere
         recheck_tend(fabric);
     fabric->sweeps++;
     forget_last_sweep(fabric);
-    struct sample *sample = fabric->sample = sample_create(fabric->topology);
-    VECTOR_RESERVE(&sample->readings, fabric->last_readings + fabric->last_readings / 8);
-    VECTOR_RESERVE(&sample->values, fabric->last_values + fabric->last_values / 8);
+    struct sample *sample = fabric->sample = open_sample(fabric);
     if (ready)
         read_fabric(fabric, interest);
     if (results)
@@ -179,6 +188,12 @@ static struct sample *sweep(struct fabric *fabric, const struct interest *intere
     }
     fabric->sample = NULL;
     return sample;
+}
+
+void fabric_reuse(struct fabric *fabric, struct sample *spent)
+{
+    sample_free(fabric->spent);
+    fabric->spent = spent;
 }
 
 struct sample *fabric_sweep(struct fabric *fabric, const struct interest *interest)
