@@ -8,13 +8,13 @@ from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
 
-from measuring import (BUILD, IBTOP, at_least, at_most, batch, key_latency_ms, live, memory_mib, note,
-                       period, periods)
+from measuring import (BUILD, IBTOP, at_least, at_most, batch, key_latency_ms, live, median_at_most,
+                       memory_mib, note, period, periods)
 
 RIG = Path(__file__).resolve().parents[1] / "rigs" / "ib-fabric"
 WIRE = ("env", f"LD_PRELOAD={BUILD}/tests/preload/wire.so", "on-fabric")
 QUERY = (*WIRE, "ibqueryerrors", "--counters", "--skip-sl")
-ROUNDS, SWEEPS, SETTLING_SWEEPS, SEARCHING_SWEEPS = 7, 9, 3, 60
+ROUNDS, SWEEPS, SETTLING_SWEEPS, SEARCHING_SWEEPS = 15, 9, 3, 60
 SILENT_ADAPTERS, HISTORY_LENGTH = 20, 120
 A_RATE = rb"\d [kMGT]?b/s"
 
@@ -83,10 +83,10 @@ def steady_sweeps(cached_query: float, topology: str) -> tuple[float, int]:
 
     note("The floor", floor, "s")
     note("ibtop's steady sweep", sweep, "s")
-    at_most("Steady sweep / floor", median(each.healthy / each.floor for each in rounds), 1.15)
+    median_at_most("Steady sweep / floor", [each.healthy / each.floor for each in rounds], 1.15)
     at_least("Cached ibqueryerrors / steady sweep", cached_query / sweep, 18)
-    at_most(f"Steady sweep with {len(silenced)} silent adapters / healthy",
-            median(each.silent / each.healthy for each in rounds), 1.1)
+    median_at_most(f"Steady sweep with {len(silenced)} silent adapters / healthy",
+                   [each.silent / each.healthy for each in rounds], 1.1)
     note("The sweep in which they fall silent", median(each.falling_silent for each in rounds), "s")
     note("Mean sweep after it, with a discovery for them / healthy", last.searching / sweep, "x")
     at_most("Requests for a linked port", last.requests / last.ports, 2.05, "")
@@ -127,8 +127,8 @@ def live_view(floor: float) -> None:
         screen.await_text(A_RATE)
         screen.watch(1.3 * HISTORY_LENGTH * floor)
         at_most("Peak memory live, with full history", memory_mib(screen.pid, "VmHWM"), 128, "MiB")
-    at_most("Warm start to the first rates on screen / floor",
-            median(warm_start_seconds() / floor_seconds() for _ in range(ROUNDS)), 3)
+    median_at_most("Warm start to the first rates on screen / floor",
+                   [warm_start_seconds() / floor_seconds() for _ in range(ROUNDS)], 3)
     at_most("A key to the finished screen, 99th percentile", key_latency_ms(*WIRE, IBTOP, "-d", "0"), 20, "ms")
 
 

@@ -38,6 +38,12 @@ def at_least(what: str, value: float, limit: float, unit: str = "x") -> None:
     _judge(what, value, unit, f"at least {limit:g}", value >= limit)
 
 
+def median_at_most(what: str, ratios: list[float], limit: float) -> None:
+    """With the range, which shows whether a miss is within the machine's noise."""
+    at_most(what, statistics.median(ratios), limit)
+    print(f"  {len(ratios)} rounds, from {min(ratios):.2f} to {max(ratios):.2f}", flush=True)
+
+
 def key_latency_ms(*command: str) -> float:
     """The 99th percentile over all of keys.py's keys."""
     script = Path(__file__).with_name("keys.py")

@@ -5,7 +5,8 @@ import sys
 import tempfile
 from typing import NamedTuple
 
-from measuring import BUILD, IBTOP, at_most, batch, cpu_seconds, key_latency_ms, live, memory_mib, note
+from measuring import (BUILD, IBTOP, at_most, batch, cpu_seconds, key_latency_ms, live, median_at_most,
+                       memory_mib, note)
 
 LARGEST, LONG_RUN, SWEEPS, ROUNDS = 44000, 100_000, 12, 5
 DEMO = (IBTOP, "--demo-virtual-clock", "--demo-adapters")
@@ -43,8 +44,7 @@ def largest_subnet() -> None:
     at_most("ibtop's own processor time for a sweep", statistics.median(seconds), 0.5, "s")
     note("  in the slowest run", max(seconds), "s")
     at_most("Peak memory, with the simulation's", large.mib, 1024, "MiB")
-    at_most("Time for ten times the ports", statistics.median(ratios), 12)
-    note("  in the worst pair of runs", max(ratios), "x")
+    median_at_most("Time for ten times the ports", ratios, 12)
     at_most("Memory for ten times the ports", large.mib / small.mib * to_tenfold, 12)
 
 
