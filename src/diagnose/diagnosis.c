@@ -95,6 +95,14 @@ static void mark_cables(struct inquiry *inquiry, uint32_t node, uint32_t index)
     }
 }
 
+static void mark_gathered(struct inquiry *inquiry, uint32_t index)
+{
+    for (uint32_t port = 0; port < inquiry->topology->ports.count; port++)
+        if (inquiry->ports[port].gathered)
+            inquiry->ports[port].worst =
+                inquiry->nodes[port_at(inquiry->topology, port)->node].worst = index;
+}
+
 /* The mildest first, so that the worst is what stays. */
 static void mark_places(struct diagnosis *diagnosis)
 {
@@ -107,6 +115,8 @@ static void mark_places(struct diagnosis *diagnosis)
         if ((finding->kind == FINDING_UNREACHABLE || finding->kind == FINDING_FLAPPING) &&
             finding->end.port == NO_INDEX && is_switch(inquiry->topology, finding->end.node))
             mark_cables(inquiry, finding->end.node, index);
+        if (gathers_unknown_ends(inquiry, finding))
+            mark_gathered(inquiry, index);
     }
 }
 

@@ -49,7 +49,8 @@ struct port_notes {
     uint32_t root;   /* of its congestion tree */
     uint32_t parent; /* the port that it waits on */
     uint32_t first_child, next_sibling;
-    bool blamed; /* a detector has found a fault in its cable */
+    bool blamed;   /* a detector has found a fault in its cable */
+    bool gathered; /* with others that lead to unknown ends, in the finding of the first */
 };
 
 struct node_notes {
@@ -175,6 +176,10 @@ void report_below(struct inquiry *inquiry, uint32_t cable, struct link_rate prop
                   const char *before, const char *after);
 /* outages.c: in place of all the detectors, while the local port is down. */
 void report_blindness(struct inquiry *inquiry);
+/* unknown_ends.c: links that are up, and lead to a node that discovery did not find. */
+void report_unknown_ends(struct inquiry *inquiry);
+/* Whether the finding stands for every port that is `gathered`. */
+bool gathers_unknown_ends(const struct inquiry *inquiry, const struct finding *finding);
 /* expected.c: the rate that --expect gives this cable; no lanes if it gives none. */
 struct link_rate expected_rate(const struct inquiry *inquiry, uint32_t port);
 /* congestion.c: replaces the list with the tree at this root, depth first. */

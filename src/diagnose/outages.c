@@ -197,24 +197,6 @@ static void report_silent_end_nodes(struct inquiry *inquiry)
     }
 }
 
-/* A node that was silent from the start is in no topology. Only the link to it shows. */
-static void report_unknown_ends(struct inquiry *inquiry)
-{
-    FOR_EACH_SUSPECT (port, inquiry) {
-        const struct port *near = port_at(inquiry->topology, port);
-        if (!near->cabled || !port_is_up(near) || near->peer != NO_INDEX ||
-            is_gone(inquiry, near->node) || dropped_lately(inquiry, port))
-            continue;
-        struct finding *finding = report_port(inquiry, FINDING_UNREACHABLE, port, SEVERITY_WARNING);
-        finding->weight = 1;
-        SAY(finding->brief, "the far end does not answer");
-        SAY(finding->why, "the link is up, but its far end did not answer discovery, so nothing "
-                          "beyond it is read");
-        SAY(finding->advice, "Follow the cable: the host or switch there may be hung, or have "
-                             "another M_Key. F5 looks again.");
-    }
-}
-
 /* An earlier guess must not linger beside the finding that now explains it. */
 static void retract_explained(struct inquiry *inquiry)
 {

@@ -136,7 +136,7 @@ void survey_fabric(struct inquiry *inquiry)
     for (size_t port = 0; port < inquiry->topology->ports.count; port++) {
         breathe_at(port);
         inquiry->ports[port] =
-            (struct port_notes){NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, false};
+            (struct port_notes){NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, false, false};
     }
     for (size_t node = 0; node < inquiry->topology->nodes.count; node++) {
         inquiry->nodes[node].worst = inquiry->nodes[node].outage_head = NO_INDEX;

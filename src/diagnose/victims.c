@@ -26,11 +26,14 @@ static void enqueue(struct search *search, uint32_t node)
 }
 
 /* The routes are not read, so any host beneath a switch may be using its links. */
-static void touch_beneath(struct search *search, uint32_t top)
+static void touch_beneath(struct search *search, uint32_t top, bool and_gathered)
 {
     const struct inquiry *inquiry = search->inquiry;
     search->node_is_queued = allocate(inquiry->topology->nodes.count, sizeof(bool));
     enqueue(search, top);
+    for (uint32_t port = 0; and_gathered && port < inquiry->topology->ports.count; port++)
+        if (inquiry->ports[port].gathered)
+            enqueue(search, port_at(inquiry->topology, port)->node);
     for (size_t next = 0; next < search->queue.count; next++) {
         const uint32_t node = search->queue.items[next];
         touch_host(search, node);
@@ -105,7 +108,8 @@ void diagnosis_jobs_touched(const struct diagnosis *diagnosis, const struct find
     touch_host(&search, finding->peer.node);
     touch_absent_host(&search, &finding->peer);
     if (!touch_tree(&search, diagnosis, finding))
-        touch_beneath(&search, lower_end(search.inquiry, finding));
+        touch_beneath(&search, lower_end(search.inquiry, finding),
+                      gathers_unknown_ends(search.inquiry, finding));
     for (uint32_t job = 0; job < job_count; job++)
         if (search.job_is_touched[job])
             VECTOR_PUSH(jobs, job);

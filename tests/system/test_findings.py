@@ -172,6 +172,27 @@ def test_a_node_that_is_silent_from_the_start_is_unreachable(net, node, ports, l
     assert "did not answer discovery" in net.ibtop("check", "-d", "0", "-t", "20", status=1).stdout
 
 
+def test_a_switch_that_is_silent_from_the_start_is_one_finding(tmp_path):
+    more = {5: 6, 6: 7, 7: 8, 8: 11}  # four more cables, from the spine's port to leaf2's
+    down = "".join(f'[{a}]\t"S-{LEAF2:016x}"[{b}]\t# "leaf2" lid 3 4xHDR\n' for a, b in more.items())
+    up = "".join(f'[{b}]\t"S-{SPINE:016x}"[{a}]\t# "spine1" lid 1 4xHDR\n' for a, b in more.items())
+    fabric = variant(tmp_path, (r'^\[4\]\t"S-0+a200".*\n', r"\g<0>" + down),
+                     (r'^\[10\]\t"S-0+a000"\[4\].*\n', r"\g<0>" + up))
+    configuration = tmp_path / "ibtop.ini"
+    with subnet(fabric) as net:
+        net.say(*(f"Error {net.place(LEAF2, port)} 100 17" for port in (9, 10, *more.values())))
+        found = net.view("findings", "-n", "3", "-t", "20")
+        assert places(found) == {("unreachable", SPINE, "3")}
+        assert re.fullmatch(r"6 links .* spine1/3, spine1/4, spine1/5 and 3 more", found[-1]["why"])
+        marked = {(row["guid"], int(row["port"]))
+                  for row in net.view("links", "-n", "3", "-t", "20") if row["why"]}
+        assert marked == {(guid_text(SPINE), port) for port in range(3, 9)}
+
+        configuration.write_text("[silence]\nunreachable = spine1/3\n")
+        found = net.view("findings", "-n", "3", "-t", "20", "--config", configuration)
+        assert places(found) == {("unreachable", SPINE, "4")} and "5 links" in found[-1]["why"]
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_scenario_of_the_demo_shows_its_kind_steadily(kind):
     found = rows(ibtop("-b", "--view", "findings", "-n", "15", f"--demo={kind}",

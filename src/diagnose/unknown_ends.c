@@ -1,0 +1,79 @@
+/* A node that was silent from the start is in no topology. Only the links to it show. */
+#include "inquiry.h"
+
+/* More than these are most likely the cables of one switch or host. */
+enum { MOST_LISTED_APART = 3 };
+
+static bool leads_to_unknown(const struct inquiry *inquiry, uint32_t port)
+{
+    const struct port *near = port_at(inquiry->topology, port);
+    return near->cabled && port_is_up(near) && near->peer == NO_INDEX &&
+           !inquiry->model->node_gone[near->node] && !dropped_lately(inquiry, port);
+}
+
+/* One that is hidden must neither count among the others nor hide them. */
+static bool would_be_listed(const struct inquiry *inquiry, uint32_t port)
+{
+    struct finding alone = {.kind = FINDING_UNREACHABLE};
+    describe_end(inquiry, &alone.end, inquiry->topology, port_at(inquiry->topology, port)->node,
+                 port);
+    return inquiry->model->facts[port].watched && !rules_silence(inquiry->rules, &alone);
+}
+
+static struct finding *report_one(struct inquiry *inquiry, uint32_t port, size_t links)
+{
+    struct finding *finding = report_port(inquiry, FINDING_UNREACHABLE, port, SEVERITY_WARNING);
+    finding->acknowledged &= (double)links <= finding->weight;
+    finding->weight = (double)links;
+    SAY(finding->brief, "the far end does not answer");
+    SAY(finding->why, "the link is up, but its far end did not answer discovery, so nothing "
+                      "beyond it is read");
+    SAY(finding->advice, "Follow the cable: the host or switch there may be hung, or have "
+                         "another M_Key. F5 looks again.");
+    return finding;
+}
+
+static void report_gathered(struct inquiry *inquiry, const index_list *ports)
+{
+    struct finding *finding = report_one(inquiry, ports->items[0], ports->count);
+    SAY(finding->why, "%zu links are up, but their far ends did not answer discovery: those at ",
+        ports->count);
+    for (size_t i = 0; i < MOST_LISTED_APART; i++) {
+        char label[PORT_LABEL_SIZE];
+        port_label(label, inquiry->topology, ports->items[i]);
+        SAY_MORE(finding->why, "%s%s", i ? ", " : "", label);
+    }
+    SAY_MORE(finding->why, " and %zu more", ports->count - MOST_LISTED_APART);
+    SAY(finding->advice, "They may all lead to one switch or host that is hung, or has another "
+                         "M_Key. The links pane marks each. F5 looks again.");
+    for (size_t i = 0; i < ports->count; i++) {
+        inquiry->ports[ports->items[i]].gathered = inquiry->ports[ports->items[i]].blamed = true;
+        if (i)
+            retract(inquiry, FINDING_UNREACHABLE, ports->items[i]);
+    }
+}
+
+void report_unknown_ends(struct inquiry *inquiry)
+{
+    index_list listed = {0};
+    FOR_EACH_SUSPECT (port, inquiry) {
+        if (!leads_to_unknown(inquiry, port))
+            continue;
+        if (would_be_listed(inquiry, port))
+            VECTOR_PUSH(&listed, port);
+        else
+            report_one(inquiry, port, 1);
+    }
+    if (listed.count > MOST_LISTED_APART)
+        report_gathered(inquiry, &listed);
+    else
+        for (size_t i = 0; i < listed.count; i++)
+            report_one(inquiry, listed.items[i], 1);
+    free(listed.items);
+}
+
+bool gathers_unknown_ends(const struct inquiry *inquiry, const struct finding *finding)
+{
+    return finding->kind == FINDING_UNREACHABLE && finding->end.port != NO_INDEX &&
+           inquiry->ports[finding->end.port].gathered;
+}
