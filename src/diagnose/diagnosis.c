@@ -77,12 +77,12 @@ static int compare_findings(const void *left, const void *right)
     return a->id < b->id ? -1 : a->id > b->id;
 }
 
-static void mark_end(struct inquiry *inquiry, const struct finding_end *end, uint32_t index)
+static void mark_end(struct inquiry *inquiry, uint32_t node, uint32_t port, uint32_t index)
 {
-    if (end->node != NO_INDEX)
-        inquiry->nodes[end->node].worst = index;
-    if (end->port != NO_INDEX)
-        inquiry->ports[end->port].worst = index;
+    if (node != NO_INDEX)
+        inquiry->nodes[node].worst = index;
+    if (port != NO_INDEX)
+        inquiry->ports[port].worst = index;
 }
 
 /* A switch that is gone, or keeps going, is the reason on each of its cables. */
@@ -99,8 +99,7 @@ static void mark_gathered(struct inquiry *inquiry, uint32_t index)
 {
     for (uint32_t port = 0; port < inquiry->topology->ports.count; port++)
         if (inquiry->ports[port].gathered)
-            inquiry->ports[port].worst =
-                inquiry->nodes[port_at(inquiry->topology, port)->node].worst = index;
+            mark_end(inquiry, port_at(inquiry->topology, port)->node, port, index);
 }
 
 /* The mildest first, so that the worst is what stays. */
@@ -110,8 +109,8 @@ static void mark_places(struct diagnosis *diagnosis)
     for (size_t i = diagnosis->findings.count; i-- > 0;) {
         const struct finding *finding = diagnosis->findings.items[i];
         const uint32_t index = (uint32_t)(finding - inquiry->ledger.items);
-        mark_end(inquiry, &finding->end, index);
-        mark_end(inquiry, &finding->peer, index);
+        mark_end(inquiry, finding->end.node, finding->end.port, index);
+        mark_end(inquiry, finding->peer.node, finding->peer.port, index);
         if ((finding->kind == FINDING_UNREACHABLE || finding->kind == FINDING_FLAPPING) &&
             finding->end.port == NO_INDEX && is_switch(inquiry->topology, finding->end.node))
             mark_cables(inquiry, finding->end.node, index);

@@ -12,11 +12,6 @@ struct outage {
     uint32_t switches, adapters; /* behind it */
 };
 
-static bool is_gone(const struct inquiry *inquiry, uint32_t node)
-{
-    return node != NO_INDEX && inquiry->model->node_gone[node];
-}
-
 static struct outage find_borders(const struct inquiry *inquiry, uint32_t node)
 {
     struct outage outage = {.head = node, .border = NO_INDEX};

@@ -20,6 +20,11 @@ bool is_switch(const struct topology *topology, uint32_t node)
     return node != NO_INDEX && node_at(topology, node)->kind == NODE_SWITCH;
 }
 
+bool is_gone(const struct inquiry *inquiry, uint32_t node)
+{
+    return node != NO_INDEX && inquiry->model->node_gone[node];
+}
+
 uint32_t cable_of(const struct topology *topology, uint32_t port)
 {
     const uint32_t peer = far_end(topology, port);

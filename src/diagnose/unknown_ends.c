@@ -8,7 +8,7 @@ static bool leads_to_unknown(const struct inquiry *inquiry, uint32_t port)
 {
     const struct port *near = port_at(inquiry->topology, port);
     return near->cabled && port_is_up(near) && near->peer == NO_INDEX &&
-           !inquiry->model->node_gone[near->node] && !dropped_lately(inquiry, port);
+           !is_gone(inquiry, near->node) && !dropped_lately(inquiry, port);
 }
 
 /* One that is hidden must neither count among the others nor hide them. */

@@ -25,15 +25,32 @@ static void enqueue(struct search *search, uint32_t node)
     VECTOR_PUSH(&search->queue, node);
 }
 
+static uint32_t lower_end(const struct inquiry *inquiry, const struct finding *finding)
+{
+    const uint32_t near = finding->end.node, far = finding->peer.node;
+    if (!finding->peer.guid)
+        return near;
+    if (near == NO_INDEX || far == NO_INDEX)
+        return NO_INDEX;
+    return inquiry->nodes[far].level < inquiry->nodes[near].level ? far : near;
+}
+
+static void enqueue_gathered(struct search *search)
+{
+    const struct inquiry *inquiry = search->inquiry;
+    for (uint32_t port = 0; port < inquiry->topology->ports.count; port++)
+        if (inquiry->ports[port].gathered)
+            enqueue(search, port_at(inquiry->topology, port)->node);
+}
+
 /* The routes are not read, so any host beneath a switch may be using its links. */
-static void touch_beneath(struct search *search, uint32_t top, bool and_gathered)
+static void touch_beneath(struct search *search, const struct finding *finding)
 {
     const struct inquiry *inquiry = search->inquiry;
     search->node_is_queued = allocate(inquiry->topology->nodes.count, sizeof(bool));
-    enqueue(search, top);
-    for (uint32_t port = 0; and_gathered && port < inquiry->topology->ports.count; port++)
-        if (inquiry->ports[port].gathered)
-            enqueue(search, port_at(inquiry->topology, port)->node);
+    enqueue(search, lower_end(inquiry, finding));
+    if (gathers_unknown_ends(inquiry, finding))
+        enqueue_gathered(search);
     for (size_t next = 0; next < search->queue.count; next++) {
         const uint32_t node = search->queue.items[next];
         touch_host(search, node);
@@ -45,16 +62,6 @@ static void touch_beneath(struct search *search, uint32_t top, bool and_gathered
     }
     free(search->node_is_queued);
     free(search->queue.items);
-}
-
-static uint32_t lower_end(const struct inquiry *inquiry, const struct finding *finding)
-{
-    const uint32_t near = finding->end.node, far = finding->peer.node;
-    if (!finding->peer.guid)
-        return near;
-    if (near == NO_INDEX || far == NO_INDEX)
-        return NO_INDEX;
-    return inquiry->nodes[far].level < inquiry->nodes[near].level ? far : near;
 }
 
 /* An adapter whose wait counter is full is in no tree, yet may wait on any port of its leaf. */
@@ -108,8 +115,7 @@ void diagnosis_jobs_touched(const struct diagnosis *diagnosis, const struct find
     touch_host(&search, finding->peer.node);
     touch_absent_host(&search, &finding->peer);
     if (!touch_tree(&search, diagnosis, finding))
-        touch_beneath(&search, lower_end(search.inquiry, finding),
-                      gathers_unknown_ends(search.inquiry, finding));
+        touch_beneath(&search, finding);
     for (uint32_t job = 0; job < job_count; job++)
         if (search.job_is_touched[job])
             VECTOR_PUSH(jobs, job);
