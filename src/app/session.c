@@ -215,31 +215,11 @@ static bool absorb(struct session *session, struct sample *sample, struct error 
     return kept;
 }
 
-/* A paused screen may still be showing this model. */
-static void show_glance(struct session *session, struct sample *glance)
-{
-    if (session_scene(session) == &session->scene && !session_travel_state(session).paused) {
-        keeper_prepare_glance(session->keeper, glance);
-        model_glance(session->model, glance);
-        if (session->plan.attend)
-            session->plan.attend(session->plan.context, true);
-    }
-    sample_free(glance);
-}
-
-void session_forget_glances(struct session *session)
-{
-    model_forget_glances(session->model);
-}
-
 static enum session_news take_sample(struct session *session, struct error *error)
 {
     struct sample *sample;
     switch (collector_take(session->collector, &sample, error)) {
     case COLLECTED_NOTHING:
-        return NEWS_NONE;
-    case COLLECTED_GLANCE:
-        show_glance(session, sample);
         return NEWS_NONE;
     case COLLECTED_ALL:
         return NEWS_ENDED;

@@ -267,20 +267,6 @@ void ledger_prefetch(const struct port_ledger *ledger)
                      sizeof(struct book) + USUAL_TALLIES * sizeof(struct tally));
 }
 
-struct port_ledger *ledger_copy(const struct port_ledger *ledger)
-{
-    struct port_ledger *copy = allocate(1, sizeof *copy);
-    for (size_t attribute = 0; attribute < ATTRIBUTE_COUNT; attribute++) {
-        const struct book *book = ledger->books[attribute];
-        if (!book)
-            continue;
-        const size_t size =
-            sizeof *book + (size_t)__builtin_popcount(book->kept) * sizeof(struct tally);
-        copy->books[attribute] = memcpy(allocate(1, size), book, size);
-    }
-    return copy;
-}
-
 void ledger_zero(struct port_ledger *ledger)
 {
     for (size_t attribute = 0; attribute < ATTRIBUTE_COUNT; attribute++) {

@@ -33,6 +33,5 @@ bool ledger_has_read(const struct port_ledger *ledger, enum attribute attribute,
 uint32_t ledger_moved(const struct port_ledger *ledger, uint64_t sample);
 /* For a loop over the ports to call PORTS_AHEAD before it needs the ledger. */
 void ledger_prefetch(const struct port_ledger *ledger);
-struct port_ledger *ledger_copy(const struct port_ledger *ledger);
 void ledger_zero(struct port_ledger *ledger);
 void ledger_free(struct port_ledger *ledger);

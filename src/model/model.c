@@ -116,7 +116,6 @@ static void enter_fabric(struct model *model, const struct sample *sample)
 
 void model_apply(struct model *model, const struct sample *sample)
 {
-    model_forget_glances(model);
     model->interval = model->samples++ ? sample->at - model->at : 0;
     model->wall = sample->wall;
     model->at = sample->at;
@@ -131,7 +130,6 @@ void model_apply(struct model *model, const struct sample *sample)
 
 void model_zero(struct model *model)
 {
-    model_forget_glances(model);
     host_model_zero(model->host);
     for (size_t port = 0; port < model->topology->ports.count; port++) {
         ledger_zero(&model->ledgers[port]);
@@ -143,8 +141,6 @@ void model_free(struct model *model)
 {
     if (!model)
         return;
-    model_forget_glances(model);
-    free(model->glanced.items);
     for (size_t port = 0; port < model->topology->ports.count; port++)
         ledger_free(&model->ledgers[port]);
     topology_release(model->topology);

@@ -79,16 +79,6 @@ void quiet_clocks_round(struct quiet_clocks *clocks, struct sample *sample)
     }
 }
 
-void quiet_clocks_shift(const struct quiet_clocks *clocks, struct sample *glance)
-{
-    for (size_t i = 0; i < glance->readings.count; i++) {
-        struct reading *reading = &glance->readings.items[i];
-        const struct attribute_clocks *attribute = &clocks->attributes[reading->attribute];
-        if (attribute->slots && reading->port < clocks->ports && attribute->slots[reading->port])
-            reading->at += attribute->clocks.items[attribute->slots[reading->port] - 1].offset;
-    }
-}
-
 void quiet_clocks_free(struct quiet_clocks *clocks)
 {
     for (size_t i = 0; i < ATTRIBUTE_COUNT; i++) {

@@ -33,7 +33,6 @@ struct collector {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct sample *sample;
-    struct sample *glance; /* newer than the sample */
     struct sample *spent;
     enum collected ending;
     bool wants_recheck;
@@ -149,28 +148,6 @@ static void hand_over(struct collector *collector, struct sample *sample)
         sample_free(sample);
     else
         collector->sample = sample;
-    sample_free(collector->glance);
-    collector->glance = NULL;
-    pthread_mutex_unlock(&collector->lock);
-    eventfd_write(collector->news, 1);
-}
-
-static nanoseconds look_at_screen(void *context, struct interest *interest)
-{
-    struct collector *collector = context;
-    pthread_mutex_lock(&collector->lock);
-    *interest = collector->plan.interest;
-    const nanoseconds delay = collector->plan.delay;
-    pthread_mutex_unlock(&collector->lock);
-    return delay;
-}
-
-static void hand_over_glance(void *context, struct sample *glance)
-{
-    struct collector *collector = context;
-    pthread_mutex_lock(&collector->lock);
-    sample_free(collector->glance);
-    collector->glance = glance;
     pthread_mutex_unlock(&collector->lock);
     eventfd_write(collector->news, 1);
 }
@@ -264,7 +241,6 @@ static void release(struct collector *collector)
         collector->transport->close(collector->transport->context);
     topology_release(collector->no_fabric);
     sample_free(collector->sample);
-    sample_free(collector->glance);
     sample_free(collector->spent);
     free(collector->results.items);
     close(collector->news);
@@ -275,9 +251,6 @@ struct collector *collector_start(const struct collector_plan *plan, struct erro
 {
     struct collector *collector = allocate(1, sizeof *collector);
     collector->plan = *plan;
-    if (plan->has_screen)
-        collector->plan.fabric.onlooker =
-            (struct onlooker){look_at_screen, hand_over_glance, collector};
     collector->transport = plan->transport;
     collector->no_fabric = topology_create();
     collector->news = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
@@ -320,13 +293,10 @@ enum collected collector_take(struct collector *collector, struct sample **sampl
                               struct error *error)
 {
     pthread_mutex_lock(&collector->lock);
-    const enum collected taken = collector->sample   ? COLLECTED_SAMPLE
-                                 : collector->glance ? COLLECTED_GLANCE
-                                                     : collector->ending;
-    struct sample **slot = collector->sample ? &collector->sample : &collector->glance;
-    *sample = *slot;
-    *slot = NULL;
-    if (!*sample || (!collector->glance && collector->ending == COLLECTED_NOTHING))
+    const enum collected taken = collector->sample ? COLLECTED_SAMPLE : collector->ending;
+    *sample = collector->sample;
+    collector->sample = NULL;
+    if (!*sample || collector->ending == COLLECTED_NOTHING)
         eventfd_read(collector->news, &(eventfd_t){0});
     if (taken == COLLECTED_FAILURE)
         *error = collector->problem;

@@ -261,20 +261,6 @@ def test_a_pause_holds_the_screen_and_steps_back(screen):
     screen.wait_until(lambda text: "PAUSED" not in text and "every" in text)
 
 
-def test_the_port_on_screen_is_refreshed_within_a_slow_sweep(screen):
-    screen.start("--demo=healthy", "--demo-adapters", 16, "-d", 0.2, "--max-rate", 40)
-    screen.wait_for("DEMO", "longer than the interval")
-    screen.press("2", "Enter")
-    screen.wait_for("Receives")
-    seen = collections.defaultdict(set)
-
-    def has_changed_thrice_in_one_sweep(text):
-        seen[clock(text)].update(re.findall(r"Receives.*?\d Gb/s", text))
-        return len(seen[clock(text)]) > 3
-
-    screen.wait_until(has_changed_thrice_in_one_sweep)
-
-
 def test_a_replay_jumps_and_steps(screen):
     path = screen.folder / "night.rec"
     ibtop("record", path, *DEMO[:3], "--demo-virtual-clock", "-d", 10, "-n", 30)

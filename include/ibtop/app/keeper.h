@@ -15,7 +15,6 @@ bool keeper_close(struct keeper *keeper, struct error *error);
 
 /* Call it before the model gets the sample, whether or not anything is kept. */
 void keeper_prepare(struct keeper *keeper, struct sample *sample);
-void keeper_prepare_glance(const struct keeper *keeper, struct sample *glance);
 /* Call it once the model and the diagnosis have had the sample. */
 bool keeper_store(struct keeper *keeper, const struct sample *sample, struct model *model,
                   struct diagnosis *diagnosis, struct error *error);

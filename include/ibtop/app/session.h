@@ -57,8 +57,6 @@ bool session_run(struct session *session, scene_handler *handle, void *context,
 void session_set_interest(struct session *session, struct interest interest);
 void session_set_delay(struct session *session, nanoseconds delay);
 void session_zero(struct session *session);
-/* Returns to the figures of the last whole sample, which are all that the past keeps. */
-void session_forget_glances(struct session *session);
 void session_recheck(struct session *session);
 /* Hides a finding. Fails unless the scene is the live one. */
 bool session_acknowledge(struct session *session, uint32_t finding, struct error *error);

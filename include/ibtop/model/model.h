@@ -38,11 +38,6 @@ struct fabric_totals {
     double traffic_gbps; /* sent by adapters */
 };
 
-struct glanced_port {
-    uint32_t port;
-    struct port_ledger *ledger; /* as the last sample left it */
-};
-
 struct model {
     uint64_t samples; /* applied so far; the first is the baseline */
     nanoseconds wall, at, sweep_time;
@@ -66,18 +61,12 @@ struct model {
 
     uint32_t ports_pending;      /* at the end, while model_apply breathes; else 0 */
     struct port_ledger *ledgers; /* behind model_measure */
-    VECTOR(struct glanced_port) glanced;
-    bool *node_gone; /* for each node: silent, or without a link */
+    bool *node_gone;             /* for each node: silent, or without a link */
 };
 
 struct model *model_create(bool keeps_history);
 /* The sample's topology must extend the model's. The model keeps no pointer into the sample. */
 void model_apply(struct model *model, const struct sample *sample);
-/* Shows newer readings of a few ports, until the next sample. Its result does not depend on them.
- */
-void model_glance(struct model *model, const struct sample *glance);
-/* Puts every port back as the last sample left it. */
-void model_forget_glances(struct model *model);
 /* Restarts every since_zero. It touches no hardware. */
 void model_zero(struct model *model);
 void model_free(struct model *model);

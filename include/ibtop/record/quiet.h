@@ -26,6 +26,4 @@ struct quiet_clocks {
 };
 
 void quiet_clocks_round(struct quiet_clocks *clocks, struct sample *sample);
-/* Puts readings between two samples on the same clocks, which it leaves as they are. */
-void quiet_clocks_shift(const struct quiet_clocks *clocks, struct sample *glance);
 void quiet_clocks_free(struct quiet_clocks *clocks);

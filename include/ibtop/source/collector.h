@@ -14,7 +14,7 @@ struct collector_plan {
 
     struct interest interest;
     nanoseconds delay;
-    bool has_screen;  /* the first interval is short, and slow sweeps give glances */
+    bool has_screen;  /* the first interval is short */
     uint64_t samples; /* 0 for no end */
 
     /* Adds what does not come from the fabric. It runs on the collector's thread. */
@@ -22,13 +22,7 @@ struct collector_plan {
     void *context;
 };
 
-enum collected {
-    COLLECTED_NOTHING,
-    COLLECTED_SAMPLE,
-    COLLECTED_GLANCE,
-    COLLECTED_ALL,
-    COLLECTED_FAILURE
-};
+enum collected { COLLECTED_NOTHING, COLLECTED_SAMPLE, COLLECTED_ALL, COLLECTED_FAILURE };
 
 struct collector_activity {
     bool discovering;

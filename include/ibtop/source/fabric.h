@@ -8,15 +8,6 @@
 
 struct name_map;
 
-/* Someone at a screen, for whom a sweep that outlasts its interval glances at the node shown. */
-struct onlooker {
-    /* Gives what is on screen now, and returns the interval. */
-    nanoseconds (*look)(void *context, struct interest *interest);
-    /* Takes over a sample that holds only that node's core readings. NULL for no onlooker. */
-    void (*show)(void *context, struct sample *glance);
-    void *context;
-};
-
 struct fabric_settings {
     nanoseconds timeout;        /* for one try of one request */
     nanoseconds recheck_period; /* between background discoveries; 0 for none */
@@ -31,7 +22,6 @@ struct fabric_settings {
     const struct name_map *names; /* may be NULL */
     const char *const *nodes;     /* --node */
     size_t node_count;
-    struct onlooker onlooker;
 };
 
 enum { DEFAULT_TIMEOUT_MS = 200, DEFAULT_RECHECK_SECONDS = 300, DEFAULT_NODE_WINDOW = 4 };

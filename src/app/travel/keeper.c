@@ -92,11 +92,6 @@ void keeper_prepare(struct keeper *keeper, struct sample *sample)
     quiet_clocks_round(&keeper->clocks, sample);
 }
 
-void keeper_prepare_glance(const struct keeper *keeper, struct sample *glance)
-{
-    quiet_clocks_shift(&keeper->clocks, glance);
-}
-
 static void save_state(void *context, struct archive *checkpoint)
 {
     const struct state *state = context;

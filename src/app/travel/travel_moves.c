@@ -35,7 +35,6 @@ struct travel_state session_travel_state(const struct session *session)
 static struct travel *begin_move(struct session *session, bool paused)
 {
     struct travel *travel = session_travel(session);
-    session_forget_glances(session);
     travel->state.paused = paused;
     travel->state.searching = travel->at_the_end = false;
     travel->state.notice[0] = '\0';

@@ -98,8 +98,6 @@ void agent_doubt(struct fabric *fabric, uint32_t port)
 /* What has been learnt since the request was queued may make it pointless. */
 static bool is_still_wanted(const struct fabric *fabric, const struct request *request)
 {
-    if (request->glance)
-        return glance_wants(fabric, request);
     const struct agent *agent = agent_of(fabric, request->port);
     const bool lacked = request->topic < ATTRIBUTE_COUNT && !agent->fields[request->topic];
     const bool muted = request->topic == TOPIC_PORT_INFO ? fabric->sweeps < agent->next_link_check
@@ -233,10 +231,6 @@ void agent_finish(void *context, const struct request *request, const struct ans
 {
     struct fabric *fabric = context;
     struct agent *agent = agent_of(fabric, request->port);
-    if (request->glance) {
-        glance_take(fabric, request, answer);
-        return;
-    }
     if (follow_redirect(fabric, request, answer))
         return;
     if (request->background)

@@ -65,7 +65,7 @@ struct fabric *fabric_open(const struct transport *transport,
     fabric->topology = topology_create();
     fabric->pipeline = pipeline_create(&(struct pipeline_settings){
         transport, settings->timeout, settings->node_window, settings->max_rate,
-        &progress->cancelled, fabric, agent_prepare, agent_finish, glance_tend});
+        &progress->cancelled, fabric, agent_prepare, agent_finish});
     progress->gently = false;
     if (transport->is_ready(transport->context, error) && recheck_first(fabric, cached, error) &&
         resolve_nodes(fabric, error))
@@ -80,7 +80,6 @@ void fabric_close(struct fabric *fabric)
         return;
     recheck_stop(fabric);
     pipeline_free(fabric->pipeline);
-    sample_free(fabric->glance.sample);
     sample_free(fabric->spent);
     topology_release(fabric->topology);
     index_map_free(&fabric->samplers);

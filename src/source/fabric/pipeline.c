@@ -339,10 +339,8 @@ void pipeline_run(struct pipeline *pipeline)
             return;
         }
         const bool came = receive(pipeline, time_to_wait(pipeline));
-        if (pipeline->now >= pipeline->next_inspection) {
+        if (pipeline->now >= pipeline->next_inspection)
             inspect_flights(pipeline, !came);
-            pipeline->settings.meanwhile(pipeline->settings.context);
-        }
     }
 }
 

@@ -11,7 +11,6 @@ struct request {
     uint32_t reading; /* for a Set: the sample's reading that led to it */
     uint8_t topic;
     uint8_t redirects;
-    uint8_t glance;    /* the number of the glance that it is for, or 0 */
     bool of_port_zero; /* asks about the switch itself */
     bool background;   /* tried once, and pipeline_run does not wait for it */
 };
@@ -34,8 +33,6 @@ struct pipeline_settings {
                     struct mad_address *to);
     /* It may ask for more. */
     void (*finish)(void *context, const struct request *request, const struct answer *answer);
-    /* Called now and then during a run. It may ask for more, too. */
-    void (*meanwhile)(void *context);
 };
 
 struct pipeline *pipeline_create(const struct pipeline_settings *settings);

@@ -59,14 +59,6 @@ struct recheck {
     bool awaits_rates; /* a guess is checked once the first rates are on screen */
 };
 
-struct glance {
-    struct sample *sample; /* while one is under way */
-    nanoseconds began, took;
-    unsigned awaited;
-    uint8_t number;
-    bool was_shown; /* in this sweep */
-};
-
 struct fabric {
     const struct transport *transport;
     struct fabric_settings settings;
@@ -92,7 +84,6 @@ struct fabric {
     uint32_t sweeps;
     struct sample *sample;
     const struct clear_order *order;
-    struct glance glance;
     bool lids_moved;
 };
 
@@ -128,13 +119,6 @@ void readings_drop_doubted(struct fabric *fabric);
 void details_ask(struct fabric *fabric, const struct interest *interest);
 void details_take_control(struct fabric *fabric, const struct request *request,
                           const struct answer *answer);
-
-/* glance.c: the node on screen, during a slow sweep. */
-void glance_reset(struct fabric *fabric);
-/* Begins a glance if one is due. */
-void glance_tend(void *context);
-bool glance_wants(const struct fabric *fabric, const struct request *request);
-void glance_take(struct fabric *fabric, const struct request *request, const struct answer *answer);
 
 /* links.c: cables that go and come. */
 void links_suspect(struct fabric *fabric, uint32_t port);

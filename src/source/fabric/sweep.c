@@ -97,7 +97,6 @@ static void note_silence(struct fabric *fabric)
 
 static void read_fabric(struct fabric *fabric, const struct interest *interest)
 {
-    glance_reset(fabric);
     pipeline_prefer(fabric->pipeline, interest->node);
     /* A discovery in the background takes half of the room for subnet management packets. */
     pipeline_limit_subnet(fabric->pipeline,
