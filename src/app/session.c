@@ -44,7 +44,8 @@ static void complete_sample(void *context, struct sample *sample)
     struct demo *demo = session->access.demo;
     if (session->plan.reads_host)
         sample->host = demo ? demo_read_host(demo) : host_read(session->host);
-    if (session->scheduler)
+    /* Jobs are placed on the fabric's hosts, so without a fabric the scheduler is left alone. */
+    if (session->scheduler && sample->topology->nodes.count)
         sample->jobs =
             scheduler_jobs(session->scheduler, session->plan.interactive ? 0 : JOBS_PATIENCE);
     else if (demo)

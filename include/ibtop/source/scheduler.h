@@ -17,7 +17,7 @@ struct scheduler *scheduler_open(const struct scheduler_settings *settings, stru
 void scheduler_close(struct scheduler *scheduler);
 
 /*
- * Release it. It is NULL when there is no squeue, and the same list until the jobs change. Until
- * `patience` after the opening, it waits for the first answer.
+ * Release it. It is NULL when there is no squeue, and the same list until the jobs change. Nothing
+ * is asked before the first call, and until `patience` after that it waits for the first answer.
  */
 const struct job_list *scheduler_jobs(struct scheduler *scheduler, nanoseconds patience);

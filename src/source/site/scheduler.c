@@ -23,7 +23,7 @@ enum { FAILURES_FORGIVEN = 2 };
 
 struct scheduler {
     struct scheduler_settings settings;
-    nanoseconds opened_at;
+    nanoseconds started_at; /* 0 until the jobs are first wanted */
     pthread_t thread;
     bool has_thread;
     bool lacks_squeue;
@@ -187,13 +187,10 @@ struct scheduler *scheduler_open(const struct scheduler_settings *settings, stru
         return NULL;
     struct scheduler *scheduler = allocate(1, sizeof *scheduler);
     *scheduler = (struct scheduler){.settings = *settings,
-                                    .opened_at = clock_monotonic(),
                                     .lock = PTHREAD_MUTEX_INITIALIZER,
                                     .changed = PTHREAD_COND_INITIALIZER,
                                     .jobs = jobs,
                                     .answered = settings->file};
-    scheduler->has_thread = can_refresh(settings->file) &&
-                            pthread_create(&scheduler->thread, NULL, keep_fresh, scheduler) == 0;
     return scheduler;
 }
 
@@ -213,7 +210,13 @@ void scheduler_close(struct scheduler *scheduler)
 
 const struct job_list *scheduler_jobs(struct scheduler *scheduler, nanoseconds patience)
 {
-    wait_for(scheduler, &scheduler->answered, scheduler->opened_at + patience);
+    if (!scheduler->started_at) {
+        scheduler->started_at = clock_monotonic();
+        scheduler->has_thread =
+            can_refresh(scheduler->settings.file) &&
+            pthread_create(&scheduler->thread, NULL, keep_fresh, scheduler) == 0;
+    }
+    wait_for(scheduler, &scheduler->answered, scheduler->started_at + patience);
     pthread_mutex_lock(&scheduler->lock);
     const struct job_list *jobs = job_list_hold(scheduler->jobs);
     pthread_mutex_unlock(&scheduler->lock);
