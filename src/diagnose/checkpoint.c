@@ -1,55 +1,51 @@
 /* The detectors' memory in a recording, so that a jump gives what the live run gave. */
+#include "detection.h"
 #include "ibtop/base/archive.h"
-#include "inquiry.h"
 
 enum { MOST_FINDINGS = 1 << 20 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments name members. */
 
-static void archive_memory(struct inquiry *inquiry, struct archive *archive)
+static void archive_memory(struct detection *detection, struct archive *archive)
 {
-    struct port_memory *ports = inquiry->memory.items;
-    archive_fixed_table(archive, "port_memory", inquiry->memory.count);
-    ARCHIVE_NUMBER(archive, "best_lanes", ports, best_rate.lanes);
-    ARCHIVE_UP_TO(archive, "best_speed", ports, best_rate.speed, SPEED_COUNT - 1);
-    ARCHIVE_INDEX(archive, "best_peer", ports, best_peer, inquiry->memory.count);
+    struct port_memory *ports = detection->memory.items;
+    archive_fixed_table(archive, "port_memory", detection->memory.count);
     ARCHIVE_NUMBER(archive, "wait_rate", ports, wait_rate);
     ARCHIVE_NUMBER(archive, "wait_blind", ports, wait_blind);
     ARCHIVE_NUMBER(archive, "settling", ports, settling);
     ARCHIVE_FLAG(archive, "was_up", ports, was_up);
-    ARCHIVE_FLAG(archive, "was_read", ports, was_read);
 }
 
-#define ARCHIVE_EPISODE(archive, scars, episode)                                       \
-    (ARCHIVE_NUMBER(archive, #episode ".level", scars, episode.level),                 \
-     ARCHIVE_ARRAY(archive, #episode ".counts", scars, episode.counts),                \
-     ARCHIVE_NUMBER(archive, #episode ".packets", scars, episode.packets),             \
-     ARCHIVE_FLAG(archive, #episode ".packets_missed", scars, episode.packets_missed), \
-     ARCHIVE_FLAG(archive, #episode ".alarming", scars, episode.alarming),             \
-     ARCHIVE_TIME(archive, #episode ".began_at", scars, episode.began_at),             \
-     ARCHIVE_TIME(archive, #episode ".began_wall", scars, episode.began_wall),         \
-     ARCHIVE_TIME(archive, #episode ".last_at", scars, episode.last_at))
+#define ARCHIVE_EPISODE(archive, histories, episode)                                       \
+    (ARCHIVE_NUMBER(archive, #episode ".level", histories, episode.level),                 \
+     ARCHIVE_ARRAY(archive, #episode ".counts", histories, episode.counts),                \
+     ARCHIVE_NUMBER(archive, #episode ".packets", histories, episode.packets),             \
+     ARCHIVE_FLAG(archive, #episode ".packets_missed", histories, episode.packets_missed), \
+     ARCHIVE_FLAG(archive, #episode ".alarming", histories, episode.alarming),             \
+     ARCHIVE_TIME(archive, #episode ".began_at", histories, episode.began_at),             \
+     ARCHIVE_TIME(archive, #episode ".began_wall", histories, episode.began_wall),         \
+     ARCHIVE_TIME(archive, #episode ".last_at", histories, episode.last_at))
 
-#define ARCHIVE_DROPS(archive, scars, drops)                                            \
-    (ARCHIVE_NUMBER(archive, #drops ".count", scars, drops.count),                      \
-     ARCHIVE_MEMBER(archive, #drops ".at", MEMBER_NUMBER, scars, drops.at, LATEST_TIME, \
+#define ARCHIVE_DROPS(archive, histories, drops)                                            \
+    (ARCHIVE_NUMBER(archive, #drops ".count", histories, drops.count),                      \
+     ARCHIVE_MEMBER(archive, #drops ".at", MEMBER_NUMBER, histories, drops.at, LATEST_TIME, \
                     MOST_FLAPS))
 
-static void archive_scars(struct inquiry *inquiry, struct archive *archive)
+static void archive_histories(struct detection *detection, struct archive *archive)
 {
-    ARCHIVE_VECTOR(archive, "scar", &inquiry->scars, inquiry->memory.count);
-    struct scar *scars = inquiry->scars.items;
-    ARCHIVE_INDEX(archive, "port", scars, port, inquiry->memory.count);
-    ARCHIVE_EPISODE(archive, scars, damage);
-    ARCHIVE_EPISODE(archive, scars, discards);
-    ARCHIVE_DROPS(archive, scars, counted);
-    ARCHIVE_DROPS(archive, scars, seen);
+    ARCHIVE_VECTOR(archive, "history", &detection->histories, detection->memory.count);
+    struct error_history *histories = detection->histories.items;
+    ARCHIVE_INDEX(archive, "port", histories, port, detection->memory.count);
+    ARCHIVE_EPISODE(archive, histories, damage);
+    ARCHIVE_EPISODE(archive, histories, discards);
+    ARCHIVE_DROPS(archive, histories, counted);
+    ARCHIVE_DROPS(archive, histories, seen);
     if (!archive->loading)
         return;
-    index_map_free(&inquiry->scars_by_port);
-    for (uint32_t i = 0; i < inquiry->scars.count; i++)
-        if (archive_require(archive, scars[i].port != NO_INDEX))
-            index_map_put(&inquiry->scars_by_port, scars[i].port, i);
+    index_map_free(&detection->histories_by_port);
+    for (uint32_t i = 0; i < detection->histories.count; i++)
+        if (archive_require(archive, histories[i].port != NO_INDEX))
+            index_map_put(&detection->histories_by_port, histories[i].port, i);
 }
 
 #define ARCHIVE_END(archive, findings, end, topology)                                   \
@@ -60,16 +56,36 @@ static void archive_scars(struct inquiry *inquiry, struct archive *archive)
      ARCHIVE_TEXT(archive, #end ".name", findings, end.name),                           \
      ARCHIVE_TEXT(archive, #end ".label", findings, end.label))
 
-static void archive_ledger(struct inquiry *inquiry, struct archive *archive)
+/* By the type's name, which outlasts any change to the lists and ranks. */
+static void archive_identities(struct finding *findings, size_t count, struct archive *archive)
 {
-    ARCHIVE_VECTOR(archive, "finding", &inquiry->ledger, MOST_FINDINGS);
-    struct finding *findings = inquiry->ledger.items;
-    ARCHIVE_NUMBER(archive, "id", findings, id);
-    ARCHIVE_UP_TO(archive, "kind", findings, kind, FINDING_KINDS - 1);
+    struct identity {
+        char kind[32];
+        uint32_t subject;
+    } *stored = allocate(count, sizeof *stored);
+    for (size_t i = 0; i < count && !archive->loading; i++) {
+        SAY(stored[i].kind, "%s", findings[i].type->name);
+        stored[i].subject = finding_subject(&findings[i]);
+    }
+    ARCHIVE_TEXT(archive, "kind", stored, kind);
+    ARCHIVE_UP_TO(archive, "subject", stored, subject, (1 << SUBJECT_BITS) - 1);
+    for (size_t i = 0; i < count && archive->loading; i++) {
+        findings[i].type = finding_type_named(stored[i].kind);
+        if (archive_require(archive, findings[i].type))
+            findings[i].id = finding_id(findings[i].type, stored[i].subject);
+    }
+    free(stored);
+}
+
+static void archive_findings(struct detection *detection, struct archive *archive)
+{
+    ARCHIVE_VECTOR(archive, "finding", &detection->findings, MOST_FINDINGS);
+    struct finding *findings = detection->findings.items;
+    archive_identities(findings, detection->findings.count, archive);
     ARCHIVE_UP_TO(archive, "severity", findings, severity, SEVERITIES - 1);
     ARCHIVE_TIME(archive, "since", findings, since);
-    ARCHIVE_END(archive, findings, end, inquiry->topology);
-    ARCHIVE_END(archive, findings, peer, inquiry->topology);
+    ARCHIVE_END(archive, findings, end, detection->topology);
+    ARCHIVE_END(archive, findings, peer, detection->topology);
     ARCHIVE_TEXT(archive, "why", findings, why);
     ARCHIVE_TEXT(archive, "brief", findings, brief);
     ARCHIVE_TEXT(archive, "advice", findings, advice);
@@ -81,11 +97,8 @@ static void archive_ledger(struct inquiry *inquiry, struct archive *archive)
     ARCHIVE_FLAG(archive, "open", findings, open);
     if (!archive->loading)
         return;
-    ledger_index(inquiry);
-    archive_require(archive, inquiry->by_id.count == inquiry->ledger.count);
-    for (size_t i = 0; i < inquiry->ledger.count; i++)
-        archive_require(archive, findings[i].id ==
-                                     finding_id(findings[i].kind, findings[i].id >> KIND_BITS));
+    open_findings_index(detection);
+    archive_require(archive, detection->by_id.count == detection->findings.count);
 }
 
 /* NOLINTEND(bugprone-macro-parentheses) */
@@ -93,15 +106,19 @@ static void archive_ledger(struct inquiry *inquiry, struct archive *archive)
 void diagnosis_archive(struct diagnosis *diagnosis, const struct model *model,
                        struct archive *archive)
 {
-    if (!archive_require(archive, diagnosis->inquiry->memory.count == model->topology->ports.count))
+    if (!archive_require(archive,
+                         diagnosis->detection->memory.count == model->topology->ports.count))
         return;
-    if (archive->loading) {
+    if (archive->loading)
         diagnosis->findings.count = 0;
-        diagnosis->inquiry->rates_judged = false;
+    for (size_t i = 0; i < detector_count; i++) {
+        diagnosis->detection->own = &diagnosis->detection->states[i];
+        if (detectors[i]->archive)
+            detectors[i]->archive(diagnosis->detection, archive);
     }
-    archive_memory(diagnosis->inquiry, archive);
-    archive_scars(diagnosis->inquiry, archive);
-    archive_ledger(diagnosis->inquiry, archive);
+    archive_memory(diagnosis->detection, archive);
+    archive_histories(diagnosis->detection, archive);
+    archive_findings(diagnosis->detection, archive);
     if (archive->loading && !archive->unsound)
         publish_again(diagnosis);
 }

@@ -4,6 +4,16 @@
 #include "ibtop/base/text.h"
 #include "pressure.h"
 
+static const struct finding_type slow_receiver_finding = {
+    .name = "slow-receiver",
+    .rank = 70,
+    .severity = SEVERITY_WARNING,
+    .opens = OPENS_WHEN_CONFIRMED,
+    .lingers = true,
+    .blames_cable = true,
+    .leads_to = LEADS_TO_TREE,
+};
+
 struct toll {
     uint32_t waiting;  /* ports, without the root */
     uint32_t unpriced; /* ports whose loss is not known */
@@ -52,9 +62,9 @@ static void say_toll(struct finding *finding, const struct toll *toll)
     finding->weight = toll->waiting + toll->lost_gbps / 1e3;
 }
 
-static void say_wait(const struct inquiry *inquiry, struct finding *finding, uint32_t port)
+static void say_wait(const struct detection *detection, struct finding *finding, uint32_t port)
 {
-    const struct port_stats *stats = &inquiry->model->stats[port];
+    const struct port_stats *stats = &detection->model->stats[port];
     if (!isnan(stats->wait_share))
         SAY_MORE(finding->why, "waits %.0f%% of the time (%.1f Gb/s lost)", 100 * stats->wait_share,
                  stats->lost_gbps);
@@ -64,40 +74,40 @@ static void say_wait(const struct inquiry *inquiry, struct finding *finding, uin
         SAY_MORE(finding->why, "waited until its counter filled");
 }
 
-static void say_use(const struct inquiry *inquiry, struct finding *finding, uint32_t port)
+static void say_use(const struct detection *detection, struct finding *finding, uint32_t port)
 {
-    const double gbps = inquiry->model->stats[port].tx_gbps;
-    const double capacity = link_gbps(port_at(inquiry->topology, port)->rate);
+    const double gbps = detection->model->stats[port].tx_gbps;
+    const double capacity = link_gbps(port_at(detection->topology, port)->rate);
     if (!isnan(gbps + capacity))
         SAY_MORE(finding->why, ", carrying %.1f of %.0f Gb/s", gbps, capacity);
 }
 
-static struct finding *report_slow_receiver(struct inquiry *inquiry, uint32_t port)
+static struct finding *report_slow_receiver(struct detection *detection, uint32_t port)
 {
-    retract(inquiry, FINDING_CONGESTION_ROOT, port);
-    struct finding *finding = report_port(inquiry, FINDING_SLOW_RECEIVER, port, SEVERITY_WARNING);
+    retract(detection, &congestion_root_finding, port);
+    struct finding *finding = report_port(detection, &slow_receiver_finding, port);
     SAY(finding->brief, "slow receiver");
     SAY(finding->why, "%s drains slowly: the port towards it ", finding->peer.label);
-    say_wait(inquiry, finding, port);
-    say_use(inquiry, finding, port);
+    say_wait(detection, finding, port);
+    say_use(detection, finding, port);
     SAY(finding->advice, "The host is the bottleneck, not the link. Check its adapter's PCIe width "
                          "and speed, its memory bandwidth, and the receiving process.");
     return finding;
 }
 
-static struct finding *report_full_link(struct inquiry *inquiry, uint32_t port)
+static struct finding *report_full_link(struct detection *detection, uint32_t port)
 {
-    retract(inquiry, FINDING_SLOW_RECEIVER, port);
-    struct finding *finding = report_port(inquiry, FINDING_CONGESTION_ROOT, port, SEVERITY_WARNING);
+    retract(detection, &slow_receiver_finding, port);
+    struct finding *finding = report_port(detection, &congestion_root_finding, port);
     SAY(finding->brief, "congestion root");
     SAY(finding->why, "the link to %s is full", finding->peer.label);
-    say_use(inquiry, finding, port);
-    if (ledger_find(inquiry, FINDING_DEGRADED, cable_of(inquiry->topology, port))) {
+    say_use(detection, finding, port);
+    if (open_findings_find(detection, &degraded_finding, cable_of(detection->topology, port))) {
         SAY(finding->advice, "The link is degraded: restore its rate first.");
         return finding;
     }
     SAY(finding->advice, "%s",
-        is_switch(inquiry->topology, finding->peer.node)
+        is_switch(detection->topology, finding->peer.node)
             ? "More is routed over this link than it carries. Check for missing or degraded links "
               "beside it, adaptive routing, and the job's placement."
             : "Several senders converge on this host. Spread the load over more hosts or rails, or "
@@ -105,50 +115,52 @@ static struct finding *report_full_link(struct inquiry *inquiry, uint32_t port)
     return finding;
 }
 
-static struct finding *report_unexplained(struct inquiry *inquiry, uint32_t port)
+static struct finding *report_unexplained(struct detection *detection, uint32_t port)
 {
-    struct finding *finding = report_port(inquiry, FINDING_CONGESTION_ROOT, port, SEVERITY_NOTE);
+    struct finding *finding =
+        report_port_as(detection, &congestion_root_finding, port, SEVERITY_NOTE);
     SAY(finding->brief, "wait with no cause in sight");
     SAY(finding->why, "no port beyond is seen to be full or to wait, yet this one ");
-    say_wait(inquiry, finding, port);
-    say_use(inquiry, finding, port);
+    say_wait(detection, finding, port);
+    say_use(detection, finding, port);
     SAY(finding->advice, "The cause may come in bursts: watch the next switch with --node and a "
                          "short --delay. Clear its wait counters if they are full.");
     return finding;
 }
 
-static struct finding *report_root(struct inquiry *inquiry, uint32_t port, enum root_kind kind)
+static struct finding *report_root(struct detection *detection, uint32_t port, enum root_kind kind)
 {
     if (kind == ROOT_SLOW_RECEIVER)
-        return report_slow_receiver(inquiry, port);
-    return kind == ROOT_FULL ? report_full_link(inquiry, port) : report_unexplained(inquiry, port);
+        return report_slow_receiver(detection, port);
+    return kind == ROOT_FULL ? report_full_link(detection, port)
+                             : report_unexplained(detection, port);
 }
 
-void detect_congestion(struct inquiry *inquiry)
+static void detect_congestion(struct detection *detection)
 {
-    struct pressure *pressures = trace_pressure(inquiry);
+    struct pressure *pressures = trace_pressure(detection);
     branch_list tree = {0};
     size_t steps = 0;
-    for (uint32_t port = 0; port < inquiry->topology->ports.count; port++) {
+    for (uint32_t port = 0; port < detection->topology->ports.count; port++) {
         if (!pressures[port].root)
             continue;
         struct toll toll = {0};
-        list_tree(inquiry, port, &tree);
+        list_tree(detection, port, &tree);
         for (size_t i = 0; i < tree.count; i++) {
             breathe_at(++steps);
             const uint32_t member = tree.items[i].port;
-            add_to_toll(&toll, &pressures[member], inquiry->model->stats[member].lost_gbps);
+            add_to_toll(&toll, &pressures[member], detection->model->stats[member].lost_gbps);
         }
         if (toll.waiting || pressures[port].root != ROOT_FULL)
-            say_toll(report_root(inquiry, port, pressures[port].root), &toll);
+            say_toll(report_root(detection, port, pressures[port].root), &toll);
     }
     free(tree.items);
     free(pressures);
 }
 
-void list_tree(const struct inquiry *inquiry, uint32_t root, branch_list *tree)
+void list_tree(const struct detection *detection, uint32_t root, branch_list *tree)
 {
-    const struct port_notes *notes = inquiry->ports;
+    const struct port_notes *notes = detection->ports;
     tree->count = 0;
     VECTOR_PUSH(tree, (struct branch){root, 0});
     if (notes[root].root != root)
@@ -166,3 +178,9 @@ void list_tree(const struct inquiry *inquiry, uint32_t root, branch_list *tree)
         VECTOR_PUSH(tree, at);
     }
 }
+
+const struct detector congestion_detector = {
+    .detect = detect_congestion,
+    .runs = ON_FABRIC,
+    .reports = FINDING_TYPES(&slow_receiver_finding, &congestion_root_finding),
+};

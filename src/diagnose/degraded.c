@@ -2,11 +2,22 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "detection.h"
+#include "ibtop/base/archive.h"
 #include "ibtop/base/text.h"
-#include "inquiry.h"
 
 /* No switch has more ports than this unless they are split, each into two of half the lanes. */
 enum { MOST_UNSPLIT_PORTS = 65 };
+
+struct port_state {
+    struct link_rate best_rate; /* that it has had with `best_peer` */
+    uint32_t best_peer;
+};
+
+struct state {
+    index_list degraded; /* cables */
+    uint64_t judged_in;  /* the detection's `topologies` then, or 0 */
+};
 
 struct siblings {
     struct link_rate best;
@@ -47,9 +58,9 @@ static bool may_share_role(const struct cluster *cluster, const struct node *lef
 }
 
 /* The switch's other links to the same model of device. A single lane suits no role. */
-static struct siblings find_siblings(const struct inquiry *inquiry, uint32_t port)
+static struct siblings find_siblings(const struct detection *detection, uint32_t port)
 {
-    const struct topology *topology = inquiry->topology;
+    const struct topology *topology = detection->topology;
     const struct port *own = port_at(topology, port);
     struct siblings siblings = {.best = own->rate};
     FOR_EACH_PORT (index, topology, own->node) {
@@ -59,7 +70,7 @@ static struct siblings find_siblings(const struct inquiry *inquiry, uint32_t por
             (far == own->node && index > other->peer) ||
             !are_twins(node_at(topology, far), node_of_port(topology, own->peer)))
             continue;
-        if (own->rate.lanes > 1 && !may_share_role(inquiry->cluster, node_at(topology, far),
+        if (own->rate.lanes > 1 && !may_share_role(detection->cluster, node_at(topology, far),
                                                    node_of_port(topology, own->peer)))
             continue;
         siblings.better += is_below(own->rate, other->rate);
@@ -89,12 +100,12 @@ static bool is_slow_by_design(const struct topology *topology, uint32_t port, st
            (may_run_at(near, best) != may_run_at(far, best) || is_split(topology, near));
 }
 
-void report_below(struct inquiry *inquiry, uint32_t cable, struct link_rate proper,
+void report_below(struct detection *detection, uint32_t cable, struct link_rate proper,
                   const char *before, const char *after)
 {
     char rates[2][RATE_TEXT_SIZE];
-    const struct link_rate actual = port_at(inquiry->topology, cable)->rate;
-    struct finding *finding = report_port(inquiry, FINDING_DEGRADED, cable, SEVERITY_WARNING);
+    const struct link_rate actual = port_at(detection->topology, cable)->rate;
+    struct finding *finding = report_port(detection, &degraded_finding, cable);
     finding->weight = link_gbps(proper) - link_gbps(actual);
     SAY(finding->brief, "%s, where %s%s%s", link_rate_text(rates[0], actual), before,
         link_rate_text(rates[1], proper), after);
@@ -108,58 +119,59 @@ void report_below(struct inquiry *inquiry, uint32_t cable, struct link_rate prop
               "reset the port with ibportstate.");
 }
 
-static bool judge_by_siblings(struct inquiry *inquiry, uint32_t cable, uint32_t port)
+static bool judge_by_siblings(struct detection *detection, uint32_t cable, uint32_t port)
 {
-    const struct topology *topology = inquiry->topology;
+    const struct topology *topology = detection->topology;
     const struct port *own = port_at(topology, port);
-    if (!is_below(own->rate, inquiry->nodes[own->node].fastest) || !is_switch(topology, own->node))
+    if (!is_below(own->rate, detection->nodes[own->node].fastest) ||
+        !is_switch(topology, own->node))
         return false;
-    const struct siblings siblings = find_siblings(inquiry, port);
+    const struct siblings siblings = find_siblings(detection, port);
     const unsigned needed = own->rate.lanes == 1 ? 1 : LARGER(2, siblings.alike + 2);
     if (siblings.better < needed || is_slow_by_design(topology, port, siblings.best))
         return false;
     char lead[48];
     SAY(lead, siblings.better == 1 ? "%u sibling is " : "%u siblings are ", siblings.better);
-    report_below(inquiry, cable, siblings.best, lead, "");
+    report_below(detection, cable, siblings.best, lead, "");
     return true;
 }
 
 /* Nothing is built to run on one lane of a port that enables four. */
-static bool judge_by_enabled(struct inquiry *inquiry, uint32_t cable, uint32_t peer)
+static bool judge_by_enabled(struct detection *detection, uint32_t cable, uint32_t peer)
 {
-    const struct port *near = port_at(inquiry->topology, cable);
-    const struct port *far = port_at(inquiry->topology, peer);
+    const struct port *near = port_at(detection->topology, cable);
+    const struct port *far = port_at(detection->topology, peer);
     if (near->rate.lanes != 1 || near->enabled.lanes < 4 || far->enabled.lanes < 4)
         return false;
-    report_below(inquiry, cable, (struct link_rate){4, near->rate.speed}, "both ends allow ", "");
+    report_below(detection, cable, (struct link_rate){4, near->rate.speed}, "both ends allow ", "");
     return true;
 }
 
-static bool judge_by_rate(struct inquiry *inquiry, uint32_t cable, struct link_rate proper,
+static bool judge_by_rate(struct detection *detection, uint32_t cable, struct link_rate proper,
                           const char *before, const char *after)
 {
-    if (!is_below(port_at(inquiry->topology, cable)->rate, proper))
+    if (!is_below(port_at(detection->topology, cable)->rate, proper))
         return false;
-    report_below(inquiry, cable, proper, before, after);
+    report_below(detection, cable, proper, before, after);
     return true;
 }
 
 /* Returns whether it is degraded. */
-static bool judge(struct inquiry *inquiry, uint32_t cable)
+static bool judge(struct detection *detection, uint32_t cable)
 {
-    const struct port *port = port_at(inquiry->topology, cable);
-    struct port_memory *memory = &inquiry->memory.items[cable];
+    const struct port *port = port_at(detection->topology, cable);
+    struct port_state *memory = (struct port_state *)detection->own->ports + cable;
     if (memory->best_peer != port->peer || !is_below(port->rate, memory->best_rate)) {
         memory->best_peer = port->peer;
         memory->best_rate = port->rate;
     }
-    const struct link_rate expected = expected_rate(inquiry, cable);
+    const struct link_rate expected = expected_rate(detection, cable);
     if (expected.lanes)
-        return judge_by_rate(inquiry, cable, expected, "", " is expected");
-    return judge_by_rate(inquiry, cable, memory->best_rate, "it was ", " before") ||
-           judge_by_siblings(inquiry, cable, cable) ||
-           judge_by_siblings(inquiry, cable, port->peer) ||
-           judge_by_enabled(inquiry, cable, port->peer);
+        return judge_by_rate(detection, cable, expected, "", " is expected");
+    return judge_by_rate(detection, cable, memory->best_rate, "it was ", " before") ||
+           judge_by_siblings(detection, cable, cable) ||
+           judge_by_siblings(detection, cable, port->peer) ||
+           judge_by_enabled(detection, cable, port->peer);
 }
 
 static bool is_real_cable(const struct topology *topology, uint32_t port)
@@ -169,43 +181,72 @@ static bool is_real_cable(const struct topology *topology, uint32_t port)
            node_at(topology, far)->kind != NODE_AGGREGATION;
 }
 
-static void find_fastest_links(struct inquiry *inquiry)
+static void find_fastest_links(struct detection *detection)
 {
-    const struct topology *topology = inquiry->topology;
+    const struct topology *topology = detection->topology;
     for (uint32_t node = 0; node < topology->nodes.count; node++)
-        inquiry->nodes[node].fastest = (struct link_rate){0};
+        detection->nodes[node].fastest = (struct link_rate){0};
     for (uint32_t index = 0; index < topology->ports.count; index++) {
         breathe_at(index);
         const struct port *port = port_at(topology, index);
-        struct link_rate *fastest = &inquiry->nodes[port->node].fastest;
+        struct link_rate *fastest = &detection->nodes[port->node].fastest;
         if ((!fastest->lanes || is_below(*fastest, port->rate)) && is_real_cable(topology, index))
             *fastest = port->rate;
     }
 }
 
-static void judge_every_cable(struct inquiry *inquiry)
+static void judge_every_cable(struct detection *detection, struct state *state)
 {
-    const struct topology *topology = inquiry->topology;
-    find_fastest_links(inquiry);
-    inquiry->degraded.count = 0;
+    const struct topology *topology = detection->topology;
+    find_fastest_links(detection);
+    state->degraded.count = 0;
     for (uint32_t port = 0; port < topology->ports.count; port++) {
         breathe_at(port);
         if (cable_of(topology, port) == port && is_real_cable(topology, port) &&
-            judge(inquiry, port))
-            VECTOR_PUSH(&inquiry->degraded, port);
+            judge(detection, port))
+            VECTOR_PUSH(&state->degraded, port);
     }
-    inquiry->rates_judged = true;
+    state->judged_in = detection->topologies;
 }
 
 /* No counter bears on this, so the same cables are degraded until the topology changes. */
-void detect_degraded_links(struct inquiry *inquiry)
+static void detect_degraded_links(struct detection *detection)
 {
-    if (!inquiry->rates_judged) {
-        judge_every_cable(inquiry);
+    struct state *state = detection->own->state;
+    if (state->judged_in != detection->topologies) {
+        judge_every_cable(detection, state);
         return;
     }
-    for (size_t i = 0; i < inquiry->degraded.count; i++) {
+    for (size_t i = 0; i < state->degraded.count; i++) {
         breathe_at_group(i);
-        judge(inquiry, inquiry->degraded.items[i]);
+        judge(detection, state->degraded.items[i]);
     }
 }
+
+static void archive_rates(struct detection *detection, struct archive *archive)
+{
+    struct port_state *ports = detection->own->ports;
+    struct state *state = detection->own->state;
+    const size_t count = detection->topology->ports.count;
+    archive_fixed_table(archive, "rates", count);
+    ARCHIVE_NUMBER(archive, "best_lanes", ports, best_rate.lanes);
+    ARCHIVE_UP_TO(archive, "best_speed", ports, best_rate.speed, SPEED_COUNT - 1);
+    ARCHIVE_INDEX(archive, "best_peer", ports, best_peer, count);
+    if (archive->loading)
+        state->judged_in = 0;
+}
+
+static void free_rates(void *state)
+{
+    free(((struct state *)state)->degraded.items);
+}
+
+const struct detector degraded_link_detector = {
+    .detect = detect_degraded_links,
+    .runs = ON_FABRIC,
+    .reports = FINDING_TYPES(&degraded_finding),
+    .state_size = sizeof(struct state),
+    .port_state_size = sizeof(struct port_state),
+    .archive = archive_rates,
+    .free_state = free_rates,
+};

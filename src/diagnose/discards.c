@@ -1,8 +1,15 @@
 /* Ports that are up and drop packets, and why they do. */
 #include <inttypes.h>
 
+#include "detection.h"
 #include "ibtop/base/text.h"
-#include "inquiry.h"
+
+static const struct finding_type discards_finding = {
+    .name = "discards",
+    .rank = 100,
+    .severity = SEVERITY_WARNING,
+    .blames_cable = true,
+};
 
 static const struct cause {
     enum counter counter;
@@ -22,11 +29,11 @@ static const struct cause {
 enum { DISCARDED, CAUSE, CAUSE_WAS_MEASURED };
 
 /* The details are first read once discards have begun, so at first only their totals tell. */
-static void note_cause(const struct inquiry *inquiry, uint32_t port, struct episode *episode)
+static void note_cause(const struct detection *detection, uint32_t port, struct episode *episode)
 {
     uint64_t most = 0;
     for (size_t i = 0; i < COUNT_OF(causes); i++) {
-        const struct measure measure = model_measure(inquiry->model, port, causes[i].counter);
+        const struct measure measure = model_measure(detection->model, port, causes[i].counter);
         const bool measured = measure.status == STATUS_OK;
         const uint64_t count = measured ? measure.delta.value : measure.value.value;
         if (count <= most || (!measured && episode->counts[CAUSE_WAS_MEASURED]))
@@ -37,17 +44,18 @@ static void note_cause(const struct inquiry *inquiry, uint32_t port, struct epis
     }
 }
 
-static void report_discards(struct inquiry *inquiry, uint32_t port, const struct episode *episode)
+static void report_discards(struct detection *detection, uint32_t port,
+                            const struct episode *episode)
 {
     const uint64_t count = episode->counts[DISCARDED];
     const uint64_t place = episode->counts[CAUSE] - 1;
     const struct cause *cause = place < COUNT_OF(causes) ? &causes[place] : NULL;
-    struct finding *finding = report_port(inquiry, FINDING_DISCARDS, port, SEVERITY_WARNING);
+    struct finding *finding = report_port(detection, &discards_finding, port);
     finding->since = SMALLER(finding->since, episode->began_wall);
     finding->weight = (double)count;
-    SAY(finding->brief, "discards at %s", node_of_port(inquiry->topology, port)->label);
+    SAY(finding->brief, "discards at %s", node_of_port(detection->topology, port)->label);
     SAY(finding->why, "%" PRIu64 " packet%s discarded", count, plural(count));
-    episode_append_pace(inquiry, episode, count, finding->why);
+    episode_append_pace(detection, episode, count, finding->why);
     if (cause) {
         SAY_MORE(finding->brief, ": %s", counters[cause->counter].brief);
         SAY_MORE(finding->why, ": %s (%s)", cause->text, counters[cause->counter].name);
@@ -61,33 +69,40 @@ static void report_discards(struct inquiry *inquiry, uint32_t port, const struct
 }
 
 /* A port that is down discards all that is routed to it: the finding is that it is down. */
-static uint64_t new_discards(const struct inquiry *inquiry, uint32_t port)
+static uint64_t new_discards(const struct detection *detection, uint32_t port)
 {
-    const struct port_stats *stats = &inquiry->model->stats[port];
-    if (inquiry->memory.items[port].settling ||
+    const struct port_stats *stats = &detection->model->stats[port];
+    if (detection->memory.items[port].settling ||
         (!stats->errors.value && stats->status == STATUS_OK))
         return 0;
-    return model_measure(inquiry->model, port, XMIT_DISCARDS).at_least.value;
+    return model_measure(detection->model, port, XMIT_DISCARDS).at_least.value;
 }
 
-static void judge(struct inquiry *inquiry, uint32_t port)
+static void judge(struct detection *detection, uint32_t port)
 {
-    const uint64_t count = new_discards(inquiry, port);
-    struct scar *scar = count ? scar_of(inquiry, port) : scar_find(inquiry, port);
-    if (!scar)
+    const uint64_t count = new_discards(detection, port);
+    struct error_history *history =
+        count ? error_history_of(detection, port) : error_history_find(detection, port);
+    if (!history)
         return;
-    struct episode *episode = &scar->discards;
+    struct episode *episode = &history->discards;
     episode->counts[DISCARDED] += count;
-    episode_advance(inquiry, episode, (double)count, inquiry->limits->discards);
+    episode_advance(detection, episode, (double)count, detection->limits->discards);
     if (episode->level > 0)
-        note_cause(inquiry, port, episode);
+        note_cause(detection, port, episode);
     if (episode->alarming)
-        report_discards(inquiry, port, episode);
+        report_discards(detection, port, episode);
 }
 
-void detect_discards(struct inquiry *inquiry)
+static void detect_discards(struct detection *detection)
 {
-    FOR_EACH_SUSPECT (port, inquiry)
-        if (model_shows(inquiry->model, port))
-            judge(inquiry, port);
+    FOR_EACH_SUSPECT (port, detection)
+        if (model_shows(detection->model, port))
+            judge(detection, port);
 }
+
+const struct detector discard_detector = {
+    .detect = detect_discards,
+    .runs = ON_FABRIC | ON_HOST,
+    .reports = FINDING_TYPES(&discards_finding),
+};

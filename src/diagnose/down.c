@@ -1,35 +1,36 @@
 /* Links that are down. A host that has lost them all is one finding. */
+#include "detection.h"
 #include "ibtop/base/text.h"
-#include "inquiry.h"
 
-static size_t rails_up(const struct inquiry *inquiry, const struct host *host)
+static size_t rails_up(const struct detection *detection, const struct host *host)
 {
     size_t count = 0;
     for (size_t i = 0; i < host->rails.count; i++)
-        count += port_is_up(port_at(inquiry->topology, host->rails.items[i]));
+        count += port_is_up(port_at(detection->topology, host->rails.items[i]));
     return count;
 }
 
-static bool is_in_outage(const struct inquiry *inquiry, uint32_t port)
+static bool is_in_outage(const struct detection *detection, uint32_t port)
 {
-    return inquiry->nodes[port_at(inquiry->topology, port)->node].outage_head != NO_INDEX;
+    return detection->nodes[port_at(detection->topology, port)->node].outage_head != NO_INDEX;
 }
 
 /* The cable of the first rail that no other finding covers. */
-static uint32_t first_lost_cable(const struct inquiry *inquiry, const struct host *host)
+static uint32_t first_lost_cable(const struct detection *detection, const struct host *host)
 {
     for (size_t i = 0; i < host->rails.count; i++) {
-        const uint32_t peer = far_end(inquiry->topology, host->rails.items[i]);
-        if (peer != NO_INDEX && !is_in_outage(inquiry, peer))
+        const uint32_t peer = far_end(detection->topology, host->rails.items[i]);
+        if (peer != NO_INDEX && !is_in_outage(detection, peer))
             return peer;
     }
     return NO_INDEX;
 }
 
-static void report_host_down(struct inquiry *inquiry, uint32_t cable, const struct host *host)
+static void report_host_down(struct detection *detection, uint32_t cable, const struct host *host)
 {
-    struct finding *finding = report_port(inquiry, FINDING_LINK_DOWN, cable,
-                                          host->jobs.count ? SEVERITY_CRITICAL : SEVERITY_WARNING);
+    struct finding *finding =
+        report_port_as(detection, &link_down_finding, cable,
+                       host->jobs.count ? SEVERITY_CRITICAL : SEVERITY_WARNING);
     finding->weight = (double)host->rails.count;
     SAY(finding->brief, "down, and %s has no link left", host->name);
     if (host->rails.count > 1)
@@ -39,20 +40,20 @@ static void report_host_down(struct inquiry *inquiry, uint32_t cable, const stru
     SAY(finding->advice, "Check whether the host is off or rebooting; if not, reseat the cable.");
 }
 
-void judge_down(struct inquiry *inquiry, uint32_t cable)
+void judge_down(struct detection *detection, uint32_t cable)
 {
-    const uint32_t peer = far_end(inquiry->topology, cable);
-    if (peer == NO_INDEX || is_in_outage(inquiry, cable) || is_in_outage(inquiry, peer))
+    const uint32_t peer = far_end(detection->topology, cable);
+    if (peer == NO_INDEX || is_in_outage(detection, cable) || is_in_outage(detection, peer))
         return;
     const struct host *host =
-        cluster_host(inquiry->cluster, port_at(inquiry->topology, peer)->node);
-    const size_t left = host ? rails_up(inquiry, host) : 0;
+        cluster_host(detection->cluster, port_at(detection->topology, peer)->node);
+    const size_t left = host ? rails_up(detection, host) : 0;
     if (host && !left) {
-        if (first_lost_cable(inquiry, host) == cable)
-            report_host_down(inquiry, cable, host);
+        if (first_lost_cable(detection, host) == cable)
+            report_host_down(detection, cable, host);
         return;
     }
-    struct finding *finding = report_port(inquiry, FINDING_LINK_DOWN, cable, SEVERITY_CRITICAL);
+    struct finding *finding = report_port(detection, &link_down_finding, cable);
     SAY(finding->brief, "the link is down");
     SAY(finding->why, "the link to %s is down", finding->peer.label);
     if (host)

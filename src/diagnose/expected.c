@@ -2,66 +2,74 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "detection.h"
 #include "ibtop/base/text.h"
-#include "inquiry.h"
+
+static const struct finding_type miscabled_finding = {
+    .name = "miscabled",
+    .rank = 50,
+    .severity = SEVERITY_WARNING,
+    .blames_cable = true,
+};
 
 static uint32_t same_node(const struct topology *to, const struct topology *from, uint32_t node)
 {
     return topology_find_node(to, node_at(from, node)->guid);
 }
 
-struct link_rate expected_rate(const struct inquiry *inquiry, uint32_t port)
+struct link_rate expected_rate(const struct detection *detection, uint32_t port)
 {
-    const struct topology *expected = inquiry->rules->expected;
-    const uint32_t meant = expected ? same_port_in(expected, inquiry->topology, port) : NO_INDEX;
+    const struct topology *expected = detection->rules->expected;
+    const uint32_t meant = expected ? same_port_in(expected, detection->topology, port) : NO_INDEX;
     if (meant == NO_INDEX || !port_at(expected, meant)->cabled ||
         port_at(expected, meant)->peer !=
-            same_port_in(expected, inquiry->topology, port_at(inquiry->topology, port)->peer))
+            same_port_in(expected, detection->topology, port_at(detection->topology, port)->peer))
         return (struct link_rate){0};
     return port_at(expected, meant)->rate;
 }
 
-static bool is_plugged(const struct inquiry *inquiry, uint32_t port)
+static bool is_plugged(const struct detection *detection, uint32_t port)
 {
-    return port != NO_INDEX && port_is_up(port_at(inquiry->topology, port));
+    return port != NO_INDEX && port_is_up(port_at(detection->topology, port));
 }
 
-static bool is_absent(const struct inquiry *inquiry, uint32_t meant_node)
+static bool is_absent(const struct detection *detection, uint32_t meant_node)
 {
-    return same_node(inquiry->topology, inquiry->rules->expected, meant_node) == NO_INDEX;
+    return same_node(detection->topology, detection->rules->expected, meant_node) == NO_INDEX;
 }
 
-static void describe_meant(const struct inquiry *inquiry, struct finding_end *end, uint32_t meant)
+static void describe_meant(const struct detection *detection, struct finding_end *end,
+                           uint32_t meant)
 {
-    const struct topology *expected = inquiry->rules->expected;
-    describe_end(inquiry, end, expected, port_at(expected, meant)->node, meant);
+    const struct topology *expected = detection->rules->expected;
+    describe_end(detection, end, expected, port_at(expected, meant)->node, meant);
 }
 
 /* A spare with the old one's name, in the old one's place. */
-static bool is_replacement(const struct inquiry *inquiry, uint32_t found, uint32_t meant)
+static bool is_replacement(const struct detection *detection, uint32_t found, uint32_t meant)
 {
-    const struct topology *expected = inquiry->rules->expected;
-    return is_absent(inquiry, port_at(expected, meant)->node) &&
-           same_node(expected, inquiry->topology, port_at(inquiry->topology, found)->node) ==
+    const struct topology *expected = detection->rules->expected;
+    return is_absent(detection, port_at(expected, meant)->node) &&
+           same_node(expected, detection->topology, port_at(detection->topology, found)->node) ==
                NO_INDEX &&
-           port_at(inquiry->topology, found)->number == port_at(expected, meant)->number &&
-           strcmp(node_of_port(inquiry->topology, found)->name,
+           port_at(detection->topology, found)->number == port_at(expected, meant)->number &&
+           strcmp(node_of_port(detection->topology, found)->name,
                   node_of_port(expected, meant)->name) == 0;
 }
 
 /* `port` should lead to the expected port `meant`, and leads elsewhere. */
-static void report_miscabled(struct inquiry *inquiry, uint32_t subject, uint32_t port,
+static void report_miscabled(struct detection *detection, uint32_t subject, uint32_t port,
                              uint32_t meant)
 {
-    const uint32_t found = port_at(inquiry->topology, port)->peer;
+    const uint32_t found = port_at(detection->topology, port)->peer;
     if (found == NO_INDEX)
         return;
     struct finding_end proper;
-    describe_meant(inquiry, &proper, meant);
-    const bool replaced = is_replacement(inquiry, found, meant);
-    struct finding *finding =
-        report(inquiry, FINDING_MISCABLED, subject, replaced ? SEVERITY_NOTE : SEVERITY_WARNING);
-    place_at_port(inquiry, finding, port);
+    describe_meant(detection, &proper, meant);
+    const bool replaced = is_replacement(detection, found, meant);
+    struct finding *finding = report_as(detection, &miscabled_finding, subject,
+                                        replaced ? SEVERITY_NOTE : SEVERITY_WARNING);
+    place_at_port(detection, finding, port);
     if (replaced) {
         SAY(finding->brief, "the far end was replaced");
         SAY(finding->why, "%s has the GUID 0x%016" PRIx64 ", where 0x%016" PRIx64 " is expected",
@@ -75,11 +83,11 @@ static void report_miscabled(struct inquiry *inquiry, uint32_t subject, uint32_t
     SAY(finding->advice, "Move the cable, or update the --expect file if the change is meant.");
 }
 
-static void report_missing(struct inquiry *inquiry, uint32_t subject, uint32_t meant)
+static void report_missing(struct detection *detection, uint32_t subject, uint32_t meant)
 {
-    struct finding *finding = report(inquiry, FINDING_MISSING, subject, SEVERITY_WARNING);
-    describe_meant(inquiry, &finding->end, meant);
-    describe_meant(inquiry, &finding->peer, port_at(inquiry->rules->expected, meant)->peer);
+    struct finding *finding = report(detection, &missing_finding, subject);
+    describe_meant(detection, &finding->end, meant);
+    describe_meant(detection, &finding->peer, port_at(detection->rules->expected, meant)->peer);
     SAY(finding->brief, "no link to %s", finding->peer.label);
     SAY(finding->why, "%s has no link, and should be plugged into %s%s", finding->end.label,
         finding->peer.label, finding->peer.node == NO_INDEX ? ", which is not on the fabric" : "");
@@ -87,104 +95,110 @@ static void report_missing(struct inquiry *inquiry, uint32_t subject, uint32_t m
 }
 
 /* How many of the node's expected cables lead to nodes that are on the fabric. */
-static uint32_t count_borders(const struct inquiry *inquiry, uint32_t meant_node)
+static uint32_t count_borders(const struct detection *detection, uint32_t meant_node)
 {
-    const struct topology *expected = inquiry->rules->expected;
+    const struct topology *expected = detection->rules->expected;
     uint32_t count = 0;
     FOR_EACH_PORT (port, expected, meant_node) {
         const uint32_t far = far_node(expected, port);
-        count += far != NO_INDEX && !is_absent(inquiry, far);
+        count += far != NO_INDEX && !is_absent(detection, far);
     }
     return count;
 }
 
 /* An absent switch is one finding, unless a single cable would explain it. */
-static bool speaks_for_itself(const struct inquiry *inquiry, uint32_t meant_node)
+static bool speaks_for_itself(const struct detection *detection, uint32_t meant_node)
 {
-    return is_switch(inquiry->rules->expected, meant_node) && is_absent(inquiry, meant_node) &&
-           count_borders(inquiry, meant_node) != 1;
+    return is_switch(detection->rules->expected, meant_node) && is_absent(detection, meant_node) &&
+           count_borders(detection, meant_node) != 1;
 }
 
-static bool went_down_in_this_run(const struct inquiry *inquiry, uint32_t near, uint32_t far)
+static bool went_down_in_this_run(const struct detection *detection, uint32_t near, uint32_t far)
 {
-    return near != NO_INDEX && far != NO_INDEX && far_end(inquiry->topology, near) == far;
+    return near != NO_INDEX && far != NO_INDEX && far_end(detection->topology, near) == far;
 }
 
-static void judge_cable(struct inquiry *inquiry, uint32_t meant)
+static void judge_cable(struct detection *detection, uint32_t meant)
 {
-    const struct topology *expected = inquiry->rules->expected;
+    const struct topology *expected = detection->rules->expected;
     const uint32_t meant_far = port_at(expected, meant)->peer;
-    const uint32_t near = same_port_in(inquiry->topology, expected, meant);
-    const uint32_t far = same_port_in(inquiry->topology, expected, meant_far);
-    if (went_down_in_this_run(inquiry, near, far) || (near == NO_INDEX && far == NO_INDEX))
+    const uint32_t near = same_port_in(detection->topology, expected, meant);
+    const uint32_t far = same_port_in(detection->topology, expected, meant_far);
+    if (went_down_in_this_run(detection, near, far) || (near == NO_INDEX && far == NO_INDEX))
         return;
-    if (is_plugged(inquiry, near))
-        report_miscabled(inquiry, meant, near, meant_far);
-    else if (is_plugged(inquiry, far))
-        report_miscabled(inquiry, meant, far, meant);
-    else if (!speaks_for_itself(inquiry,
+    if (is_plugged(detection, near))
+        report_miscabled(detection, meant, near, meant_far);
+    else if (is_plugged(detection, far))
+        report_miscabled(detection, meant, far, meant);
+    else if (!speaks_for_itself(detection,
                                 port_at(expected, near == NO_INDEX ? meant : meant_far)->node))
-        report_missing(inquiry, meant, near == NO_INDEX ? meant_far : meant);
+        report_missing(detection, meant, near == NO_INDEX ? meant_far : meant);
 }
 
-static void report_absent_switch(struct inquiry *inquiry, uint32_t meant_node)
+static void report_absent_switch(struct detection *detection, uint32_t meant_node)
 {
-    const struct topology *expected = inquiry->rules->expected;
+    const struct topology *expected = detection->rules->expected;
     uint32_t cables = 0;
     FOR_EACH_PORT (port, expected, meant_node) {
         const uint32_t far = far_node(expected, port);
         cables += far != NO_INDEX && node_at(expected, far)->kind != NODE_AGGREGATION;
     }
     const uint32_t subject = (uint32_t)expected->ports.count + meant_node;
-    struct finding *finding = report(inquiry, FINDING_MISSING, subject, SEVERITY_CRITICAL);
-    describe_end(inquiry, &finding->end, expected, meant_node, NO_INDEX);
+    struct finding *finding = report_as(detection, &missing_finding, subject, SEVERITY_CRITICAL);
+    describe_end(detection, &finding->end, expected, meant_node, NO_INDEX);
     finding->weight = cables;
     SAY(finding->brief, "switch %s is missing", finding->end.label);
     SAY(finding->why, "the switch is not on the fabric, nor are its %u links", cables);
     SAY(finding->advice, "Check the switch's power. If it was replaced, update the --expect file.");
 }
 
-static bool is_planned(const struct inquiry *inquiry, uint32_t port)
+static bool is_planned(const struct detection *detection, uint32_t port)
 {
-    const uint32_t meant = same_port_in(inquiry->rules->expected, inquiry->topology, port);
-    return meant != NO_INDEX && port_at(inquiry->rules->expected, meant)->cabled;
+    const uint32_t meant = same_port_in(detection->rules->expected, detection->topology, port);
+    return meant != NO_INDEX && port_at(detection->rules->expected, meant)->cabled;
 }
 
 /* A cable with a planned port at either end has been judged with that port. */
-static void judge_surplus(struct inquiry *inquiry, uint32_t cable)
+static void judge_surplus(struct detection *detection, uint32_t cable)
 {
-    const struct topology *expected = inquiry->rules->expected;
-    const uint32_t peer = far_end(inquiry->topology, cable);
-    if (peer == NO_INDEX || is_planned(inquiry, cable) || is_planned(inquiry, peer) ||
-        node_of_port(inquiry->topology, peer)->kind == NODE_AGGREGATION ||
-        (same_port_in(expected, inquiry->topology, cable) == NO_INDEX &&
-         same_port_in(expected, inquiry->topology, peer) == NO_INDEX))
+    const struct topology *expected = detection->rules->expected;
+    const uint32_t peer = far_end(detection->topology, cable);
+    if (peer == NO_INDEX || is_planned(detection, cable) || is_planned(detection, peer) ||
+        node_of_port(detection->topology, peer)->kind == NODE_AGGREGATION ||
+        (same_port_in(expected, detection->topology, cable) == NO_INDEX &&
+         same_port_in(expected, detection->topology, peer) == NO_INDEX))
         return;
     const uint32_t subject = (uint32_t)expected->ports.count + cable;
-    struct finding *finding = report(inquiry, FINDING_MISCABLED, subject, SEVERITY_WARNING);
-    place_at_port(inquiry, finding, cable);
+    struct finding *finding = report(detection, &miscabled_finding, subject);
+    place_at_port(detection, finding, cable);
     SAY(finding->brief, "no cable is expected here");
     SAY(finding->why, "%s is plugged into %s, and neither should have a cable", finding->end.label,
         finding->peer.label);
     SAY(finding->advice, "Remove the cable, or update the --expect file if it is meant.");
 }
 
-void detect_miscabling(struct inquiry *inquiry)
+static void detect_miscabling(struct detection *detection)
 {
-    const struct topology *expected = inquiry->rules->expected;
-    if (!expected || !inquiry->topology->nodes.count)
+    const struct topology *expected = detection->rules->expected;
+    if (!expected || !detection->topology->nodes.count)
         return;
     for (uint32_t port = 0; port < expected->ports.count; port++) {
         breathe_at(port);
         if (far_end(expected, port) != NO_INDEX && cable_of(expected, port) == port)
-            judge_cable(inquiry, port);
+            judge_cable(detection, port);
     }
     for (uint32_t node = 0; node < expected->nodes.count; node++)
-        if (speaks_for_itself(inquiry, node))
-            report_absent_switch(inquiry, node);
-    for (uint32_t port = 0; port < inquiry->topology->ports.count; port++) {
+        if (speaks_for_itself(detection, node))
+            report_absent_switch(detection, node);
+    for (uint32_t port = 0; port < detection->topology->ports.count; port++) {
         breathe_at(port);
-        if (is_plugged(inquiry, port) && cable_of(inquiry->topology, port) == port)
-            judge_surplus(inquiry, port);
+        if (is_plugged(detection, port) && cable_of(detection->topology, port) == port)
+            judge_surplus(detection, port);
     }
 }
+
+const struct detector cabling_detector = {
+    .detect = detect_miscabling,
+    .runs = ON_FABRIC,
+    .reports = FINDING_TYPES(&miscabled_finding, &missing_finding),
+};

@@ -1,6 +1,6 @@
 /* Nodes that are silent or cut off. One cause gives one finding, whatever lies behind it. */
+#include "detection.h"
 #include "ibtop/base/text.h"
-#include "inquiry.h"
 
 /* A node that is gone, and what was lost with it. */
 struct outage {
@@ -12,37 +12,37 @@ struct outage {
     uint32_t switches, adapters; /* behind it */
 };
 
-static struct outage find_borders(const struct inquiry *inquiry, uint32_t node)
+static struct outage find_borders(const struct detection *detection, uint32_t node)
 {
     struct outage outage = {.head = node, .border = NO_INDEX};
-    FOR_EACH_PORT (port, inquiry->topology, node) {
-        const uint32_t far = far_node(inquiry->topology, port);
-        if (far == NO_INDEX || is_gone(inquiry, far))
+    FOR_EACH_PORT (port, detection->topology, node) {
+        const uint32_t far = far_node(detection->topology, port);
+        if (far == NO_INDEX || is_gone(detection, far))
             continue;
         outage.borders++;
-        outage.border = port_at(inquiry->topology, port)->peer;
-        outage.borders_up += port_is_up(port_at(inquiry->topology, outage.border));
+        outage.border = port_at(detection->topology, port)->peer;
+        outage.borders_up += port_is_up(port_at(detection->topology, outage.border));
     }
     return outage;
 }
 
 /* Takes in the nodes that are gone and can be reached only through other such nodes. */
-static void spread(struct inquiry *inquiry, struct outage *outage)
+static void spread(struct detection *detection, struct outage *outage)
 {
-    const struct topology *topology = inquiry->topology;
+    const struct topology *topology = detection->topology;
     index_list queue = {0};
     VECTOR_PUSH(&queue, outage->head);
     for (size_t next = 0; next < queue.count; next++) {
         const uint32_t node = queue.items[next];
         FOR_EACH_PORT (port, topology, node) {
             const uint32_t far = far_node(topology, port);
-            if (!is_gone(inquiry, far) || inquiry->nodes[far].outage_head == outage->head)
+            if (!is_gone(detection, far) || detection->nodes[far].outage_head == outage->head)
                 continue;
-            if (inquiry->nodes[far].outage_head != NO_INDEX) {
+            if (detection->nodes[far].outage_head != NO_INDEX) {
                 outage->adjoins_another = true;
                 continue;
             }
-            inquiry->nodes[far].outage_head = outage->head;
+            detection->nodes[far].outage_head = outage->head;
             outage->adapters += node_at(topology, far)->kind == NODE_ADAPTER;
             outage->switches += is_switch(topology, far);
             if (is_switch(topology, far))
@@ -64,11 +64,11 @@ static void say_what_is_behind(struct finding *finding, const struct outage *out
         SAY_MORE(finding->why, "%u adapter%s", outage->adapters, plural(outage->adapters));
 }
 
-static void report_severed(struct inquiry *inquiry, const struct outage *outage)
+static void report_severed(struct detection *detection, const struct outage *outage)
 {
-    const uint32_t cable = cable_of(inquiry->topology, outage->border);
-    struct finding *finding = report(inquiry, FINDING_LINK_DOWN, cable, SEVERITY_CRITICAL);
-    place_at_port(inquiry, finding, outage->border);
+    const uint32_t cable = cable_of(detection->topology, outage->border);
+    struct finding *finding = report(detection, &link_down_finding, cable);
+    place_at_port(detection, finding, outage->border);
     SAY(finding->brief, "down: the only link to a switch");
     SAY(finding->why, "the link to %s is down, and it was the only way to that switch",
         finding->peer.label);
@@ -76,16 +76,15 @@ static void report_severed(struct inquiry *inquiry, const struct outage *outage)
     say_what_is_behind(finding, outage);
 }
 
-static void report_switch(struct inquiry *inquiry, const struct outage *outage)
+static void report_switch(struct detection *detection, const struct outage *outage)
 {
-    const struct node *node = node_at(inquiry->topology, outage->head);
+    const struct node *node = node_at(detection->topology, outage->head);
     if (outage->borders == 1 && !outage->borders_up && !outage->adjoins_another) {
-        report_severed(inquiry, outage);
+        report_severed(detection, outage);
         return;
     }
-    struct finding *finding =
-        report(inquiry, FINDING_UNREACHABLE, node->first_port, SEVERITY_CRITICAL);
-    place_at_node(inquiry, finding, outage->head);
+    struct finding *finding = report(detection, &unreachable_finding, node->first_port);
+    place_at_node(detection, finding, outage->head);
     if (outage->borders && !outage->borders_up) {
         finding->sightings++; /* links that are down need no second look */
         SAY(finding->brief, "switch %s is down", node->label);
@@ -101,65 +100,65 @@ static void report_switch(struct inquiry *inquiry, const struct outage *outage)
     say_what_is_behind(finding, outage);
 }
 
-static bool is_free_switch(const struct inquiry *inquiry, uint32_t node)
+static bool is_free_switch(const struct detection *detection, uint32_t node)
 {
-    return is_gone(inquiry, node) && is_switch(inquiry->topology, node) &&
-           inquiry->nodes[node].outage_head == NO_INDEX;
+    return is_gone(detection, node) && is_switch(detection->topology, node) &&
+           detection->nodes[node].outage_head == NO_INDEX;
 }
 
-void detect_lost_switches(struct inquiry *inquiry)
+static void detect_lost_switches(struct detection *detection)
 {
     VECTOR(struct outage) outages = {0};
-    for (uint32_t node = 0; node < inquiry->topology->nodes.count; node++) {
-        if (!is_free_switch(inquiry, node))
+    for (uint32_t node = 0; node < detection->topology->nodes.count; node++) {
+        if (!is_free_switch(detection, node))
             continue;
-        const struct outage outage = find_borders(inquiry, node);
+        const struct outage outage = find_borders(detection, node);
         if (outage.borders) {
-            inquiry->nodes[node].outage_head = node;
+            detection->nodes[node].outage_head = node;
             VECTOR_PUSH(&outages, outage);
         }
     }
     for (size_t i = 0; i < outages.count; i++) {
-        spread(inquiry, &outages.items[i]);
-        report_switch(inquiry, &outages.items[i]);
+        spread(detection, &outages.items[i]);
+        report_switch(detection, &outages.items[i]);
     }
     free(outages.items);
     /* What remains touches nothing that answers. */
-    for (uint32_t node = 0; node < inquiry->topology->nodes.count; node++) {
-        if (!is_free_switch(inquiry, node) || !inquiry->nodes[node].hosts)
+    for (uint32_t node = 0; node < detection->topology->nodes.count; node++) {
+        if (!is_free_switch(detection, node) || !detection->nodes[node].hosts)
             continue;
-        struct outage outage = {.head = inquiry->nodes[node].outage_head = node};
-        spread(inquiry, &outage);
-        report_switch(inquiry, &outage);
+        struct outage outage = {.head = detection->nodes[node].outage_head = node};
+        spread(detection, &outage);
+        report_switch(detection, &outage);
     }
 }
 
 /* The port by which a node that is silent, and not cut off, is still linked; or NO_INDEX. */
-static uint32_t silent_port(const struct inquiry *inquiry, uint32_t node)
+static uint32_t silent_port(const struct detection *detection, uint32_t node)
 {
-    if (!is_gone(inquiry, node) || inquiry->nodes[node].outage_head != NO_INDEX)
+    if (!is_gone(detection, node) || detection->nodes[node].outage_head != NO_INDEX)
         return NO_INDEX;
-    FOR_EACH_PORT (port, inquiry->topology, node)
-        if (port_is_up(port_at(inquiry->topology, port)))
+    FOR_EACH_PORT (port, detection->topology, node)
+        if (port_is_up(port_at(detection->topology, port)))
             return port;
     return NO_INDEX;
 }
 
-static bool host_is_silent(const struct inquiry *inquiry, const struct host *host)
+static bool host_is_silent(const struct detection *detection, const struct host *host)
 {
     for (size_t i = 0; i < host->rails.count; i++)
-        if (silent_port(inquiry, port_at(inquiry->topology, host->rails.items[i])->node) ==
+        if (silent_port(detection, port_at(detection->topology, host->rails.items[i])->node) ==
             NO_INDEX)
             return false;
     return host->rails.count > 1;
 }
 
-static void report_silent(struct inquiry *inquiry, uint32_t port, const struct host *whole_host)
+static void report_silent(struct detection *detection, uint32_t port, const struct host *whole_host)
 {
-    const enum link_state state = port_at(inquiry->topology, port)->state;
-    const bool serves_hosts = node_of_port(inquiry->topology, port)->kind != NODE_AGGREGATION;
-    struct finding *finding = report_port(inquiry, FINDING_UNREACHABLE, port,
-                                          serves_hosts ? SEVERITY_WARNING : SEVERITY_NOTE);
+    const enum link_state state = port_at(detection->topology, port)->state;
+    const bool serves_hosts = node_of_port(detection->topology, port)->kind != NODE_AGGREGATION;
+    struct finding *finding = report_port_as(detection, &unreachable_finding, port,
+                                             serves_hosts ? SEVERITY_WARNING : SEVERITY_NOTE);
     finding->weight = whole_host ? (double)whole_host->rails.count : 1;
     if (state != LINK_ACTIVE) {
         SAY(finding->brief, "stuck in %s", link_state_name(state));
@@ -176,54 +175,73 @@ static void report_silent(struct inquiry *inquiry, uint32_t port, const struct h
     SAY(finding->advice, "Check whether the host is hung, and its driver's messages in dmesg.");
 }
 
-static void report_silent_end_nodes(struct inquiry *inquiry)
+static void report_silent_end_nodes(struct detection *detection)
 {
-    for (uint32_t node = 0; node < inquiry->topology->nodes.count; node++) {
-        const uint32_t port = silent_port(inquiry, node);
-        if (port == NO_INDEX || is_switch(inquiry->topology, node))
+    for (uint32_t node = 0; node < detection->topology->nodes.count; node++) {
+        const uint32_t port = silent_port(detection, node);
+        if (port == NO_INDEX || is_switch(detection->topology, node))
             continue;
-        if (dropped_lately(inquiry, port))
+        if (dropped_lately(detection, port))
             continue;
-        const struct host *host = cluster_host(inquiry->cluster, node);
-        if (!host || !host_is_silent(inquiry, host))
-            report_silent(inquiry, port, NULL);
-        else if (port_at(inquiry->topology, host->rails.items[0])->node == node)
-            report_silent(inquiry, port, host);
+        const struct host *host = cluster_host(detection->cluster, node);
+        if (!host || !host_is_silent(detection, host))
+            report_silent(detection, port, NULL);
+        else if (port_at(detection->topology, host->rails.items[0])->node == node)
+            report_silent(detection, port, host);
     }
 }
 
 /* An earlier guess must not linger beside the finding that now explains it. */
-static void retract_explained(struct inquiry *inquiry)
+static void retract_explained(struct detection *detection)
 {
-    for (size_t i = 0; i < inquiry->ledger.count; i++) {
-        struct finding *finding = &inquiry->ledger.items[i];
-        if (finding->kind != FINDING_UNREACHABLE || !finding->absences)
+    for (size_t i = 0; i < detection->findings.count; i++) {
+        struct finding *finding = &detection->findings.items[i];
+        if (finding->type != &unreachable_finding || !finding->absences)
             continue;
-        if (is_gone(inquiry, finding->end.node) || finding->end.port == inquiry->topology->origin)
-            retract(inquiry, finding->kind, finding->id >> KIND_BITS);
+        if (is_gone(detection, finding->end.node) ||
+            finding->end.port == detection->topology->origin)
+            retract(detection, finding->type, finding_subject(finding));
     }
 }
 
-void detect_silent_nodes(struct inquiry *inquiry)
+static void detect_silent_nodes(struct detection *detection)
 {
-    report_silent_end_nodes(inquiry);
-    report_unknown_ends(inquiry);
-    retract_explained(inquiry);
+    report_silent_end_nodes(detection);
+    report_unknown_ends(detection);
+    retract_explained(detection);
 }
 
-void report_blindness(struct inquiry *inquiry)
+static void report_blindness(struct detection *detection)
 {
-    for (size_t i = 0; i < inquiry->ledger.count; i++)
-        if (inquiry->ledger.items[i].open)
-            inquiry->ledger.items[i].absences = 0;
-    if (inquiry->topology->origin == NO_INDEX)
+    for (size_t i = 0; i < detection->findings.count; i++)
+        if (detection->findings.items[i].open)
+            detection->findings.items[i].absences = 0;
+    if (detection->topology->origin == NO_INDEX)
         return;
     struct finding *finding =
-        report_port(inquiry, FINDING_UNREACHABLE, inquiry->topology->origin, SEVERITY_CRITICAL);
+        report_port(detection, &unreachable_finding, detection->topology->origin);
     finding->sightings++;
     finding->weight = 1e9;
     SAY(finding->brief, "the fabric cannot be read from here");
-    SAY(finding->why, "the fabric cannot be read: %s", inquiry->model->fabric_problem);
+    SAY(finding->why, "the fabric cannot be read: %s", detection->model->fabric_problem);
     SAY(finding->advice, "Check this host's own port with ibstat. The other findings are as they "
                          "were last seen.");
 }
+
+const struct detector lost_switch_detector = {
+    .detect = detect_lost_switches,
+    .runs = ON_FABRIC,
+    .reports = FINDING_TYPES(&unreachable_finding, &link_down_finding),
+};
+
+const struct detector silent_node_detector = {
+    .detect = detect_silent_nodes,
+    .runs = ON_FABRIC,
+    .reports = FINDING_TYPES(&unreachable_finding),
+};
+
+const struct detector blindness_detector = {
+    .detect = report_blindness,
+    .runs = WHILE_BLIND,
+    .reports = FINDING_TYPES(&unreachable_finding),
+};

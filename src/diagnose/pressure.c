@@ -12,20 +12,20 @@ enum { BLIND_INTERVALS = 10 };
 enum { UNEXPLAINED_MULTIPLE = 5 };
 
 struct tracing {
-    struct inquiry *inquiry;
+    struct detection *detection;
     const struct topology *topology;
     struct pressure *at;
     index_list waiting; /* in order */
     index_list queue;   /* the ports in trees, shallowest first */
 };
 
-static double wait_rate_of(struct inquiry *inquiry, uint32_t port)
+static double wait_rate_of(struct detection *detection, uint32_t port)
 {
-    struct port_memory *memory = &inquiry->memory.items[port];
+    struct port_memory *memory = &detection->memory.items[port];
     double rate =
-        inquiry->model->signs[port] & SIGN_MAY_WAIT ? inquiry->model->stats[port].wait_rate : 0;
+        detection->model->signs[port] & SIGN_MAY_WAIT ? detection->model->stats[port].wait_rate : 0;
     if (isnan(rate)) {
-        const struct measure wait = model_measure(inquiry->model, port, XMIT_WAIT);
+        const struct measure wait = model_measure(detection->model, port, XMIT_WAIT);
         if (wait.at_least.known)
             rate = fmax((double)wait.at_least.value / wait.seconds, memory->wait_rate);
         else if (wait.status == STATUS_FULL && memory->wait_blind < BLIND_INTERVALS)
@@ -37,11 +37,12 @@ static double wait_rate_of(struct inquiry *inquiry, uint32_t port)
 }
 
 /* How many times its limit the port waits. */
-static double wait_grade(const struct inquiry *inquiry, uint32_t port, double rate)
+static double wait_grade(const struct detection *detection, uint32_t port, double rate)
 {
-    const double capacity = link_gbps(port_at(inquiry->topology, port)->rate);
-    const double share = rate * model_tick_bytes(inquiry->model, port) * 8 / 1e9 / capacity;
-    return isnan(share) ? rate / inquiry->limits->wait_ticks : share / inquiry->limits->wait_share;
+    const double capacity = link_gbps(port_at(detection->topology, port)->rate);
+    const double share = rate * model_tick_bytes(detection->model, port) * 8 / 1e9 / capacity;
+    return isnan(share) ? rate / detection->limits->wait_ticks
+                        : share / detection->limits->wait_share;
 }
 
 /* A lane's counter fills within microseconds, so one that is full and was read is a suspect. */
@@ -59,18 +60,18 @@ static uint16_t waiting_lanes(const struct model *model, uint32_t port)
 
 static void measure_port(struct tracing *tracing, uint32_t port)
 {
-    struct inquiry *inquiry = tracing->inquiry;
-    const double rate = wait_rate_of(inquiry, port);
-    if (!(rate > 0 && wait_grade(inquiry, port, rate) >= 1))
+    struct detection *detection = tracing->detection;
+    const double rate = wait_rate_of(detection, port);
+    if (!(rate > 0 && wait_grade(detection, port, rate) >= 1))
         return;
-    tracing->at[port] = (struct pressure){true, .lanes = waiting_lanes(inquiry->model, port)};
+    tracing->at[port] = (struct pressure){true, .lanes = waiting_lanes(detection->model, port)};
     VECTOR_PUSH(&tracing->waiting, port);
 }
 
 /* 0 when unknown. */
 static double sent_gbps(const struct tracing *tracing, uint32_t port)
 {
-    const struct model *model = tracing->inquiry->model;
+    const struct model *model = tracing->detection->model;
     const double gbps = model->stats[port].tx_gbps;
     return isnan(gbps) || !port_is_up(port_at(tracing->topology, port)) ? 0 : gbps;
 }
@@ -85,7 +86,7 @@ static void plant(struct tracing *tracing, uint32_t port, enum root_kind kind)
 /* Whether packets that `sender` sends into a switch can leave it by `exit`. */
 static bool can_feed(const struct tracing *tracing, uint32_t sender, uint32_t exit)
 {
-    const struct node_notes *nodes = tracing->inquiry->nodes;
+    const struct node_notes *nodes = tracing->detection->nodes;
     const uint32_t from = port_at(tracing->topology, sender)->node;
     const uint32_t through = port_at(tracing->topology, exit)->node;
     const uint32_t to = far_node(tracing->topology, exit);
@@ -122,8 +123,8 @@ static bool leads_to_end_node(const struct tracing *tracing, uint32_t port)
 /* A port that waits for a host, and is still busy, is as full as that host lets it be. */
 static bool is_full(const struct tracing *tracing, uint32_t port)
 {
-    const struct limits *limits = tracing->inquiry->limits;
-    const double share = tracing->inquiry->model->stats[port].tx_share;
+    const struct limits *limits = tracing->detection->limits;
+    const double share = tracing->detection->model->stats[port].tx_share;
     if (tracing->at[port].waits && leads_to_end_node(tracing, port))
         return share >= SMALLER(limits->slow_share, limits->full_share);
     return share >= limits->full_share && !tracing->at[port].waits;
@@ -138,8 +139,8 @@ static uint32_t next_suspect(const struct tracing *tracing, uint32_t node)
     FOR_EACH_PORT (port, tracing->topology, node) {
         if (tracing->at[port].root || !is_full(tracing, port) || !has_waiting_sender(tracing, port))
             continue;
-        const bool listed = ledger_find(tracing->inquiry, FINDING_CONGESTION_ROOT, port);
-        const double share = tracing->inquiry->model->stats[port].tx_share + (listed ? 0.02 : 0);
+        const bool listed = open_findings_find(tracing->detection, &congestion_root_finding, port);
+        const double share = tracing->detection->model->stats[port].tx_share + (listed ? 0.02 : 0);
         if (share > most) {
             most = share;
             suspect = port;
@@ -232,10 +233,10 @@ static void plant_unexplained(struct tracing *tracing)
         if (tracing->at[port].depth)
             continue;
         const uint32_t far = far_node(tracing->topology, port);
-        const double rate = tracing->inquiry->memory.items[port].wait_rate;
+        const double rate = tracing->detection->memory.items[port].wait_rate;
         if (is_switch(tracing->topology, port_at(tracing->topology, port)->node) &&
             is_switch(tracing->topology, far) && !waits_on_another(tracing, port, far) &&
-            wait_grade(tracing->inquiry, port, rate) >= UNEXPLAINED_MULTIPLE)
+            wait_grade(tracing->detection, port, rate) >= UNEXPLAINED_MULTIPLE)
             plant(tracing, port, ROOT_UNEXPLAINED);
     }
     grow_trees(tracing, explained);
@@ -256,7 +257,7 @@ static uint32_t choose_parent(const struct tracing *tracing, uint32_t sender)
     double parent_room = 0;
     FOR_EACH_PORT (exit, tracing->topology, far_node(tracing->topology, sender)) {
         const struct pressure *pressure = &tracing->at[exit];
-        if (tracing->inquiry->ports[exit].root == NO_INDEX || !can_feed(tracing, sender, exit) ||
+        if (tracing->detection->ports[exit].root == NO_INDEX || !can_feed(tracing, sender, exit) ||
             (!ends_here && pressure->depth >= tracing->at[sender].depth))
             continue;
         const double room = sent_gbps(tracing, exit) - pressure->fed_gbps;
@@ -270,7 +271,7 @@ static uint32_t choose_parent(const struct tracing *tracing, uint32_t sender)
 
 static void attach(struct tracing *tracing, uint32_t port)
 {
-    struct port_notes *notes = tracing->inquiry->ports;
+    struct port_notes *notes = tracing->detection->ports;
     if (tracing->at[port].root) {
         notes[port].root = port;
         return;
@@ -295,14 +296,14 @@ static void attach_all(struct tracing *tracing, bool on_switches)
     }
 }
 
-struct pressure *trace_pressure(struct inquiry *inquiry)
+struct pressure *trace_pressure(struct detection *detection)
 {
-    const struct topology *topology = inquiry->topology;
-    struct tracing tracing = {inquiry, topology,
+    const struct topology *topology = detection->topology;
+    struct tracing tracing = {detection, topology,
                               allocate(topology->ports.count, sizeof(struct pressure))};
     for (uint32_t port = 0; port < topology->ports.count; port++) {
         breathe_at(port);
-        if (model_shows(inquiry->model, port) && port_is_up(port_at(topology, port)))
+        if (model_shows(detection->model, port) && port_is_up(port_at(topology, port)))
             measure_port(&tracing, port);
     }
     plant_roots(&tracing);

@@ -1,7 +1,7 @@
 /* Where back-pressure starts, and which ports pass it on. */
 #pragma once
 
-#include "inquiry.h"
+#include "detection.h"
 
 enum root_kind { NOT_A_ROOT, ROOT_FULL, ROOT_SLOW_RECEIVER, ROOT_UNEXPLAINED };
 
@@ -14,4 +14,4 @@ struct pressure {
 };
 
 /* Fills in the port notes' trees. Returns the pressure at each port; free it. */
-struct pressure *trace_pressure(struct inquiry *inquiry);
+struct pressure *trace_pressure(struct detection *detection);

@@ -1,8 +1,17 @@
 /* One rail of a host that carries much less than the others. */
 #include <math.h>
 
+#include "detection.h"
 #include "ibtop/base/text.h"
-#include "inquiry.h"
+
+static const struct finding_type rail_imbalance_finding = {
+    .name = "rail-imbalance",
+    .rank = 110,
+    .severity = SEVERITY_WARNING,
+    .opens = OPENS_WHEN_CONFIRMED,
+    .lingers = true,
+    .leads_to = LEADS_TO_HOST,
+};
 
 /* With two rails, one may well be for storage. */
 enum { FEWEST_RAILS = 3, MOST_RAILS = 64 };
@@ -25,16 +34,16 @@ static int compare_loads(const void *left, const void *right)
 }
 
 /* Of the rails at the host's best rate, lightest first. None if one of them is unknown. */
-static size_t list_loads(const struct inquiry *inquiry, const struct host *host, bool sent,
+static size_t list_loads(const struct detection *detection, const struct host *host, bool sent,
                          struct load loads[MOST_RAILS])
 {
     size_t count = 0;
     double best = 0;
     for (size_t i = 0; i < SMALLER(host->rails.count, MOST_RAILS); i++) {
         const uint32_t port = host->rails.items[i];
-        const struct port_stats *stats = &inquiry->model->stats[port];
-        const double capacity = link_gbps(port_at(inquiry->topology, port)->rate);
-        if (!port_is_up(port_at(inquiry->topology, port)) || !(capacity >= best))
+        const struct port_stats *stats = &detection->model->stats[port];
+        const double capacity = link_gbps(port_at(detection->topology, port)->rate);
+        if (!port_is_up(port_at(detection->topology, port)) || !(capacity >= best))
             continue;
         if (isnan(sent ? stats->tx_gbps : stats->rx_gbps))
             return 0;
@@ -48,32 +57,31 @@ static size_t list_loads(const struct inquiry *inquiry, const struct host *host,
 
 /* An adapter's wait counter is soon full. Then congestion on its leaf has the benefit of the doubt.
  */
-static bool may_wait_unseen(const struct inquiry *inquiry, uint32_t port)
+static bool may_wait_unseen(const struct detection *detection, uint32_t port)
 {
-    const uint32_t leaf = far_node(inquiry->topology, port);
-    if (leaf == NO_INDEX || !isnan(inquiry->model->stats[port].wait_rate))
+    const uint32_t leaf = far_node(detection->topology, port);
+    if (leaf == NO_INDEX || !isnan(detection->model->stats[port].wait_rate))
         return false;
-    FOR_EACH_PORT (exit, inquiry->topology, leaf)
-        if (inquiry->ports[exit].root != NO_INDEX)
+    FOR_EACH_PORT (exit, detection->topology, leaf)
+        if (detection->ports[exit].root != NO_INDEX)
             return true;
     return false;
 }
 
 /* A rail that is held up, or has a fault, is light for a reason that is already known. */
-static bool is_explained(const struct inquiry *inquiry, uint32_t port)
+static bool is_explained(const struct detection *detection, uint32_t port)
 {
-    const uint32_t peer = far_end(inquiry->topology, port);
-    return inquiry->ports[port].blamed || inquiry->ports[port].root != NO_INDEX ||
-           inquiry->memory.items[port].settling || may_wait_unseen(inquiry, port) ||
-           (peer != NO_INDEX && inquiry->ports[peer].root != NO_INDEX);
+    const uint32_t peer = far_end(detection->topology, port);
+    return detection->ports[port].blamed || detection->ports[port].root != NO_INDEX ||
+           detection->memory.items[port].settling || may_wait_unseen(detection, port) ||
+           (peer != NO_INDEX && detection->ports[peer].root != NO_INDEX);
 }
 
-static void report_light(struct inquiry *inquiry, const struct host *host, const struct load *loads,
-                         size_t count, bool sent)
+static void report_light(struct detection *detection, const struct host *host,
+                         const struct load *loads, size_t count, bool sent)
 {
     const double median = loads[count / 2].gbps;
-    struct finding *finding =
-        report_port(inquiry, FINDING_RAIL_IMBALANCE, loads->port, SEVERITY_WARNING);
+    struct finding *finding = report_port(detection, &rail_imbalance_finding, loads->port);
     finding->weight = median - loads->gbps;
     SAY(finding->brief, "carries %.0f%% of what the other rails do", 100 * loads->gbps / median);
     SAY(finding->why,
@@ -87,11 +95,11 @@ static void report_light(struct inquiry *inquiry, const struct host *host, const
 }
 
 /* Returns whether the rails carry enough in this direction to be judged by it. */
-static bool judge_direction(struct inquiry *inquiry, const struct host *host, bool sent)
+static bool judge_direction(struct detection *detection, const struct host *host, bool sent)
 {
     struct load all[MOST_RAILS];
-    size_t count = list_loads(inquiry, host, sent, all);
-    if (count < FEWEST_RAILS || all[count / 2].gbps < inquiry->limits->rail_gbps)
+    size_t count = list_loads(detection, host, sent, all);
+    if (count < FEWEST_RAILS || all[count / 2].gbps < detection->limits->rail_gbps)
         return false;
     /* Several idle rails are simply not in use. */
     size_t idle = 0;
@@ -100,23 +108,29 @@ static bool judge_direction(struct inquiry *inquiry, const struct host *host, bo
     const struct load *loads = idle > 1 ? all + idle : all;
     count -= (size_t)(loads - all);
     const double median = loads[count / 2].gbps;
-    if (count < FEWEST_RAILS || loads[0].gbps > inquiry->limits->rail_share * median ||
+    if (count < FEWEST_RAILS || loads[0].gbps > detection->limits->rail_share * median ||
         loads[1].gbps < EVEN_SHARE * median || EVEN_SHARE * loads[count - 1].gbps > median)
         return true;
-    if (is_explained(inquiry, loads->port))
-        retract(inquiry, FINDING_RAIL_IMBALANCE, loads->port);
+    if (is_explained(detection, loads->port))
+        retract(detection, &rail_imbalance_finding, loads->port);
     else
-        report_light(inquiry, host, loads, count, sent);
+        report_light(detection, host, loads, count, sent);
     return true;
 }
 
 /* What a rail receives depends on other hosts, so what it sends is the better evidence. */
-void detect_rail_imbalance(struct inquiry *inquiry)
+static void detect_rail_imbalance(struct detection *detection)
 {
-    for (size_t i = 0; i < inquiry->cluster->hosts.count; i++) {
+    for (size_t i = 0; i < detection->cluster->hosts.count; i++) {
         breathe_at_group(i);
-        const struct host *host = &inquiry->cluster->hosts.items[i];
-        if (host->rails.count >= FEWEST_RAILS && !judge_direction(inquiry, host, true))
-            judge_direction(inquiry, host, false);
+        const struct host *host = &detection->cluster->hosts.items[i];
+        if (host->rails.count >= FEWEST_RAILS && !judge_direction(detection, host, true))
+            judge_direction(detection, host, false);
     }
 }
+
+const struct detector rail_balance_detector = {
+    .detect = detect_rail_imbalance,
+    .runs = ON_FABRIC,
+    .reports = FINDING_TYPES(&rail_imbalance_finding),
+};

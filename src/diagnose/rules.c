@@ -1,7 +1,5 @@
 #include "ibtop/diagnose/rules.h"
 
-#include <fnmatch.h>
-#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
@@ -71,17 +69,17 @@ bool rules_set_limit(struct diagnosis_rules *rules, const char *name, const char
 
 static bool refuse_kind(const char *kind, struct error *error)
 {
-    char names[256] = "all";
-    for (enum finding_kind other = 0; other < FINDING_KINDS; other++)
-        text_append(names, sizeof names, ", %s", finding_kind_name(other));
+    char names[sizeof error->text] = "all";
+    for (const struct finding_type *type = NULL; (type = finding_type_after(type));)
+        text_append(names, sizeof names, ", %s", type->name);
     return FAIL(error, "unknown kind of finding '%s': choose from %s", kind, names);
 }
 
 bool rules_add_silence(struct diagnosis_rules *rules, const char *kind, const char *patterns,
                        struct error *error)
 {
-    const enum finding_kind named = finding_kind_named(kind);
-    if (named == FINDING_KINDS && strcasecmp(kind, "all") != 0)
+    const struct finding_type *named = finding_type_named(kind);
+    if (!named && strcasecmp(kind, "all") != 0)
         return refuse_kind(kind, error);
     const size_t before = rules->silences.count;
     char *copy = duplicate_text(patterns);
@@ -95,40 +93,8 @@ bool rules_add_silence(struct diagnosis_rules *rules, const char *kind, const ch
            FAIL(error, "say where to silence %s: a node, NODE/PORT, or * for everywhere", kind);
 }
 
-/* With or without the port's number after it. */
-static bool matches_node(const char *pattern, const char *node, unsigned number)
-{
-    char port[PORT_LABEL_SIZE + 8];
-    return fnmatch(pattern, node, FNM_CASEFOLD) == 0 ||
-           fnmatch(pattern, text_format(port, sizeof port, "%s/%u", node, number), FNM_CASEFOLD) ==
-               0;
-}
-
-static bool matches_end(const char *pattern, const struct finding_end *end)
-{
-    char guid[24];
-    char node[PORT_LABEL_SIZE];
-    char host[PORT_LABEL_SIZE];
-    text_format(guid, sizeof guid, "0x%016" PRIx64, end->guid);
-    text_clean(node, sizeof node, end->label, strcspn(end->label, "/"));
-    text_clean(host, sizeof host, end->label, strcspn(end->label, " "));
-    return end->guid &&
-           (matches_node(pattern, guid, end->number) ||
-            matches_node(pattern, end->name, end->number) ||
-            matches_node(pattern, node, end->number) || fnmatch(pattern, host, FNM_CASEFOLD) == 0);
-}
-
-bool rules_silence(const struct diagnosis_rules *rules, const struct finding *finding)
-{
-    for (size_t i = 0; i < rules->silences.count; i++) {
-        const struct silence *silence = &rules->silences.items[i];
-        if ((silence->kind == FINDING_KINDS || silence->kind == finding->kind) &&
-            (matches_end(silence->pattern, &finding->end) ||
-             matches_end(silence->pattern, &finding->peer)))
-            return true;
-    }
-    return false;
-}
+/* Raise it when the detectors' saved state changes its shape or its meaning. */
+enum { DETECTION_SCHEMA = 1 };
 
 static uint64_t mix_cabling(uint64_t hash, const struct topology *topology)
 {
@@ -143,15 +109,17 @@ static uint64_t mix_cabling(uint64_t hash, const struct topology *topology)
 
 uint64_t rules_fingerprint(const struct diagnosis_rules *rules)
 {
-    uint64_t hash = 0;
+    uint64_t hash = DETECTION_SCHEMA;
     for (size_t i = 0; i < COUNT_OF(limit_specs); i++) {
         uint64_t bits;
         memcpy(&bits, (const char *)&rules->limits + limit_specs[i].offset, sizeof bits);
         hash = scramble(hash + bits);
     }
-    for (size_t i = 0; i < rules->silences.count; i++)
-        hash = scramble(hash + rules->silences.items[i].kind +
-                        hash_text(rules->silences.items[i].pattern));
+    for (size_t i = 0; i < rules->silences.count; i++) {
+        const struct silence *silence = &rules->silences.items[i];
+        hash = scramble(hash + hash_text(silence->type ? silence->type->name : ""));
+        hash = scramble(hash + hash_text(silence->pattern));
+    }
     for (size_t i = 0; i < COUNT_OF(rules->thresholds); i++)
         hash = scramble(hash + rules->thresholds[i].value + rules->thresholds[i].known);
     return mix_cabling(hash, rules->expected);

@@ -1,5 +1,5 @@
 /* The shape of the fabric, as the detectors need it. Cables that are down still count. */
-#include "inquiry.h"
+#include "detection.h"
 
 /* A switch with this many trunks for each host is a spine that happens to serve a few. */
 enum { TRUNKS_FOR_EACH_HOST = 8 };
@@ -20,9 +20,9 @@ bool is_switch(const struct topology *topology, uint32_t node)
     return node != NO_INDEX && node_at(topology, node)->kind == NODE_SWITCH;
 }
 
-bool is_gone(const struct inquiry *inquiry, uint32_t node)
+bool is_gone(const struct detection *detection, uint32_t node)
 {
-    return node != NO_INDEX && inquiry->model->node_gone[node];
+    return node != NO_INDEX && detection->model->node_gone[node];
 }
 
 uint32_t cable_of(const struct topology *topology, uint32_t port)
@@ -36,40 +36,40 @@ uint32_t cable_of(const struct topology *topology, uint32_t port)
     return on_switch ? port : peer;
 }
 
-static void count_cables(struct inquiry *inquiry, uint32_t node)
+static void count_cables(struct detection *detection, uint32_t node)
 {
-    const struct topology *topology = inquiry->topology;
+    const struct topology *topology = detection->topology;
     FOR_EACH_PORT (port, topology, node) {
         const uint32_t far = far_node(topology, port);
         if (far == NO_INDEX || far == node)
             continue;
-        inquiry->nodes[node].hosts += node_at(topology, far)->kind == NODE_ADAPTER;
-        inquiry->nodes[node].trunks += is_switch(topology, far);
+        detection->nodes[node].hosts += node_at(topology, far)->kind == NODE_ADAPTER;
+        detection->nodes[node].trunks += is_switch(topology, far);
     }
 }
 
 /* It serves hosts, and more of them than most of its neighbours do. */
-static bool is_leaf(const struct inquiry *inquiry, uint32_t node)
+static bool is_leaf(const struct detection *detection, uint32_t node)
 {
-    const struct node_notes *notes = &inquiry->nodes[node];
+    const struct node_notes *notes = &detection->nodes[node];
     if (!notes->hosts || notes->hosts * TRUNKS_FOR_EACH_HOST < notes->trunks)
         return false;
     uint32_t to_busier = 0;
-    FOR_EACH_PORT (port, inquiry->topology, node) {
-        const uint32_t far = far_node(inquiry->topology, port);
-        to_busier += far != NO_INDEX && inquiry->nodes[far].hosts > notes->hosts;
+    FOR_EACH_PORT (port, detection->topology, node) {
+        const uint32_t far = far_node(detection->topology, port);
+        to_busier += far != NO_INDEX && detection->nodes[far].hosts > notes->hosts;
     }
     return to_busier * 2 <= notes->trunks;
 }
 
-static void assign_levels(struct inquiry *inquiry)
+static void assign_levels(struct detection *detection)
 {
-    const struct topology *topology = inquiry->topology;
+    const struct topology *topology = detection->topology;
     index_list queue = {0};
     for (uint32_t node = 0; node < topology->nodes.count; node++) {
         breathe_at_group(node);
-        inquiry->nodes[node].level = is_leaf(inquiry, node);
-        if (inquiry->nodes[node].level)
+        detection->nodes[node].level = is_leaf(detection, node);
+        if (detection->nodes[node].level)
             VECTOR_PUSH(&queue, node);
     }
     for (size_t next = 0; next < queue.count; next++) {
@@ -77,36 +77,36 @@ static void assign_levels(struct inquiry *inquiry)
         const uint32_t node = queue.items[next];
         FOR_EACH_PORT (port, topology, node) {
             const uint32_t far = far_node(topology, port);
-            if (!is_switch(topology, far) || inquiry->nodes[far].level)
+            if (!is_switch(topology, far) || detection->nodes[far].level)
                 continue;
-            inquiry->nodes[far].level = inquiry->nodes[node].level + 1;
+            detection->nodes[far].level = detection->nodes[node].level + 1;
             VECTOR_PUSH(&queue, far);
         }
     }
     free(queue.items);
 }
 
-static void survey_anew(struct inquiry *inquiry)
+static void survey_anew(struct detection *detection)
 {
-    const struct topology *topology = inquiry->topology;
-    free(inquiry->nodes);
-    inquiry->nodes = allocate(topology->nodes.count, sizeof *inquiry->nodes);
-    while (inquiry->memory.count < topology->ports.count)
-        VECTOR_PUSH(&inquiry->memory, (struct port_memory){.best_peer = NO_INDEX});
+    const struct topology *topology = detection->topology;
+    free(detection->nodes);
+    detection->nodes = allocate(topology->nodes.count, sizeof *detection->nodes);
+    while (detection->memory.count < topology->ports.count)
+        VECTOR_PUSH(&detection->memory, (struct port_memory){0});
     for (uint32_t node = 0; node < topology->nodes.count; node++) {
         breathe_at_group(node);
         if (is_switch(topology, node))
-            count_cables(inquiry, node);
+            count_cables(detection, node);
     }
-    assign_levels(inquiry);
+    assign_levels(detection);
 }
 
-static bool is_suspect(const struct inquiry *inquiry, uint32_t index)
+static bool is_suspect(const struct detection *detection, uint32_t index)
 {
-    const struct port *port = port_at(inquiry->topology, index);
-    const struct port_memory *memory = &inquiry->memory.items[index];
+    const struct port *port = port_at(detection->topology, index);
+    const struct port_memory *memory = &detection->memory.items[index];
     return memory->settling ||
-           (port->cabled && (inquiry->model->signs[index] & SIGN_MAY_ERR || !port_is_up(port) ||
+           (port->cabled && (detection->model->signs[index] & SIGN_MAY_ERR || !port_is_up(port) ||
                              !memory->was_up || port->peer == NO_INDEX));
 }
 
@@ -117,35 +117,34 @@ static void mark_both_ends(bool *marks, const struct topology *topology, uint32_
         marks[port_at(topology, port)->peer] = true;
 }
 
-static void list_suspects(struct inquiry *inquiry)
+static void list_suspects(struct detection *detection)
 {
-    const struct topology *topology = inquiry->topology;
+    const struct topology *topology = detection->topology;
     bool *marks = allocate(topology->ports.count, sizeof *marks);
     for (uint32_t port = 0; port < topology->ports.count; port++)
-        if (is_suspect(inquiry, port))
+        if (is_suspect(detection, port))
             mark_both_ends(marks, topology, port);
-    for (size_t i = 0; i < inquiry->scars.count; i++)
-        mark_both_ends(marks, topology, inquiry->scars.items[i].port);
-    inquiry->suspects.count = 0;
+    for (size_t i = 0; i < detection->histories.count; i++)
+        mark_both_ends(marks, topology, detection->histories.items[i].port);
+    detection->suspects.count = 0;
     for (uint32_t port = 0; port < topology->ports.count; port++)
         if (marks[port])
-            VECTOR_PUSH(&inquiry->suspects, port);
+            VECTOR_PUSH(&detection->suspects, port);
     free(marks);
 }
 
-void survey_fabric(struct inquiry *inquiry)
+void survey_fabric(struct detection *detection)
 {
-    if (inquiry->recabled)
-        survey_anew(inquiry);
-    inquiry->rates_judged &= !inquiry->relabelled;
-    for (size_t port = 0; port < inquiry->topology->ports.count; port++) {
+    if (detection->recabled)
+        survey_anew(detection);
+    for (size_t port = 0; port < detection->topology->ports.count; port++) {
         breathe_at(port);
-        inquiry->ports[port] =
-            (struct port_notes){NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, false, false};
+        detection->ports[port] =
+            (struct port_notes){NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX};
     }
-    for (size_t node = 0; node < inquiry->topology->nodes.count; node++) {
-        inquiry->nodes[node].worst = inquiry->nodes[node].outage_head = NO_INDEX;
-        inquiry->nodes[node].restarts = false;
+    for (size_t node = 0; node < detection->topology->nodes.count; node++) {
+        detection->nodes[node].worst = detection->nodes[node].outage_head = NO_INDEX;
+        detection->nodes[node].restarts = false;
     }
-    list_suspects(inquiry);
+    list_suspects(detection);
 }

@@ -1,8 +1,36 @@
 /* What the counters hold, as against how they move: old errors, full counters and thresholds. */
 #include <inttypes.h>
 
+#include "detection.h"
+#include "ibtop/base/archive.h"
 #include "ibtop/base/text.h"
-#include "inquiry.h"
+
+static const struct finding_type threshold_finding = {
+    .name = "threshold",
+    .rank = 130,
+    .severity = SEVERITY_WARNING,
+};
+
+static const struct finding_type counter_full_finding = {
+    .name = "counter-full",
+    .rank = 140,
+    .severity = SEVERITY_WARNING,
+};
+
+static const struct finding_type old_errors_finding = {
+    .name = "old-errors",
+    .rank = 150,
+    .severity = SEVERITY_NOTE,
+};
+
+struct port_state {
+    bool was_read;
+};
+
+static struct port_state *state_of(const struct detection *detection, uint32_t port)
+{
+    return (struct port_state *)detection->own->ports + port;
+}
 
 struct holding {
     uint64_t value; /* 0 when unknown */
@@ -30,9 +58,10 @@ static double old_total(const struct holding *held)
     return total;
 }
 
-static void report_old_errors(struct inquiry *inquiry, uint32_t port, const struct holding *held)
+static void report_old_errors(struct detection *detection, uint32_t port,
+                              const struct holding *held)
 {
-    struct finding *finding = report_port(inquiry, FINDING_OLD_ERRORS, port, SEVERITY_NOTE);
+    struct finding *finding = report_port(detection, &old_errors_finding, port);
     const char *separator = "held before ibtop started: ";
     for (enum counter counter = 0; counter < ERROR_COUNTERS; counter++) {
         if (!old_count(held, counter))
@@ -48,20 +77,20 @@ static void report_old_errors(struct inquiry *inquiry, uint32_t port, const stru
 }
 
 /* The note lasts until the counters are cleared, or the cable has a fault to show for them. */
-static void judge_old_errors(struct inquiry *inquiry, uint32_t port, const struct holding *held)
+static void judge_old_errors(struct detection *detection, uint32_t port, const struct holding *held)
 {
-    if (!inquiry->memory.items[port].was_read) {
-        if (old_total(held) >= inquiry->limits->old_errors)
-            report_old_errors(inquiry, port, held);
+    if (!state_of(detection, port)->was_read) {
+        if (old_total(held) >= detection->limits->old_errors)
+            report_old_errors(detection, port, held);
         return;
     }
-    const struct finding *earlier = ledger_find(inquiry, FINDING_OLD_ERRORS, port);
+    const struct finding *earlier = open_findings_find(detection, &old_errors_finding, port);
     if (earlier && old_total(held) >= earlier->weight &&
-        !ledger_find(inquiry, FINDING_BAD_CABLE, cable_of(inquiry->topology, port)))
-        report_port(inquiry, FINDING_OLD_ERRORS, port, SEVERITY_NOTE);
+        !open_findings_find(detection, &bad_cable_finding, cable_of(detection->topology, port)))
+        report_port(detection, &old_errors_finding, port);
 }
 
-static void judge_full(struct inquiry *inquiry, uint32_t port, const struct holding *held)
+static void judge_full(struct detection *detection, uint32_t port, const struct holding *held)
 {
     char names[WHY_SIZE] = "";
     unsigned count = 0;
@@ -75,25 +104,25 @@ static void judge_full(struct inquiry *inquiry, uint32_t port, const struct hold
     }
     if (!count)
         return;
-    struct finding *finding = report_port(inquiry, FINDING_COUNTER_FULL, port, severity);
+    struct finding *finding = report_port_as(detection, &counter_full_finding, port, severity);
     finding->weight = count;
     SAY(finding->brief, "%u error counter%s full", count, count == 1 ? " is" : "s are");
     SAY(finding->why, "full, so new errors cannot be seen: %s", names);
     SAY(finding->advice, "Clear the port's counters with 'ibtop reset', or run with --clear-full.");
 }
 
-static void judge_thresholds(struct inquiry *inquiry, uint32_t port, const struct holding *held)
+static void judge_thresholds(struct detection *detection, uint32_t port, const struct holding *held)
 {
     struct finding *finding = NULL;
     for (enum counter counter = 0; counter <= XMIT_WAIT; counter++) {
-        const struct count limit = inquiry->rules->thresholds[counter];
+        const struct count limit = detection->rules->thresholds[counter];
         const uint64_t value = held[counter].value;
         if (!limit.known || value <= limit.value)
             continue;
         if (finding) {
             SAY_MORE(finding->why, "; ");
         } else {
-            finding = report_port(inquiry, FINDING_THRESHOLD, port, SEVERITY_WARNING);
+            finding = report_port(detection, &threshold_finding, port);
             finding->weight = (double)(value - limit.value);
             *finding->why = '\0';
             SAY(finding->brief, "%s over the threshold", counters[counter].brief);
@@ -105,39 +134,54 @@ static void judge_thresholds(struct inquiry *inquiry, uint32_t port, const struc
     }
 }
 
-static void judge(struct inquiry *inquiry, uint32_t port)
+static void judge(struct detection *detection, uint32_t port)
 {
-    const struct port_stats *stats = &inquiry->model->stats[port];
+    const struct port_stats *stats = &detection->model->stats[port];
     if (!stats->errors_held.known) {
-        uphold(inquiry, FINDING_OLD_ERRORS, port);
-        uphold(inquiry, FINDING_COUNTER_FULL, port);
-        uphold(inquiry, FINDING_THRESHOLD, port);
+        uphold(detection, &old_errors_finding, port);
+        uphold(detection, &counter_full_finding, port);
+        uphold(detection, &threshold_finding, port);
         return;
     }
-    const struct count wait_limit = inquiry->rules->thresholds[XMIT_WAIT];
+    const struct count wait_limit = detection->rules->thresholds[XMIT_WAIT];
     if (stats->errors_held.value ||
         (wait_limit.known &&
-         model_measure(inquiry->model, port, XMIT_WAIT).value.value > wait_limit.value)) {
+         model_measure(detection->model, port, XMIT_WAIT).value.value > wait_limit.value)) {
         struct holding held[XMIT_WAIT + 1];
         for (enum counter counter = 0; counter <= XMIT_WAIT; counter++) {
-            const struct measure measure = model_measure(inquiry->model, port, counter);
+            const struct measure measure = model_measure(detection->model, port, counter);
             held[counter] = (struct holding){measure.value.value, measure.status == STATUS_FULL};
         }
-        judge_old_errors(inquiry, port, held);
-        judge_full(inquiry, port, held);
-        judge_thresholds(inquiry, port, held);
+        judge_old_errors(detection, port, held);
+        judge_full(detection, port, held);
+        judge_thresholds(detection, port, held);
     }
-    inquiry->memory.items[port].was_read = true;
+    state_of(detection, port)->was_read = true;
 }
 
-void detect_held_errors(struct inquiry *inquiry)
+static void detect_held_errors(struct detection *detection)
 {
-    const bool limits_wait = inquiry->rules->thresholds[XMIT_WAIT].known;
-    for (uint32_t port = 0; port < inquiry->topology->ports.count; port++) {
+    const bool limits_wait = detection->rules->thresholds[XMIT_WAIT].known;
+    for (uint32_t port = 0; port < detection->topology->ports.count; port++) {
         breathe_at(port);
-        if (!limits_wait && !(inquiry->model->signs[port] & (SIGN_MAY_ERR | SIGN_HOLDS_ERRORS)))
-            inquiry->memory.items[port].was_read = true;
-        else if (model_shows(inquiry->model, port))
-            judge(inquiry, port);
+        if (!limits_wait && !(detection->model->signs[port] & (SIGN_MAY_ERR | SIGN_HOLDS_ERRORS)))
+            state_of(detection, port)->was_read = true;
+        else if (model_shows(detection->model, port))
+            judge(detection, port);
     }
 }
+
+static void archive_totals(struct detection *detection, struct archive *archive)
+{
+    struct port_state *ports = detection->own->ports;
+    archive_fixed_table(archive, "totals", detection->topology->ports.count);
+    ARCHIVE_FLAG(archive, "was_read", ports, was_read);
+}
+
+const struct detector held_error_detector = {
+    .detect = detect_held_errors,
+    .runs = ON_FABRIC | ON_HOST,
+    .reports = FINDING_TYPES(&threshold_finding, &counter_full_finding, &old_errors_finding),
+    .port_state_size = sizeof(struct port_state),
+    .archive = archive_totals,
+};

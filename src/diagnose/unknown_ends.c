@@ -1,28 +1,29 @@
 /* A node that was silent from the start is in no topology. Only the links to it show. */
-#include "inquiry.h"
+#include "detection.h"
 
 /* More than these are most likely the cables of one switch or host. */
 enum { MOST_LISTED_APART = 3 };
 
-static bool leads_to_unknown(const struct inquiry *inquiry, uint32_t port)
+static bool leads_to_unknown(const struct detection *detection, uint32_t port)
 {
-    const struct port *near = port_at(inquiry->topology, port);
+    const struct port *near = port_at(detection->topology, port);
     return near->cabled && port_is_up(near) && near->peer == NO_INDEX &&
-           !is_gone(inquiry, near->node) && !dropped_lately(inquiry, port);
+           !is_gone(detection, near->node) && !dropped_lately(detection, port);
 }
 
 /* One that is hidden must neither count among the others nor hide them. */
-static bool would_be_listed(const struct inquiry *inquiry, uint32_t port)
+static bool would_be_listed(const struct detection *detection, uint32_t port)
 {
-    struct finding alone = {.kind = FINDING_UNREACHABLE};
-    describe_end(inquiry, &alone.end, inquiry->topology, port_at(inquiry->topology, port)->node,
-                 port);
-    return inquiry->model->facts[port].watched && !rules_silence(inquiry->rules, &alone);
+    struct finding alone = {.type = &unreachable_finding};
+    describe_end(detection, &alone.end, detection->topology,
+                 port_at(detection->topology, port)->node, port);
+    return detection->model->facts[port].watched && !rules_silence(detection->rules, &alone);
 }
 
-static struct finding *report_one(struct inquiry *inquiry, uint32_t port, size_t links)
+static struct finding *report_one(struct detection *detection, uint32_t port, size_t links)
 {
-    struct finding *finding = report_port(inquiry, FINDING_UNREACHABLE, port, SEVERITY_WARNING);
+    struct finding *finding =
+        report_port_as(detection, &unreachable_finding, port, SEVERITY_WARNING);
     finding->acknowledged &= (double)links <= finding->weight;
     finding->weight = (double)links;
     SAY(finding->brief, "the far end does not answer");
@@ -33,47 +34,48 @@ static struct finding *report_one(struct inquiry *inquiry, uint32_t port, size_t
     return finding;
 }
 
-static void report_gathered(struct inquiry *inquiry, const index_list *ports)
+static void report_gathered(struct detection *detection, const index_list *ports)
 {
-    struct finding *finding = report_one(inquiry, ports->items[0], ports->count);
+    struct finding *finding = report_one(detection, ports->items[0], ports->count);
     SAY(finding->why, "%zu links are up, but their far ends did not answer discovery: those at ",
         ports->count);
     for (size_t i = 0; i < MOST_LISTED_APART; i++) {
         char label[PORT_LABEL_SIZE];
-        port_label(label, inquiry->topology, ports->items[i]);
+        port_label(label, detection->topology, ports->items[i]);
         SAY_MORE(finding->why, "%s%s", i ? ", " : "", label);
     }
     SAY_MORE(finding->why, " and %zu more", ports->count - MOST_LISTED_APART);
     SAY(finding->advice, "They may all lead to one switch or host that is hung, or has another "
                          "M_Key. The links pane marks each. F5 looks again.");
     for (size_t i = 0; i < ports->count; i++) {
-        inquiry->ports[ports->items[i]].gathered = inquiry->ports[ports->items[i]].blamed = true;
+        detection->ports[ports->items[i]].gathered = detection->ports[ports->items[i]].blamed =
+            true;
         if (i)
-            retract(inquiry, FINDING_UNREACHABLE, ports->items[i]);
+            retract(detection, &unreachable_finding, ports->items[i]);
     }
 }
 
-void report_unknown_ends(struct inquiry *inquiry)
+void report_unknown_ends(struct detection *detection)
 {
     index_list listed = {0};
-    FOR_EACH_SUSPECT (port, inquiry) {
-        if (!leads_to_unknown(inquiry, port))
+    FOR_EACH_SUSPECT (port, detection) {
+        if (!leads_to_unknown(detection, port))
             continue;
-        if (would_be_listed(inquiry, port))
+        if (would_be_listed(detection, port))
             VECTOR_PUSH(&listed, port);
         else
-            report_one(inquiry, port, 1);
+            report_one(detection, port, 1);
     }
     if (listed.count > MOST_LISTED_APART)
-        report_gathered(inquiry, &listed);
+        report_gathered(detection, &listed);
     else
         for (size_t i = 0; i < listed.count; i++)
-            report_one(inquiry, listed.items[i], 1);
+            report_one(detection, listed.items[i], 1);
     free(listed.items);
 }
 
-bool gathers_unknown_ends(const struct inquiry *inquiry, const struct finding *finding)
+bool gathers_unknown_ends(const struct detection *detection, const struct finding *finding)
 {
-    return finding->kind == FINDING_UNREACHABLE && finding->end.port != NO_INDEX &&
-           inquiry->ports[finding->end.port].gathered;
+    return finding->type == &unreachable_finding && finding->end.port != NO_INDEX &&
+           detection->ports[finding->end.port].gathered;
 }

@@ -30,7 +30,7 @@ void expose_findings(struct exposition *out, const struct scene *scene)
     for (size_t i = 0; i < SMALLER(diagnosis->findings.count, MOST_FINDINGS); i++) {
         const struct finding *finding = diagnosis->findings.items[i];
         struct labels labels = {""};
-        label_text(&labels, "kind", finding_kind_name(finding->kind));
+        label_text(&labels, "kind", finding->type->name);
         label_text(&labels, "severity", severity_name(finding->severity));
         label_end(&labels, &finding->end, false);
         label_end(&labels, &finding->peer, true);

@@ -61,5 +61,5 @@ const struct finding *host_finding(const struct scene *scene, const struct host 
 void cell_reason(struct cell *cell, const struct finding *finding)
 {
     if (finding)
-        cell_format(cell, "%s at %s", finding_kind_name(finding->kind), finding->end.label);
+        cell_format(cell, "%s at %s", finding->type->name, finding->end.label);
 }

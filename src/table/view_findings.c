@@ -21,7 +21,7 @@ static void fill_finding(const struct scene *scene, struct row row, int field, s
 {
     const struct finding *finding = finding_of(scene, row);
     const char *const texts[] = {[SEVERITY] = severity_name(finding->severity),
-                                 [KIND] = finding_kind_name(finding->kind),
+                                 [KIND] = finding->type->name,
                                  [WHY] = finding->why,
                                  [BRIEF] = finding->brief,
                                  [ADVICE] = finding->advice};

@@ -39,7 +39,7 @@ void put_finding(struct pen *pen, const struct scene *scene, const struct findin
     const enum health health = finding_health(finding);
     const double age = round(fmax(to_seconds(scene->model->wall - finding->since), 0));
     put_character(pen, health_role(health), health_mark(health));
-    put_format(pen, health_role(health), " %s", finding_kind_name(finding->kind));
+    put_format(pen, health_role(health), " %s", finding->type->name);
     put_format(pen, ROLE_STRONG, "  %s%s%s", finding->end.label, *finding->peer.label ? " ↔ " : "",
                finding->peer.label);
     put_format(pen, ROLE_FAINT, "  since %s (%s)", figure_time(finding->since).text,
@@ -65,11 +65,11 @@ static void put_finding_detail(struct pen *pen, const struct scene *scene, struc
 
 static struct place open_finding(const struct scene *scene, struct row row)
 {
-    const enum finding_kind kind = diagnosis_finding(scene->diagnosis, row.subject)->kind;
+    const enum finding_page page = diagnosis_finding(scene->diagnosis, row.subject)->type->leads_to;
     const struct spot spot = locate_finding(scene, row);
-    if (kind == FINDING_CONGESTION_ROOT || kind == FINDING_SLOW_RECEIVER)
+    if (page == LEADS_TO_TREE)
         return (struct place){&tree_page, row.subject};
-    if (kind == FINDING_RAIL_IMBALANCE && place_of_host(scene, spot.node).kind)
+    if (page == LEADS_TO_HOST && place_of_host(scene, spot.node).kind)
         return place_of_host(scene, spot.node);
     return place_of_spot(spot);
 }

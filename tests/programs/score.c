@@ -22,14 +22,14 @@ static bool is_at(const struct finding_end *end, struct demo_port port)
 
 static bool reports(const struct finding *finding, const struct demo_fault *fault)
 {
-    return finding->kind == finding_kind_named(fault->kind) &&
+    return finding->type == finding_type_named(fault->kind) &&
            (is_at(&finding->end, fault->port) || is_at(&finding->peer, fault->port));
 }
 
 static void show(uint64_t seed, const char *what, const struct finding *finding)
 {
-    fprintf(stderr, "seed %" PRIu64 ": %s %s at %s: %s\n", seed, what,
-            finding_kind_name(finding->kind), finding->end.label, finding->why);
+    fprintf(stderr, "seed %" PRIu64 ": %s %s at %s: %s\n", seed, what, finding->type->name,
+            finding->end.label, finding->why);
 }
 
 static void count_found(const struct watched_demo *watch, uint64_t seed, struct tally *tallies)
@@ -40,8 +40,8 @@ static void count_found(const struct watched_demo *watch, uint64_t seed, struct 
         bool found = false;
         for (size_t j = 0; j < watch->diagnosis->findings.count; j++)
             found |= reports(watch->diagnosis->findings.items[j], &faults[i]);
-        tallies[finding_kind_named(faults[i].kind)].planted++;
-        tallies[finding_kind_named(faults[i].kind)].found += found;
+        tallies[finding_type_named(faults[i].kind)->rank].planted++;
+        tallies[finding_type_named(faults[i].kind)->rank].found += found;
         if (!found)
             fprintf(stderr, "seed %" PRIu64 ": missed %s at 0x%016" PRIx64 "/%u\n", seed,
                     faults[i].kind, faults[i].port.guid, faults[i].port.number);
@@ -57,7 +57,7 @@ static void count_unplanted(const struct watched_demo *watch, uint64_t seed, str
         bool planted = finding->severity == SEVERITY_NOTE;
         for (size_t i = 0; i < count; i++)
             planted |= reports(finding, &faults[i]);
-        tallies[finding->kind].unplanted += !planted;
+        tallies[finding->type->rank].unplanted += !planted;
         if (!planted)
             show(seed, "unplanted", finding);
     }
@@ -102,11 +102,11 @@ static struct tally print_table(const struct tally *tallies)
 {
     struct tally total = {0};
     printf("| Kind | Planted | Found | Other warnings |\n|---|---:|---:|---:|\n");
-    for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
-        const struct tally *tally = &tallies[kind];
+    for (const struct finding_type *type = NULL; (type = finding_type_after(type));) {
+        const struct tally *tally = &tallies[type->rank];
         if (tally->planted || tally->unplanted)
-            printf("| `%s` | %u | %u | %u |\n", finding_kind_name(kind), tally->planted,
-                   tally->found, tally->unplanted);
+            printf("| `%s` | %u | %u | %u |\n", type->name, tally->planted, tally->found,
+                   tally->unplanted);
         total.planted += tally->planted;
         total.found += tally->found;
         total.unplanted += tally->unplanted;
@@ -123,7 +123,7 @@ int main(int argc, char **argv)
         complain("usage: score FAULTY HEALTHY [FIRST_SEED]");
         return 2;
     }
-    struct tally tallies[FINDING_KINDS] = {0};
+    struct tally tallies[UINT8_MAX + 1] = {0}; /* by rank */
     unsigned alarmed = 0;
     for (uint64_t i = 0; i < faulty; i++)
         score_faulty(first + i, tallies);

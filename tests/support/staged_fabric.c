@@ -191,8 +191,7 @@ const char *stage_findings(struct staged_fabric *stage)
     for (size_t i = 0; i < stage->diagnosis->findings.count; i++) {
         const struct finding *finding = stage->diagnosis->findings.items[i];
         text_append(stage->text, sizeof stage->text, "%s%s %s %s", i ? "; " : "",
-                    severity_name(finding->severity), finding_kind_name(finding->kind),
-                    finding->end.label);
+                    severity_name(finding->severity), finding->type->name, finding->end.label);
     }
     return stage->text;
 }

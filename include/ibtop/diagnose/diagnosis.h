@@ -26,7 +26,7 @@ struct diagnosis {
     struct cluster cluster;
 
     const struct diagnosis_rules *rules;
-    struct inquiry *inquiry; /* the detectors' memory */
+    struct detection *detection; /* the detectors' memory */
 };
 
 /* The rules must outlive it. NULL stands for the defaults. */

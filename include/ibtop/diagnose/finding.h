@@ -2,14 +2,31 @@
 #pragma once
 
 #include "ibtop/base/clock.h"
-#include "ibtop/diagnose/catalogue.h"
 #include "ibtop/model/topology.h"
 
-#define AS_ENUMERATOR(kind, name) kind,
-enum finding_kind { EACH_FINDING_KIND(AS_ENUMERATOR) FINDING_KINDS };
-#undef AS_ENUMERATOR
-
 enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_CRITICAL, SEVERITIES };
+
+/* How much evidence opens a finding. */
+enum opening {
+    OPENS_AT_ONCE,
+    OPENS_ON_REPEAT,      /* in its second interval */
+    OPENS_WHEN_CONFIRMED, /* after the limit `confirm`, for what comes and goes with the traffic */
+};
+
+/* The page that explains a finding. */
+enum finding_page { LEADS_TO_PLACE, LEADS_TO_TREE, LEADS_TO_HOST };
+
+/* A kind of finding, with all of its policy. */
+struct finding_type {
+    const char *name;       /* "bad-cable" */
+    uint8_t rank;           /* unique; of one severity, the lower is listed first */
+    enum severity severity; /* unless its detector weighs the case otherwise */
+    enum opening opens;
+    bool lingers;       /* it outlasts its evidence by the limit `linger` */
+    bool blames_cable;  /* which then explains a light rail */
+    bool covers_cables; /* placed on a whole switch, it is the reason on each of its cables */
+    enum finding_page leads_to;
+};
 
 enum { WHY_SIZE = 320, BRIEF_SIZE = 80, ADVICE_SIZE = 160 };
 
@@ -25,7 +42,7 @@ struct finding_end {
 
 struct finding {
     uint32_t id; /* the same for as long as the problem lasts, and if it comes back */
-    enum finding_kind kind;
+    const struct finding_type *type;
     enum severity severity;
     nanoseconds since;      /* wall time of the first evidence */
     struct finding_end end; /* holds the evidence */
@@ -43,8 +60,8 @@ struct finding {
     bool open;
 };
 
-/* "bad-cable" */
-const char *finding_kind_name(enum finding_kind kind);
-/* In either letter case; FINDING_KINDS for an unknown name. */
-enum finding_kind finding_kind_named(const char *name);
+/* In the order of rank: the first after NULL, and NULL after the last. */
+const struct finding_type *finding_type_after(const struct finding_type *type);
+/* In either letter case; NULL for an unknown name. */
+const struct finding_type *finding_type_named(const char *name);
 const char *severity_name(enum severity severity);

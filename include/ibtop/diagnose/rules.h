@@ -18,7 +18,7 @@ struct limits {
 };
 
 struct silence {
-    enum finding_kind kind; /* FINDING_KINDS for all */
+    const struct finding_type *type; /* NULL for all */
     char *pattern;
 };
 

@@ -34,7 +34,7 @@ static void print_finding(const struct diagnosis *diagnosis, const struct findin
 {
     char text[2 * PORT_LABEL_SIZE + WHY_SIZE + 64];
     print_text(text_format(text, sizeof text, "%s %s: %s%s%s: %s\n",
-                           severity_name(finding->severity), finding_kind_name(finding->kind),
+                           severity_name(finding->severity), finding->type->name,
                            finding->end.label, finding->peer.guid ? " <-> " : "",
                            finding->peer.label, finding->why));
     if (finding->severity == SEVERITY_NOTE)

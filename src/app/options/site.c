@@ -1,5 +1,6 @@
 #include "ibtop/app/site.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "ibtop/app/configuration.h"
@@ -34,10 +35,11 @@ static void adopt_demo_rules(struct demo *demo)
 {
     const struct demo_fault *faults;
     for (size_t i = demo_faults(demo, &faults); i-- > 0;) {
-        const enum finding_kind kind = finding_kind_named(faults[i].kind);
-        if (kind == FINDING_THRESHOLD && !asked.threshold_file)
+        const char *kind = faults[i].kind;
+        if (strcmp(kind, "threshold") == 0 && !asked.threshold_file)
             site_rules.thresholds[RCV_RELAY_ERRORS] = known_count(DEMO_RELAY_LIMIT);
-        if ((kind == FINDING_MISSING || kind == FINDING_MISCABLED) && !site_rules.expected)
+        if ((strcmp(kind, "missing") == 0 || strcmp(kind, "miscabled") == 0) &&
+            !site_rules.expected)
             site_rules.expected = demo_intended_topology(demo);
     }
 }

@@ -1,34 +1,34 @@
 /* The memory of ports that have had trouble. */
 #include <math.h>
 
+#include "detection.h"
 #include "ibtop/base/text.h"
-#include "inquiry.h"
 
 /* Errors have stopped when there were none for this long. */
 #define QUIET (30 * SECOND)
 
-struct scar *scar_find(const struct inquiry *inquiry, uint32_t port)
+struct error_history *error_history_find(const struct detection *detection, uint32_t port)
 {
-    const uint32_t index = index_map_get(&inquiry->scars_by_port, port);
-    return index == NO_INDEX ? NULL : &inquiry->scars.items[index];
+    const uint32_t index = index_map_get(&detection->histories_by_port, port);
+    return index == NO_INDEX ? NULL : &detection->histories.items[index];
 }
 
-struct scar *scar_of(struct inquiry *inquiry, uint32_t port)
+struct error_history *error_history_of(struct detection *detection, uint32_t port)
 {
-    struct scar *scar = scar_find(inquiry, port);
-    if (scar)
-        return scar;
-    index_map_put(&inquiry->scars_by_port, port, (uint32_t)inquiry->scars.count);
-    VECTOR_PUSH(&inquiry->scars, (struct scar){.port = port});
-    return &inquiry->scars.items[inquiry->scars.count - 1];
+    struct error_history *history = error_history_find(detection, port);
+    if (history)
+        return history;
+    index_map_put(&detection->histories_by_port, port, (uint32_t)detection->histories.count);
+    VECTOR_PUSH(&detection->histories, (struct error_history){.port = port});
+    return &detection->histories.items[detection->histories.count - 1];
 }
 
-void episode_advance(const struct inquiry *inquiry, struct episode *episode, double amount,
+void episode_advance(const struct detection *detection, struct episode *episode, double amount,
                      double limit)
 {
-    const struct model *model = inquiry->model;
+    const struct model *model = detection->model;
     const bool begins = !(episode->level > 0);
-    const double leak = limit * to_seconds(model->interval) / inquiry->limits->window;
+    const double leak = limit * to_seconds(model->interval) / detection->limits->window;
     const double level = episode->level + amount - leak;
     episode->level = fmin(level, limit);
     if (!(level > 0)) {
@@ -45,12 +45,12 @@ void episode_advance(const struct inquiry *inquiry, struct episode *episode, dou
     episode->alarming |= level > limit - 0.5;
 }
 
-void episode_append_pace(const struct inquiry *inquiry, const struct episode *episode,
+void episode_append_pace(const struct detection *detection, const struct episode *episode,
                          uint64_t count, char why[WHY_SIZE])
 {
     char span[SPAN_SIZE];
     const nanoseconds length = episode->last_at - episode->began_at;
-    const nanoseconds quiet = inquiry->model->at - episode->last_at;
+    const nanoseconds quiet = detection->model->at - episode->last_at;
     text_append(why, WHY_SIZE, " in %s", span_text(span, length));
     if (quiet >= QUIET)
         text_append(why, WHY_SIZE, ", the last %s ago", span_text(span, quiet));

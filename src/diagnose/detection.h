@@ -1,0 +1,219 @@
+/* What the detectors share: the model, their memory, and the open findings. */
+#pragma once
+
+#include "ibtop/base/breather.h"
+#include "ibtop/base/text.h"
+#include "ibtop/diagnose/diagnosis.h"
+#include "ibtop/diagnose/rules.h"
+
+/* A finding's id is its subject, most often a port, and the rank of its type. */
+enum { RANK_BITS = 8, SUBJECT_BITS = 32 - RANK_BITS, SPAN_SIZE = 24 };
+
+/* What is remembered of every port. */
+struct port_memory {
+    float wait_rate;    /* the last that was measured */
+    uint8_t wait_blind; /* intervals since then */
+    uint8_t settling;   /* intervals for which errors are still put down to a change of link */
+    bool was_up;
+};
+
+/* A run of errors. Its level rises with each, and leaks away at the limit's rate. */
+struct episode {
+    double level;
+    uint64_t counts[4]; /* the detector says of what */
+    uint64_t packets;
+    bool packets_missed;
+    bool alarming; /* the level has reached the limit */
+    nanoseconds began_at, began_wall, last_at;
+};
+
+/* When a link went down, latest first. */
+struct drops {
+    uint64_t count;
+    uint64_t at[MOST_FLAPS]; /* monotonic nanoseconds */
+};
+
+/* What is remembered of a port that has had trouble. */
+struct error_history {
+    uint32_t port;
+    struct episode damage, discards;
+    struct drops counted, seen; /* by LinkDownedCounter, and by the link's state */
+};
+
+/* What the current interval says of a port. */
+struct port_notes {
+    uint32_t worst;  /* its listed finding, as an index into `findings` */
+    uint32_t tree;   /* likewise, the one whose congestion tree starts here */
+    uint32_t root;   /* of its congestion tree */
+    uint32_t parent; /* the port that it waits on */
+    uint32_t first_child, next_sibling;
+    bool blamed;   /* a detector has found a fault in its cable */
+    bool gathered; /* with others that lead to unknown ends, in the finding of the first */
+};
+
+struct node_notes {
+    uint32_t worst;
+    uint32_t hosts;           /* cables to adapters */
+    uint32_t trunks;          /* cables to other switches */
+    uint32_t level;           /* 1 for a leaf, 2 for the switches above, and so on; else 0 */
+    struct link_rate fastest; /* of its links that are up */
+    bool restarts;            /* so often that its links flap */
+    uint32_t outage_head;     /* while it is gone, the node whose finding covers it */
+};
+
+/* What a detector keeps from one interval to the next. It starts as zeros. */
+struct detector_state {
+    void *state; /* of its `state_size` */
+    void *ports; /* one of its `port_state_size` for each port */
+};
+
+/* The detectors work on a draft, so that they can breathe while the last one is on the screen. */
+struct detection {
+    const struct model *model;
+    const struct topology *topology;
+    const struct diagnosis_rules *rules;
+    const struct limits *limits;
+    const struct cluster *cluster;
+
+    /* What the screen reads. A draft has its own. */
+    VECTOR(struct finding) findings; /* open, or awaiting confirmation */
+    struct index_map by_id;
+    struct port_notes *ports;
+    struct node_notes *nodes;
+
+    /* What only the detectors read. A draft takes it over. */
+    VECTOR(struct port_memory) memory;
+    VECTOR(struct error_history) histories;
+    struct index_map histories_by_port;
+    /* In order, both ends of each cable that may have errors, is down, or has an error history. */
+    index_list suspects;
+    struct detector_state *states; /* one for each of `detectors` */
+    struct detector_state *own;    /* that of the one that is called */
+
+    uint64_t topologies; /* how many there have been */
+    bool relabelled;     /* the topology is not that of the interval before */
+    bool recabled;       /* and it differs in more than states, rates and LIDs */
+};
+
+/* What is being judged: a fabric, this host's own ports, or a fabric that cannot be read. */
+enum { ON_FABRIC = 1, ON_HOST = 2, WHILE_BLIND = 4 };
+
+struct detector {
+    void (*detect)(struct detection *detection);
+    unsigned runs;                             /* ON_FABRIC and so on */
+    const struct finding_type *const *reports; /* made by FINDING_TYPES */
+
+    /* Optional. */
+    size_t state_size, port_state_size;
+    void (*archive)(struct detection *detection, struct archive *archive);
+    void (*free_state)(void *state); /* frees what it points to */
+};
+
+#define FINDING_TYPES(...) ((const struct finding_type *const[]){__VA_ARGS__, NULL})
+
+/* detectors.c */
+extern const struct detector *const detectors[];
+extern const size_t detector_count;
+
+/* shared_types.c */
+extern const struct finding_type unreachable_finding, link_down_finding, bad_cable_finding,
+    missing_finding, congestion_root_finding, degraded_finding;
+
+#define FOR_EACH_SUSPECT(port, detection)                                                    \
+    for (uint32_t port##_step = 0, port;                                                     \
+         port##_step < (detection)->suspects.count &&                                        \
+         (breathe_at(port##_step), (port) = (detection)->suspects.items[port##_step], true); \
+         port##_step++)
+
+/* open_findings.c */
+
+static inline uint32_t finding_id(const struct finding_type *type, uint32_t subject)
+{
+    return subject << RANK_BITS | type->rank;
+}
+
+static inline uint32_t finding_subject(const struct finding *finding)
+{
+    return finding->id >> RANK_BITS;
+}
+
+/* NULL if there is none. These pointers are valid until the next report. */
+struct finding *open_findings_find(const struct detection *detection,
+                                   const struct finding_type *type, uint32_t subject);
+/* Notes evidence in this interval. The caller then places the finding, and words it. */
+struct finding *report(struct detection *detection, const struct finding_type *type,
+                       uint32_t subject);
+/* Reports and places a finding whose subject is the port that holds the evidence. */
+struct finding *report_port(struct detection *detection, const struct finding_type *type,
+                            uint32_t port);
+/* The same two, for a case that is milder or worse than its type's. A severity never falls. */
+struct finding *report_as(struct detection *detection, const struct finding_type *type,
+                          uint32_t subject, enum severity severity);
+struct finding *report_port_as(struct detection *detection, const struct finding_type *type,
+                               uint32_t port, enum severity severity);
+/* Keeps a finding as it is, if there is one: for when its evidence cannot be read. */
+void uphold(struct detection *detection, const struct finding_type *type, uint32_t subject);
+/* Ends a finding without letting it linger, if there is one. */
+void retract(struct detection *detection, const struct finding_type *type, uint32_t subject);
+
+/* Sets the finding's ends to a port and its peer. */
+void place_at_port(const struct detection *detection, struct finding *finding, uint32_t port);
+void place_at_node(const struct detection *detection, struct finding *finding, uint32_t node);
+/* Describes a port, or with NO_INDEX the node, of any topology. Indices are into the model's. */
+void describe_end(const struct detection *detection, struct finding_end *end,
+                  const struct topology *topology, uint32_t node, uint32_t port);
+
+void open_findings_begin(struct detection *detection);
+/* Opens and closes findings. Returns how many warnings and critical ones opened. */
+uint32_t open_findings_settle(struct detection *detection);
+void open_findings_index(struct detection *detection);
+
+#define SAY(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
+#define SAY_MORE(field, ...) text_append(field, sizeof(field), __VA_ARGS__)
+
+/* "45 s", "6 min", "3 h". Returns `text`. */
+const char *span_text(char text[SPAN_SIZE], nanoseconds span);
+
+/* survey.c */
+
+/* Resets the notes, lists the suspects, and works out each switch's level. */
+void survey_fabric(struct detection *detection);
+/* The far end, unless it has since been plugged into something else; or NO_INDEX. */
+uint32_t far_end(const struct topology *topology, uint32_t port);
+/* The far end's node, or NO_INDEX. */
+uint32_t far_node(const struct topology *topology, uint32_t port);
+bool is_switch(const struct topology *topology, uint32_t node);
+bool is_gone(const struct detection *detection, uint32_t node);
+/* The end that stands for the cable: a switch's before an adapter's, else the first. */
+uint32_t cable_of(const struct topology *topology, uint32_t port);
+
+/* error_history.c */
+
+/* NULL if it has none. */
+struct error_history *error_history_find(const struct detection *detection, uint32_t port);
+/* Valid until the next call. */
+struct error_history *error_history_of(struct detection *detection, uint32_t port);
+/* Lets the level leak for an interval, then adds to it. An episode ends when it is empty. */
+void episode_advance(const struct detection *detection, struct episode *episode, double amount,
+                     double limit);
+/* "412 a second", or "the last 3 min ago" once they have stopped. */
+void episode_append_pace(const struct detection *detection, const struct episode *episode,
+                         uint64_t count, char why[WHY_SIZE]);
+
+/* drops.c: whether the cable went down so recently that silence beyond it is no news. */
+bool dropped_lately(const struct detection *detection, uint32_t port);
+/* down.c: for a cable that is down, and does not flap. */
+void judge_down(struct detection *detection, uint32_t cable);
+/* degraded.c: the reason, such as "it was 4x HDR before", names the proper rate in its middle. */
+void report_below(struct detection *detection, uint32_t cable, struct link_rate proper,
+                  const char *before, const char *after);
+/* unknown_ends.c: links that are up, and lead to a node that discovery did not find. */
+void report_unknown_ends(struct detection *detection);
+/* Whether the finding stands for every port that is `gathered`. */
+bool gathers_unknown_ends(const struct detection *detection, const struct finding *finding);
+/* expected.c: the rate that --expect gives this cable; no lanes if it gives none. */
+struct link_rate expected_rate(const struct detection *detection, uint32_t port);
+/* congestion.c: replaces the list with the tree at this root, depth first. */
+void list_tree(const struct detection *detection, uint32_t root, branch_list *tree);
+/* diagnosis.c: ranks the open findings, and marks their ports and nodes. */
+void publish_again(struct diagnosis *diagnosis);
