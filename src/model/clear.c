@@ -2,15 +2,31 @@
 
 #include "ibtop/base/text.h"
 
-bool clear_order_covers(const struct clear_order *order, const struct topology *topology,
-                        uint32_t port)
+bool port_can_be_cleared(const struct topology *topology, uint32_t port)
 {
     const struct port *at = port_at(topology, port);
-    const bool reachable =
-        at->lid && (port_is_up(at) || node_of_port(topology, port)->kind == NODE_SWITCH);
-    if (order->port != NO_INDEX)
-        return port == order->port;
-    return at->cabled && reachable && (order->node == NO_INDEX || order->node == at->node);
+    return at->cabled && at->lid &&
+           (port_is_up(at) || node_of_port(topology, port)->kind == NODE_SWITCH);
+}
+
+struct clear_order clear_order_copy(const struct clear_order *order)
+{
+    struct clear_order copy = *order;
+    copy.ports.items = duplicate(order->ports.items, order->ports.count, sizeof(uint32_t));
+    copy.ports.capacity = order->ports.count;
+    return copy;
+}
+
+static int compare_ports(const void *left, const void *right)
+{
+    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+bool clear_order_covers(const struct clear_order *order, uint32_t port)
+{
+    return order->ports.count &&
+           bsearch(&port, order->ports.items, order->ports.count, sizeof port, compare_ports);
 }
 
 static const char *groups_text(enum counter_group groups)
@@ -26,18 +42,11 @@ static const char *groups_text(enum counter_group groups)
     return texts[groups & GROUP_ALL];
 }
 
-const char *clear_order_describe(char *text, size_t size, const struct clear_order *order,
-                                 const struct topology *topology)
+const char *clear_order_describe(char *text, size_t size, const struct clear_order *order)
 {
-    char label[PORT_LABEL_SIZE];
-    text_format(text, size, "the %s%s counters of ", order->only_full ? "nearly full " : "",
-                groups_text(order->groups));
-    if (order->port != NO_INDEX)
-        return text_append(text, size, "%s", port_label(label, topology, order->port));
-    if (order->node != NO_INDEX)
-        return text_append(text, size, "every cabled port of %s",
-                           node_at(topology, order->node)->label);
-    return text_append(text, size, "every cabled port of the fabric");
+    return text_format(text, size, "the %s%s counters of %s",
+                       order->only_full ? "nearly full " : "", groups_text(order->groups),
+                       order->scope);
 }
 
 const char *clear_outcome_text(enum clear_outcome outcome)

@@ -242,6 +242,7 @@ static void release(struct collector *collector)
     topology_release(collector->no_fabric);
     sample_free(collector->sample);
     sample_free(collector->spent);
+    free(collector->order.ports.items);
     free(collector->results.items);
     close(collector->news);
     free(collector);
@@ -348,7 +349,8 @@ bool collector_clear(struct collector *collector, const struct clear_order *orde
     pthread_mutex_lock(&collector->lock);
     const bool idle = collector->clear_stage == CLEAR_IDLE;
     if (idle) {
-        collector->order = *order;
+        free(collector->order.ports.items);
+        collector->order = clear_order_copy(order);
         collector->clear_stage = CLEAR_ORDERED;
     }
     announce(collector);

@@ -39,16 +39,40 @@ static enum scope narrowest_scope(struct spot target)
                                      : SCOPE_FABRIC;
 }
 
-static enum scope scope_of(const struct clear_order *order)
+static bool shows_everything(const struct model *model)
 {
-    return narrowest_scope((struct spot){order->node, order->port});
+    for (uint32_t port = 0; port < model->topology->ports.count; port++)
+        if (port_at(model->topology, port)->cabled && !model_shows(model, port))
+            return false;
+    return true;
 }
 
+static bool is_in_scope(const struct ui *ui, uint32_t port)
+{
+    const struct topology *topology = ui->scene->model->topology;
+    if (ui->scope == SCOPE_PORT)
+        return port == ui->target.port;
+    return port_can_be_cleared(topology, port) &&
+           (ui->scope == SCOPE_FABRIC || port_at(topology, port)->node == ui->target.node);
+}
+
+/* The list is made here, so a port that appears while the question stands is not cleared. */
 static void set_scope(struct ui *ui, int wanted)
 {
-    const int scope = SMALLER(LARGER(wanted, (int)narrowest_scope(ui->target)), SCOPE_FABRIC);
-    ui->order.port = scope == SCOPE_PORT ? ui->target.port : NO_INDEX;
-    ui->order.node = scope == SCOPE_FABRIC ? NO_INDEX : ui->target.node;
+    const struct model *model = ui->scene->model;
+    struct clear_order *order = &ui->order;
+    ui->scope = SMALLER(LARGER(wanted, (int)narrowest_scope(ui->target)), SCOPE_FABRIC);
+    order->ports.count = 0;
+    for (uint32_t port = 0; port < model->topology->ports.count; port++)
+        if (model_shows(model, port) && is_in_scope(ui, port))
+            VECTOR_PUSH(&order->ports, port);
+    if (ui->scope == SCOPE_PORT)
+        port_label(order->scope, model->topology, ui->target.port);
+    else
+        text_format(order->scope, sizeof order->scope, "every cabled port of %s",
+                    ui->scope == SCOPE_NODE   ? node_at(model->topology, ui->target.node)->label
+                    : shows_everything(model) ? "the fabric"
+                                              : "the nodes that --node names");
 }
 
 static void put_choice(struct pen *pen, const char *text, bool chosen)
@@ -59,12 +83,14 @@ static void put_choice(struct pen *pen, const char *text, bool chosen)
 
 static void put_choices(struct pen *pen, const struct ui *ui)
 {
-    static const char *const scopes[] = {"this port", "this node", "the whole fabric"};
+    const char *const scopes[] = {"this port", "this node",
+                                  shows_everything(ui->scene->model) ? "the whole fabric"
+                                                                     : "all nodes shown"};
     static const char *const groups[] = {"errors", "wait", "traffic", "all"};
     put_key(pen, "← →", "Where");
     pen->x = CHOICE_INDENT;
     for (enum scope scope = narrowest_scope(ui->target); scope < SCOPES; scope++)
-        put_choice(pen, scopes[scope], scope == scope_of(&ui->order));
+        put_choice(pen, scopes[scope], (int)scope == ui->scope);
     end_line(pen);
     put_key(pen, "↑ ↓", "Which");
     pen->x = CHOICE_INDENT;
@@ -101,17 +127,14 @@ static void put_nearly_full(struct pen *pen, const struct model *model, uint32_t
 static void draw_confirmation(struct pen *pen, const struct ui *ui)
 {
     const struct model *model = ui->scene->model;
-    size_t ports = 0;
-    for (uint32_t port = 0; port < model->topology->ports.count; port++)
-        ports +=
-            model->facts[port].watched && clear_order_covers(&ui->order, model->topology, port);
-    char what[256], text[512];
+    const size_t ports = ui->order.ports.count;
+    char what[2 * CLEAR_SCOPE_SIZE], text[3 * CLEAR_SCOPE_SIZE];
     if (!ui->order.only_full)
         put_choices(pen, ui);
-    clear_order_describe(what, sizeof what, &ui->order, model->topology);
+    clear_order_describe(what, sizeof what, &ui->order);
     put_paragraph(pen, ROLE_WARNING, text_format(text, sizeof text, "This clears %s.", what));
     if (ui->order.only_full)
-        put_nearly_full(pen, model, ui->order.port);
+        put_nearly_full(pen, model, ui->target.port);
     else
         put_counter_names(pen, ui->order.groups);
     put_paragraph(pen, ROLE_TEXT, "Other tools read the same counters. z zeroes only the screen.");
@@ -131,7 +154,7 @@ static void press_in_confirmation(struct ui *ui, int key)
     if (!ui->dialog || ui->order.only_full)
         return;
     if (key == PRESS_LEFT || key == 'h' || key == PRESS_RIGHT || key == 'l')
-        set_scope(ui, (int)scope_of(&ui->order) + (key == PRESS_LEFT || key == 'h' ? -1 : 1));
+        set_scope(ui, ui->scope + (key == PRESS_LEFT || key == 'h' ? -1 : 1));
     else if (key == PRESS_DOWN || key == 'j' || key == PRESS_TAB)
         ui->choice = (ui->choice + 1) % choices;
     else if (key == PRESS_UP || key == 'k')
@@ -154,8 +177,8 @@ void ask_to_clear(struct ui *ui, int only_full)
     }
     ui->target = page_spot(ui_page(ui), ui->scene);
     ui->choice = 0;
-    ui->order = (struct clear_order){.groups = only_full ? GROUP_ALL : GROUP_ERRORS,
-                                     .only_full = only_full};
+    ui->order.groups = only_full ? GROUP_ALL : GROUP_ERRORS;
+    ui->order.only_full = only_full;
     set_scope(ui, SCOPE_PORT);
     ui_open_dialog(ui, &dialog);
 }

@@ -25,6 +25,7 @@ void ui_free(struct ui *ui)
     ui_show_pane(ui, 0);
     for (size_t i = 0; i < ui->pane_count; i++)
         page_free(&ui->panes[i]);
+    free(ui->order.ports.items);
     free(ui->outcomes.items);
     free(ui);
 }

@@ -50,7 +50,7 @@ static void sweep(struct fabric *fabric, struct demo *demo, uint8_t choices)
     struct witness witness = witness_create(NULL);
     struct interest interest = NO_INTEREST;
     interest.node = choices & READS_ALL ? fabric_topology(fabric)->nodes.count - 1 : NO_INDEX;
-    const struct clear_order order = {0, NO_INDEX, GROUP_ALL};
+    const struct clear_order order = {{(uint32_t[]){0, 1}, 2}, GROUP_ALL};
     clear_results results = {0};
     for (int i = 0; i < SWEEPS; i++) {
         if (i == 1 && choices & PULLS_A_CABLE)

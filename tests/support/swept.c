@@ -72,6 +72,14 @@ void swept_advance(struct swept *swept, unsigned sweeps)
     }
 }
 
+struct clear_order swept_order(const struct swept *swept, struct demo_port port,
+                               enum counter_group groups)
+{
+    static uint32_t index;
+    index = swept_index(swept, port);
+    return (struct clear_order){{&index, 1}, groups};
+}
+
 void swept_clear(struct swept *swept, struct clear_order order, size_t ports,
                  enum clear_outcome outcome)
 {

@@ -35,6 +35,9 @@ int swept_destroy(void **state);
 void swept_start(struct swept *swept);
 /* Sweeps, each a second after the one before. */
 void swept_advance(struct swept *swept, unsigned sweeps);
+/* For one port. It is good until the next call. */
+struct clear_order swept_order(const struct swept *swept, struct demo_port port,
+                               enum counter_group groups);
 /* Frees the results after checking that there are so many, all with this outcome. */
 void swept_clear(struct swept *swept, struct clear_order order, size_t ports,
                  enum clear_outcome outcome);

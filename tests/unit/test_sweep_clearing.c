@@ -1,12 +1,6 @@
 /* Clears touch what was asked, and nothing else. */
 #include "support/swept.h"
 
-static struct clear_order order_for(const struct swept *swept, struct demo_port port,
-                                    enum counter_group groups)
-{
-    return (struct clear_order){swept_port(swept, port)->node, swept_index(swept, port), groups};
-}
-
 static void give_everything(struct swept *swept, uint64_t guid)
 {
     struct demo_agent agent = demo_agent(swept->demo, guid);
@@ -50,7 +44,7 @@ SWEPT_TEST(each_group_is_cleared_alone_on_one_port)
             for (size_t i = 0; i < COUNT_OF(ports); i++)
                 for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
                     demo_set(swept->demo, ports[i], counter, 2);
-            swept_clear(swept, order_for(swept, ports[target], groups), 1, CLEAR_DONE);
+            swept_clear(swept, swept_order(swept, ports[target], groups), 1, CLEAR_DONE);
             for (size_t i = 0; i < COUNT_OF(ports); i++)
                 assert_cleared(swept, ports[i], i > 0, i == target ? groups : 0);
         }
@@ -61,9 +55,9 @@ SWEPT_TEST(each_nearly_full_counter_is_cleared_alone)
 {
     give_everything(swept, swept->adapter.guid);
     swept_start(swept);
-    struct clear_order order = order_for(swept, swept->adapter, GROUP_ALL);
+    struct clear_order order = swept_order(swept, swept->adapter, GROUP_ALL);
     order.only_full = true;
-    swept->interest.port = order.port;
+    swept->interest.port = order.ports.items[0];
     for (enum counter full = 0; full < COUNTER_COUNT; full++) {
         for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
             demo_set(swept->demo, swept->adapter, counter, counter == full ? UINT64_MAX : 2);
@@ -80,8 +74,7 @@ SWEPT_TEST(its_own_clear_is_no_reset)
     demo_add(swept->demo, swept->leaf, SYMBOL_ERRORS, 50);
     swept_start(swept);
     demo_add(swept->demo, swept->leaf, SYMBOL_ERRORS, 5);
-    swept_clear(swept, (struct clear_order){NO_INDEX, NO_INDEX, GROUP_ALL},
-                swept->model->totals.ports, CLEAR_DONE);
+    swept_clear(swept, swept_order(swept, swept->leaf, GROUP_ALL), 1, CLEAR_DONE);
     assert_delta(swept, swept->leaf, SYMBOL_ERRORS, 5);
     demo_add(swept->demo, swept->leaf, SYMBOL_ERRORS, 60);
     swept_advance(swept, 1);
@@ -126,7 +119,7 @@ SWEPT_TEST(nothing_is_cleared_at_a_lid_that_changed_hands)
 {
     swept_start(swept);
     demo_set_lid(swept->demo, swept->adapter.guid, swept_port(swept, swept->other_adapter)->lid);
-    swept_clear(swept, order_for(swept, swept->adapter, GROUP_ALL), 1, CLEAR_WRONG_NODE);
+    swept_clear(swept, swept_order(swept, swept->adapter, GROUP_ALL), 1, CLEAR_WRONG_NODE);
     assert_int_equal(demo_statistics(swept->demo).sets, 0);
 }
 
@@ -134,7 +127,7 @@ SWEPT_TEST(a_silent_node_fails_its_clear)
 {
     swept_start(swept);
     demo_silence(swept->demo, swept->adapter.guid, true);
-    swept_clear(swept, order_for(swept, swept->adapter, GROUP_ERRORS), 1, CLEAR_NO_ANSWER);
+    swept_clear(swept, swept_order(swept, swept->adapter, GROUP_ERRORS), 1, CLEAR_NO_ANSWER);
 }
 
 SWEPT_TEST(readonly_forbids_every_set)
@@ -143,7 +136,7 @@ SWEPT_TEST(readonly_forbids_every_set)
     swept->settings.readonly = swept->settings.clear_full = true;
     demo_set(swept->demo, swept->adapter, SYMBOL_ERRORS, UINT64_MAX);
     swept_start(swept);
-    const struct clear_order order = order_for(swept, swept->adapter, GROUP_ALL);
+    const struct clear_order order = swept_order(swept, swept->adapter, GROUP_ALL);
     assert_null(fabric_clear(swept->fabric, &swept->interest, &order, &(clear_results){0}, &error));
     assert_contains(error.text, "--readonly");
     assert_int_equal(demo_statistics(swept->demo).sets, 0);

@@ -49,9 +49,7 @@ static bool is_about(uint8_t *mad, enum attribute attribute)
 
 static void clear_adapter(struct swept *swept, enum counter_group groups)
 {
-    const struct clear_order order = {swept_port(swept, swept->adapter)->node,
-                                      swept_index(swept, swept->adapter), groups};
-    swept_clear(swept, order, 1, CLEAR_DONE);
+    swept_clear(swept, swept_order(swept, swept->adapter, groups), 1, CLEAR_DONE);
 }
 
 static void silence_leaf_midway(struct swept *swept, uint16_t lid, uint8_t *mad)

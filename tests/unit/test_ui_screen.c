@@ -141,7 +141,8 @@ TEST(a_full_counter_says_how_to_get_a_reading)
     assert_hides(screen, "SymbolErrorCounter");
     const struct request request = tiny_screen_type(screen, "y");
     assert_int_equal(request.kind, REQUEST_CLEAR);
-    assert_true(request.order.only_full && request.order.port == LEAF10_2);
+    assert_true(request.order.only_full && request.order.ports.count == 1 &&
+                request.order.ports.items[0] == LEAF10_2);
 }
 
 TEST(waiting_lanes_are_a_heat_row_or_a_note)
@@ -178,7 +179,8 @@ TEST(clearing_states_what_it_clears_and_needs_a_yes)
     assert_hides(screen, "SymbolErrorCounter");
     const struct request request = tiny_screen_type(screen, "y");
     assert_int_equal(request.kind, REQUEST_CLEAR);
-    assert_true(request.order.node == 0 && request.order.port == NO_INDEX);
+    assert_int_equal(request.order.ports.count, 3);
+    assert_true(clear_order_covers(&request.order, LEAF10_1));
     assert_int_equal(request.order.groups, GROUP_WAIT);
     tiny_screen_type(screen, "Xll");
     assert_shows(screen, "of the fabric.");
@@ -193,7 +195,7 @@ TEST(clearing_keeps_its_target_while_the_rows_move)
     tiny_screen_type(screen, "2X");
     send_words(screen, LEAF10_1, 1000);
     tiny_screen_sweep(screen);
-    assert_int_equal(tiny_screen_type(screen, "y").order.port, LEAF10_2);
+    assert_int_equal(tiny_screen_type(screen, "y").order.ports.items[0], LEAF10_2);
 }
 
 TEST(clearing_is_refused_unread_or_when_readonly)

@@ -27,7 +27,7 @@ enum request_kind {
     REQUEST_ZERO,
     REQUEST_RECHECK,
     REQUEST_DELAY,       /* `number` nanoseconds */
-    REQUEST_CLEAR,       /* `order` */
+    REQUEST_CLEAR,       /* `order`, whose list of ports stays the screen's */
     REQUEST_ACKNOWLEDGE, /* the finding `number` */
     REQUEST_BIND,        /* the queue pair `number` */
     REQUEST_PAUSE,       /* or go on, when `number` is 0 */
@@ -80,6 +80,7 @@ struct ui {
     bool dialog_was_read; /* it was on screen in full */
     size_t choice;        /* what the dialog is about, or its cursor */
     struct spot target;   /* of a clear: fixed when the dialog opens */
+    int scope;            /* the target's port, its node, or everything */
     struct clear_order order;
     clear_results outcomes;
 

@@ -8,9 +8,10 @@
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/base/text.h"
+#include "ibtop/model/model.h"
 
 static struct {
-    bool all, yes;
+    bool all, both_ends, yes;
     uint64_t port;
     const char *counters;
 } wishes = {.counters = "errors"};
@@ -18,7 +19,8 @@ static struct {
 static const struct option_group reset_options = {
     "What to clear, besides --node",
     (const struct option_spec[]){
-        {"port", 0, OPTION_NUMBER, &wishes.port, "N", "only this port of the node", 1, 254},
+        {"port", 0, OPTION_NUMBER, &wishes.port, "N", "only this port of each node", 1, 254},
+        {"both-ends", 0, OPTION_FLAG, &wishes.both_ends, .help = "the far ends of the cables too"},
         {"all", 0, OPTION_FLAG, &wishes.all, .help = "every port of the fabric"},
         {"counters", 0, OPTION_TEXT, &wishes.counters, "GROUP",
          "errors (the default), wait, traffic or all"},
@@ -27,7 +29,10 @@ static const struct option_group reset_options = {
     },
 };
 
-typedef VECTOR(struct clear_order) order_list;
+/* What the command line makes of a port. */
+enum choice { LEFT_ALONE, NAMED, FAR_END };
+
+enum { MOST_NAMES_SHOWN = 3 };
 
 static bool check_wishes(enum counter_group *groups, struct error *error)
 {
@@ -52,51 +57,106 @@ static bool check_wishes(enum counter_group *groups, struct error *error)
                       wishes.counters);
 }
 
-static bool add_order(const struct topology *topology, const char *name, struct clear_order order,
-                      order_list *orders, struct error *error)
+/* A name is one node, or all of a host's adapters. Appends its words to the order's scope. */
+static bool choose_named(const struct topology *topology, size_t index, uint8_t *choices,
+                         struct clear_order *order, struct error *error)
 {
-    order.node = topology_resolve(topology, name, error);
-    if (wishes.port) {
-        order.port = topology_port_of(topology, order.node, (unsigned)wishes.port);
-        if (order.port == NO_INDEX || !port_at(topology, order.port)->cabled)
-            return FAIL(error,
-                        "%s has no linked port %" PRIu64 ": 'ibtop -b --node NODE' lists its ports",
-                        node_at(topology, order.node)->label, wishes.port);
+    const char *name = settings.nodes.items[index];
+    index_list nodes = {0};
+    const bool known = topology_select(topology, &name, 1, &nodes, error);
+    uint32_t chosen = NO_INDEX;
+    for (size_t i = 0; i < nodes.count; i++) {
+        FOR_EACH_PORT (port, topology, nodes.items[i]) {
+            const struct port *at = port_at(topology, port);
+            if (at->cabled && (!wishes.port || at->number == wishes.port))
+                choices[chosen = port] = NAMED;
+        }
     }
-    for (size_t i = 0; i < orders->count; i++)
-        if (orders->items[i].node == order.node)
-            return true;
-    VECTOR_PUSH(orders, order);
-    return true;
+    char words[PORT_LABEL_SIZE];
+    if (nodes.count == 1)
+        name = node_at(topology, nodes.items[0])->label;
+    if (nodes.count == 1 && settings.nodes.count == 1 && wishes.port)
+        port_label(order->scope, topology, chosen);
+    else if (index < MOST_NAMES_SHOWN) {
+        text_clean(words, sizeof words, name, strlen(name));
+        text_append(order->scope, sizeof order->scope, "%s%s", index ? ", " : "", words);
+    }
+    free(nodes.items);
+    return known &&
+           (chosen != NO_INDEX || !wishes.port ||
+            FAIL(error, "%s has no linked port %" PRIu64 ": 'ibtop -b --node NODE' lists its ports",
+                 name, wishes.port));
 }
 
-/* Opening the fabric has checked that each name means one node. */
-static bool make_orders(const struct topology *topology, enum counter_group groups,
-                        order_list *orders, struct error *error)
+static bool choose_ports(const struct topology *topology, uint8_t *choices,
+                         struct clear_order *order, struct error *error)
 {
-    const struct clear_order everything = {.node = NO_INDEX, .port = NO_INDEX, .groups = groups};
-    if (wishes.all)
-        VECTOR_PUSH(orders, everything);
+    if (wishes.port)
+        text_format(order->scope, sizeof order->scope, "port %" PRIu64 " of ", wishes.port);
+    else
+        text_format(order->scope, sizeof order->scope, "every cabled port of %s",
+                    wishes.all ? "the fabric" : "");
+    memset(choices, wishes.all ? NAMED : LEFT_ALONE, topology->ports.count);
     for (size_t i = 0; i < settings.nodes.count; i++)
-        if (!add_order(topology, settings.nodes.items[i], everything, orders, error))
+        if (!choose_named(topology, i, choices, order, error))
             return false;
-    return true;
+    if (settings.nodes.count > MOST_NAMES_SHOWN)
+        text_append(order->scope, sizeof order->scope, " and %zu more",
+                    settings.nodes.count - MOST_NAMES_SHOWN);
+    if (wishes.both_ends && !wishes.all)
+        text_append(order->scope, sizeof order->scope, ", at both ends");
+
+    for (uint32_t port = 0; port < topology->ports.count; port++) {
+        const uint32_t peer = mutual_peer(topology, port);
+        if (!choices[port] && peer != NO_INDEX && choices[peer] == NAMED)
+            choices[port] = FAR_END;
+        /* A port that was named by its number is listed even when down, and then fails. */
+        const bool wanted = choices[port] == NAMED || (choices[port] && wishes.both_ends);
+        if (wanted &&
+            (port_can_be_cleared(topology, port) || (choices[port] == NAMED && wishes.port)))
+            VECTOR_PUSH(&order->ports, port);
+    }
+    return order->ports.count || FAIL(error, "nothing was cleared: no such port can be reached");
 }
 
-static void announce(const struct topology *topology, const struct clear_order *order)
+/* A cable whose near end was cleared looks clean, while its far end still holds the errors. */
+static void tell_of_far_ends(const struct model *model, const uint8_t *choices)
 {
-    char what[2 * PORT_LABEL_SIZE];
-    size_t ports = 0;
-    for (uint32_t port = 0; port < topology->ports.count; port++)
-        ports += clear_order_covers(order, topology, port);
+    size_t told = 0;
+    for (uint32_t port = 0; port < model->topology->ports.count; port++) {
+        const struct count held = model->stats[port].errors_held;
+        char label[PORT_LABEL_SIZE];
+        if (choices[port] != FAR_END || !port_can_be_cleared(model->topology, port) ||
+            (held.known && !held.value))
+            continue;
+        port_label(label, model->topology, port);
+        if (held.known)
+            fprintf(stderr, "The far end %s holds %" PRIu64 " error%s.\n", label, held.value,
+                    plural(held.value));
+        else
+            fprintf(stderr, "The far end %s could not be read.\n", label);
+        told++;
+    }
+    if (told)
+        fputs("Far ends are cleared only with --both-ends.\n", stderr);
+}
+
+static bool make_order(const struct model *model, struct clear_order *order, struct error *error)
+{
+    uint8_t *choices = allocate(model->topology->ports.count, sizeof *choices);
+    const bool good = choose_ports(model->topology, choices, order, error);
+    if (good && !wishes.both_ends && order->groups & GROUP_ERRORS)
+        tell_of_far_ends(model, choices);
+    free(choices);
+    return good;
+}
+
+static bool confirm(const struct clear_order *order, struct error *error)
+{
+    char what[2 * CLEAR_SCOPE_SIZE];
     fprintf(stderr, "This clears %s (%zu port%s).\n",
-            clear_order_describe(what, sizeof what, order, topology), ports, plural(ports));
-}
-
-static bool confirm(const struct topology *topology, const order_list *orders, struct error *error)
-{
-    for (size_t i = 0; i < orders->count; i++)
-        announce(topology, &orders->items[i]);
+            clear_order_describe(what, sizeof what, order), order->ports.count,
+            plural(order->ports.count));
     if (wishes.yes)
         return true;
     char line[16];
@@ -111,11 +171,12 @@ static bool confirm(const struct topology *topology, const order_list *orders, s
            FAIL(error, "nothing was cleared");
 }
 
-/* --all cannot reach a node that discovery did not, though the link to it is up. */
-static size_t report_unseen(const struct topology *topology)
+/* No far end can be cleared that discovery did not reach, though the link to it is up. */
+static size_t report_unseen(const struct topology *topology, const struct clear_order *order)
 {
     size_t unseen = 0;
-    for (uint32_t port = 0; wishes.all && port < topology->ports.count; port++) {
+    for (size_t i = 0; (wishes.all || wishes.both_ends) && i < order->ports.count; i++) {
+        const uint32_t port = order->ports.items[i];
         char label[PORT_LABEL_SIZE];
         if (!port_is_up(port_at(topology, port)) || port_at(topology, port)->peer != NO_INDEX)
             continue;
@@ -126,10 +187,10 @@ static size_t report_unseen(const struct topology *topology)
     return unseen;
 }
 
-static bool report(const struct topology *topology, const clear_results *results,
-                   struct error *error)
+static bool report(const struct topology *topology, const struct clear_order *order,
+                   const clear_results *results, struct error *error)
 {
-    size_t failed = report_unseen(topology);
+    size_t failed = report_unseen(topology, order);
     const size_t ports = results->count + failed;
     for (size_t i = 0; i < results->count; i++) {
         char label[PORT_LABEL_SIZE];
@@ -138,21 +199,18 @@ static bool report(const struct topology *topology, const clear_results *results
         failed += results->items[i].outcome != CLEAR_DONE;
     }
     const bool printed = output_flush(error);
-    if (!results->count)
-        return FAIL(error, "nothing was cleared: no such port can be reached");
     if (failed)
         return FAIL(error, "%zu of %zu port%s could not be cleared", failed, ports, plural(ports));
     return printed;
 }
 
-static bool carry_out(struct fabric *fabric, const order_list *orders, struct error *error)
+static bool carry_out(struct fabric *fabric, const struct clear_order *order, struct error *error)
 {
     clear_results results = {0};
     output_survive_failures();
     signals_open(false); /* once begun, it goes on to its report and its log */
-    for (size_t i = 0; i < orders->count; i++)
-        sample_free(fabric_clear(fabric, &NO_INTEREST, &orders->items[i], &results, error));
-    const bool good = report(fabric_topology(fabric), &results, error);
+    sample_free(fabric_clear(fabric, &NO_INTEREST, order, &results, error));
+    const bool good = report(fabric_topology(fabric), order, &results, error);
     free(results.items);
     return good;
 }
@@ -160,15 +218,22 @@ static bool carry_out(struct fabric *fabric, const order_list *orders, struct er
 static bool reset_through(const struct transport *transport, const struct fabric_access *access,
                           enum counter_group groups, struct error *error)
 {
+    /* A cache knows neither the cables added since, nor where those that were moved end now. */
+    const struct topology *cached = wishes.all || wishes.both_ends ? NULL : access->cached;
     struct discovery_progress progress = {0};
-    order_list orders = {0};
-    struct fabric *fabric =
-        fabric_open(transport, &access->fabric, access->cached, &progress, error);
-    const bool good = fabric && make_orders(fabric_topology(fabric), groups, &orders, error) &&
-                      confirm(fabric_topology(fabric), &orders, error) &&
-                      carry_out(fabric, &orders, error);
+    struct fabric *fabric = fabric_open(transport, &access->fabric, cached, &progress, error);
+    if (!fabric)
+        return false;
+    struct sample *sample = fabric_sweep(fabric, &NO_INTEREST);
+    struct model *model = model_create(false);
+    model_apply(model, sample);
+    struct clear_order order = {.groups = groups};
+    const bool good = make_order(model, &order, error) && confirm(&order, error) &&
+                      carry_out(fabric, &order, error);
+    free(order.ports.items);
+    model_free(model);
+    sample_free(sample);
     fabric_close(fabric);
-    free(orders.items);
     return good;
 }
 

@@ -5,8 +5,7 @@
 
 static bool is_ordered(const struct fabric *fabric, uint32_t port)
 {
-    return fabric->order && fabric->watches[port].watched &&
-           clear_order_covers(fabric->order, fabric->topology, port);
+    return fabric->order && clear_order_covers(fabric->order, port);
 }
 
 uint32_t clearing_attributes(const struct fabric *fabric, uint32_t port)
@@ -166,8 +165,8 @@ void clearing_report(const struct fabric *fabric, clear_results *results)
         VECTOR_PUSH(results, result);
         failed += result.outcome != CLEAR_DONE;
     }
-    char what[2 * PORT_LABEL_SIZE];
+    char what[2 * CLEAR_SCOPE_SIZE];
     syslog(LOG_NOTICE, "uid %u cleared %s: %zu ports done, %zu failed", getuid(),
-           clear_order_describe(what, sizeof what, fabric->order, fabric->topology),
-           results->count - before - failed, failed);
+           clear_order_describe(what, sizeof what, fabric->order), results->count - before - failed,
+           failed);
 }

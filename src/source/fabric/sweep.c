@@ -16,7 +16,7 @@ static void forget_last_sweep(struct fabric *fabric)
         watch->clear_failure = CLEAR_DONE;
         watch->restarts = watch->restart;
         /* Nothing is cleared at a LID that has not just been confirmed. */
-        if (fabric->order && clear_order_covers(fabric->order, fabric->topology, port)) {
+        if (fabric->order && clear_order_covers(fabric->order, port)) {
             agent_of(fabric, port)->verified = false;
             agent_of(fabric, port)->muted = 0;
         }
