@@ -230,12 +230,33 @@ TEST(the_partition_table_is_read_again_only_after_a_change)
     assert_true(transport->is_ready(transport->context, &error));
     assert_int_equal(table_reads, 0);
     pkeys[1] = 0x8002;
+    pkeys[2] = 0xffff;
     assert_true(transport->is_ready(transport->context, &error) && send_general(transport));
     pkeys[1] = 0xffff;
+    pkeys[2] = 0x7fff;
     assert_int_equal(sent.address.pkey_index, 2);
     assert_true(transport->is_ready(transport->context, &error));
     devices[0].state = 1;
     assert_false(transport->is_ready(transport->context, &error));
+    transport->close(transport->context);
+}
+
+TEST(a_port_that_is_no_full_member_is_not_ready_and_spares_the_firmware)
+{
+    struct error error;
+    struct transport *transport = open_ready();
+    pkeys[1] = 0x7fff;
+    assert_false(transport->is_ready(transport->context, &error));
+    table_reads = 0;
+    assert_false(transport->is_ready(transport->context, &error));
+    assert_contains(error.text, "mlx5_0/1 is only a limited member of the default partition");
+    assert_int_equal(table_reads, 0);
+    pkeys[1] = pkeys[2] = 0x8002;
+    assert_false(transport->is_ready(transport->context, &error));
+    assert_contains(error.text, "is not a member");
+    pkeys[1] = 0xffff;
+    pkeys[2] = 0x7fff;
+    assert_true(transport->is_ready(transport->context, &error));
     transport->close(transport->context);
 }
 
@@ -273,6 +294,7 @@ int main(void)
         cmocka_unit_test(each_kind_of_packet_goes_to_its_own_device),
         cmocka_unit_test(the_default_partition_is_found_at_any_index),
         cmocka_unit_test(the_partition_table_is_read_again_only_after_a_change),
+        cmocka_unit_test(a_port_that_is_no_full_member_is_not_ready_and_spares_the_firmware),
         cmocka_unit_test(the_device_is_opened_again_after_its_driver_was_reloaded),
         cmocka_unit_test(each_obstacle_is_named_with_its_remedy),
     };

@@ -11,6 +11,8 @@
 
 enum { DEFAULT_PARTITION = 0x7fff, FULL_MEMBER = 0x8000 };
 
+#define PKEY_TABLE_PERIOD (30 * SECOND)
+
 struct channel {
     int descriptor, agent;
 };
@@ -22,6 +24,7 @@ struct umad {
     struct channel general, subnet;
     VECTOR(uint16_t) pkeys;
     int default_pkey_index;
+    nanoseconds pkeys_read_at;
     bool broken; /* a descriptor stays dead once its driver has been unloaded */
 };
 
@@ -50,13 +53,24 @@ static unsigned long port_number_in(const struct adapter_port *port, const char 
     return read_kernel_number(folder, name);
 }
 
-/* umad_get_port reads the whole partition table, at one firmware command for each entry. */
+static bool is_full_member(const struct umad *umad)
+{
+    return umad->default_pkey_index >= 0 &&
+           umad->pkeys.items[umad->default_pkey_index] & FULL_MEMBER;
+}
+
+/*
+ * umad_get_port reads the whole partition table, at one firmware command for each entry. So only
+ * the entry in use is watched, and a port that waits for full membership looks further now and
+ * then.
+ */
 static bool is_unchanged(const struct umad *umad)
 {
     char entry[32];
-    const int index = umad->default_pkey_index;
+    const int index = LARGER(umad->default_pkey_index, 0);
     text_format(entry, sizeof entry, "pkeys/%d", index);
-    return umad->pkeys.count && index >= 0 &&
+    return umad->pkeys.count &&
+           (is_full_member(umad) || clock_monotonic() < umad->pkeys_read_at + PKEY_TABLE_PERIOD) &&
            port_number_in(&umad->choice.general, "state") == LINK_ACTIVE &&
            port_number_in(&umad->choice.general, entry) == umad->pkeys.items[index];
 }
@@ -76,6 +90,7 @@ static bool read_port(struct umad *umad, struct error *error)
         VECTOR_PUSH(&umad->pkeys, port.pkeys[i]);
     umad_release_port(&port);
     umad->default_pkey_index = pkey_index(umad, DEFAULT_PARTITION);
+    umad->pkeys_read_at = clock_monotonic();
     return adapter_is_active(&now, error);
 }
 
@@ -85,6 +100,8 @@ static bool send_packet(void *context, const struct mad_address *to, const uint8
     struct umad *umad = context;
     const struct channel *channel = to->queue_pair ? &umad->general : &umad->subnet;
     const int index = to->pkey ? pkey_index(umad, to->pkey) : umad->default_pkey_index;
+    if (to->pkey && index < 0)
+        return false; /* redirected into a partition that this port is not in */
     union packet packet = {.bytes = {0}};
     memcpy(umad_get_mad(&packet), mad, MAD_BYTES);
     umad_set_addr(&packet, to->lid, (int)to->queue_pair, to->service_level, (int)to->qkey);
@@ -204,6 +221,13 @@ static bool is_ready(void *context, struct error *error)
     struct umad *umad = context;
     if (!is_unchanged(umad) && !read_port(umad, error))
         return false;
+    /* Another limited member would drop each request, and report a key violation. */
+    if (umad->pkeys.count && !is_full_member(umad))
+        return FAIL(error,
+                    "%s/%d is %s member of the default partition, so it may not read counters: use "
+                    "the subnet manager's host, or make this port a full member in partitions.conf",
+                    umad->choice.general.device, umad->choice.general.number,
+                    umad->default_pkey_index < 0 ? "not a" : "only a limited");
     if (umad->broken) {
         close_channels(umad);
         umad->broken = !open_channels(umad, error);
