@@ -20,6 +20,7 @@ struct topology *topology_copy(const struct topology *topology)
     for (uint32_t node = 0; node < copy->nodes.count; node++)
         index_map_put(&copy->by_guid, node_at(copy, node)->guid, node);
     copy->origin = topology->origin;
+    copy->basis = topology->basis;
     memcpy(copy->origin_name, topology->origin_name, sizeof copy->origin_name);
     return copy;
 }
@@ -83,8 +84,10 @@ static bool nodes_equal(const struct node *left, const struct node *right)
 bool ports_equal(const struct port *left, const struct port *right)
 {
     return left->peer == right->peer && left->lid == right->lid && left->mtu == right->mtu &&
-           left->state == right->state && left->vl_count == right->vl_count &&
-           left->cabled == right->cabled && link_rates_equal(left->rate, right->rate) &&
+           left->guid == right->guid && left->lmc == right->lmc && left->plane == right->plane &&
+           left->unexplored == right->unexplored && left->state == right->state &&
+           left->vl_count == right->vl_count && left->cabled == right->cabled &&
+           link_rates_equal(left->rate, right->rate) &&
            link_rates_equal(left->enabled, right->enabled);
 }
 
@@ -98,7 +101,8 @@ bool topology_has_same_cabling(const struct topology *left, const struct topolog
                strcmp(node_at(left, node)->label, node_at(right, node)->label) == 0;
     for (uint32_t port = 0; same && port < left->ports.count; port++)
         same = port_at(left, port)->peer == port_at(right, port)->peer &&
-               port_at(left, port)->cabled == port_at(right, port)->cabled;
+               port_at(left, port)->cabled == port_at(right, port)->cabled &&
+               port_may_hide_link(port_at(left, port)) == port_may_hide_link(port_at(right, port));
     return same;
 }
 
@@ -106,7 +110,7 @@ bool topology_equal(const struct topology *left, const struct topology *right)
 {
     bool equal = left->nodes.count == right->nodes.count &&
                  left->ports.count == right->ports.count && left->origin == right->origin &&
-                 strcmp(left->origin_name, right->origin_name) == 0;
+                 left->basis == right->basis && strcmp(left->origin_name, right->origin_name) == 0;
     for (uint32_t node = 0; equal && node < left->nodes.count; node++)
         equal = nodes_equal(node_at(left, node), node_at(right, node));
     for (uint32_t port = 0; equal && port < left->ports.count; port++)

@@ -38,10 +38,14 @@ static void archive_ports(struct topology *topology, struct archive *archive)
     archive_fixed_table(archive, "port", topology->ports.count);
     ARCHIVE_INDEX(archive, "peer", ports, peer, topology->ports.count);
     ARCHIVE_NUMBER(archive, "lid", ports, lid);
+    ARCHIVE_NUMBER(archive, "guid", ports, guid);
+    ARCHIVE_NUMBER(archive, "lmc", ports, lmc);
+    ARCHIVE_NUMBER(archive, "plane", ports, plane);
     ARCHIVE_NUMBER(archive, "mtu", ports, mtu);
     ARCHIVE_UP_TO(archive, "state", ports, state, LINK_ACTIVE);
     ARCHIVE_UP_TO(archive, "vls", ports, vl_count, VL_COUNT);
     ARCHIVE_FLAG(archive, "cabled", ports, cabled);
+    ARCHIVE_FLAG(archive, "unexplored", ports, unexplored);
     ARCHIVE_NUMBER(archive, "lanes", ports, rate.lanes);
     ARCHIVE_NUMBER(archive, "speed", ports, rate.speed);
     ARCHIVE_NUMBER(archive, "enabled_lanes", ports, enabled.lanes);
@@ -50,6 +54,7 @@ static void archive_ports(struct topology *topology, struct archive *archive)
     archive_fixed_table(archive, "origin", 1);
     ARCHIVE_INDEX(archive, "port", topology, origin, topology->ports.count);
     ARCHIVE_TEXT(archive, "name", topology, origin_name);
+    ARCHIVE_UP_TO(archive, "basis", topology, basis, BASIS_GUESS);
 }
 
 void topology_save_tables(const struct topology *topology, struct archive *archive)
@@ -106,7 +111,7 @@ bool topology_extends(const struct topology *later, const struct topology *earli
 struct agent {
     uint32_t unsupported;
     uint8_t tick;
-    bool has_tick, watched;
+    bool has_tick, watched, far_end, slow;
 };
 
 static void archive_agents(struct agent *agents, size_t ports, struct archive *archive)
@@ -116,6 +121,8 @@ static void archive_agents(struct agent *agents, size_t ports, struct archive *a
     ARCHIVE_NUMBER(archive, "tick", agents, tick);
     ARCHIVE_FLAG(archive, "tick.known", agents, has_tick);
     ARCHIVE_FLAG(archive, "watched", agents, watched);
+    ARCHIVE_FLAG(archive, "far_end", agents, far_end);
+    ARCHIVE_FLAG(archive, "slow", agents, slow);
 }
 
 void facts_save(const struct sample *sample, struct archive *archive)
@@ -124,8 +131,8 @@ void facts_save(const struct sample *sample, struct archive *archive)
     struct agent *agents = allocate(ports, sizeof *agents);
     for (size_t i = 0; i < ports; i++) {
         const struct port_facts *facts = &sample->facts[i];
-        agents[i] =
-            (struct agent){facts->unsupported, facts->tick, facts->has_tick, facts->watched};
+        agents[i] = (struct agent){facts->unsupported, facts->tick,    facts->has_tick,
+                                   facts->watched,     facts->far_end, facts->slow};
     }
     archive_agents(agents, ports, archive);
     free(agents);
@@ -138,10 +145,12 @@ void facts_load(struct port_facts *facts, size_t ports, const struct schema *sch
     archive_agents(agents, ports, archive);
     for (size_t i = 0; i < ports && !archive->unsound; i++)
         facts[i] = (struct port_facts){
-            .unsupported = (uint16_t)schema_our_attributes(schema, agents[i].unsupported),
+            .unsupported = schema_our_attributes(schema, agents[i].unsupported),
             .tick = agents[i].tick,
             .has_tick = agents[i].has_tick,
             .watched = agents[i].watched,
+            .far_end = agents[i].far_end,
+            .slow = agents[i].slow,
         };
     free(agents);
 }

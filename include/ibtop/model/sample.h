@@ -25,10 +25,12 @@ struct reading {
 
 /* What is known of a port's agent. Every sample has all of it. */
 struct port_facts {
-    uint16_t unsupported; /* attributes that the agent lacks */
+    uint32_t unsupported; /* attributes that the agent lacks */
     uint8_t tick;         /* PortSamplesControl's Tick, if has_tick */
     bool has_tick : 1;
     bool watched : 1; /* not left out by --node */
+    bool far_end : 1; /* not watched, but read and judged: its cable leads to a watched port */
+    bool slow : 1;    /* if it has no reading, that is not yet known to be silence */
 };
 
 struct sample {

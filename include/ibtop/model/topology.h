@@ -39,11 +39,22 @@ struct port {
     uint16_t lid;  /* of the port's agents, so a switch's own on all its ports; 0 for none */
     uint16_t mtu;  /* bytes; 0 when unknown */
     uint8_t number;
+    uint8_t lmc;              /* it holds 2^lmc LIDs, from `lid` on */
+    uint8_t plane;            /* from 1; 0 where the fabric has none */
     uint8_t state;            /* enum link_state */
     uint8_t vl_count;         /* data lanes in operation */
     bool cabled;              /* linked now or earlier in the run: only these have rows */
+    bool unexplored;          /* discovery got no answer about it: the rest is as last known */
     struct link_rate rate;    /* the last one while down */
     struct link_rate enabled; /* the best that the port is allowed to train to */
+    uint64_t guid;            /* 0 when unknown; a switch has its own on all its ports */
+};
+
+/* Where the cabling comes from. */
+enum topology_basis {
+    BASIS_DISCOVERY,
+    BASIS_CACHE, /* --load-cache, until the first discovery */
+    BASIS_GUESS, /* the last run's, until the first discovery: it proves nothing */
 };
 
 struct topology {
@@ -53,6 +64,7 @@ struct topology {
     struct index_map by_guid;
     uint32_t origin;      /* the port that ibtop sends from, or NO_INDEX */
     char origin_name[72]; /* "mlx5_0/1" */
+    uint8_t basis;        /* enum topology_basis */
 };
 
 struct topology *topology_create(void);
@@ -116,6 +128,12 @@ static inline const struct node *node_of_port(const struct topology *topology, u
 static inline bool port_is_up(const struct port *port)
 {
     return port->state > LINK_DOWN;
+}
+
+/* Nobody knows whether the port has a link, or where that leads. It is not known to be missing. */
+static inline bool port_may_hide_link(const struct port *port)
+{
+    return port_is_up(port) ? port->peer == NO_INDEX : port->unexplored && !port->cabled;
 }
 
 /* The port's peer, unless that has since been cabled to another port: then NO_INDEX. */
