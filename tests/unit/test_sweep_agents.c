@@ -194,7 +194,7 @@ SWEPT_TEST(a_silent_switch_costs_the_others_nothing)
     assert_silence_is_cheap(swept, swept->leaf);
 }
 
-SWEPT_TEST(only_the_chosen_node_is_asked)
+SWEPT_TEST(only_the_chosen_nodes_cables_are_asked)
 {
     char guid[20];
     snprintf(guid, sizeof guid, "0x%016jx", (uintmax_t)swept->adapter.guid);
@@ -202,7 +202,7 @@ SWEPT_TEST(only_the_chosen_node_is_asked)
     swept->settings.node_count = 1;
     swept_start(swept);
     swept_advance(swept, 1);
-    assert_int_equal(swept->model->mads, 2);
+    assert_int_equal(swept->model->mads, 2 + 1); /* the switch has all in one attribute */
     assert_int_equal(swept->model->totals.ports, 1);
     demo_pull(swept->demo, swept->adapter);
     swept_advance(swept, 2);
@@ -225,7 +225,7 @@ int main(void)
         SWEPT_CASE(an_agent_that_lacks_what_it_advertises_falls_back_to_32_bits),
         SWEPT_CASE(a_silent_adapter_costs_the_others_nothing),
         SWEPT_CASE(a_silent_switch_costs_the_others_nothing),
-        SWEPT_CASE(only_the_chosen_node_is_asked),
+        SWEPT_CASE(only_the_chosen_nodes_cables_are_asked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

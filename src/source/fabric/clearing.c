@@ -40,10 +40,11 @@ void clearing_follow(struct fabric *fabric, uint32_t index, const uint64_t value
     const struct reading *reading = &fabric->sample->readings.items[index];
     const struct agent *agent = agent_of(fabric, reading->port);
     const bool ordered = is_ordered(fabric, reading->port);
-    if ((!ordered && !fabric->settings.clear_full) || agent->displaced)
+    const bool when_full = fabric->settings.clear_full && fabric->watches[reading->port].watched;
+    if ((!ordered && !when_full) || agent->displaced)
         return;
     const uint32_t full = nearly_full_fields(reading, values);
-    uint32_t fields = fabric->settings.clear_full ? full : 0;
+    uint32_t fields = when_full ? full : 0;
     if (ordered)
         fields |= attribute_fields_in(reading->attribute, fabric->order->groups) &
                   (fabric->order->only_full ? full : reading->fields);

@@ -127,7 +127,7 @@ static void ask_movers(struct fabric *fabric)
     long watched = 0;
     for (uint32_t port = 0; port < fabric->topology->ports.count; port++) {
         const struct watch *watch = &fabric->watches[port];
-        watched += watch->watched;
+        watched += watch->is_read;
         if (watch->error_rise + watch->discard_rise + watch->wait_rise == 0)
             continue;
         note_mover(fabric, &erring,

@@ -19,6 +19,11 @@ static void choose_ports(struct fabric *fabric)
             chosen |= fabric->chosen.items[i] == node_of_port(topology, port)->guid;
         fabric->watches[port].watched = chosen && port_at(topology, port)->cabled;
     }
+    for (uint32_t port = 0; port < topology->ports.count; port++) {
+        const uint32_t peer = mutual_peer(topology, port);
+        fabric->watches[port].is_read =
+            fabric->watches[port].watched || (peer != NO_INDEX && fabric->watches[peer].watched);
+    }
 }
 
 void fabric_adopt(struct fabric *fabric, const struct topology *topology)

@@ -41,7 +41,7 @@ static void ask_idle_links(struct fabric *fabric)
         const uint32_t port = fabric->link_cursor = (uint32_t)((fabric->link_cursor + 1) % count);
         const bool idle = port_at(fabric->topology, port)->state != LINK_ACTIVE ||
                           agent_is_silent(agent_of(fabric, port));
-        if (fabric->watches[port].watched && idle)
+        if (fabric->watches[port].is_read && idle)
             asked += ask_cable(fabric, port);
     }
 }
@@ -51,7 +51,7 @@ void links_ask(struct fabric *fabric)
     for (uint32_t port = 0; port < fabric->topology->ports.count; port++) {
         struct watch *watch = &fabric->watches[port];
         const struct agent *agent = agent_of(fabric, port);
-        const bool fell_silent = watch->watched && port_is_up(port_at(fabric->topology, port)) &&
+        const bool fell_silent = watch->is_read && port_is_up(port_at(fabric->topology, port)) &&
                                  agent_is_silent(agent) && !agent->reported_silent;
         if (watch->suspect_link || fell_silent)
             ask_cable(fabric, port);

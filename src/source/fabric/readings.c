@@ -9,7 +9,7 @@ bool readings_ask(struct fabric *fabric, uint32_t port, enum attribute attribute
 {
     const struct agent *agent = agent_of(fabric, port);
     struct watch *watch = &fabric->watches[port];
-    if (!watch->watched || !agent->reading || watch->asked & BIT(attribute) ||
+    if (!watch->is_read || !agent->reading || watch->asked & BIT(attribute) ||
         !agent_fields_used(agent, attribute))
         return false;
     watch->asked |= (uint16_t)BIT(attribute);

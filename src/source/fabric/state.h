@@ -44,7 +44,7 @@ struct watch {
     uint16_t restart; /* attributes that may or may not have been cleared */
     uint8_t tick;
     uint8_t clear_failure; /* enum clear_outcome */
-    bool has_tick : 1, watched : 1, suspect_link : 1;
+    bool has_tick : 1, watched : 1, is_read : 1, suspect_link : 1;
     bool restarts : 1; /* this sweep began with some in `restart` */
 };
 

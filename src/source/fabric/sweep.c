@@ -27,7 +27,7 @@ static void forget_last_sweep(struct fabric *fabric)
 static uint32_t first_watched_port(const struct fabric *fabric, uint32_t first)
 {
     for (uint32_t port = first; port < agent_end_port(fabric->topology, first); port++)
-        if (fabric->watches[port].watched)
+        if (fabric->watches[port].is_read)
             return port;
     return NO_INDEX;
 }
@@ -79,7 +79,7 @@ static void note_silence(struct fabric *fabric)
     for (uint32_t port = 0; port < fabric->topology->ports.count; port++) {
         struct agent *agent = agent_of(fabric, port);
         const struct port *at = port_at(fabric->topology, port);
-        if (!fabric->watches[port].watched || at->state != LINK_ACTIVE)
+        if (!fabric->watches[port].is_read || at->state != LINK_ACTIVE)
             continue;
         const bool silent = agent_is_silent(agent) || !at->lid;
         if (silent && !agent->reported_silent && !fabric->order)
@@ -149,8 +149,9 @@ static void close_sample(struct fabric *fabric, nanoseconds start)
         const uint32_t end = agent_end_port(fabric->topology, first);
         for (uint32_t port = first; port < end; port++) {
             const struct watch *watch = &fabric->watches[port];
-            sample->facts[port] = (struct port_facts){
-                unsupported, watch->has_tick ? watch->tick : 0, watch->has_tick, watch->watched};
+            sample->facts[port] =
+                (struct port_facts){unsupported, watch->has_tick ? watch->tick : 0, watch->has_tick,
+                                    watch->watched, watch->is_read && !watch->watched};
         }
     }
     text_format(sample->fabric_problem, sizeof sample->fabric_problem, "%s", fabric->problem);
