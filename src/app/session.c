@@ -12,7 +12,6 @@
 #include "ibtop/app/site.h"
 #include "ibtop/app/travel.h"
 #include "ibtop/app/warm_start.h"
-#include "ibtop/base/breather.h"
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/source/counter_sets.h"
 #include "ibtop/source/host.h"
@@ -32,6 +31,7 @@ struct session {
     struct model *model;
     struct diagnosis *diagnosis;
     struct scene scene;
+    acknowledgement_list acknowledged;
     struct event_sinks *event_sinks;
     struct keeper *keeper;
     struct travel *travel; /* in a replay, and on a screen */
@@ -126,7 +126,7 @@ struct session *session_open(const struct session_plan *plan, struct error *erro
     session->delay = settings.delay;
     session->model = model_create(plan->interactive);
     session->diagnosis = diagnosis_create(&site_rules);
-    session->scene = (struct scene){session->model, session->diagnosis};
+    session->scene = (struct scene){session->model, diagnosis_hold(session->diagnosis)};
     signals_open(plan->interactive);
     if ((replay_is_wanted() ? open_replay : open_live)(session, error))
         return session;
@@ -151,8 +151,11 @@ bool session_close(struct session *session, struct error *error)
     counter_sets_release(&session->bindings);
     host_reader_close(session->host);
     fabric_access_free(&session->access);
-    diagnosis_free(session->diagnosis);
-    model_free(session->model);
+    diagnosis_release(session->scene.diagnosis);
+    model_release(session->scene.zero);
+    free(session->acknowledged.items);
+    diagnosis_release(session->diagnosis);
+    model_release(session->model);
     free(session);
     return closed;
 }
@@ -173,46 +176,23 @@ int session_descriptor(const struct session *session)
                            : collector_descriptor(session->collector);
 }
 
-static void attend(void *context)
+static void show_latest(struct session *session)
 {
-    const struct session *session = context;
-    travel_mend_scene(session->travel);
-    session->plan.attend(session->plan.context, false);
-}
-
-static void attend_meanwhile(struct session *session, bool scene_is_fit)
-{
-    breather_set(scene_is_fit && session->plan.attend ? attend : NULL, session);
-}
-
-/* Rows that were listed before may be about things that are gone. */
-static void announce_change(const struct session *session)
-{
-    if (session->plan.attend)
-        session->plan.attend(session->plan.context, true);
+    diagnosis_release(session->scene.diagnosis);
+    session->scene.model = session->model;
+    session->scene.diagnosis = diagnosis_without(session->diagnosis, &session->acknowledged);
 }
 
 static bool absorb(struct session *session, struct sample *sample, struct error *error)
 {
-    const bool present = session_scene(session) == &session->scene;
-    const bool grows = sample->topology->ports.count != session->model->topology->ports.count;
-    attend_meanwhile(session, true);
     keeper_prepare(session->keeper, sample);
-    /* The diagnosis lags behind the model here, so it fits only if no port is new. */
-    attend_meanwhile(session, !present || !grows);
-    model_apply(session->model, sample);
-    if (present && !grows)
-        announce_change(session);
-    diagnosis_update(session->diagnosis, session->model);
-    if (present)
-        announce_change(session);
-    attend_meanwhile(session, true);
+    model_advance(&session->model, sample);
+    diagnosis_advance(&session->diagnosis, session->model);
+    show_latest(session);
     event_sinks_publish(session->event_sinks, &session->scene);
     const bool kept =
         keeper_store(session->keeper, sample, session->model, session->diagnosis, error);
     collector_give_back(session->collector, sample);
-    breathe();
-    attend_meanwhile(session, false);
     return kept;
 }
 
@@ -292,7 +272,8 @@ void session_set_delay(struct session *session, nanoseconds delay)
 
 void session_zero(struct session *session)
 {
-    model_zero(session->model);
+    model_release(session->scene.zero);
+    session->scene.zero = model_hold(session->model);
     if (session->travel)
         travel_zero(session->travel);
 }
@@ -307,7 +288,9 @@ bool session_acknowledge(struct session *session, uint32_t finding, struct error
 {
     if (session_scene(session) != &session->scene)
         return FAIL(error, "only a finding of the live, present view can be acknowledged");
-    diagnosis_acknowledge(session->diagnosis, finding);
+    VECTOR_PUSH(&session->acknowledged,
+                acknowledgement_of(diagnosis_finding(session->diagnosis, finding)));
+    show_latest(session);
     return true;
 }
 

@@ -90,6 +90,7 @@ static void archive_findings(struct detection *detection, struct archive *archiv
     ARCHIVE_TEXT(archive, "brief", findings, brief);
     ARCHIVE_TEXT(archive, "advice", findings, advice);
     ARCHIVE_NUMBER(archive, "weight", findings, weight);
+    ARCHIVE_NUMBER(archive, "setbacks", findings, setbacks);
     ARCHIVE_FLAG(archive, "silenced", findings, silenced);
     ARCHIVE_FLAG(archive, "watched", findings, watched);
     ARCHIVE_NUMBER(archive, "sightings", findings, sightings);
@@ -109,8 +110,6 @@ void diagnosis_archive(struct diagnosis *diagnosis, const struct model *model,
     if (!archive_require(archive,
                          diagnosis->detection->memory.count == model->topology->ports.count))
         return;
-    if (archive->loading)
-        diagnosis->findings.count = 0;
     for (size_t i = 0; i < detector_count; i++) {
         diagnosis->detection->own = &diagnosis->detection->states[i];
         if (detectors[i]->archive)
@@ -120,5 +119,5 @@ void diagnosis_archive(struct diagnosis *diagnosis, const struct model *model,
     archive_histories(diagnosis->detection, archive);
     archive_findings(diagnosis->detection, archive);
     if (archive->loading && !archive->unsound)
-        publish_again(diagnosis);
+        listed_findings_renew(diagnosis);
 }

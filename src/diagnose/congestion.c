@@ -140,14 +140,12 @@ static void detect_congestion(struct detection *detection)
 {
     struct pressure *pressures = trace_pressure(detection);
     branch_list tree = {0};
-    size_t steps = 0;
     for (uint32_t port = 0; port < detection->topology->ports.count; port++) {
         if (!pressures[port].root)
             continue;
         struct toll toll = {0};
-        list_tree(detection, port, &tree);
+        list_tree(detection->ports, port, &tree);
         for (size_t i = 0; i < tree.count; i++) {
-            breathe_at(++steps);
             const uint32_t member = tree.items[i].port;
             add_to_toll(&toll, &pressures[member], detection->model->stats[member].lost_gbps);
         }
@@ -158,9 +156,8 @@ static void detect_congestion(struct detection *detection)
     free(pressures);
 }
 
-void list_tree(const struct detection *detection, uint32_t root, branch_list *tree)
+void list_tree(const struct port_notes *notes, uint32_t root, branch_list *tree)
 {
-    const struct port_notes *notes = detection->ports;
     tree->count = 0;
     VECTOR_PUSH(tree, (struct branch){root, 0});
     if (notes[root].root != root)

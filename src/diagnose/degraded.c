@@ -187,7 +187,6 @@ static void find_fastest_links(struct detection *detection)
     for (uint32_t node = 0; node < topology->nodes.count; node++)
         detection->nodes[node].fastest = (struct link_rate){0};
     for (uint32_t index = 0; index < topology->ports.count; index++) {
-        breathe_at(index);
         const struct port *port = port_at(topology, index);
         struct link_rate *fastest = &detection->nodes[port->node].fastest;
         if ((!fastest->lanes || is_below(*fastest, port->rate)) && is_real_cable(topology, index))
@@ -201,7 +200,6 @@ static void judge_every_cable(struct detection *detection, struct state *state)
     find_fastest_links(detection);
     state->degraded.count = 0;
     for (uint32_t port = 0; port < topology->ports.count; port++) {
-        breathe_at(port);
         if (cable_of(topology, port) == port && is_real_cable(topology, port) &&
             judge(detection, port))
             VECTOR_PUSH(&state->degraded, port);
@@ -218,7 +216,6 @@ static void detect_degraded_links(struct detection *detection)
         return;
     }
     for (size_t i = 0; i < state->degraded.count; i++) {
-        breathe_at_group(i);
         judge(detection, state->degraded.items[i]);
     }
 }

@@ -1,7 +1,6 @@
 /* What the detectors share: the model, their memory, and the open findings. */
 #pragma once
 
-#include "ibtop/base/breather.h"
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/diagnose/rules.h"
@@ -42,8 +41,6 @@ struct error_history {
 
 /* What the current interval says of a port. */
 struct port_notes {
-    uint32_t worst;  /* its listed finding, as an index into `findings` */
-    uint32_t tree;   /* likewise, the one whose congestion tree starts here */
     uint32_t root;   /* of its congestion tree */
     uint32_t parent; /* the port that it waits on */
     uint32_t first_child, next_sibling;
@@ -52,7 +49,6 @@ struct port_notes {
 };
 
 struct node_notes {
-    uint32_t worst;
     uint32_t hosts;           /* cables to adapters */
     uint32_t trunks;          /* cables to other switches */
     uint32_t level;           /* 1 for a leaf, 2 for the switches above, and so on; else 0 */
@@ -67,7 +63,6 @@ struct detector_state {
     void *ports; /* one of its `port_state_size` for each port */
 };
 
-/* The detectors work on a draft, so that they can breathe while the last one is on the screen. */
 struct detection {
     const struct model *model;
     const struct topology *topology;
@@ -75,13 +70,12 @@ struct detection {
     const struct limits *limits;
     const struct cluster *cluster;
 
-    /* What the screen reads. A draft has its own. */
-    VECTOR(struct finding) findings; /* open, or awaiting confirmation */
-    struct index_map by_id;
+    /* Of this interval. Its diagnosis keeps them. */
     struct port_notes *ports;
     struct node_notes *nodes;
 
-    /* What only the detectors read. A draft takes it over. */
+    VECTOR(struct finding) findings; /* open, or awaiting confirmation */
+    struct index_map by_id;
     VECTOR(struct port_memory) memory;
     VECTOR(struct error_history) histories;
     struct index_map histories_by_port;
@@ -119,10 +113,10 @@ extern const size_t detector_count;
 extern const struct finding_type unreachable_finding, link_down_finding, bad_cable_finding,
     missing_finding, congestion_root_finding, degraded_finding;
 
-#define FOR_EACH_SUSPECT(port, detection)                                                    \
-    for (uint32_t port##_step = 0, port;                                                     \
-         port##_step < (detection)->suspects.count &&                                        \
-         (breathe_at(port##_step), (port) = (detection)->suspects.items[port##_step], true); \
+#define FOR_EACH_SUSPECT(port, detection)                           \
+    for (uint32_t port##_step = 0, port;                            \
+         port##_step < (detection)->suspects.count &&               \
+         ((port) = (detection)->suspects.items[port##_step], true); \
          port##_step++)
 
 /* open_findings.c */
@@ -210,10 +204,11 @@ void report_below(struct detection *detection, uint32_t cable, struct link_rate 
 /* unknown_ends.c: links that are up, and lead to a node that discovery did not find. */
 void report_unknown_ends(struct detection *detection);
 /* Whether the finding stands for every port that is `gathered`. */
-bool gathers_unknown_ends(const struct detection *detection, const struct finding *finding);
+bool gathers_unknown_ends(const struct port_notes *ports, const struct finding *finding);
 /* expected.c: the rate that --expect gives this cable; no lanes if it gives none. */
 struct link_rate expected_rate(const struct detection *detection, uint32_t port);
 /* congestion.c: replaces the list with the tree at this root, depth first. */
-void list_tree(const struct detection *detection, uint32_t root, branch_list *tree);
-/* diagnosis.c: ranks the open findings, and marks their ports and nodes. */
-void publish_again(struct diagnosis *diagnosis);
+void list_tree(const struct port_notes *notes, uint32_t root, branch_list *tree);
+/* listed_findings.c: copies the detection's findings, ranks them, and marks their places. */
+void listed_findings_renew(struct diagnosis *diagnosis);
+void listed_findings_free(struct diagnosis *diagnosis);

@@ -1,40 +1,29 @@
+/* One interval's diagnosis: the detectors run, and what they found is set apart from their memory.
+ */
 #include "ibtop/diagnose/diagnosis.h"
 
 #include "detection.h"
 #include "usage.h"
 
-struct diagnosis *diagnosis_create(const struct diagnosis_rules *rules)
+static struct detection *detection_create(const struct diagnosis_rules *rules)
 {
-    struct diagnosis *diagnosis = allocate(1, sizeof *diagnosis);
-    diagnosis->rules = rules ? rules : &default_rules;
-    diagnosis->detection = allocate(1, sizeof *diagnosis->detection);
-    *diagnosis->detection = (struct detection){.topology = topology_create(),
-                                               .rules = diagnosis->rules,
-                                               .limits = &diagnosis->rules->limits,
-                                               .cluster = &diagnosis->cluster};
-    struct detector_state *states = allocate(detector_count, sizeof *states);
+    struct detection *detection = allocate(1, sizeof *detection);
+    *detection = (struct detection){.topology = topology_create(),
+                                    .rules = rules,
+                                    .limits = &rules->limits,
+                                    .states = allocate(detector_count, sizeof *detection->states)};
     for (size_t i = 0; i < detector_count; i++)
-        states[i].state = allocate(1, detectors[i]->state_size);
-    diagnosis->detection->states = states;
-    return diagnosis;
+        detection->states[i].state = allocate(1, detectors[i]->state_size);
+    return detection;
 }
 
-/* All that a draft does not take over. */
-static void free_shown(struct detection *detection)
+static void detection_free(struct detection *detection)
 {
+    if (!detection)
+        return;
     topology_release(detection->topology);
     free(detection->findings.items);
     index_map_free(&detection->by_id);
-    free(detection->ports);
-    free(detection->nodes);
-}
-
-void diagnosis_free(struct diagnosis *diagnosis)
-{
-    if (!diagnosis)
-        return;
-    struct detection *detection = diagnosis->detection;
-    free_shown(detection);
     free(detection->memory.items);
     free(detection->histories.items);
     index_map_free(&detection->histories_by_port);
@@ -47,9 +36,39 @@ void diagnosis_free(struct diagnosis *diagnosis)
     }
     free(detection->states);
     free(detection);
-    cluster_free(&diagnosis->cluster);
-    free(diagnosis->findings.items);
-    free(diagnosis);
+}
+
+struct diagnosis *diagnosis_create(const struct diagnosis_rules *rules)
+{
+    struct diagnosis *diagnosis = allocate(1, sizeof *diagnosis);
+    diagnosis->rules = rules ? rules : &default_rules;
+    diagnosis->model = model_create(false);
+    diagnosis->detection = detection_create(diagnosis->rules);
+    return diagnosis;
+}
+
+const struct diagnosis *diagnosis_hold(const struct diagnosis *diagnosis)
+{
+    holders_add(&diagnosis->holders);
+    return diagnosis;
+}
+
+void diagnosis_release(const struct diagnosis *shared)
+{
+    while (shared && holders_remove(&shared->holders)) {
+        struct diagnosis *diagnosis = without_const(shared);
+        shared = diagnosis->whole;
+        listed_findings_free(diagnosis);
+        if (!diagnosis->whole) {
+            model_release(diagnosis->model);
+            cluster_free(&diagnosis->cluster);
+            free(diagnosis->all.items);
+            free(diagnosis->ports);
+            free(diagnosis->nodes);
+            detection_free(diagnosis->detection);
+        }
+        free(diagnosis);
+    }
 }
 
 static bool watches_end(const struct detection *detection, const struct finding_end *end)
@@ -66,101 +85,6 @@ static bool watches_everything(const struct detection *detection)
     return true;
 }
 
-static int compare_findings(const void *left, const void *right)
-{
-    const struct finding *a = *(const struct finding *const *)left;
-    const struct finding *b = *(const struct finding *const *)right;
-    if (a->severity != b->severity)
-        return a->severity > b->severity ? -1 : 1;
-    if (a->type != b->type)
-        return a->type->rank < b->type->rank ? -1 : 1;
-    if (a->weight > b->weight || a->weight < b->weight)
-        return a->weight > b->weight ? -1 : 1;
-    return a->id < b->id ? -1 : a->id > b->id;
-}
-
-static void mark_end(struct detection *detection, uint32_t node, uint32_t port, uint32_t index)
-{
-    if (node != NO_INDEX)
-        detection->nodes[node].worst = index;
-    if (port != NO_INDEX)
-        detection->ports[port].worst = index;
-}
-
-/* A switch that is gone, or keeps going, is the reason on each of its cables. */
-static void mark_cables(struct detection *detection, uint32_t node, uint32_t index)
-{
-    FOR_EACH_PORT (port, detection->topology, node) {
-        const uint32_t peer = far_end(detection->topology, port);
-        if (peer != NO_INDEX)
-            detection->ports[port].worst = detection->ports[peer].worst = index;
-    }
-}
-
-static void mark_gathered(struct detection *detection, uint32_t index)
-{
-    for (uint32_t port = 0; port < detection->topology->ports.count; port++)
-        if (detection->ports[port].gathered)
-            mark_end(detection, port_at(detection->topology, port)->node, port, index);
-}
-
-/* The mildest first, so that the worst is what stays. */
-static void mark_places(struct diagnosis *diagnosis)
-{
-    struct detection *detection = diagnosis->detection;
-    for (size_t i = diagnosis->findings.count; i-- > 0;) {
-        const struct finding *finding = diagnosis->findings.items[i];
-        const uint32_t index = (uint32_t)(finding - detection->findings.items);
-        mark_end(detection, finding->end.node, finding->end.port, index);
-        mark_end(detection, finding->peer.node, finding->peer.port, index);
-        if (finding->type->covers_cables && finding->end.port == NO_INDEX &&
-            is_switch(detection->topology, finding->end.node))
-            mark_cables(detection, finding->end.node, index);
-        if (finding->type->leads_to == LEADS_TO_TREE && finding->end.port != NO_INDEX)
-            detection->ports[finding->end.port].tree = index;
-        if (gathers_unknown_ends(detection, finding))
-            mark_gathered(detection, index);
-    }
-}
-
-static bool is_listed(const struct finding *finding)
-{
-    return finding->open && finding->watched && !finding->silenced && !finding->acknowledged;
-}
-
-/* No port or node may be marked yet. */
-static void publish(struct diagnosis *diagnosis)
-{
-    const struct detection *detection = diagnosis->detection;
-    diagnosis->findings.count = diagnosis->hidden = diagnosis->suspected = 0;
-    for (enum severity severity = 0; severity < SEVERITIES; severity++)
-        diagnosis->counts[severity] = 0;
-    for (size_t i = 0; i < detection->findings.count; i++) {
-        const struct finding *finding = &detection->findings.items[i];
-        if (is_listed(finding)) {
-            VECTOR_PUSH(&diagnosis->findings, finding);
-            diagnosis->counts[finding->severity]++;
-        } else if (finding->watched) {
-            diagnosis->hidden += finding->open;
-            diagnosis->suspected += !finding->open;
-        }
-    }
-    if (diagnosis->findings.count)
-        qsort(diagnosis->findings.items, diagnosis->findings.count, sizeof(const struct finding *),
-              compare_findings);
-    mark_places(diagnosis);
-}
-
-void publish_again(struct diagnosis *diagnosis)
-{
-    struct detection *detection = diagnosis->detection;
-    for (size_t port = 0; port < detection->topology->ports.count; port++)
-        detection->ports[port].worst = detection->ports[port].tree = NO_INDEX;
-    for (size_t node = 0; node < detection->topology->nodes.count; node++)
-        detection->nodes[node].worst = NO_INDEX;
-    publish(diagnosis);
-}
-
 /* With --node, the topology shows faults elsewhere that the user has not asked about. */
 static void mark_watched(struct detection *detection)
 {
@@ -172,126 +96,67 @@ static void mark_watched(struct detection *detection)
     }
 }
 
-static struct detection draft_after(const struct detection *last, const struct model *model)
+static void adopt_model(struct detection *detection, const struct model *model)
 {
-    struct detection draft = *last;
-    draft.model = model;
-    draft.topology = topology_hold(model->topology);
-    draft.relabelled = last->topology != model->topology;
-    draft.topologies += draft.relabelled;
-    draft.recabled = !topology_has_same_cabling(last->topology, model->topology);
-    breathe();
-    draft.findings.items =
-        duplicate(last->findings.items, last->findings.count, sizeof(struct finding));
-    draft.findings.capacity = last->findings.count;
-    draft.by_id = index_map_copy(&last->by_id);
-    draft.ports = allocate(model->topology->ports.count, sizeof *draft.ports);
-    draft.nodes = duplicate(last->nodes, last->topology->nodes.count, sizeof *draft.nodes);
-    const size_t before = last->topology->ports.count, ports = model->topology->ports.count;
+    const struct topology *last = detection->topology;
+    detection->model = model;
+    detection->topology = topology_hold(model->topology);
+    detection->relabelled = last != model->topology;
+    detection->topologies += detection->relabelled;
+    detection->recabled = !topology_has_same_cabling(last, model->topology);
+    const size_t before = last->ports.count, ports = model->topology->ports.count;
     for (size_t i = 0; i < detector_count; i++)
         if (detectors[i]->port_state_size && ports > before)
-            draft.states[i].ports =
-                reallocate(draft.states[i].ports, before, ports, detectors[i]->port_state_size);
-    return draft;
+            detection->states[i].ports = reallocate(detection->states[i].ports, before, ports,
+                                                    detectors[i]->port_state_size);
+    topology_release(last);
 }
 
 /* Returns how many alarms it raises. */
-static uint32_t run_detectors(struct detection *draft, unsigned scope)
+static uint32_t run_detectors(struct detection *detection, unsigned scope)
 {
-    survey_fabric(draft);
-    open_findings_begin(draft);
+    survey_fabric(detection);
+    open_findings_begin(detection);
     for (size_t i = 0; i < detector_count; i++) {
-        breathe();
-        draft->own = &draft->states[i];
+        detection->own = &detection->states[i];
         if (detectors[i]->runs & scope)
-            detectors[i]->detect(draft);
+            detectors[i]->detect(detection);
     }
-    mark_watched(draft);
-    const uint32_t alarms = open_findings_settle(draft);
-    breathe();
-    return alarms;
+    mark_watched(detection);
+    return open_findings_settle(detection);
 }
 
-/* Until the last breath, nothing changes on the screen but the figures of hosts and jobs. */
-static void examine(struct diagnosis *diagnosis, const struct model *model, unsigned scope)
+static void examine(struct diagnosis **place, const struct model *model, unsigned scope)
 {
-    struct detection draft = draft_after(diagnosis->detection, model);
-    const bool regroups =
-        draft.recabled || !job_list_equal(diagnosis->cluster.job_list, model->jobs);
-    struct cluster cluster = regroups ? cluster_of(model) : diagnosis->cluster;
-    cluster_measure(&cluster, model);
-    draft.cluster = &cluster;
-    diagnosis->alarms = run_detectors(&draft, scope);
+    struct diagnosis *last = *place, *diagnosis = *place = allocate(1, sizeof *diagnosis);
+    struct detection *detection = diagnosis->detection = last->detection;
+    last->detection = NULL;
+    diagnosis->rules = last->rules;
+    diagnosis->model = model_hold(model);
+    adopt_model(detection, model);
 
-    if (regroups)
-        cluster_free(&diagnosis->cluster);
-    topology_release(cluster.topology);
-    cluster.topology = topology_hold(model->topology);
-    diagnosis->cluster = cluster;
-    draft.cluster = &diagnosis->cluster;
-    free_shown(diagnosis->detection);
-    *diagnosis->detection = draft;
-    publish(diagnosis);
+    const bool regroups =
+        detection->recabled || !job_list_equal(last->cluster.job_list, model->jobs);
+    diagnosis->cluster =
+        regroups ? cluster_of(model) : cluster_copy(&last->cluster, model->topology);
+    cluster_measure(&diagnosis->cluster, model);
+    detection->cluster = &diagnosis->cluster;
+    detection->ports = allocate(model->topology->ports.count, sizeof *detection->ports);
+    detection->nodes =
+        duplicate(last->nodes, last->model->topology->nodes.count, sizeof *last->nodes);
+    diagnosis->alarms = run_detectors(detection, scope);
+    diagnosis->ports = detection->ports;
+    diagnosis->nodes = detection->nodes;
+    listed_findings_renew(diagnosis);
+    diagnosis_release(last);
 }
 
-void diagnosis_update(struct diagnosis *diagnosis, const struct model *model)
+void diagnosis_advance(struct diagnosis **diagnosis, const struct model *model)
 {
     examine(diagnosis, model, *model->fabric_problem ? WHILE_BLIND : ON_FABRIC);
 }
 
-void diagnosis_update_local(struct diagnosis *diagnosis, const struct model *model)
+void diagnosis_advance_local(struct diagnosis **diagnosis, const struct model *model)
 {
     examine(diagnosis, model, ON_HOST);
-}
-
-static const struct finding *listed_at(const struct diagnosis *diagnosis, uint32_t index)
-{
-    const struct finding *findings = diagnosis->detection->findings.items;
-    return index != NO_INDEX && is_listed(&findings[index]) ? &findings[index] : NULL;
-}
-
-const struct finding *diagnosis_finding(const struct diagnosis *diagnosis, uint32_t id)
-{
-    return listed_at(diagnosis, index_map_get(&diagnosis->detection->by_id, id));
-}
-
-const struct finding *diagnosis_of_port(const struct diagnosis *diagnosis, uint32_t port)
-{
-    const struct detection *detection = diagnosis->detection;
-    return port < detection->topology->ports.count
-               ? listed_at(diagnosis, detection->ports[port].worst)
-               : NULL;
-}
-
-const struct finding *diagnosis_of_node(const struct diagnosis *diagnosis, uint32_t node)
-{
-    const struct detection *detection = diagnosis->detection;
-    return node < detection->topology->nodes.count
-               ? listed_at(diagnosis, detection->nodes[node].worst)
-               : NULL;
-}
-
-const struct finding *diagnosis_cause_of_wait(const struct diagnosis *diagnosis, uint32_t port)
-{
-    const struct detection *detection = diagnosis->detection;
-    if (port >= detection->topology->ports.count || detection->ports[port].root == NO_INDEX)
-        return NULL;
-    return listed_at(diagnosis, detection->ports[detection->ports[port].root].tree);
-}
-
-void diagnosis_tree(const struct diagnosis *diagnosis, const struct finding *finding,
-                    branch_list *tree)
-{
-    tree->count = 0;
-    if (finding->type->leads_to == LEADS_TO_TREE && finding->end.port != NO_INDEX)
-        list_tree(diagnosis->detection, finding->end.port, tree);
-}
-
-void diagnosis_acknowledge(struct diagnosis *diagnosis, uint32_t id)
-{
-    const uint32_t index = index_map_get(&diagnosis->detection->by_id, id);
-    if (index == NO_INDEX)
-        return;
-    diagnosis->detection->findings.items[index].acknowledged = true;
-    publish_again(diagnosis);
 }

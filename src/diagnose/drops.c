@@ -128,7 +128,7 @@ static struct finding *report_flaps(struct detection *detection, uint32_t subjec
     const nanoseconds began = flaps.first_at - detection->model->interval;
     if (!finding->open)
         finding->since = detection->model->wall - (now - flaps.first_at);
-    finding->acknowledged &= flaps.last_at != now;
+    finding->setbacks += flaps.last_at == now;
     finding->weight = (double)flaps.count;
     SAY(finding->brief, "went down %" PRIu64 "%s times in %s", flaps.count,
         flaps.count == MOST_FLAPS ? " or more" : "", span_text(span, flaps.last_at - began));
@@ -197,7 +197,7 @@ static bool judge_flapping(struct detection *detection, uint32_t cable)
         return false;
     char span[SPAN_SIZE];
     uphold(detection, &flapping_finding, cable);
-    earlier->acknowledged &= flaps.last_at != detection->model->at;
+    earlier->setbacks += flaps.last_at == detection->model->at;
     SAY(earlier->why, "the link %s, and again %s ago", earlier->brief,
         span_text(span, detection->model->at - flaps.last_at));
     return true;

@@ -183,7 +183,6 @@ static void detect_miscabling(struct detection *detection)
     if (!expected || !detection->topology->nodes.count)
         return;
     for (uint32_t port = 0; port < expected->ports.count; port++) {
-        breathe_at(port);
         if (far_end(expected, port) != NO_INDEX && cable_of(expected, port) == port)
             judge_cable(detection, port);
     }
@@ -191,7 +190,6 @@ static void detect_miscabling(struct detection *detection)
         if (speaks_for_itself(detection, node))
             report_absent_switch(detection, node);
     for (uint32_t port = 0; port < detection->topology->ports.count; port++) {
-        breathe_at(port);
         if (is_plugged(detection, port) && cable_of(detection->topology, port) == port)
             judge_surplus(detection, port);
     }

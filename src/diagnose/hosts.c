@@ -4,7 +4,6 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "ibtop/base/breather.h"
 #include "ibtop/base/text.h"
 #include "ibtop/model/hostlist.h"
 
@@ -98,7 +97,6 @@ static void group_hosts(struct cluster *cluster)
     const struct topology *topology = cluster->topology;
     cluster->host_of_node = allocate(topology->nodes.count, sizeof(uint32_t));
     for (uint32_t node = 0; node < topology->nodes.count; node++) {
-        breathe_at_group(node);
         cluster->host_of_node[node] =
             node_at(topology, node)->kind == NODE_ADAPTER ? host_for(cluster, node) : NO_INDEX;
     }
@@ -108,7 +106,6 @@ static void group_hosts(struct cluster *cluster)
             VECTOR_PUSH(&cluster->hosts.items[host].rails, port);
     }
     for (uint32_t host = 0; host < cluster->hosts.count; host++) {
-        breathe_at_group(host);
         finish_host(cluster, host);
     }
 }
@@ -174,17 +171,28 @@ static void count_shared_hosts(struct cluster *cluster)
 struct cluster cluster_of(const struct model *model)
 {
     struct cluster cluster = {.topology = topology_hold(model->topology),
-                              .job_list = job_list_hold(model->jobs)};
+                              .job_list = job_list_hold(model->jobs),
+                              .copies = allocate(1, sizeof(struct holders))};
     group_hosts(&cluster);
     for (size_t i = 0; model->jobs && i < model->jobs->jobs.count; i++) {
-        breathe_at_group(i);
         place_job(&cluster, &model->jobs->jobs.items[i]);
     }
     count_shared_hosts(&cluster);
     return cluster;
 }
 
-void cluster_free(struct cluster *cluster)
+struct cluster cluster_copy(const struct cluster *cluster, const struct topology *topology)
+{
+    struct cluster copy = *cluster;
+    if (copy.copies)
+        holders_add(copy.copies);
+    copy.topology = topology_hold(topology);
+    VECTOR_COPY(&copy.hosts, &cluster->hosts);
+    VECTOR_COPY(&copy.jobs, &cluster->jobs);
+    return copy;
+}
+
+static void free_shared(struct cluster *cluster)
 {
     for (size_t i = 0; i < cluster->hosts.count; i++) {
         free(cluster->hosts.items[i].rails.items);
@@ -192,13 +200,20 @@ void cluster_free(struct cluster *cluster)
     }
     for (size_t i = 0; i < cluster->jobs.count; i++)
         free(cluster->jobs.items[i].hosts.items);
-    free(cluster->hosts.items);
-    free(cluster->jobs.items);
     free(cluster->host_of_node);
     index_map_free(&cluster->hosts_by_name);
     index_map_free(&cluster->jobs_by_id);
-    topology_release(cluster->topology);
     job_list_release(cluster->job_list);
+    free(cluster->copies);
+}
+
+void cluster_free(struct cluster *cluster)
+{
+    if (cluster->copies && holders_remove(cluster->copies))
+        free_shared(cluster);
+    free(cluster->hosts.items);
+    free(cluster->jobs.items);
+    topology_release(cluster->topology);
     *cluster = (struct cluster){0};
 }
 

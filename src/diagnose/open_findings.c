@@ -41,7 +41,7 @@ struct finding *report_as(struct detection *detection, const struct finding_type
         finding = enter(detection, type, subject);
     if (severity > finding->severity) {
         finding->severity = severity;
-        finding->acknowledged = false;
+        finding->setbacks++;
     }
     finding->sightings++;
     finding->absences = 0;

@@ -189,7 +189,6 @@ static void plant_roots(struct tracing *tracing)
             pressed[port_at(topology, port->peer)->node] = true;
     }
     for (uint32_t node = 0; node < topology->nodes.count; node++) {
-        breathe_at_group(node);
         if (pressed[node] && is_switch(topology, node))
             plant_roots_in(tracing, node);
     }
@@ -200,7 +199,6 @@ static void plant_roots(struct tracing *tracing)
 static void grow_trees(struct tracing *tracing, size_t next)
 {
     for (; next < tracing->queue.count; next++) {
-        breathe_at_group(next);
         const uint32_t exit = tracing->queue.items[next];
         const uint32_t node = port_at(tracing->topology, exit)->node;
         if (!is_switch(tracing->topology, node))
@@ -228,7 +226,6 @@ static void plant_unexplained(struct tracing *tracing)
 {
     const size_t explained = tracing->queue.count;
     for (size_t i = 0; i < tracing->waiting.count; i++) {
-        breathe_at_group(i);
         const uint32_t port = tracing->waiting.items[i];
         if (tracing->at[port].depth)
             continue;
@@ -289,7 +286,6 @@ static void attach(struct tracing *tracing, uint32_t port)
 static void attach_all(struct tracing *tracing, bool on_switches)
 {
     for (size_t i = 0; i < tracing->queue.count; i++) {
-        breathe_at_group(i);
         const uint32_t port = tracing->queue.items[i];
         if (is_switch(tracing->topology, port_at(tracing->topology, port)->node) == on_switches)
             attach(tracing, port);
@@ -302,7 +298,6 @@ struct pressure *trace_pressure(struct detection *detection)
     struct tracing tracing = {detection, topology,
                               allocate(topology->ports.count, sizeof(struct pressure))};
     for (uint32_t port = 0; port < topology->ports.count; port++) {
-        breathe_at(port);
         if (model_shows(detection->model, port) && port_is_up(port_at(topology, port)))
             measure_port(&tracing, port);
     }

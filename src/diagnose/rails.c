@@ -122,7 +122,6 @@ static bool judge_direction(struct detection *detection, const struct host *host
 static void detect_rail_imbalance(struct detection *detection)
 {
     for (size_t i = 0; i < detection->cluster->hosts.count; i++) {
-        breathe_at_group(i);
         const struct host *host = &detection->cluster->hosts.items[i];
         if (host->rails.count >= FEWEST_RAILS && !judge_direction(detection, host, true))
             judge_direction(detection, host, false);

@@ -67,13 +67,11 @@ static void assign_levels(struct detection *detection)
     const struct topology *topology = detection->topology;
     index_list queue = {0};
     for (uint32_t node = 0; node < topology->nodes.count; node++) {
-        breathe_at_group(node);
         detection->nodes[node].level = is_leaf(detection, node);
         if (detection->nodes[node].level)
             VECTOR_PUSH(&queue, node);
     }
     for (size_t next = 0; next < queue.count; next++) {
-        breathe_at_group(next);
         const uint32_t node = queue.items[next];
         FOR_EACH_PORT (port, topology, node) {
             const uint32_t far = far_node(topology, port);
@@ -94,7 +92,6 @@ static void survey_anew(struct detection *detection)
     while (detection->memory.count < topology->ports.count)
         VECTOR_PUSH(&detection->memory, (struct port_memory){0});
     for (uint32_t node = 0; node < topology->nodes.count; node++) {
-        breathe_at_group(node);
         if (is_switch(topology, node))
             count_cables(detection, node);
     }
@@ -138,12 +135,10 @@ void survey_fabric(struct detection *detection)
     if (detection->recabled)
         survey_anew(detection);
     for (size_t port = 0; port < detection->topology->ports.count; port++) {
-        breathe_at(port);
-        detection->ports[port] =
-            (struct port_notes){NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX};
+        detection->ports[port] = (struct port_notes){NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX};
     }
     for (size_t node = 0; node < detection->topology->nodes.count; node++) {
-        detection->nodes[node].worst = detection->nodes[node].outage_head = NO_INDEX;
+        detection->nodes[node].outage_head = NO_INDEX;
         detection->nodes[node].restarts = false;
     }
     list_suspects(detection);

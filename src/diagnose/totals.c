@@ -163,7 +163,6 @@ static void detect_held_errors(struct detection *detection)
 {
     const bool limits_wait = detection->rules->thresholds[XMIT_WAIT].known;
     for (uint32_t port = 0; port < detection->topology->ports.count; port++) {
-        breathe_at(port);
         if (!limits_wait && !(detection->model->signs[port] & (SIGN_MAY_ERR | SIGN_HOLDS_ERRORS)))
             state_of(detection, port)->was_read = true;
         else if (model_shows(detection->model, port))

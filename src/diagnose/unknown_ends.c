@@ -24,7 +24,7 @@ static struct finding *report_one(struct detection *detection, uint32_t port, si
 {
     struct finding *finding =
         report_port_as(detection, &unreachable_finding, port, SEVERITY_WARNING);
-    finding->acknowledged &= (double)links <= finding->weight;
+    finding->setbacks += (double)links > finding->weight;
     finding->weight = (double)links;
     SAY(finding->brief, "the far end does not answer");
     SAY(finding->why, "the link is up, but its far end did not answer discovery, so nothing "
@@ -74,8 +74,8 @@ void report_unknown_ends(struct detection *detection)
     free(listed.items);
 }
 
-bool gathers_unknown_ends(const struct detection *detection, const struct finding *finding)
+bool gathers_unknown_ends(const struct port_notes *ports, const struct finding *finding)
 {
     return finding->type == &unreachable_finding && finding->end.port != NO_INDEX &&
-           detection->ports[finding->end.port].gathered;
+           ports[finding->end.port].gathered;
 }

@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-#include "ibtop/base/breather.h"
-
 /* An unknown sum keeps the value of its known terms, so a host with errors still ranks as one. */
 static struct count sum(struct count left, struct count right)
 {
@@ -90,15 +88,6 @@ static void measure_host(struct host *host, const struct model *model)
     }
 }
 
-static void prefetch_far_ends(const struct host *host, const struct model *model)
-{
-    for (size_t i = 0; i < host->rails.count; i++) {
-        const uint32_t peer = port_at(model->topology, host->rails.items[i])->peer;
-        if (peer != NO_INDEX)
-            prefetch(&model->stats[peer], sizeof(struct port_stats));
-    }
-}
-
 static void measure_job(struct job_figures *job, const struct cluster *cluster)
 {
     job->usage = no_usage;
@@ -112,9 +101,6 @@ static void measure_job(struct job_figures *job, const struct cluster *cluster)
 void cluster_measure(struct cluster *cluster, const struct model *model)
 {
     for (size_t i = 0; i < cluster->hosts.count; i++) {
-        breathe_at_group(i);
-        if (i + 1 < cluster->hosts.count)
-            prefetch_far_ends(&cluster->hosts.items[i + 1], model);
         measure_host(&cluster->hosts.items[i], model);
     }
     for (size_t i = 0; i < cluster->jobs.count; i++)

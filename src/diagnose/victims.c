@@ -4,7 +4,7 @@
 #include "detection.h"
 
 struct search {
-    const struct detection *detection;
+    const struct diagnosis *diagnosis;
     bool *job_is_touched;
     bool *node_is_queued;
     index_list queue;
@@ -12,7 +12,7 @@ struct search {
 
 static void touch_host(struct search *search, uint32_t node)
 {
-    const struct host *host = cluster_host(search->detection->cluster, node);
+    const struct host *host = cluster_host(&search->diagnosis->cluster, node);
     for (size_t i = 0; host && i < host->jobs.count; i++)
         search->job_is_touched[host->jobs.items[i]] = true;
 }
@@ -25,38 +25,38 @@ static void enqueue(struct search *search, uint32_t node)
     VECTOR_PUSH(&search->queue, node);
 }
 
-static uint32_t lower_end(const struct detection *detection, const struct finding *finding)
+static uint32_t lower_end(const struct diagnosis *diagnosis, const struct finding *finding)
 {
     const uint32_t near = finding->end.node, far = finding->peer.node;
     if (!finding->peer.guid)
         return near;
     if (near == NO_INDEX || far == NO_INDEX)
         return NO_INDEX;
-    return detection->nodes[far].level < detection->nodes[near].level ? far : near;
+    return diagnosis->nodes[far].level < diagnosis->nodes[near].level ? far : near;
 }
 
 static void enqueue_gathered(struct search *search)
 {
-    const struct detection *detection = search->detection;
-    for (uint32_t port = 0; port < detection->topology->ports.count; port++)
-        if (detection->ports[port].gathered)
-            enqueue(search, port_at(detection->topology, port)->node);
+    const struct diagnosis *diagnosis = search->diagnosis;
+    for (uint32_t port = 0; port < diagnosis->model->topology->ports.count; port++)
+        if (diagnosis->ports[port].gathered)
+            enqueue(search, port_at(diagnosis->model->topology, port)->node);
 }
 
 /* The routes are not read, so any host beneath a switch may be using its links. */
 static void touch_beneath(struct search *search, const struct finding *finding)
 {
-    const struct detection *detection = search->detection;
-    search->node_is_queued = allocate(detection->topology->nodes.count, sizeof(bool));
-    enqueue(search, lower_end(detection, finding));
-    if (gathers_unknown_ends(detection, finding))
+    const struct diagnosis *diagnosis = search->diagnosis;
+    search->node_is_queued = allocate(diagnosis->model->topology->nodes.count, sizeof(bool));
+    enqueue(search, lower_end(diagnosis, finding));
+    if (gathers_unknown_ends(diagnosis->ports, finding))
         enqueue_gathered(search);
     for (size_t next = 0; next < search->queue.count; next++) {
         const uint32_t node = search->queue.items[next];
         touch_host(search, node);
-        FOR_EACH_PORT (port, detection->topology, node) {
-            const uint32_t far = far_node(detection->topology, port);
-            if (far != NO_INDEX && detection->nodes[far].level < detection->nodes[node].level)
+        FOR_EACH_PORT (port, diagnosis->model->topology, node) {
+            const uint32_t far = far_node(diagnosis->model->topology, port);
+            if (far != NO_INDEX && diagnosis->nodes[far].level < diagnosis->nodes[node].level)
                 enqueue(search, far);
         }
     }
@@ -67,12 +67,12 @@ static void touch_beneath(struct search *search, const struct finding *finding)
 /* An adapter whose wait counter is full is in no tree, yet may wait on any port of its leaf. */
 static void touch_unmeasured(struct search *search, uint32_t leaf)
 {
-    const struct detection *detection = search->detection;
-    FOR_EACH_PORT (port, detection->topology, leaf) {
-        const uint32_t peer = far_end(detection->topology, port);
-        if (peer != NO_INDEX && port_is_up(port_at(detection->topology, peer)) &&
-            isnan(detection->model->stats[peer].wait_rate))
-            touch_host(search, port_at(detection->topology, peer)->node);
+    const struct diagnosis *diagnosis = search->diagnosis;
+    FOR_EACH_PORT (port, diagnosis->model->topology, leaf) {
+        const uint32_t peer = far_end(diagnosis->model->topology, port);
+        if (peer != NO_INDEX && port_is_up(port_at(diagnosis->model->topology, peer)) &&
+            isnan(diagnosis->model->stats[peer].wait_rate))
+            touch_host(search, port_at(diagnosis->model->topology, peer)->node);
     }
 }
 
@@ -84,10 +84,10 @@ static bool touch_tree(struct search *search, const struct diagnosis *diagnosis,
     branch_list tree = {0};
     diagnosis_tree(diagnosis, finding, &tree);
     for (size_t i = 0; i < tree.count; i++) {
-        const uint32_t node = port_at(search->detection->topology, tree.items[i].port)->node;
+        const uint32_t node = port_at(search->diagnosis->model->topology, tree.items[i].port)->node;
         reaches_hosts |= cluster_host(&diagnosis->cluster, node) != NULL;
         touch_host(search, node);
-        if (search->detection->nodes[node].level == 1)
+        if (search->diagnosis->nodes[node].level == 1)
             touch_unmeasured(search, node);
     }
     free(tree.items);
@@ -98,7 +98,7 @@ static bool touch_tree(struct search *search, const struct diagnosis *diagnosis,
 static void touch_absent_host(struct search *search, const struct finding_end *end)
 {
     const struct host *host =
-        end->node == NO_INDEX ? cluster_host_named(search->detection->cluster, end->name) : NULL;
+        end->node == NO_INDEX ? cluster_host_named(&search->diagnosis->cluster, end->name) : NULL;
     if (host)
         touch_host(search, host->id);
 }
@@ -110,7 +110,7 @@ void diagnosis_jobs_touched(const struct diagnosis *diagnosis, const struct find
     jobs->count = 0;
     if (!job_count)
         return;
-    struct search search = {diagnosis->detection, allocate(job_count, sizeof(bool))};
+    struct search search = {diagnosis, allocate(job_count, sizeof(bool))};
     touch_host(&search, finding->end.node);
     touch_host(&search, finding->peer.node);
     touch_absent_host(&search, &finding->peer);

@@ -55,7 +55,7 @@ static void expose_port_counters(struct exposition *out, const struct tallies *t
             label_text(&labels, "counter", stats->counter->name);
         if (labels_are_new(&seen, &labels))
             (family->in_words ? expose_words : expose_count)(
-                out, labels.text, known_count(start.value + stats->since_zero.value));
+                out, labels.text, known_count(start.value + stats->since_start.value));
     }
     index_map_free(&seen);
 }
@@ -212,7 +212,7 @@ static void observe_port(struct tallies *tallies, const struct local_stats *port
         const struct counter_stats *stats = &port->counters.items[i];
         if (stats->counter->value.known)
             tally_keep(tallies, counter_key(port, stats->counter),
-                       stats->counter->value.value - stats->since_zero.value, 0);
+                       stats->counter->value.value - stats->since_start.value, 0);
     }
 }
 

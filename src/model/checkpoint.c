@@ -1,12 +1,12 @@
 #include "ibtop/model/checkpoint.h"
 
-#include "book.h"
 #include "host/parts.h"
-#include "ibtop/base/breather.h"
+#include "port_counters.h"
 
 enum { MOST_EVENTS = 1 << 22, LONGEST_EVENT_TEXT = 4096 };
 
-/* Books are too many to be copied into rows first, so their numbers go straight into a column. */
+/* Counters are too many to be copied into rows first, so their numbers go straight into a column.
+ */
 struct passage {
     struct archive *archive;
     const char *name;
@@ -15,9 +15,11 @@ struct passage {
 };
 
 /* What is alike from port to port is kept apart from the counts. */
-struct books {
+struct counter_columns {
     struct passage shapes, counts;
     uint64_t samples;
+    const struct port_counters *present;
+    struct port_counters *loaded; /* NULL when saving */
 };
 
 static struct passage open_passage(struct archive *archive, const char *name)
@@ -49,86 +51,90 @@ static nanoseconds pass_time(struct passage *passage, nanoseconds time)
     return archive_require(passage->archive, is_sound_time(bits)) ? (nanoseconds)bits : 0;
 }
 
-static uint32_t tallies_with_a_past(const struct book *book, bool fresh)
+static uint32_t counters_with_a_past(const struct open_attribute *open, bool fresh)
 {
     uint32_t fields = 0;
-    const struct tally *tally = book->tallies;
-    FOR_EACH_BIT (field, book->kept) {
-        if (tally->total != tally->value || tally->since_zero || tally->times_full ||
-            (!fresh && tally->value))
+    FOR_EACH_BIT (field, open->state.kept) {
+        const struct counter_state *counter = &open->counters[field];
+        if (counter->total != counter->value || counter->since_start || counter->times_full ||
+            (!fresh && counter->value))
             fields |= BIT(field);
-        tally++;
     }
     return fields;
 }
 
 /* Nearly all packets are unicast, and the count of all comes two fields earlier. */
-static uint64_t likely_rise(const struct book *book, const struct tally *tally, uint32_t field)
+static uint64_t likely_rise(const struct open_attribute *open, uint32_t field)
 {
     const bool is_unicast = field == XMIT_UNICAST || field == RCV_UNICAST;
-    if (!is_unicast || !(book->kept & BIT(field - 2)))
-        return 0;
-    return tally[book->kept & BIT(field - 1) ? -2 : -1].since_zero;
+    return is_unicast && open->state.kept & BIT(field - 2) ? open->counters[field - 2].since_start
+                                                           : 0;
 }
 
-/* The time and the values of a fresh book are in the sample itself. */
-static void pass_book(struct books *books, struct book **place, bool fresh)
+/* The time and the values of a fresh attribute are in the sample itself. */
+static void pass_state(struct counter_columns *columns, struct open_attribute *open, bool fresh)
 {
-    struct book *book = *place;
-    book->intervals = (uint32_t)pass(&books->shapes, book->intervals);
-    book->forgotten = (uint32_t)pass(&books->shapes, book->forgotten);
-    book->cleared = (uint32_t)pass(&books->shapes, book->cleared);
-    if (book->cleared)
-        book->cleared_at = pass_time(&books->counts, book->cleared_at);
+    struct passage *shapes = &columns->shapes, *counts = &columns->counts;
+    struct attribute_state *state = &open->state;
+    state->intervals = (uint32_t)pass(shapes, state->intervals);
+    state->forgotten = (uint32_t)pass(shapes, state->forgotten);
+    state->cleared = (uint32_t)pass(shapes, state->cleared);
+    if (state->cleared)
+        state->cleared_at = pass_time(counts, state->cleared_at);
     if (!fresh)
-        book->at = pass_time(&books->counts, book->at);
-    const uint64_t listed = pass(&books->shapes, tallies_with_a_past(book, fresh));
-    FOR_EACH_BIT (field, (uint32_t)listed & book->fields) {
-        struct tally *tally = book_keep(place, field);
+        state->at = pass_time(counts, state->at);
+    const uint64_t listed = pass(shapes, counters_with_a_past(open, fresh));
+    FOR_EACH_BIT (field, (uint32_t)listed & state->fields) {
+        struct counter_state *counter = attribute_keep(open, field);
         if (!fresh)
-            tally->value = pass(&books->counts, tally->value);
-        tally->total = tally->value + pass(&books->shapes, tally->total - tally->value);
-        const uint64_t like = likely_rise(*place, tally, field);
-        tally->since_zero = like + unzigzag(pass(&books->counts, zigzag(tally->since_zero - like)));
-        tally->times_full = (uint32_t)pass(&books->shapes, tally->times_full);
+            counter->value = pass(counts, counter->value);
+        counter->total = counter->value + pass(shapes, counter->total - counter->value);
+        const uint64_t like = likely_rise(open, field);
+        counter->since_start = like + unzigzag(pass(counts, zigzag(counter->since_start - like)));
+        counter->times_full = (uint32_t)pass(shapes, counter->times_full);
     }
 }
 
-static void pass_attribute(struct books *books, struct book **book, enum attribute attribute)
+static void pass_attribute(struct counter_columns *columns, uint32_t port, enum attribute attribute)
 {
-    struct archive *archive = books->shapes.archive;
-    const uint64_t age = pass(&books->shapes, *book ? books->samples - (*book)->sample : 0);
-    if (age) {
-        const uint64_t fields = pass(&books->shapes, *book ? (*book)->fields : 0);
-        if (archive->loading &&
-            archive_require(archive, !*book && age < books->samples &&
-                                         !(fields >> attributes[attribute].field_count)))
-            *book = book_create((uint32_t)fields);
-    }
-    if (!archive_require(archive, *book) || !*book)
+    struct archive *archive = columns->shapes.archive;
+    struct open_attribute open;
+    attribute_begin(&open, 0);
+    const bool exists = port_counters_open(columns->present, port, attribute, &open);
+    const uint64_t age = pass(&columns->shapes, columns->samples - open.state.sample);
+    const uint64_t fields = age ? pass(&columns->shapes, open.state.fields) : open.state.fields;
+    if (columns->loaded &&
+        !archive_require(archive, exists == !age && age < columns->samples &&
+                                      !(fields >> attributes[attribute].field_count)))
         return;
-    (*book)->sample = books->samples - age;
-    pass_book(books, book, age == 0);
+    if (!exists)
+        attribute_begin(&open, (uint32_t)fields);
+    open.state.sample = columns->samples - age;
+    pass_state(columns, &open, age == 0);
+    if (columns->loaded)
+        port_counters_add_attribute(columns->loaded, attribute, &open);
 }
 
-static void archive_ledgers(struct model *model, struct archive *archive)
+static void archive_counters(struct model *model, struct archive *archive)
 {
-    struct books books = {open_passage(archive, "books.shapes"),
-                          open_passage(archive, "books.counts"), model->samples};
-    for (size_t port = 0; port < model->topology->ports.count && !archive->unsound; port++) {
-        breathe_at(port);
-        if (port + PORTS_AHEAD < model->topology->ports.count)
-            ledger_prefetch(&model->ledgers[port + PORTS_AHEAD]);
-        struct book **of_port = model->ledgers[port].books;
-        uint32_t held = 0;
-        for (enum attribute attribute = 0; attribute < ATTRIBUTE_COUNT; attribute++)
-            held |= of_port[attribute] ? BIT(attribute) : 0;
-        held |= (uint32_t)pass(&books.shapes, held) & (BIT(ATTRIBUTE_COUNT) - 1);
+    struct counter_columns columns = {
+        open_passage(archive, "books.shapes"), open_passage(archive, "books.counts"),
+        model->samples, model->counters,
+        archive->loading ? port_counters_create(model->samples, model->counters) : NULL};
+    for (uint32_t port = 0; port < model->topology->ports.count && !archive->unsound; port++) {
+        uint32_t held = port_counters_held(model->counters, port);
+        held |= (uint32_t)pass(&columns.shapes, held) & (BIT(ATTRIBUTE_COUNT) - 1);
+        if (columns.loaded)
+            port_counters_add_port(columns.loaded);
         FOR_EACH_BIT (attribute, held)
-            pass_attribute(&books, &of_port[attribute], attribute);
+            pass_attribute(&columns, port, attribute);
     }
-    close_passage(&books.shapes);
-    close_passage(&books.counts);
+    close_passage(&columns.shapes);
+    close_passage(&columns.counts);
+    if (columns.loaded) {
+        port_counters_free(model->counters);
+        model->counters = columns.loaded;
+    }
 }
 
 static void archive_event_rows(struct event_log *log, const struct topology *topology,
@@ -171,10 +177,10 @@ void model_archive(struct model *model, struct archive *archive)
     archive_member(archive, "gone",
                    (struct member){MEMBER_NUMBER, model->node_gone, sizeof(bool),
                                    .size = sizeof(bool), .limit = 1});
-    archive_ledgers(model, archive);
+    archive_counters(model, archive);
     if (archive->loading)
         load_events(model, archive);
     else
         archive_event_rows(&model->events, model->topology, archive);
-    host_model_archive(model->host, archive);
+    host_model_archive(without_const(model->host), archive);
 }

@@ -1,5 +1,14 @@
 #include "ibtop/model/events.h"
 
+struct event_log event_log_continue(const struct event_log *last)
+{
+    struct event_log log = {.by_place = index_map_copy(&last->by_place)};
+    VECTOR_COPY(&log.folded, &last->folded);
+    for (size_t i = 0; i < log.folded.count; i++)
+        log.folded.items[i].text = duplicate_text(log.folded.items[i].text);
+    return log;
+}
+
 void event_log_add(struct event_log *log, struct event event, const char *text)
 {
     const uint64_t key =

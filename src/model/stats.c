@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ledger.h"
+#include "port_counters.h"
 
 /* Two answers are timed here and not in the agent, so a full link can seem a little more. */
 #define CREDIBLE_SHARE 1.25
@@ -29,6 +29,16 @@ static const struct tick_model *tick_model_of(const struct node *node)
     return NULL;
 }
 
+struct measure model_measure(const struct model *model, uint32_t port, enum counter counter)
+{
+    return port_counters_measure(model->counters, port, counter, model->facts[port].unsupported);
+}
+
+bool model_has_read(const struct model *model, uint32_t port, enum attribute attribute)
+{
+    return port_counters_has_read(model->counters, port, attribute);
+}
+
 double model_tick_bytes(const struct model *model, uint32_t port)
 {
     const struct port_facts *facts = &model->facts[port];
@@ -42,20 +52,19 @@ double model_tick_bytes(const struct model *model, uint32_t port)
 
 static struct pace pace_of(const struct model *model, uint32_t port, enum counter counter)
 {
-    return ledger_pace(&model->ledgers[port], counter, model->facts[port].unsupported,
-                       model->samples);
+    return port_counters_pace(model->counters, port, counter, model->facts[port].unsupported);
 }
 
 /* Returns whether they are calm. */
 static bool sum_errors(const struct model *model, uint32_t port, struct port_stats *stats)
 {
-    uint64_t held, since_zero;
-    if (ledger_errors_are_calm(&model->ledgers[port], model->facts[port].unsupported,
-                               model->samples, &held, &since_zero)) {
+    uint64_t held, since_start;
+    if (port_counters_are_calm(model->counters, port, model->facts[port].unsupported, &held,
+                               &since_start)) {
         stats->status = worse_status(stats->status, STATUS_OK);
         stats->errors = known_count(0);
         stats->errors_held = known_count(held);
-        stats->errors_since_zero = known_count(since_zero);
+        stats->errors_since_start = known_count(since_start);
         stats->error_rate = 0;
         return true;
     }
@@ -65,7 +74,7 @@ static bool sum_errors(const struct model *model, uint32_t port, struct port_sta
         stats->status = worse_status(stats->status, measure.status);
         count_accumulate(&stats->errors, measure.delta);
         count_accumulate(&stats->errors_held, measure.value);
-        count_accumulate(&stats->errors_since_zero, measure.since_zero);
+        count_accumulate(&stats->errors_since_start, measure.since_start);
         if (measure.delta.value)
             rate += (double)measure.delta.value / measure.seconds;
     }
@@ -104,8 +113,8 @@ static void rate_wait(const struct model *model, uint32_t port, struct port_stat
 
 static bool has_answered(const struct model *model, uint32_t port)
 {
-    return ledger_has_read(&model->ledgers[port], ATTRIBUTE_EXTENDED, model->samples) ||
-           ledger_has_read(&model->ledgers[port], ATTRIBUTE_COUNTERS, model->samples) ||
+    return model_has_read(model, port, ATTRIBUTE_EXTENDED) ||
+           model_has_read(model, port, ATTRIBUTE_COUNTERS) ||
            (model_shows(model, port) && model->stats[port].status == STATUS_UNSUPPORTED);
 }
 
@@ -123,7 +132,7 @@ void stats_update(struct model *model, uint32_t port)
     }
     model->signs[port] =
         (uint8_t)((has_answered(model, port) ? SIGN_ANSWERED : 0) |
-                  (ledger_moved(&model->ledgers[port], model->samples) ? SIGN_EVENTS : 0) |
+                  (port_counters_moved(model->counters, port) ? SIGN_EVENTS : 0) |
                   (calm ? 0 : SIGN_MAY_ERR) | (stats->errors_held.value ? SIGN_HOLDS_ERRORS : 0) |
                   (stats->wait_rate == 0 ? 0 : SIGN_MAY_WAIT));
 }

@@ -1,4 +1,4 @@
-/* Rates and shares, worked out from the ledgers. */
+/* Rates and shares, worked out from the counters. */
 #pragma once
 
 #include "ibtop/model/model.h"

@@ -26,5 +26,5 @@ static inline struct measure measure_of(const struct model *model, struct row ro
 }
 
 /* `part` is an enum measure_part of that measure. */
-void cell_measure(struct cell *cell, const struct model *model, struct row row, uint32_t first,
+void cell_measure(struct cell *cell, const struct scene *scene, struct row row, uint32_t first,
                   int part);

@@ -1,8 +1,5 @@
 #include "ibtop/table/port_columns.h"
 
-#include "node_order.h"
-#include "port_order.h"
-
 static uint32_t end_for(const struct topology *topology, uint32_t port, int field)
 {
     return port != NO_INDEX && field & OF_PEER ? port_at(topology, port)->peer : port;
@@ -95,9 +92,9 @@ uint64_t rank_port(const struct scene *scene, struct row row, int field)
     case PORT_GUID:
         return node_at(topology, port->node)->guid;
     case PORT_NODE:
-        return node_order(topology, BY_NAME)->ranks[port->node];
+        return scene->model->order->ranks[BY_NAME][port->node];
     case PORT_LABEL:
-        return (uint64_t)node_order(topology, BY_LABEL)->ranks[port->node] << 8 | port->number;
+        return (uint64_t)scene->model->order->ranks[BY_LABEL][port->node] << 8 | port->number;
     case PORT_WIDTH:
         return port_is_up(port) && port->rate.lanes ? port->rate.lanes : NO_RANK;
     default:
@@ -113,12 +110,12 @@ uint32_t subject_as_port(const struct scene *scene, struct row row)
 
 void list_ports(const struct scene *scene, row_list *rows)
 {
-    const ordered_ports *order = port_order(scene->model->topology);
+    const struct order *order = scene->model->order;
     const struct port_facts *facts = scene->model->facts;
-    VECTOR_RESERVE(rows, order->count);
-    for (size_t i = 0; i < order->count; i++)
-        if (facts[order->items[i].port].watched)
-            rows->items[rows->count++] = (struct row){.subject = order->items[i].port};
+    VECTOR_RESERVE(rows, order->ports.count);
+    for (size_t i = 0; i < order->ports.count; i++)
+        if (facts[order->ports.items[i].port].watched)
+            rows->items[rows->count++] = (struct row){.subject = order->ports.items[i].port};
 }
 
 uint32_t shown_peer(const struct scene *scene, uint32_t port)

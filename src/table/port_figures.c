@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ibtop/table/diagnosis_views.h"
+#include "ibtop/table/zero.h"
 
 static void cell_delta(struct cell *cell, const struct scene *scene, uint32_t port,
                        enum counter counter, uint64_t scale)
@@ -54,7 +55,7 @@ void cell_figure(struct cell *cell, const struct scene *scene, uint32_t port,
     else if (figure == FIGURE_ERRORS_HELD)
         cell_count(cell, stats->errors_held);
     else if (figure == FIGURE_ERRORS_SINCE_ZERO)
-        cell_count(cell, stats->errors_since_zero);
+        cell_count(cell, errors_since_zero(scene, port));
     else if (figure == FIGURE_STATUS)
         cell_text(cell, status_name(stats->status));
     else
@@ -117,7 +118,7 @@ static enum health figure_health(const struct scene *scene, uint32_t port)
         return HEALTH_WARNING;
     if (stats->status == STATUS_STALE)
         return HEALTH_UNKNOWN;
-    return is_positive(stats->errors_since_zero) ? HEALTH_NOTE : HEALTH_FINE;
+    return is_positive(errors_since_zero(scene, port)) ? HEALTH_NOTE : HEALTH_FINE;
 }
 
 static enum health health_by_finding(const struct scene *scene, uint32_t port)
@@ -143,12 +144,13 @@ enum health port_health(const struct scene *scene, uint32_t port)
 }
 
 /* From 0 to 5. */
-static double activity_grade(const struct port_stats *stats)
+static double activity_grade(const struct scene *scene, uint32_t port)
 {
+    const struct port_stats *stats = &scene->model->stats[port];
     if (stats->error_rate > 0)
         return 4 + graded(stats->error_rate);
-    if (is_positive(stats->errors_since_zero))
-        return 3 + graded((double)stats->errors_since_zero.value);
+    if (is_positive(errors_since_zero(scene, port)))
+        return 3 + graded((double)errors_since_zero(scene, port).value);
     if (stats->wait_rate > 0)
         return 2 + graded(stats->wait_rate / 1e4);
     return graded(fmax(stats->tx_gbps, stats->rx_gbps));
@@ -159,8 +161,7 @@ double port_badness(const struct scene *scene, uint32_t port)
     const enum health finding = health_by_finding(scene, port);
     /* A cause ranks above its symptoms. */
     const bool is_cause = finding > HEALTH_NOTE;
-    return 10 * health_with(scene, port, finding) + 5 * is_cause +
-           activity_grade(&scene->model->stats[port]);
+    return 10 * health_with(scene, port, finding) + 5 * is_cause + activity_grade(scene, port);
 }
 
 bool port_is_waiting(const struct model *model, uint32_t port)

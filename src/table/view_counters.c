@@ -11,7 +11,7 @@ static void list_counters(const struct scene *scene, row_list *rows)
 
 static void fill_counter(const struct scene *scene, struct row row, int part, struct cell *cell)
 {
-    cell_measure(cell, scene->model, row, 0, part);
+    cell_measure(cell, scene, row, 0, part);
 }
 
 static void fill_words(const struct scene *scene, struct row row, int is_meaning, struct cell *cell)

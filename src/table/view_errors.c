@@ -4,6 +4,7 @@
 #include "ibtop/table/fabric_views.h"
 #include "ibtop/table/port_columns.h"
 #include "ibtop/table/port_figures.h"
+#include "ibtop/table/zero.h"
 
 enum span { IN_INTERVAL, SINCE_ZERO, HELD };
 
@@ -22,28 +23,31 @@ static struct details details_of(enum counter counter)
 }
 
 /* 0 for what is not known. */
-static uint64_t amount_in(const struct measure *measure, enum span span)
+static uint64_t amount_in(const struct scene *scene, uint32_t port, enum counter counter,
+                          enum span span)
 {
-    const struct count count = span == IN_INTERVAL  ? measure->at_least
-                               : span == SINCE_ZERO ? measure->since_zero
-                                                    : measure->value;
-    return count.known ? count.value : 0;
+    if (span == SINCE_ZERO)
+        return counter_since_zero(scene, port, counter).value;
+    const struct measure measure = model_measure(scene->model, port, counter);
+    return span == IN_INTERVAL ? measure.at_least.value : measure.value.value;
 }
 
-static bool may_have_errors(const struct port_stats *stats)
+static bool has_errors(const struct scene *scene, struct row row)
 {
-    return stats->errors.value || stats->errors_held.value || stats->errors_since_zero.value;
+    const struct port_stats *stats = &scene->model->stats[row.subject];
+    return stats->errors.value || stats->errors_held.value ||
+           errors_since_zero(scene, row.subject).value;
 }
 
 /* "SymbolErrorCounter=5 LinkDownedCounter>=2" */
 static void fill_kinds(const struct scene *scene, struct row row, int span, struct cell *cell)
 {
     char text[CELL_TEXT_SIZE] = "";
-    if (!may_have_errors(&scene->model->stats[row.subject]))
+    if (!has_errors(scene, row))
         return;
     for (enum counter counter = 0; counter < OP_RCV_PACKETS; counter++) {
         const struct measure measure = model_measure(scene->model, row.subject, counter);
-        const uint64_t amount = amount_in(&measure, (enum span)span);
+        const uint64_t amount = amount_in(scene, row.subject, counter, (enum span)span);
         if (amount && counters[counter].group == GROUP_ERRORS)
             text_append(text, sizeof text, "%s%s%s%" PRIu64, *text ? " " : "",
                         counters[counter].name,
@@ -53,13 +57,12 @@ static void fill_kinds(const struct scene *scene, struct row row, int span, stru
 }
 
 /* Details are not read in every sweep, so their counts would not add up: name the kinds alone. */
-static bool append_details(char *text, size_t size, const struct model *model, uint32_t port,
+static bool append_details(char *text, size_t size, const struct scene *scene, uint32_t port,
                            struct details details, enum span span)
 {
     bool any = false;
     for (enum counter counter = details.first; counter < details.end; counter++) {
-        const struct measure measure = model_measure(model, port, counter);
-        if (amount_in(&measure, span)) {
+        if (amount_in(scene, port, counter, span)) {
             text_append(text, size, "%s%s", any ? ", " : " (", counters[counter].brief);
             any = true;
         }
@@ -73,21 +76,21 @@ static void fill_words(const struct scene *scene, struct row row, int unused, st
 {
     (void)unused;
     const struct model *model = scene->model;
-    const enum span span = model->stats[row.subject].errors_since_zero.value ? SINCE_ZERO : HELD;
+    const enum span span = errors_since_zero(scene, row.subject).value ? SINCE_ZERO : HELD;
     const char *opening = span == HELD ? "old: " : "";
     char text[CELL_TEXT_SIZE] = "";
-    if (!may_have_errors(&model->stats[row.subject]))
+    if (!has_errors(scene, row))
         return;
     for (enum counter counter = 0; counter < ERROR_COUNTERS; counter++) {
         const struct measure measure = model_measure(model, row.subject, counter);
-        const uint64_t amount = amount_in(&measure, span);
+        const uint64_t amount = amount_in(scene, row.subject, counter, span);
         if (!amount)
             continue;
         text_append(text, sizeof text, "%s%s %s%" PRIu64 "%s", *text ? ", " : opening,
                     counters[counter].brief, span == HELD ? "" : "+", amount,
                     measure.status == STATUS_FULL ? " or more" : "");
-        if (!append_details(text, sizeof text, model, row.subject, details_of(counter), span))
-            append_details(text, sizeof text, model, row.subject, details_of(counter), HELD);
+        if (!append_details(text, sizeof text, scene, row.subject, details_of(counter), span))
+            append_details(text, sizeof text, scene, row.subject, details_of(counter), HELD);
     }
     cell_text(cell, text);
 }
@@ -97,14 +100,9 @@ static double errors_badness(const struct scene *scene, struct row row)
     const struct port_stats *stats = &scene->model->stats[row.subject];
     if (stats->errors.value)
         return 2 + graded((double)stats->errors.value);
-    if (stats->errors_since_zero.value)
-        return 1 + graded((double)stats->errors_since_zero.value);
+    if (errors_since_zero(scene, row.subject).value)
+        return 1 + graded((double)errors_since_zero(scene, row.subject).value);
     return graded((double)stats->errors_held.value);
-}
-
-static bool has_errors(const struct scene *scene, struct row row)
-{
-    return may_have_errors(&scene->model->stats[row.subject]);
 }
 
 /* clang-format off */

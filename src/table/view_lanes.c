@@ -27,13 +27,13 @@ static void fill_lane(const struct scene *scene, struct row row, int unused, str
 
 static void fill_lane_wait(const struct scene *scene, struct row row, int part, struct cell *cell)
 {
-    cell_measure(cell, scene->model, row, VL_WAIT, part);
+    cell_measure(cell, scene, row, VL_WAIT, part);
 }
 
 static void fill_lane_traffic(const struct scene *scene, struct row row, int first,
                               struct cell *cell)
 {
-    cell_measure(cell, scene->model, row, (uint32_t)first, PART_DELTA_OR_BOUND);
+    cell_measure(cell, scene, row, (uint32_t)first, PART_DELTA_OR_BOUND);
     if (first == VL_DATA)
         cell->integer *= BYTES_PER_WORD;
 }

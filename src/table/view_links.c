@@ -5,15 +5,14 @@
 #include "ibtop/table/fabric_views.h"
 #include "ibtop/table/port_columns.h"
 #include "ibtop/table/port_figures.h"
-#include "port_order.h"
 
 static void list_links(const struct scene *scene, row_list *rows)
 {
-    const ordered_ports *order = port_order(scene->model->topology);
+    const struct order *order = scene->model->order;
     const struct port_facts *facts = scene->model->facts;
-    VECTOR_RESERVE(rows, order->count);
-    for (size_t i = 0; i < order->count; i++) {
-        const struct ordered_port end = order->items[i];
+    VECTOR_RESERVE(rows, order->ports.count);
+    for (size_t i = 0; i < order->ports.count; i++) {
+        const struct ordered_port end = order->ports.items[i];
         if (facts[end.port].watched && (end.leader == NO_INDEX || !facts[end.leader].watched))
             rows->items[rows->count++] = (struct row){.subject = end.port};
     }

@@ -1,4 +1,5 @@
 #include "host_cells.h"
+#include "ibtop/table/zero.h"
 
 enum local_field {
     DEVICE,
@@ -71,6 +72,13 @@ static void fill_real(const struct scene *scene, struct row row, int field, stru
         cell_real(cell, values[field]);
 }
 
+static struct count symptom_since_zero(const struct scene *scene, struct row row,
+                                       enum symptom symptom)
+{
+    return since_zero(stats_of(scene, row)->symptoms[symptom].since_start,
+                      local_at_zero(scene, row.subject)->symptoms[symptom].since_start);
+}
+
 static void fill_count(const struct scene *scene, struct row row, int field, struct cell *cell)
 {
     const struct local_stats *stats = stats_of(scene, row);
@@ -80,8 +88,8 @@ static void fill_count(const struct scene *scene, struct row row, int field, str
         [MTU] = {stats->port.mtu, stats->port.mtu != 0},
         [QUEUE_PAIRS] = {stats->queue_pairs, !scene->model->host->sample->qp_problem[0]},
         [ERRORS_HELD] = stats->symptoms[SYMPTOM_ERRORS].held,
-        [ERRORS_NEW] = stats->symptoms[SYMPTOM_ERRORS].since_zero,
-        [RETRANSMISSIONS_NEW] = stats->symptoms[SYMPTOM_RETRANSMISSIONS].since_zero,
+        [ERRORS_NEW] = symptom_since_zero(scene, row, SYMPTOM_ERRORS),
+        [RETRANSMISSIONS_NEW] = symptom_since_zero(scene, row, SYMPTOM_RETRANSMISSIONS),
     };
     cell_count(cell, counts[field]);
 }

@@ -1,5 +1,6 @@
 /* Every counter that the kernel names: those of a local port, and those of a counter set. */
 #include "host_cells.h"
+#include "ibtop/table/zero.h"
 
 enum counter_field { NAME, MEANING, STATUS, VALUE, DELTA, SINCE_ZERO };
 enum place_field { DEVICE, PORT, QPN, SET, MEMBERS };
@@ -41,13 +42,15 @@ static void list_set_counters(const struct scene *scene, row_list *rows)
         list_items(host->queue_pairs.items[i].id, &host->queue_pairs.items[i].counters, rows);
 }
 
-static void cell_counter(struct cell *cell, const struct counter_stats *stats, int field)
+static void cell_counter(struct cell *cell, const struct counter_stats *stats,
+                         const counter_stats_list *at_zero, int field)
 {
     if (!stats)
         return;
     const char *name = stats->counter->name;
-    const struct count counts[] = {
-        [VALUE] = stats->counter->value, [DELTA] = stats->delta, [SINCE_ZERO] = stats->since_zero};
+    const struct count counts[] = {[VALUE] = stats->counter->value,
+                                   [DELTA] = stats->delta,
+                                   [SINCE_ZERO] = named_since_zero(stats, at_zero)};
     cell->status = stats->status;
     if (field == NAME || field == MEANING)
         cell_text(cell, field == NAME ? name : named_counter_meaning(name));
@@ -59,12 +62,13 @@ static void cell_counter(struct cell *cell, const struct counter_stats *stats, i
 
 static void fill_of_port(const struct scene *scene, struct row row, int field, struct cell *cell)
 {
-    cell_counter(cell, of_port(scene, row), field);
+    cell_counter(cell, of_port(scene, row), &local_at_zero(scene, row.subject)->counters, field);
 }
 
 static void fill_of_set(const struct scene *scene, struct row row, int field, struct cell *cell)
 {
-    cell_counter(cell, of_set(scene, row), field);
+    cell_counter(cell, of_set(scene, row), &queue_pair_at_zero(scene, row.subject)->counters,
+                 field);
 }
 
 static void fill_local_port(const struct scene *scene, struct row row, int field, struct cell *cell)

@@ -3,7 +3,6 @@
 #include "ibtop/table/fabric_views.h"
 #include "ibtop/table/port_columns.h"
 #include "ibtop/table/port_figures.h"
-#include "node_order.h"
 
 struct node_ports {
     uint32_t items[UINT8_MAX];
@@ -37,7 +36,7 @@ static void list_nodes(const struct scene *scene, row_list *rows)
 {
     const struct topology *topology = scene->model->topology;
     for (size_t i = 0; i < topology->nodes.count; i++) {
-        const struct row row = {.subject = node_order(topology, BY_NAME)->nodes[i]};
+        const struct row row = {.subject = scene->model->order->nodes[BY_NAME][i]};
         if (first_port(scene, row) != NO_INDEX)
             VECTOR_PUSH(rows, row);
     }
@@ -56,7 +55,7 @@ static uint64_t rank_node(const struct scene *scene, struct row row, int field)
     const struct topology *topology = scene->model->topology;
     if (field == PORT_GUID)
         return node_at(topology, row.subject)->guid;
-    return node_order(topology, field == PORT_NODE ? BY_NAME : BY_LABEL)->ranks[row.subject];
+    return scene->model->order->ranks[field == PORT_NODE ? BY_NAME : BY_LABEL][row.subject];
 }
 
 enum node_fact { PORTS_UP, PORTS_DOWN, PORTS_IN_ALL, SYSTEM_GUID, VENDOR, DEVICE, WORST_STATUS };

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "host_cells.h"
+#include "ibtop/table/zero.h"
 
 enum qp_field {
     DEVICE,
@@ -91,8 +92,9 @@ static const char *text_of(const struct qp_stats *stats, int field)
     return texts[field];
 }
 
-static struct count count_of(const struct qp_stats *stats, int field)
+static struct count count_of(const struct scene *scene, const struct qp_stats *stats, int field)
 {
+    const struct qp_stats *at_zero = queue_pair_at_zero(scene, stats->id);
     const struct queue_pair *pair = stats->pair;
     const struct count counts[] = {
         [PORT] = {pair->port, pair->port != 0},
@@ -103,8 +105,8 @@ static struct count count_of(const struct qp_stats *stats, int field)
         [FAILURES] = stats->failures,
         [OUTSTANDING] = {stats->exact ? stats->exact->outstanding : 0, stats->exact != NULL},
         [COUNTER_SET] = pair->counter_set,
-        [TX_NEW] = stats->tx_packets_since_zero,
-        [RX_NEW] = stats->rx_packets_since_zero,
+        [TX_NEW] = since_zero(stats->tx_packets_since_start, at_zero->tx_packets_since_start),
+        [RX_NEW] = since_zero(stats->rx_packets_since_start, at_zero->rx_packets_since_start),
     };
     return counts[field];
 }
@@ -123,7 +125,7 @@ static void fill_field(const struct scene *scene, struct row row, int field, str
     else if (field == SECONDS)
         cell_real(cell, stats->seconds);
     else
-        cell_count(cell, count_of(stats, field));
+        cell_count(cell, count_of(scene, stats, field));
 }
 
 static void fill_flow(const struct scene *scene, struct row row, int field, struct cell *cell)

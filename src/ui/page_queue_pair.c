@@ -4,6 +4,7 @@
 
 #include "ibtop/base/text.h"
 #include "ibtop/model/host_model.h"
+#include "ibtop/table/zero.h"
 #include "ibtop/ui/charts.h"
 #include "ibtop/ui/ui.h"
 #include "pages.h"
@@ -242,7 +243,8 @@ static void draw_queue_pair(struct pen *pen, const struct ui *ui, const struct p
                  text_format(title, sizeof title, "Counter set %" PRIu64 ", of %u queue pair%s",
                              stats->pair->counter_set.value, stats->pair->set_members,
                              plural(stats->pair->set_members)));
-        put_named_counters(pen, &stats->counters, only_errors);
+        put_named_counters(pen, &stats->counters,
+                           &queue_pair_at_zero(ui->scene, stats->id)->counters, only_errors);
     }
     for (uint32_t i = 0; exact && !only_errors && i < exact->opcodes.count; i++)
         put_opcode(pen, &model->host->sample->opcodes.items[exact->opcodes.first + i]);

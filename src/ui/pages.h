@@ -41,9 +41,11 @@ void put_counters(struct pen *pen, const struct scene *scene, uint32_t port);
 
 /* The parts of a table of counters: held, new and in the last interval, then the meaning. */
 void put_counter_headings(struct pen *pen, int start);
-void put_counter_figures(struct pen *pen, enum role role, const struct measure *measure);
+void put_counter_figures(struct pen *pen, enum role role, const struct measure *measure,
+                         struct count new_count);
 void put_counter_meaning(struct pen *pen, const char *meaning);
-void put_named_counters(struct pen *pen, const counter_stats_list *list, bool only_errors);
+void put_named_counters(struct pen *pen, const counter_stats_list *list,
+                        const counter_stats_list *at_zero, bool only_errors);
 
 /* For tables of ports that wait. */
 /* clang-format off */

@@ -4,13 +4,15 @@
 
 #include "ibtop/base/text.h"
 #include "ibtop/table/host_views.h"
+#include "ibtop/table/zero.h"
 #include "ibtop/ui/charts.h"
 #include "ibtop/ui/ui.h"
 #include "pages.h"
 
 enum { NAME_WIDTH = 34 };
 
-void put_named_counters(struct pen *pen, const counter_stats_list *list, bool only_errors)
+void put_named_counters(struct pen *pen, const counter_stats_list *list,
+                        const counter_stats_list *at_zero, bool only_errors)
 {
     put_counter_headings(pen, NAME_WIDTH);
     for (const struct counter_stats *stats = list->items; stats < list->items + list->count;
@@ -20,12 +22,12 @@ void put_named_counters(struct pen *pen, const counter_stats_list *list, bool on
         const struct measure measure = {.status = stats->status,
                                         .value = stats->counter->value,
                                         .delta = stats->delta,
-                                        .at_least = stats->delta,
-                                        .since_zero = stats->since_zero};
+                                        .at_least = stats->delta};
         if (only_errors && !(is_symptom && measure.value.value))
             continue;
         put_field(pen, ROLE_TEXT, name, NAME_WIDTH, ALIGN_LEFT);
-        put_counter_figures(pen, is_symptom ? ROLE_WARNING : ROLE_TEXT, &measure);
+        put_counter_figures(pen, is_symptom ? ROLE_WARNING : ROLE_TEXT, &measure,
+                            named_since_zero(stats, at_zero));
         put_counter_meaning(pen, named_counter_meaning(name));
     }
 }
@@ -75,7 +77,8 @@ static void draw_local(struct pen *pen, const struct ui *ui, const struct page *
     if (!page->listing.nonzero)
         put_local_history(pen, ui->scene, page->subject, gbps);
     put_rule(pen, "Counters");
-    put_named_counters(pen, &stats->counters, page->listing.nonzero);
+    put_named_counters(pen, &stats->counters, &local_at_zero(ui->scene, page->subject)->counters,
+                       page->listing.nonzero);
 }
 
 static struct spot locate_local(const struct scene *scene, struct row row)

@@ -3,6 +3,7 @@
 
 #include "ibtop/base/text.h"
 #include "ibtop/table/port_columns.h"
+#include "ibtop/table/zero.h"
 #include "pages.h"
 
 enum { NAME_WIDTH = 32, FIGURE_WIDTH = 7, END_WIDTH = 3 * FIGURE_WIDTH + 2, LEAST_MEANING = 40 };
@@ -99,11 +100,11 @@ void put_lanes(struct pen *pen, const struct scene *scene, uint32_t port, lane_c
     }
 }
 
-static enum role counter_role(enum counter counter, const struct measure *measure)
+static enum role counter_role(enum counter counter, struct count new_count)
 {
     if (counters[counter].group != GROUP_ERRORS)
         return counters[counter].group == GROUP_WAIT ? ROLE_WAIT : ROLE_TEXT;
-    return measure->since_zero.value ? ROLE_CRITICAL : ROLE_WARNING;
+    return new_count.value ? ROLE_CRITICAL : ROLE_WARNING;
 }
 
 void put_counter_headings(struct pen *pen, int start)
@@ -115,13 +116,14 @@ void put_counter_headings(struct pen *pen, int start)
     end_line(pen);
 }
 
-void put_counter_figures(struct pen *pen, enum role role, const struct measure *measure)
+void put_counter_figures(struct pen *pen, enum role role, const struct measure *measure,
+                         struct count new_count)
 {
     struct cell held = {.status = measure->status}, fresh = {0}, rise = {0};
     if (pen_room(pen) < END_WIDTH)
         return;
     cell_count(&held, measure->value);
-    cell_count(&fresh, measure->since_zero);
+    cell_count(&fresh, new_count);
     fresh.at_least = measure->status == STATUS_FULL;
     cell_rise(&rise, measure, 1);
     pen->x += END_WIDTH - 3 * FIGURE_WIDTH;
@@ -138,13 +140,14 @@ void put_counter_meaning(struct pen *pen, const char *meaning)
     put_paragraph(pen, ROLE_FAINT, meaning);
 }
 
-static void put_counter(struct pen *pen, const struct model *model, const uint32_t ends[2],
+static void put_counter(struct pen *pen, const struct scene *scene, const uint32_t ends[2],
                         enum counter counter, bool with_meaning)
 {
     put_field(pen, ROLE_TEXT, counters[counter].name, NAME_WIDTH, ALIGN_LEFT);
     for (int end = 0; end < 2 && ends[end] != NO_INDEX; end++) {
-        const struct measure measure = measure_shown(model, ends[end], counter);
-        put_counter_figures(pen, counter_role(counter, &measure), &measure);
+        const struct measure measure = measure_shown(scene->model, ends[end], counter);
+        const struct count new_count = counter_since_zero(scene, ends[end], counter);
+        put_counter_figures(pen, counter_role(counter, new_count), &measure, new_count);
     }
     put_counter_meaning(pen, with_meaning ? counters[counter].meaning : "");
 }
@@ -173,6 +176,6 @@ void put_counters(struct pen *pen, const struct scene *scene, uint32_t port)
         }
         const unsigned lane = counter < VL_PACKETS ? 0 : (counter - VL_PACKETS) % VL_COUNT;
         if (lanes & BIT(lane))
-            put_counter(pen, scene->model, ends, counter, lane == 0);
+            put_counter(pen, scene, ends, counter, lane == 0);
     }
 }

@@ -45,7 +45,7 @@ static double measure(uint32_t count)
     for (uint64_t round = 0; round < ROUNDS; round++) {
         struct host_sample *sample = make_sample(count, round);
         const nanoseconds start = clock_monotonic();
-        host_model_apply(model->host, sample, model->topology);
+        host_model_advance(&model->host, sample, model->topology);
         table_select(&qps_view, &(struct scene){model}, &(struct query){.worst_first = true},
                      &rows);
         const nanoseconds spent = clock_monotonic() - start;
@@ -53,7 +53,7 @@ static double measure(uint32_t count)
         host_sample_release(sample);
     }
     free(rows.items);
-    model_free(model);
+    model_release(model);
     return to_seconds(quickest) * 1e3;
 }
 

@@ -112,14 +112,14 @@ static bool record(const struct topology *topology, long samples)
     for (long i = 1; stored && i <= samples; i++) {
         struct sample *sample = sweep(topology, streams, i * settings.delay);
         keeper_prepare(keeper, sample);
-        model_apply(model, sample);
-        diagnosis_update(diagnosis, model);
+        model_advance(&model, sample);
+        diagnosis_advance(&diagnosis, model);
         stored = keeper_store(keeper, sample, model, diagnosis, &error);
         sample_free(sample);
     }
     printf("%u\n", model->totals.ports);
-    diagnosis_free(diagnosis);
-    model_free(model);
+    diagnosis_release(diagnosis);
+    model_release(model);
     free(streams);
     return keeper_close(keeper, &error) && stored;
 }

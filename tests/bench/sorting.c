@@ -26,21 +26,21 @@ static struct topology *leaves_and_adapters(uint32_t ports, uint64_t *seed)
     return topology;
 }
 
-static void sweep(struct model *model, const struct topology *topology, uint64_t *seed)
+static void sweep(struct model **model, const struct topology *topology, uint64_t *seed)
 {
     struct sample *sample = sample_create(topology);
-    sample->at = model->at + SECOND;
+    sample->at = (*model)->at + SECOND;
     for (uint32_t port = 0; port < topology->ports.count; port++) {
         uint64_t values[MOST_FIELDS] = {0};
         for (enum counter counter = XMIT_WAIT; counter < CORE_COUNTERS; counter++)
-            values[counter] = model->samples * random_below(seed, UINT32_MAX);
+            values[counter] = (*model)->samples * random_below(seed, UINT32_MAX);
         sample->facts[port].watched = true;
         sample_add_reading(
             sample,
             (struct reading){sample->at, port, BIT(CORE_COUNTERS) - 1, 0, ATTRIBUTE_EXTENDED},
             values);
     }
-    model_apply(model, sample);
+    model_advance(model, sample);
     sample_free(sample);
 }
 
@@ -85,11 +85,11 @@ int main(void)
     for (size_t size = 0; size < COUNT_OF(sizes); size++) {
         struct topology *topology = leaves_and_adapters(sizes[size], &seed);
         struct model *model = model_create(false);
-        sweep(model, topology, &seed);
-        sweep(model, topology, &seed);
+        sweep(&model, topology, &seed);
+        sweep(&model, topology, &seed);
         for (size_t i = 0; i < COUNT_OF(timed); i++)
             time_view(timed[i], &(struct scene){model});
-        model_free(model);
+        model_release(model);
         topology_release(topology);
     }
     return 0;

@@ -89,8 +89,8 @@ static byte_list make_seed(uint64_t random, unsigned skipped)
     struct encoder *encoder = encoder_create(&(struct provenance){PROGRAM_NAME, SECOND});
     for (unsigned i = 0; i < skipped + SEED_FRAMES; i++) {
         struct sample *sample = random ? wild_sample(&run) : small_sample(i + 1);
-        model_apply(witness.model, sample);
-        diagnosis_update(witness.diagnosis, witness.model);
+        model_advance(&witness.model, sample);
+        diagnosis_advance(&witness.diagnosis, witness.model);
         if (i >= skipped)
             add_frame(&seed, encoder, sample, &witness, i - skipped);
         sample_free(sample);

@@ -116,8 +116,8 @@ struct witness witness_create(const struct diagnosis_rules *rules)
 
 void witness_apply(struct witness *witness, struct sample *sample)
 {
-    model_apply(witness->model, sample);
-    diagnosis_update(witness->diagnosis, witness->model);
+    model_advance(&witness->model, sample);
+    diagnosis_advance(&witness->diagnosis, witness->model);
     sample_free(sample);
 }
 
@@ -132,8 +132,8 @@ void witness_apply_host(struct witness *witness, const struct host_sample *host)
 void witness_finish(struct witness *witness)
 {
     show_scene(&(struct scene){witness->model, witness->diagnosis});
-    diagnosis_free(witness->diagnosis);
-    model_free(witness->model);
+    diagnosis_release(witness->diagnosis);
+    model_release(witness->model);
 }
 
 struct sample *small_sample(unsigned second)

@@ -117,10 +117,10 @@ static void sweep_once(struct staged_fabric *stage)
                 stage->problem ? stage->problem : "");
     for (uint32_t port = 0; port < stage->ports.count; port++)
         read_port(stage, sample, port);
-    model_apply(stage->model, sample);
+    model_advance(&stage->model, sample);
     sample_free(sample);
     const nanoseconds start = processor_time();
-    diagnosis_update(stage->diagnosis, stage->model);
+    diagnosis_advance(&stage->diagnosis, stage->model);
     stage->diagnosis_time = processor_time() - start;
 }
 
@@ -132,8 +132,8 @@ void stage_sweep(struct staged_fabric *stage, unsigned sweeps)
 
 void stage_free(struct staged_fabric *stage)
 {
-    diagnosis_free(stage->diagnosis);
-    model_free(stage->model);
+    diagnosis_release(stage->diagnosis);
+    model_release(stage->model);
     rules_free(&stage->rules);
     job_list_release(stage->jobs);
     topology_release(stage->topology);

@@ -33,7 +33,7 @@ int swept_destroy(void **state)
 {
     struct swept *swept = *state;
     fabric_close(swept->fabric);
-    model_free(swept->model);
+    model_release(swept->model);
     demo_free(swept->demo);
     free(swept);
     return 0;
@@ -50,7 +50,7 @@ static void await_turn(struct swept *swept)
 static void apply(struct swept *swept, struct sample *sample)
 {
     assert_non_null(sample);
-    model_apply(swept->model, sample);
+    model_advance(&swept->model, sample);
     sample_free(sample);
 }
 

@@ -60,7 +60,8 @@ void tiny_scene_sweep(struct tiny_scene *tiny)
             if (!tiny->silent[port] && !(sample->facts[port].unsupported & BIT(attribute)))
                 read_attribute(tiny, sample, port, attribute);
     }
-    model_apply(tiny->model, sample);
+    model_advance(&tiny->model, sample);
+    tiny->scene.model = tiny->model;
     sample_free(sample);
 }
 
@@ -109,7 +110,7 @@ const char *tiny_scene_export(struct tiny_scene *tiny, enum export_format format
 
 void tiny_scene_free(struct tiny_scene *tiny)
 {
-    model_free(tiny->model);
+    model_release(tiny->model);
     topology_release(tiny->topology);
     free(tiny->text);
     free(tiny);

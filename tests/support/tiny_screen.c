@@ -22,7 +22,7 @@ int tiny_screen_tear_down(void **state)
 {
     struct tiny_screen *screen = *state;
     ui_free(screen->ui);
-    diagnosis_free(screen->diagnosis);
+    diagnosis_release(screen->diagnosis);
     tiny_scene_free(screen->tiny);
     free(screen->grid.glyphs);
     free(screen);
@@ -32,7 +32,8 @@ int tiny_screen_tear_down(void **state)
 void tiny_screen_sweep(struct tiny_screen *screen)
 {
     tiny_scene_sweep(screen->tiny);
-    diagnosis_update(screen->diagnosis, screen->tiny->model);
+    diagnosis_advance(&screen->diagnosis, screen->tiny->model);
+    screen->tiny->scene.diagnosis = screen->diagnosis;
     ui_set_scene(screen->ui, &screen->tiny->scene);
 }
 

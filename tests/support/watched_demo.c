@@ -31,9 +31,9 @@ static void sweep_once(struct watched_demo *watch)
         transport->skip_to(transport->context, watch->next_at);
     watch->next_at = transport->now(transport->context) + SECOND;
     struct sample *sample = fabric_sweep(watch->fabric, &NO_INTEREST);
-    model_apply(watch->model, sample);
+    model_advance(&watch->model, sample);
     sample_free(sample);
-    diagnosis_update(watch->diagnosis, watch->model);
+    diagnosis_advance(&watch->diagnosis, watch->model);
 }
 
 void watch_for(struct watched_demo *watch, unsigned sweeps)
@@ -49,8 +49,8 @@ void watch_for(struct watched_demo *watch, unsigned sweeps)
 
 void watch_end(struct watched_demo *watch)
 {
-    diagnosis_free(watch->diagnosis);
-    model_free(watch->model);
+    diagnosis_release(watch->diagnosis);
+    model_release(watch->model);
     if (watch->fabric)
         fabric_close(watch->fabric);
     demo_free(watch->demo);

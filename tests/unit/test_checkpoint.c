@@ -27,14 +27,14 @@ static struct mind mind_create(void)
 
 static void mind_apply(struct mind *mind, const struct sample *sample)
 {
-    model_apply(mind->model, sample);
-    diagnosis_update(mind->diagnosis, mind->model);
+    model_advance(&mind->model, sample);
+    diagnosis_advance(&mind->diagnosis, mind->model);
 }
 
 static void mind_free(struct mind *mind)
 {
-    diagnosis_free(mind->diagnosis);
-    model_free(mind->model);
+    diagnosis_release(mind->diagnosis);
+    model_release(mind->model);
 }
 
 /* With every column. Free it. */

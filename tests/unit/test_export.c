@@ -130,7 +130,7 @@ static void read_processes(struct model *model, uint32_t count, uint32_t second)
                            &(struct queue_pair){host->at, "mlx5_0", 1, pid, QP_RC, QP_RTS, pid,
                                                 "train", .send_psn = known_count(pid * second),
                                                 .receive_psn = known_count(0)});
-    host_model_apply(model->host, host, model->topology);
+    host_model_advance(&model->host, host, model->topology);
     host_sample_release(host);
 }
 
@@ -153,7 +153,7 @@ TEST(only_the_hundred_busiest_processes_have_series)
     assert_contains(text, "\nibtop_processes_omitted 30\n");
     free(page.items);
     metrics_free(metrics);
-    model_free(model);
+    model_release(model);
 }
 
 int main(void)

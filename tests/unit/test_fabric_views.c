@@ -155,7 +155,7 @@ TEST(errors_are_told_by_kind)
     assert_string_equal(csv("errors", "what", NONZERO), "receive errors +3 (malformed packets)\n");
     assert_string_equal(csv("counters", "counter,value,delta", NONZERO),
                         "SymbolErrorCounter,40,0\nPortRcvErrors,3,3\nPortMalformedPktErrors,3,3\n");
-    model_zero(tiny->model);
+    tiny->scene.zero = tiny->model;
     assert_string_equal(csv("errors", "errors_new,errors_total", NONZERO), "0,43\n");
 }
 

@@ -139,17 +139,17 @@ TEST(a_restored_diagnosis_goes_on_as_the_original)
     struct archive archive = {0};
     diagnosis_archive(stage->diagnosis, stage->model, &archive);
     struct diagnosis *restored = diagnosis_create(&stage->rules);
-    diagnosis_update(restored, stage->model);
+    diagnosis_advance(&restored, stage->model);
     archive.loading = true;
     diagnosis_archive(restored, stage->model, &archive);
     assert_false(archive.unsound);
     for (int i = 0; i < 8; i++) {
         assert_same(stage->diagnosis, restored);
         stage_sweep(stage, 1);
-        diagnosis_update(restored, stage->model);
+        diagnosis_advance(&restored, stage->model);
     }
     assert_int_equal(restored->findings.count, 5);
-    diagnosis_free(restored);
+    diagnosis_release(restored);
     archive_free(&archive);
 }
 

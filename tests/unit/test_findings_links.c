@@ -51,17 +51,27 @@ TEST(drops_far_apart_are_no_flap)
     }
 }
 
+static bool is_hidden_by(struct acknowledgement seen)
+{
+    const struct diagnosis *rest =
+        diagnosis_without(stage->diagnosis, &(acknowledgement_list){&seen, 1});
+    const bool hidden = rest->hidden == 1 && !rest->findings.count;
+    diagnosis_release(rest);
+    return hidden;
+}
+
 TEST(an_acknowledged_flap_returns_with_the_next_drop)
 {
     stage_sweep(stage, 1);
     stage_port(stage, "gpu1 mlx5_1")->held[LINK_DOWNED] = 3;
     assert_findings_after(1, "critical flapping gpu1 mlx5_1");
-    diagnosis_acknowledge(stage->diagnosis, worst()->id);
-    assert_findings_after(0, "");
-    assert_findings_after(20, "");
-    assert_int_equal(stage->diagnosis->hidden, 1);
+    struct acknowledgement seen = acknowledgement_of(worst());
+    assert_true(is_hidden_by(seen));
+    stage_sweep(stage, 20);
+    assert_true(is_hidden_by(seen));
     bounce("leaf1/2");
     assert_findings_after(1, "critical flapping gpu1 mlx5_1");
+    assert_false(is_hidden_by(seen));
 }
 
 TEST(a_host_that_reboots_is_one_finding_and_no_flap)

@@ -1,7 +1,6 @@
 /* Congestion, rail imbalance, and the hosts and jobs that suffer. */
 #include <string.h>
 
-#include "ibtop/base/breather.h"
 #include "ibtop/base/text.h"
 #include "support/staged_test.h"
 
@@ -76,17 +75,6 @@ TEST(a_slow_receiver_is_reported_once_with_its_tree)
     assert_string_equal(jobs_of(worst()), "AB");
 }
 
-static void look_meanwhile(void *context)
-{
-    ++*(unsigned *)context;
-    assert_string_equal(stage_findings(stage), "warning slow-receiver leaf2/1");
-    assert_contains(worst()->why, "waits 50% of the time");
-    assert_ptr_equal(diagnosis_of_port(stage->diagnosis, stage_index(stage, "leaf2/1")), worst());
-    assert_null(diagnosis_of_port(stage->diagnosis, stage_index(stage, "leaf3/8")));
-    assert_string_equal(tree_of(worst()), "0:leaf2/1 1:spine1/2 2:leaf1/21 3:gpu1 mlx5_0");
-    assert_string_equal(jobs_of(worst()), "AB");
-}
-
 TEST(the_last_findings_stay_whole_while_the_next_are_made)
 {
     hire_jobs();
@@ -96,11 +84,18 @@ TEST(the_last_findings_stay_whole_while_the_next_are_made)
     stage_pull(stage, "leaf3/8");
     job_list_release(stage->jobs);
     stage->jobs = NULL;
-    unsigned breaths = 0;
-    breather_set(look_meanwhile, &breaths);
+    struct diagnosis *held = without_const(diagnosis_hold(stage->diagnosis));
     stage_sweep(stage, 1);
-    breather_set(NULL, NULL);
-    assert_true(breaths > 10);
+    struct diagnosis *next = stage->diagnosis;
+    stage->diagnosis = held;
+    assert_string_equal(stage_findings(stage), "warning slow-receiver leaf2/1");
+    assert_contains(worst()->why, "waits 50% of the time");
+    assert_ptr_equal(diagnosis_of_port(held, stage_index(stage, "leaf2/1")), worst());
+    assert_null(diagnosis_of_port(held, stage_index(stage, "leaf3/8")));
+    assert_string_equal(tree_of(worst()), "0:leaf2/1 1:spine1/2 2:leaf1/21 3:gpu1 mlx5_0");
+    assert_string_equal(jobs_of(worst()), "AB");
+    diagnosis_release(held);
+    stage->diagnosis = next;
     assert_string_equal(stage_findings(stage),
                         "critical link-down leaf3/8; warning slow-receiver leaf2/1");
     assert_contains(stage->diagnosis->findings.items[1]->why, "waits 75% of the time");

@@ -11,7 +11,7 @@ enum { PSN_RANGE = 1 << 24, OWN_GUID = 0x10, PEER_LID = 7 };
 
 /* A host with one port. The test changes what it holds, and calls tick. */
 static struct {
-    struct host_model *model;
+    const struct host_model *model;
     struct topology *topology;
     nanoseconds now;
     uint64_t port_packets, port_words;
@@ -32,7 +32,7 @@ static int start(void **state)
 static int finish(void **state)
 {
     (void)state;
-    host_model_free(host.model);
+    host_model_release(host.model);
     topology_release(host.topology);
     host_sample_release(host.sample);
     return 0;
@@ -62,7 +62,7 @@ static void tick(void)
     VECTOR_PUSH(&host.sample->ports, port);
     host.sample->at = host.now;
     assert_true(host_sample_is_sound(host.sample));
-    host_model_apply(host.model, host.sample, host.topology);
+    host_model_advance(&host.model, host.sample, host.topology);
     host_sample_release(host.sample);
     host.sample = host_sample_create();
     host.now += SECOND;

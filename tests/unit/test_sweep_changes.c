@@ -29,7 +29,7 @@ SWEPT_TEST(a_pulled_cable_keeps_its_row_and_its_history)
     assert_contains(await_event(swept, EVENT_LINK_UP, swept->leaf.guid, 2), "4x NDR");
     swept_advance(swept, 1);
     assert_delta(swept, swept->adapter, LINK_DOWNED, 1);
-    assert_int_equal(swept_measure(swept, swept->adapter, SYMBOL_ERRORS).since_zero.value, 4);
+    assert_int_equal(swept_measure(swept, swept->adapter, SYMBOL_ERRORS).since_start.value, 4);
 }
 
 SWEPT_TEST(a_cable_between_switches_is_followed_by_its_counter)

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "ibtop/base/breather.h"
+#include "ibtop/table/zero.h"
 #include "support/swept.h"
 
 SWEPT_TEST(a_billion_words_a_second_is_32_gbps_at_any_width)
@@ -175,11 +175,13 @@ SWEPT_TEST(zeroing_the_display_touches_nothing)
     swept_start(swept);
     demo_add(swept->demo, swept->leaf, SYMBOL_ERRORS, 7);
     swept_advance(swept, 1);
-    assert_int_equal(swept_stats(swept, swept->leaf)->errors_since_zero.value, 7);
-    model_zero(swept->model);
+    assert_int_equal(swept_stats(swept, swept->leaf)->errors_since_start.value, 7);
+    const struct model *zero = model_hold(swept->model);
     demo_add(swept->demo, swept->leaf, SYMBOL_ERRORS, 2);
     swept_advance(swept, 1);
-    assert_int_equal(swept_stats(swept, swept->leaf)->errors_since_zero.value, 2);
+    const struct scene scene = {swept->model, .zero = zero};
+    assert_int_equal(errors_since_zero(&scene, swept_index(swept, swept->leaf)).value, 2);
+    model_release(zero);
     assert_int_equal(swept_stats(swept, swept->leaf)->errors_held.value, 9);
     assert_int_equal(demo_statistics(swept->demo).sets, 0);
     assert_near(history_value(&swept->model->history, swept_index(swept, swept->leaf),
@@ -208,29 +210,22 @@ SWEPT_TEST(names_are_whole_harmless_and_told_apart)
     assert_ptr_equal(node_at(topology, topology_resolve(topology, second->label, &error)), second);
 }
 
-static void look_meanwhile(void *context)
-{
-    struct swept *swept = context;
-    swept->interest.attributes = 0; /* tells the test that it was called */
-    for (uint32_t port = 0; port < swept->model->topology->ports.count; port++) {
-        if (!model_shows(swept->model, port))
-            continue;
-        const double gbps = swept->model->stats[port].tx_gbps;
-        assert_int_equal(model_measure(swept->model, port, XMIT_DATA).status, STATUS_OK);
-        assert_near(history_value(&swept->model->history, port, SERIES_TX_GBPS, 0), gbps, 1e-3);
-    }
-}
-
-SWEPT_TEST(no_port_looks_stale_while_a_sample_is_entered)
+SWEPT_TEST(a_model_that_is_held_does_not_change)
 {
     demo_set_rate(swept->demo, swept->leaf, XMIT_DATA, 1e9);
     swept_start(swept);
     swept_advance(swept, 1);
-    swept->interest.attributes = BIT(ATTRIBUTE_OP_RCV);
-    breather_set(look_meanwhile, swept);
-    swept_advance(swept, 1);
-    breather_set(NULL, NULL);
-    assert_int_equal(swept->interest.attributes, 0);
+    const struct model *held = model_hold(swept->model);
+    demo_set_rate(swept->demo, swept->leaf, XMIT_DATA, 0);
+    demo_add(swept->demo, swept->leaf, SYMBOL_ERRORS, 7);
+    swept_advance(swept, 2);
+    const uint32_t port = swept_index(swept, swept->leaf);
+    assert_int_equal(model_measure(held, port, XMIT_DATA).status, STATUS_OK);
+    assert_int_equal(model_measure(held, port, SYMBOL_ERRORS).value.value, 0);
+    assert_near(held->stats[port].tx_gbps, 32, 1e-2);
+    assert_near(history_value(&held->history, port, SERIES_TX_GBPS, 0), 32, 1e-2);
+    assert_int_equal(held->events.folded.count, 0);
+    model_release(held);
 }
 
 int main(void)
@@ -247,7 +242,7 @@ int main(void)
         SWEPT_CASE(rising_errors_and_wait_bring_their_details),
         SWEPT_CASE(zeroing_the_display_touches_nothing),
         SWEPT_CASE(names_are_whole_harmless_and_told_apart),
-        SWEPT_CASE(no_port_looks_stale_while_a_sample_is_entered),
+        SWEPT_CASE(a_model_that_is_held_does_not_change),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

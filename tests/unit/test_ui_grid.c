@@ -114,7 +114,10 @@ TEST(a_sparkline_tells_unknown_from_zero)
     struct history history = {0};
     const double values[] = {8, NAN, 0, 4};
     for (size_t i = 0; i < COUNT_OF(values); i++) {
-        history_begin(&history, 1);
+        struct history last = history;
+        history = (struct history){0};
+        history_extend(&history, &last, 1);
+        history_free(&last);
         history_store(&history, 0, (const double[SERIES_COUNT]){values[i]});
     }
     struct pen pen = fresh(5, 1);

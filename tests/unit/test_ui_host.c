@@ -24,7 +24,7 @@ static struct host_sample *idle_host(const struct tiny_screen *screen, nanosecon
 
 static void show(struct tiny_screen *screen, struct host_sample *sample)
 {
-    host_model_apply(screen->tiny->model->host, sample, screen->tiny->topology);
+    host_model_advance(&screen->tiny->model->host, sample, screen->tiny->topology);
     host_sample_release(sample);
     tiny_screen_sweep(screen);
 }

@@ -1,6 +1,8 @@
 /* Allocation that ends the program when it fails, and growing arrays. */
 #pragma once
 
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -31,6 +33,22 @@ static inline void *without_const(const void *object)
     return pointer.owned;
 }
 
+/* Counts who shares an object. All zeros is its maker alone. */
+struct holders {
+    atomic_int others;
+};
+
+static inline void holders_add(const struct holders *holders)
+{
+    atomic_fetch_add(&((struct holders *)without_const(holders))->others, 1);
+}
+
+/* Returns whether that was the last one, who then frees the object. */
+static inline bool holders_remove(const struct holders *holders)
+{
+    return atomic_fetch_sub(&((struct holders *)without_const(holders))->others, 1) == 0;
+}
+
 /* Asks the processor to fetch what will soon be needed. The bytes need not exist. */
 static inline void prefetch(const void *start, size_t size)
 {
@@ -54,6 +72,12 @@ typedef VECTOR(uint32_t) index_list;
         (vector)->items[(vector)->count] = (__VA_ARGS__); \
         (vector)->count++;                                \
     } while (0)
+
+/* The copy must hold no memory of its own. */
+#define VECTOR_COPY(copy, vector)                        \
+    ((copy)->count = (copy)->capacity = (vector)->count, \
+     (copy)->items =                                     \
+         duplicate((vector)->items, (vector)->count, sizeof(__typeof__(*(vector)->items))))
 
 #define VECTOR_RESERVE(vector, more)                                                    \
     ((vector)->items =                                                                  \

@@ -16,33 +16,51 @@ struct branch {
 
 typedef VECTOR(struct branch) branch_list;
 
+/* Each model gives a new one, which is not changed once it is shared. */
 struct diagnosis {
-    /* Open, and neither silenced nor acknowledged; worst first. Valid until the next change. */
-    VECTOR(const struct finding *) findings;
+    VECTOR(const struct finding *) findings; /* open and not hidden; worst first */
     uint32_t counts[SEVERITIES];
     uint32_t hidden;    /* open, but silenced or acknowledged */
     uint32_t alarms;    /* warnings and critical ones that opened in the last interval */
     uint32_t suspected; /* findings that await more evidence */
     struct cluster cluster;
-
     const struct diagnosis_rules *rules;
-    struct detection *detection; /* the detectors' memory */
+    const struct model *model; /* held */
+
+    /* The rest is for src/diagnose. These give places in `findings`, or NO_INDEX. */
+    uint32_t *worst_of_port, *worst_of_node;
+    struct index_map by_id, by_root;
+    VECTOR(struct finding) all;
+    struct port_notes *ports;
+    struct node_notes *nodes;
+    struct holders holders;
+    const struct diagnosis *whole; /* held, by one from diagnosis_without, which borrows from it */
+    struct detection *detection;   /* the detectors' memory, which passes on to the next */
 };
 
-/* The rules must outlive it. NULL stands for the defaults. */
+/* It hides a finding until that ends or grows worse. */
+struct acknowledgement {
+    uint32_t id, setbacks;
+    nanoseconds since;
+};
+
+typedef VECTOR(struct acknowledgement) acknowledgement_list;
+
+/* The one before the first model. The rules must outlive it. NULL stands for the defaults. */
 struct diagnosis *diagnosis_create(const struct diagnosis_rules *rules);
-/*
- * Call it after each model_apply, the baseline included. While it breathes, the diagnosis may be
- * read but not changed, and has the findings of the interval before.
- */
-void diagnosis_update(struct diagnosis *diagnosis, const struct model *model);
-/* In its place, for a model of only this host's own ports, whose far ends are unknown. */
-void diagnosis_update_local(struct diagnosis *diagnosis, const struct model *model);
-/* Saves or loads its memory. Load into one whose only update was with this same model. */
+/* Releases the diagnosis, and puts that of the next model in its place. Skip no model. */
+void diagnosis_advance(struct diagnosis **diagnosis, const struct model *model);
+/* Likewise, for a model of only this host's own ports, whose far ends are unknown. */
+void diagnosis_advance_local(struct diagnosis **diagnosis, const struct model *model);
+/* Saves or loads its memory. Load into one whose only model was this same one. */
 void diagnosis_archive(struct diagnosis *diagnosis, const struct model *model,
                        struct archive *archive);
+/* The same with these hidden too. Release it. */
+const struct diagnosis *diagnosis_without(const struct diagnosis *whole,
+                                          const acknowledgement_list *acknowledged);
+const struct diagnosis *diagnosis_hold(const struct diagnosis *diagnosis);
 /* NULL is allowed. */
-void diagnosis_free(struct diagnosis *diagnosis);
+void diagnosis_release(const struct diagnosis *diagnosis);
 
 /* NULL unless it is listed. */
 const struct finding *diagnosis_finding(const struct diagnosis *diagnosis, uint32_t id);
@@ -60,5 +78,7 @@ void diagnosis_tree(const struct diagnosis *diagnosis, const struct finding *fin
 void diagnosis_jobs_touched(const struct diagnosis *diagnosis, const struct finding *finding,
                             index_list *jobs);
 
-/* Hides a finding until it ends or grows worse. A flap is forgotten until the link drops again. */
-void diagnosis_acknowledge(struct diagnosis *diagnosis, uint32_t id);
+static inline struct acknowledgement acknowledgement_of(const struct finding *finding)
+{
+    return (struct acknowledgement){finding->id, finding->setbacks, finding->since};
+}

@@ -51,7 +51,8 @@ struct finding {
     char brief[BRIEF_SIZE];   /* the same in a few words, for the WHY column */
     char advice[ADVICE_SIZE]; /* what to do next */
     double weight;            /* ranks findings of one kind */
-    bool acknowledged, silenced;
+    uint32_t setbacks;        /* times that it has grown worse, which ends an acknowledgement */
+    bool silenced;
     bool watched; /* not left out by --node */
 
     /* For hysteresis. */

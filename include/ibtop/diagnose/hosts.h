@@ -42,10 +42,13 @@ struct cluster {
     const struct topology *topology;
     const struct job_list *job_list;
     struct index_map hosts_by_name, jobs_by_id;
+    struct holders *copies; /* which share all but the arrays of hosts and of jobs */
 };
 
 /* Its hosts and jobs have no figures yet. All zeros is an empty cluster. */
 struct cluster cluster_of(const struct model *model);
+/* One with figures of its own, for a topology with the same cabling. */
+struct cluster cluster_copy(const struct cluster *cluster, const struct topology *topology);
 void cluster_free(struct cluster *cluster);
 
 /* These give NULL for what is not there. */

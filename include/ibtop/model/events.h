@@ -34,6 +34,8 @@ struct event_log {
     struct index_map by_place;
 };
 
+/* The log of the next interval, in which nothing has happened yet. */
+struct event_log event_log_continue(const struct event_log *last);
 /* Takes `kind`, `node`, `port` and `wall` from the event. */
 void event_log_add(struct event_log *log, struct event event, const char *text);
 void event_log_free(struct event_log *log);

@@ -8,18 +8,16 @@ enum { HISTORY_LENGTH = 120 };
 
 enum series { SERIES_TX_GBPS, SERIES_RX_GBPS, SERIES_WAIT_RATE, SERIES_ERROR_RATE, SERIES_COUNT };
 
-/* All zeros is an empty one. */
+/* All zeros is an empty one. A frame is shared with the histories of other moments. */
 struct history {
-    struct history_frame {
-        uint16_t (*points)[SERIES_COUNT];
-        size_t count;
-    } frames[HISTORY_LENGTH];
-    size_t intervals; /* ever begun */
-    size_t pending;   /* subjects at the end that still show the interval before; else 0 */
+    struct history_frame *frames[HISTORY_LENGTH]; /* latest first, and then NULL */
 };
 
-/* Starts an interval with room for this many subjects. Each must then be stored. */
-void history_begin(struct history *history, size_t subjects);
+/* Makes an empty history one interval longer than `last`. Each subject must then be stored. */
+void history_extend(struct history *history, const struct history *last, size_t subjects);
+/* Replaces the history with what `later` was so many intervals ago, if that reaches further back.
+ */
+void history_borrow(struct history *history, const struct history *later, size_t age);
 void history_store(struct history *history, size_t subject, const double values[SERIES_COUNT]);
 /* Age 0 is the last interval. NAN for what is unknown or too old. */
 double history_value(const struct history *history, size_t subject, enum series series, size_t age);

@@ -25,7 +25,7 @@ struct counter_stats {
     const struct named_counter *counter;
     enum status status;
     struct count delta; /* known only when the status is ok */
-    struct count since_zero;
+    struct count since_start;
 };
 
 typedef VECTOR(struct counter_stats) counter_stats_list;
@@ -43,7 +43,7 @@ enum symptom {
 };
 
 struct symptom_stats {
-    struct count delta, held, since_zero;
+    struct count delta, held, since_start;
 };
 
 struct local_stats {
@@ -72,7 +72,7 @@ struct qp_stats {
     enum status status;
     double seconds;
     struct flow tx, rx;
-    struct count tx_packets_since_zero, rx_packets_since_zero;
+    struct count tx_packets_since_start, rx_packets_since_start;
     struct count requests, failures; /* completed and failed in the interval */
     struct symptom_stats symptoms[SYMPTOM_COUNT];
     counter_stats_list counters; /* of its counter set */
@@ -105,8 +105,9 @@ struct qp_group {
 
 typedef VECTOR(struct qp_group) qp_group_list;
 
-/* Pointers into it are valid until the next sample is applied. Ids and port indices last. */
+/* Each sample gives a new one. Ids and port indices last from one to the next. */
 struct host_model {
+    struct holders holders;
     const struct host_sample *sample; /* the last one: never NULL, and it holds the problems */
     uint64_t samples;
     VECTOR(struct local_stats) ports; /* only grows, so an index is an identity */
@@ -120,13 +121,17 @@ struct host_model {
     uint32_t slots, last_id;
 };
 
-struct host_model *host_model_create(bool keeps_history);
+const struct host_model *host_model_create(bool keeps_history);
 /* Holds the sample. The topology names peers, and may be empty. */
-void host_model_apply(struct host_model *host, const struct host_sample *sample,
-                      const struct topology *topology);
-/* Restarts every since_zero. */
-void host_model_zero(struct host_model *host);
-void host_model_free(struct host_model *host);
+const struct host_model *host_model_next(const struct host_model *last,
+                                         const struct host_sample *sample,
+                                         const struct topology *topology);
+/* Releases the model, and puts the next in its place. */
+void host_model_advance(const struct host_model **host, const struct host_sample *sample,
+                        const struct topology *topology);
+const struct host_model *host_model_hold(const struct host_model *host);
+/* NULL is allowed. */
+void host_model_release(const struct host_model *host);
 
 /* NULL once it is gone. */
 const struct qp_stats *host_queue_pair(const struct host_model *host, uint32_t id);
@@ -139,6 +144,10 @@ uint64_t qp_group_key(const struct qp_stats *stats, enum qp_grouping grouping);
  */
 double qp_history_value(const struct host_model *host, const struct qp_stats *stats,
                         enum series series, size_t age);
+
+/* The same counter in this list, or NULL. The search starts at `likely`. */
+const struct counter_stats *counter_stats_find(const counter_stats_list *list, size_t likely,
+                                               const struct named_counter *counter);
 
 /* A second; NAN for an unknown count. */
 double count_rate(struct count count, double seconds);

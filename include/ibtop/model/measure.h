@@ -24,12 +24,12 @@ struct count {
 /* One counter over its last interval. */
 struct measure {
     enum status status;
-    struct count value;      /* what the hardware holds */
-    struct count delta;      /* known only when the status is ok */
-    struct count at_least;   /* the delta, or its lower bound when the counter filled meanwhile */
-    struct count total;      /* the first value plus all that was seen since: it never falls */
-    struct count since_zero; /* since the start, or since the display was zeroed */
-    double seconds;          /* between the two answers, or NAN */
+    struct count value;       /* what the hardware holds */
+    struct count delta;       /* known only when the status is ok */
+    struct count at_least;    /* the delta, or its lower bound when the counter filled meanwhile */
+    struct count total;       /* the first value plus all that was seen since: it never falls */
+    struct count since_start; /* what was seen to rise */
+    double seconds;           /* between the two answers, or NAN */
     double full_share; /* of the intervals read, those that ended full; NAN for core counters */
     uint8_t bits;
 };

@@ -1,10 +1,14 @@
-/* The fabric as the samples so far describe it. It depends on nothing but those samples. */
+/*
+ * The fabric as the samples so far describe it. It depends on nothing but those samples. Each
+ * sample gives a new model, which is not changed once it is shared.
+ */
 #pragma once
 
 #include "ibtop/model/events.h"
 #include "ibtop/model/history.h"
 #include "ibtop/model/host_model.h"
 #include "ibtop/model/measure.h"
+#include "ibtop/model/order.h"
 #include "ibtop/model/sample.h"
 
 /* A port's last interval. Unknown real numbers are NAN. */
@@ -15,7 +19,7 @@ struct port_stats {
     double tx_share, rx_share; /* of the link's rate; 1 is full */
     struct count errors;       /* in the interval */
     struct count errors_held;  /* by the hardware */
-    struct count errors_since_zero;
+    struct count errors_since_start;
     double error_rate; /* a second */
     double wait_rate;  /* ticks a second */
     double wait_share; /* of the time, where the tick is known */
@@ -39,6 +43,7 @@ struct fabric_totals {
 };
 
 struct model {
+    struct holders holders;
     uint64_t samples; /* applied so far; the first is the baseline */
     nanoseconds wall, at, sweep_time;
     nanoseconds interval; /* since the sample before */
@@ -46,30 +51,34 @@ struct model {
     char fabric_problem[256];
 
     const struct topology *topology; /* never NULL */
-    struct port_facts *facts;        /* for each port */
-    struct port_stats *stats;        /* for each port */
-    uint8_t *signs;                  /* likewise: a set of enum port_sign */
+    const struct order *order;
+    struct port_facts *facts; /* for each port */
+    struct port_stats *stats; /* for each port */
+    uint8_t *signs;           /* likewise: a set of enum port_sign */
     struct fabric_totals totals;
     struct event_log events;
-    const struct job_list *jobs; /* the last sample's; held, or NULL */
-    struct host_model *host;     /* never NULL */
+    const struct job_list *jobs;   /* the last sample's; held, or NULL */
+    const struct host_model *host; /* never NULL */
 
     bool keeps_history;
     struct history history; /* subjects are ports */
     /* Subject 0: traffic as TX, and the numbers of ports with wait and with errors. */
     struct history fabric_history;
 
-    uint32_t ports_pending;      /* at the end, while model_apply breathes; else 0 */
-    struct port_ledger *ledgers; /* behind model_measure */
-    bool *node_gone;             /* for each node: silent, or without a link */
+    struct port_counters *counters; /* behind model_measure */
+    bool *node_gone;                /* for each node: silent, or without a link */
 };
 
+/* The one before the first sample. */
 struct model *model_create(bool keeps_history);
-/* The sample's topology must extend the model's. The model keeps no pointer into the sample. */
-void model_apply(struct model *model, const struct sample *sample);
-/* Restarts every since_zero. It touches no hardware. */
-void model_zero(struct model *model);
-void model_free(struct model *model);
+/* The sample's topology must extend the last model's. The model keeps no pointer into the sample.
+ */
+struct model *model_next(const struct model *last, const struct sample *sample);
+/* Releases the model, and puts the next in its place. */
+void model_advance(struct model **model, const struct sample *sample);
+const struct model *model_hold(const struct model *model);
+/* NULL is allowed. */
+void model_release(const struct model *model);
 
 /* A counter that the last sweep did not read is stale. */
 struct measure model_measure(const struct model *model, uint32_t port, enum counter counter);

@@ -10,6 +10,7 @@ struct diagnosis;
 struct scene {
     const struct model *model;
     const struct diagnosis *diagnosis;
+    const struct model *zero; /* an earlier one that the screen counts from, or NULL */
 };
 
 /* What a row is about. It stays the same from one interval to the next. */

@@ -117,17 +117,17 @@ static bool check_data(const struct bw_report *report, struct error *error)
 }
 
 static void read_port(struct local_ports *ports, const struct bw_path *path,
-                      struct host_model *host)
+                      const struct host_model **host)
 {
     struct host_sample *sample = host_sample_create();
     sample->at = clock_monotonic();
     local_ports_read(ports, path->device, sample);
-    host_model_apply(host, sample, &(struct topology){0});
+    host_model_advance(host, sample, &(struct topology){0});
     host_sample_release(sample);
 }
 
 /* Runs the test between two readings of its port. */
-static bool measure(struct bw_link *link, struct host_model *host, struct bw_report *report,
+static bool measure(struct bw_link *link, const struct host_model **host, struct bw_report *report,
                     struct error *error)
 {
     struct local_ports *ports = local_ports_open();
@@ -136,9 +136,9 @@ static bool measure(struct bw_link *link, struct host_model *host, struct bw_rep
     clock_sleep(COUNTER_CACHE_TIME);
     read_port(ports, &report->path, host);
     local_ports_close(ports);
-    for (size_t i = 0; i < host->ports.count; i++)
-        if (host->ports.items[i].port.number == report->path.port)
-            report->port = &host->ports.items[i];
+    for (size_t i = 0; i < (*host)->ports.count; i++)
+        if ((*host)->ports.items[i].port.number == report->path.port)
+            report->port = &(*host)->ports.items[i];
     return ok;
 }
 
@@ -147,13 +147,13 @@ static bool run_test(struct bw_link *link, struct error *error)
 {
     if (!link)
         return false;
-    struct host_model *host = host_model_create(false);
+    const struct host_model *host = host_model_create(false);
     struct bw_report report = {.path = *bw_link_path(link)};
-    const bool ok = measure(link, host, &report, error);
+    const bool ok = measure(link, &host, &report, error);
     bw_link_close(link);
     if (ok)
         bw_report_print(&report, &exporter);
-    host_model_free(host);
+    host_model_release(host);
     return ok && check_data(&report, error);
 }
 

@@ -78,7 +78,7 @@ static void add_readings(struct sample *sample, uint32_t port, const struct host
             values);
 }
 
-static void examine(struct diagnosis *diagnosis, struct model *model,
+static void examine(struct diagnosis **diagnosis, struct model **model,
                     const struct topology *topology, const struct host_sample *host)
 {
     struct sample *sample = sample_create(topology);
@@ -92,8 +92,8 @@ static void examine(struct diagnosis *diagnosis, struct model *model,
         if (local)
             add_readings(sample, port, host, local);
     }
-    model_apply(model, sample);
-    diagnosis_update_local(diagnosis, model);
+    model_advance(model, sample);
+    diagnosis_advance_local(diagnosis, *model);
     sample_free(sample);
 }
 
@@ -123,12 +123,12 @@ static enum verdict judge(const struct topology *topology, struct host_sample *c
 {
     struct model *model = model_create(false);
     struct diagnosis *diagnosis = diagnosis_create(&site_rules);
-    examine(diagnosis, model, topology, looks[0]);
-    examine(diagnosis, model, topology, looks[1]);
+    examine(&diagnosis, &model, topology, looks[0]);
+    examine(&diagnosis, &model, topology, looks[1]);
     const struct coverage coverage = coverage_of(model, looks[1]);
     const enum verdict verdict = verdict_print(diagnosis, &coverage);
-    diagnosis_free(diagnosis);
-    model_free(model);
+    diagnosis_release(diagnosis);
+    model_release(model);
     return verdict;
 }
 

@@ -226,12 +226,12 @@ static bool reset_through(const struct transport *transport, const struct fabric
         return false;
     struct sample *sample = fabric_sweep(fabric, &NO_INTEREST);
     struct model *model = model_create(false);
-    model_apply(model, sample);
+    model_advance(&model, sample);
     struct clear_order order = {.groups = groups};
     const bool good = make_order(model, &order, error) && confirm(&order, error) &&
                       carry_out(fabric, &order, error);
     free(order.ports.items);
-    model_free(model);
+    model_release(model);
     sample_free(sample);
     fabric_close(fabric);
     return good;

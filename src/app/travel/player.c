@@ -10,8 +10,9 @@ enum {
 
 static void renew_scene(struct player *player)
 {
-    diagnosis_free(player->diagnosis);
-    model_free(player->model);
+    diagnosis_release(player->diagnosis);
+    model_release(player->model);
+    model_release(player->scene.zero);
     player->model = model_create(player->plan.interactive);
     player->diagnosis = diagnosis_create(player->plan.rules);
     player->scene = (struct scene){.model = player->model, .diagnosis = player->diagnosis};
@@ -38,8 +39,9 @@ void player_free(struct player *player)
     if (!player)
         return;
     drop_next(player);
-    diagnosis_free(player->diagnosis);
-    model_free(player->model);
+    diagnosis_release(player->diagnosis);
+    model_release(player->model);
+    model_release(player->scene.zero);
     reader_close(player->reader);
     free(player);
 }
@@ -97,8 +99,10 @@ static void explain_absences(struct sample *sample)
 
 static void apply(struct player *player)
 {
-    model_apply(player->model, player->next.sample);
-    diagnosis_update(player->diagnosis, player->model);
+    model_advance(&player->model, player->next.sample);
+    diagnosis_advance(&player->diagnosis, player->model);
+    player->scene.model = player->model;
+    player->scene.diagnosis = player->diagnosis;
 }
 
 static void start_afresh(struct player *player)

@@ -24,21 +24,7 @@ struct travel *travel_open_live(const struct scene *present, struct recorder *me
 
 const struct scene *travel_scene(const struct travel *travel)
 {
-    if (!travel->present)
-        return &travel->player->scene;
-    return travel->player ? &travel->shown : travel->present;
-}
-
-/* The live history as it was after so many samples, less what has been overwritten since. */
-static void borrow_history(struct history *past, const struct history *live, uint64_t samples)
-{
-    uint64_t age = live->intervals + 1 - samples; /* the first sample ends no interval */
-    if (age > live->intervals || age >= HISTORY_LENGTH || HISTORY_LENGTH - age <= past->intervals)
-        return;
-    *past = *live;
-    past->pending = 0; /* those are in an interval that is later than any that was recorded */
-    for (; age; age--)
-        past->frames[--past->intervals % HISTORY_LENGTH].count = 0;
+    return travel->player ? &travel->player->scene : travel->present;
 }
 
 void travel_mend_scene(struct travel *travel)
@@ -46,11 +32,9 @@ void travel_mend_scene(struct travel *travel)
     if (!travel->present || !travel->player)
         return;
     const struct model *live = travel->present->model;
-    struct model *shown = &travel->shown_model;
-    *shown = *travel->player->model;
-    borrow_history(&shown->history, &live->history, shown->samples);
-    borrow_history(&shown->fabric_history, &live->fabric_history, shown->samples);
-    travel->shown = (struct scene){shown, travel->player->diagnosis};
+    struct model *past = travel->player->model;
+    history_borrow(&past->history, &live->history, live->samples - past->samples);
+    history_borrow(&past->fabric_history, &live->fabric_history, live->samples - past->samples);
 }
 
 bool travel_shows_demo(const struct travel *travel)
@@ -60,11 +44,10 @@ bool travel_shows_demo(const struct travel *travel)
 
 void travel_zero(struct travel *travel)
 {
-    if (travel->player)
-        model_zero(travel->player->model);
-    if (travel->memory)
-        recorder_ask_for_key(travel->memory);
-    travel_mend_scene(travel);
+    if (!travel->player)
+        return;
+    model_release(travel->player->scene.zero);
+    travel->player->scene.zero = model_hold(travel->player->model);
 }
 
 void travel_notify(struct travel *travel, const char *text)

@@ -16,9 +16,6 @@ struct travel {
     struct player *player;       /* NULL while the live scene shows */
     const struct scene *present; /* NULL in a replay */
     struct recorder *memory;
-    /* The player's scene as it is shown: a shallow copy, whose graphs may be the live model's. */
-    struct model shown_model;
-    struct scene shown;
     struct reader *index;      /* of that memory, for looking things up */
     struct moment first, last; /* that can be reached */
 

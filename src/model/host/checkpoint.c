@@ -6,7 +6,7 @@
 enum { MOST_PORTS = 4096 };
 
 struct running_sum {
-    struct count since_zero;
+    struct count since_start;
     uint8_t status;
 };
 
@@ -58,8 +58,8 @@ static void archive_queue_pairs(struct host_model *host, struct archive *archive
     archive_fixed_table(archive, "qp", host->queue_pairs.count);
     ARCHIVE_UP_TO(archive, "id", pairs, id, host->last_id);
     ARCHIVE_UP_TO(archive, "first_sample", pairs, first_sample, host->samples);
-    ARCHIVE_COUNT(archive, "sent", pairs, tx_packets_since_zero);
-    ARCHIVE_COUNT(archive, "received", pairs, rx_packets_since_zero);
+    ARCHIVE_COUNT(archive, "sent", pairs, tx_packets_since_start);
+    ARCHIVE_COUNT(archive, "received", pairs, rx_packets_since_start);
     ARCHIVE_COUNT(archive, "send_mark", pairs, send_mark);
     ARCHIVE_TIME(archive, "progress_at", pairs, progress_at);
     if (!archive->loading)
@@ -77,14 +77,14 @@ static void exchange_sums(sum_list *sums, size_t *next, struct symptom_stats *sy
 {
     for (size_t i = 0; i < SYMPTOM_COUNT + named->count; i++) {
         struct counter_stats *counter = i < SYMPTOM_COUNT ? NULL : &named->items[i - SYMPTOM_COUNT];
-        struct count *since_zero = counter ? &counter->since_zero : &symptoms[i].since_zero;
+        struct count *since_start = counter ? &counter->since_start : &symptoms[i].since_start;
         if (!next) {
             VECTOR_PUSH(sums,
-                        (struct running_sum){*since_zero, counter ? (uint8_t)counter->status : 0});
+                        (struct running_sum){*since_start, counter ? (uint8_t)counter->status : 0});
             continue;
         }
         const struct running_sum *sum = &sums->items[(*next)++];
-        *since_zero = sum->since_zero;
+        *since_start = sum->since_start;
         if (counter)
             counter->status = sum->status;
     }
@@ -104,7 +104,7 @@ static void archive_sums(struct host_model *host, struct archive *archive)
     sum_list sums = {0};
     exchange_all_sums(host, &sums, NULL);
     archive_fixed_table(archive, "sum", sums.count);
-    ARCHIVE_COUNT(archive, "since_zero", sums.items, since_zero);
+    ARCHIVE_COUNT(archive, "since_zero", sums.items, since_start);
     ARCHIVE_UP_TO(archive, "status", sums.items, status, STATUS_UNSUPPORTED);
     if (archive->loading)
         exchange_all_sums(host, &sums, &(size_t){0});
@@ -120,7 +120,7 @@ static void archive_groups(struct host_model *host, struct archive *archive)
         ARCHIVE_UP_TO(archive, "id", host->groups[i].items, id, host->last_id);
     }
     if (archive->loading)
-        qp_regroup(host);
+        qp_regroup(host, host);
 }
 
 void host_model_archive(struct host_model *host, struct archive *archive)

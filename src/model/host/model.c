@@ -3,7 +3,7 @@
 #include "ibtop/base/random.h"
 #include "parts.h"
 
-struct host_model *host_model_create(bool keeps_history)
+const struct host_model *host_model_create(bool keeps_history)
 {
     struct host_model *host = allocate(1, sizeof *host);
     host->sample = host_sample_create();
@@ -11,10 +11,17 @@ struct host_model *host_model_create(bool keeps_history)
     return host;
 }
 
-void host_model_free(struct host_model *host)
+const struct host_model *host_model_hold(const struct host_model *host)
 {
-    if (!host)
+    holders_add(&host->holders);
+    return host;
+}
+
+void host_model_release(const struct host_model *shared)
+{
+    if (!shared || !holders_remove(&shared->holders))
         return;
+    struct host_model *host = without_const(shared);
     for (size_t i = 0; i < host->ports.count; i++)
         free(host->ports.items[i].counters.items);
     for (size_t i = 0; i < host->queue_pairs.count; i++)
@@ -60,7 +67,8 @@ static void advance_port(struct local_stats *stats, const struct host_sample *sa
     stats->port.state = 0;
     if (port)
         stats->port = *port;
-    counter_stats_advance(&stats->counters, sample, port ? port->counters : (struct run){0});
+    stats->counters =
+        counter_stats_next(&stats->counters, sample, port ? port->counters : (struct run){0});
     counter_stats_symptoms(&stats->counters, stats->symptoms);
 
     const struct counter_traffic traffic = counter_stats_traffic(&stats->counters);
@@ -73,9 +81,11 @@ static void advance_port(struct local_stats *stats, const struct host_sample *sa
     stats->rx_share = stats->rx.gbps / link;
 }
 
-static void apply_ports(struct host_model *host, const struct host_sample *sample,
+static void apply_ports(struct host_model *host, const struct host_model *last,
                         const struct topology *topology)
 {
+    const struct host_sample *sample = host->sample;
+    VECTOR_COPY(&host->ports, &last->ports);
     const struct local_port **readings =
         allocate(host->ports.count + sample->ports.count, sizeof(const struct local_port *));
     for (size_t i = 0; i < sample->ports.count; i++) {
@@ -94,8 +104,8 @@ static void apply_ports(struct host_model *host, const struct host_sample *sampl
 
 /* The last sample's queue pairs, while their successors are being found. */
 struct predecessors {
-    struct qp_stats *items; /* an id of 0 marks one that has been taken */
-    size_t count;
+    const struct host_model *last;
+    bool *taken;
     struct index_map by_place;
 };
 
@@ -125,12 +135,15 @@ static bool is_same_queue_pair(const struct qp_stats *old, const struct qp_stats
            may_be_equal(old->pair->domain, now->pair->domain);
 }
 
-static struct qp_stats *find_predecessor(const struct predecessors *old, const struct qp_stats *now)
+/* NO_INDEX for a new queue pair. */
+static uint32_t find_predecessor(const struct predecessors *old, const struct qp_stats *now)
 {
     uint32_t index = now->exact ? index_map_get(&old->by_place, exact_place(now)) : NO_INDEX;
     if (index == NO_INDEX)
         index = index_map_get(&old->by_place, place_of(now->pair));
-    return index == NO_INDEX || !old->items[index].id ? NULL : &old->items[index];
+    const bool continues = index != NO_INDEX && !old->taken[index] &&
+                           is_same_queue_pair(&old->last->queue_pairs.items[index], now);
+    return continues ? index : NO_INDEX;
 }
 
 static uint32_t take_slot(struct host_model *host)
@@ -139,23 +152,24 @@ static uint32_t take_slot(struct host_model *host)
                                   : host->slots++;
 }
 
-static struct qp_stats advance_queue_pair(struct host_model *host, const struct host_sample *sample,
-                                          const struct queue_pair *pair, struct predecessors *old)
+static struct qp_stats advance_queue_pair(struct host_model *host, const struct queue_pair *pair,
+                                          struct predecessors *old)
 {
-    struct qp_stats now = {.pair = pair, .exact = exact_figures_of(sample, pair)};
-    struct qp_step step = {host->sample, sample, .now = &now};
-    struct qp_stats *before = find_predecessor(old, &now);
-    if (before && is_same_queue_pair(before, &now)) {
-        step.before = before;
-        now = *before;
+    const struct host_model *last = old->last;
+    struct qp_stats now = {.pair = pair, .exact = exact_figures_of(host->sample, pair)};
+    struct qp_step step = {last->sample, host->sample, .now = &now};
+    const uint32_t before = find_predecessor(old, &now);
+    if (before != NO_INDEX) {
+        step.before = &last->queue_pairs.items[before];
+        now = *step.before;
         now.pair = pair;
-        now.exact = exact_figures_of(sample, pair);
-        before->id = 0;
+        now.exact = exact_figures_of(host->sample, pair);
+        old->taken[before] = true;
     } else {
         now.id = ++host->last_id;
         now.slot = take_slot(host);
-        now.first_sample = host->samples;
-        step.born_since = host->samples && !host->sample->qp_problem[0];
+        now.first_sample = last->samples;
+        step.born_since = last->samples && !last->sample->qp_problem[0];
     }
     now.local_port = find_port(host, pair->device, pair->port);
     step.port = now.local_port == NO_INDEX ? NULL : &host->ports.items[now.local_port];
@@ -166,30 +180,27 @@ static struct qp_stats advance_queue_pair(struct host_model *host, const struct 
     return now;
 }
 
-static void apply_queue_pairs(struct host_model *host, const struct host_sample *sample)
+static void apply_queue_pairs(struct host_model *host, const struct host_model *last)
 {
-    struct predecessors old = {host->queue_pairs.items, host->queue_pairs.count};
-    for (uint32_t i = 0; i < old.count; i++) {
-        const struct qp_stats *stats = &old.items[i];
+    const struct host_sample *sample = host->sample;
+    struct predecessors old = {last, allocate(last->queue_pairs.count, sizeof *old.taken)};
+    for (uint32_t i = 0; i < last->queue_pairs.count; i++) {
+        const struct qp_stats *stats = &last->queue_pairs.items[i];
         index_map_put(&old.by_place, place_of(stats->pair), i);
         if (stats->exact)
             index_map_put(&old.by_place, exact_place(stats), i);
     }
-    memset(&host->queue_pairs, 0, sizeof host->queue_pairs);
-    index_map_free(&host->qp_by_id);
+    VECTOR_COPY(&host->free_slots, &last->free_slots);
     VECTOR_RESERVE(&host->queue_pairs, sample->queue_pairs.count);
     for (uint32_t i = 0; i < sample->queue_pairs.count; i++) {
         VECTOR_PUSH(&host->queue_pairs,
-                    advance_queue_pair(host, sample, &sample->queue_pairs.items[i], &old));
+                    advance_queue_pair(host, &sample->queue_pairs.items[i], &old));
         index_map_put(&host->qp_by_id, host->queue_pairs.items[i].id, i);
     }
-    for (size_t i = 0; i < old.count; i++) {
-        if (old.items[i].id) {
-            free(old.items[i].counters.items);
-            VECTOR_PUSH(&host->free_slots, old.items[i].slot);
-        }
-    }
-    free(old.items);
+    for (size_t i = 0; i < last->queue_pairs.count; i++)
+        if (!old.taken[i])
+            VECTOR_PUSH(&host->free_slots, last->queue_pairs.items[i].slot);
+    free(old.taken);
     index_map_free(&old.by_place);
 }
 
@@ -243,8 +254,8 @@ static void share_out_ports(struct host_model *host)
             attribute(&port->unattributed_tx, &stats->tx);
             attribute(&port->unattributed_rx, &stats->rx);
         }
-        count_accumulate(&stats->tx_packets_since_zero, stats->tx.packets);
-        count_accumulate(&stats->rx_packets_since_zero, stats->rx.packets);
+        count_accumulate(&stats->tx_packets_since_start, stats->tx.packets);
+        count_accumulate(&stats->rx_packets_since_start, stats->rx.packets);
     }
     for (size_t i = 0; i < host->ports.count; i++) {
         struct local_stats *port = &host->ports.items[i];
@@ -266,16 +277,16 @@ static void store_point(struct history *history, size_t subject, const struct fl
     history_store(history, subject, values);
 }
 
-static void extend_history(struct host_model *host)
+static void extend_history(struct host_model *host, const struct host_model *last)
 {
-    history_begin(&host->port_history, host->ports.count);
+    history_extend(&host->port_history, &last->port_history, host->ports.count);
     for (size_t i = 0; i < host->ports.count; i++) {
         const struct local_stats *port = &host->ports.items[i];
         store_point(&host->port_history, i, &port->tx, &port->rx,
                     count_rate(port->symptoms[SYMPTOM_WAIT].delta, port->seconds),
                     count_rate(port->symptoms[SYMPTOM_ERRORS].delta, port->seconds));
     }
-    history_begin(&host->qp_history, host->slots);
+    history_extend(&host->qp_history, &last->qp_history, host->slots);
     for (size_t i = 0; i < host->free_slots.count; i++)
         store_point(&host->qp_history, host->free_slots.items[i], &UNKNOWN_FLOW, &UNKNOWN_FLOW, NAN,
                     NAN);
@@ -286,39 +297,33 @@ static void extend_history(struct host_model *host)
     }
 }
 
-void host_model_apply(struct host_model *host, const struct host_sample *sample,
-                      const struct topology *topology)
+const struct host_model *host_model_next(const struct host_model *last,
+                                         const struct host_sample *sample,
+                                         const struct topology *topology)
 {
-    apply_ports(host, sample, topology);
-    apply_queue_pairs(host, sample);
+    struct host_model *host = allocate(1, sizeof *host);
+    host_sample_hold(sample);
+    *host = (struct host_model){.sample = sample,
+                                .samples = last->samples + 1,
+                                .keeps_history = last->keeps_history,
+                                .slots = last->slots,
+                                .last_id = last->last_id};
+    apply_ports(host, last, topology);
+    apply_queue_pairs(host, last);
     share_out_ports(host);
     qp_name_peers(host, topology);
-    qp_regroup(host);
-    if (host->keeps_history && host->samples)
-        extend_history(host);
-    host_sample_hold(sample);
-    host_sample_release(host->sample);
-    host->sample = sample;
-    host->samples++;
+    qp_regroup(host, last);
+    if (host->keeps_history && last->samples)
+        extend_history(host, last);
+    return host;
 }
 
-static void zero_counters(counter_stats_list *list, struct symptom_stats symptoms[SYMPTOM_COUNT])
+void host_model_advance(const struct host_model **host, const struct host_sample *sample,
+                        const struct topology *topology)
 {
-    for (size_t i = 0; i < list->count; i++)
-        list->items[i].since_zero.value = 0;
-    for (size_t i = 0; i < SYMPTOM_COUNT; i++)
-        symptoms[i].since_zero.value = 0;
-}
-
-void host_model_zero(struct host_model *host)
-{
-    for (size_t i = 0; i < host->ports.count; i++)
-        zero_counters(&host->ports.items[i].counters, host->ports.items[i].symptoms);
-    for (size_t i = 0; i < host->queue_pairs.count; i++) {
-        struct qp_stats *stats = &host->queue_pairs.items[i];
-        zero_counters(&stats->counters, stats->symptoms);
-        stats->tx_packets_since_zero.value = stats->rx_packets_since_zero.value = 0;
-    }
+    const struct host_model *last = *host;
+    *host = host_model_next(last, sample, topology);
+    host_model_release(last);
 }
 
 const struct qp_stats *host_queue_pair(const struct host_model *host, uint32_t id)

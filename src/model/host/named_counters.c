@@ -158,7 +158,7 @@ static struct counter_stats advance(const struct counter_stats *before,
 {
     struct counter_stats now = {.counter = counter};
     if (before)
-        now.since_zero = before->since_zero;
+        now.since_start = before->since_start;
     if (!counter->value.known) {
         now.status =
             before && before->status != STATUS_UNSUPPORTED ? STATUS_STALE : STATUS_UNSUPPORTED;
@@ -171,13 +171,12 @@ static struct counter_stats advance(const struct counter_stats *before,
         if (change.status == STATUS_OK)
             now.delta = known_count(change.rise);
     }
-    count_accumulate(&now.since_zero, now.delta);
+    count_accumulate(&now.since_start, now.delta);
     return now;
 }
 
-/* A counter is nearly always where it was the last time. */
-static const struct counter_stats *find_stats(const counter_stats_list *list, size_t likely,
-                                              const struct named_counter *counter)
+const struct counter_stats *counter_stats_find(const counter_stats_list *list, size_t likely,
+                                               const struct named_counter *counter)
 {
     for (size_t i = 0; i < list->count; i++) {
         const struct counter_stats *stats = &list->items[(likely + i) % list->count];
@@ -188,16 +187,15 @@ static const struct counter_stats *find_stats(const counter_stats_list *list, si
     return NULL;
 }
 
-void counter_stats_advance(counter_stats_list *list, const struct host_sample *sample,
-                           struct run run)
+counter_stats_list counter_stats_next(const counter_stats_list *last,
+                                      const struct host_sample *sample, struct run run)
 {
     counter_stats_list next = {0};
     for (uint32_t i = 0; i < run.count; i++) {
         const struct named_counter *counter = &sample->counters.items[run.first + i];
-        VECTOR_PUSH(&next, advance(find_stats(list, i, counter), counter));
+        VECTOR_PUSH(&next, advance(counter_stats_find(last, i, counter), counter));
     }
-    free(list->items);
-    *list = next;
+    return next;
 }
 
 struct counter_traffic counter_stats_traffic(const counter_stats_list *list)
@@ -228,7 +226,7 @@ struct counter_traffic counter_stats_traffic(const counter_stats_list *list)
 static void add_to_symptom(struct symptom_stats *symptom, const struct counter_stats *stats)
 {
     count_accumulate(&symptom->delta, stats->delta);
-    count_accumulate(&symptom->since_zero, stats->delta);
+    count_accumulate(&symptom->since_start, stats->delta);
     count_accumulate(&symptom->held, stats->counter->value);
 }
 

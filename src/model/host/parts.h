@@ -1,4 +1,4 @@
-/* The parts that host_model_apply is made of. */
+/* The parts that host_model_next is made of. */
 #pragma once
 
 #include <math.h>
@@ -25,12 +25,12 @@ struct counter_traffic {
     struct count tx_packets, rx_packets, tx_bytes, rx_bytes;
 };
 
-/* Replaces the list. Its counters must point into a sample that is still held. */
-void counter_stats_advance(counter_stats_list *list, const struct host_sample *sample,
-                           struct run run);
+/* The last list's counters must point into a sample that is still held. */
+counter_stats_list counter_stats_next(const counter_stats_list *last,
+                                      const struct host_sample *sample, struct run run);
 /* The status is the worst among the counters of traffic, errors and wait. */
 struct counter_traffic counter_stats_traffic(const counter_stats_list *list);
-/* Keeps since_zero running. */
+/* Keeps since_start running. */
 void counter_stats_symptoms(const counter_stats_list *list,
                             struct symptom_stats symptoms[SYMPTOM_COUNT]);
 
@@ -68,7 +68,8 @@ void qp_name_peers(struct host_model *host, const struct topology *topology);
 
 /* qp_groups.c */
 
-void qp_regroup(struct host_model *host);
+/* A group keeps the id that it has in `last`, which may be the same model. */
+void qp_regroup(struct host_model *host, const struct host_model *last);
 
 /* checkpoint.c */
 

@@ -27,13 +27,13 @@ static void add_member(struct qp_group *group, const struct qp_stats *stats)
     count_accumulate(&group->failures, stats->failures);
 }
 
-static void regroup(struct host_model *host, enum qp_grouping grouping)
+static void regroup(struct host_model *host, const qp_group_list *old, enum qp_grouping grouping)
 {
     qp_group_list *groups = &host->groups[grouping];
     struct index_map old_ids = {0};
     struct index_map places = {0};
-    for (size_t i = 0; i < groups->count; i++)
-        index_map_put(&old_ids, groups->items[i].key, groups->items[i].id);
+    for (size_t i = 0; i < old->count; i++)
+        index_map_put(&old_ids, old->items[i].key, old->items[i].id);
     groups->count = 0;
 
     for (size_t i = 0; i < host->queue_pairs.count; i++) {
@@ -54,11 +54,11 @@ static void regroup(struct host_model *host, enum qp_grouping grouping)
     index_map_free(&places);
 }
 
-void qp_regroup(struct host_model *host)
+void qp_regroup(struct host_model *host, const struct host_model *last)
 {
     index_map_free(&host->group_by_id);
-    regroup(host, BY_PROCESS);
-    regroup(host, BY_PEER);
+    for (enum qp_grouping grouping = 0; grouping < QP_GROUPINGS; grouping++)
+        regroup(host, &last->groups[grouping], grouping);
 }
 
 const struct qp_group *host_group(const struct host_model *host, uint32_t id)

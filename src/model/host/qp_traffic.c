@@ -84,7 +84,7 @@ static void use_counter_set(const struct qp_step *step, struct counter_traffic *
     if (old && (old->counter_set.value != now->pair->counter_set.value ||
                 (old->set_members == 1) != (now->pair->set_members == 1)))
         now->counters.count = 0;
-    counter_stats_advance(&now->counters, step->sample, now->pair->counters);
+    now->counters = counter_stats_next(&now->counters, step->sample, now->pair->counters);
 
     /* What a shared set counted cannot be booked to any one of its members. */
     const counter_stats_list *own =

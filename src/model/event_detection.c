@@ -1,11 +1,10 @@
-#include "happenings.h"
+#include "event_detection.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "ibtop/base/breather.h"
 #include "ibtop/base/text.h"
-#include "ledger.h"
+#include "port_counters.h"
 
 enum { TEXT_SIZE = 1024 };
 
@@ -50,7 +49,7 @@ static void log_status(struct model *model, uint32_t port, uint32_t moved, enum 
 
 static void log_counters(struct model *model, uint32_t port)
 {
-    const uint32_t moved = ledger_moved(&model->ledgers[port], model->samples);
+    const uint32_t moved = port_counters_moved(model->counters, port);
     log_rises(model, port, moved & (BIT(ERROR_COUNTERS) - 1), EVENT_ERRORS);
     log_rises(model, port, moved & BIT(XMIT_WAIT), EVENT_XMIT_WAIT);
     if (model->stats[port].status == STATUS_OK)
@@ -93,7 +92,7 @@ static void log_link(struct model *model, enum event_kind kind, uint32_t port,
 
 static bool went_down_meanwhile(const struct model *model, uint32_t port)
 {
-    return ledger_moved(&model->ledgers[port], model->samples) & BIT(LINK_DOWNED) &&
+    return port_counters_moved(model->counters, port) & BIT(LINK_DOWNED) &&
            model_measure(model, port, LINK_DOWNED).at_least.value;
 }
 
@@ -144,14 +143,16 @@ static bool has_news(const struct model *model, uint32_t port, const struct topo
            !ports_equal(port_at(before, port), port_at(model->topology, port));
 }
 
-void happenings_log(struct model *model, const struct topology *before)
+void detect_events(struct model *model, const struct model *last)
 {
-    model->events.latest.count = 0;
+    const struct topology *before = last->topology;
+    model->events = event_log_continue(&last->events);
+    model->node_gone = reallocate(duplicate(last->node_gone, before->nodes.count, sizeof(bool)),
+                                  before->nodes.count, model->topology->nodes.count, sizeof(bool));
     /* When the local port is down, the silence is not the other nodes' doing. */
     for (uint32_t node = 0; !*model->fabric_problem && node < model->topology->nodes.count; node++)
         log_presence(model, node, node >= before->nodes.count && before->nodes.count);
     for (uint32_t port = 0; before->ports.count && port < model->topology->ports.count; port++) {
-        breathe_at(port);
         if (!has_news(model, port, before) || !model_shows(model, port))
             continue;
         if (speaks_for_cable(model, port))
