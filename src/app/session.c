@@ -251,9 +251,12 @@ bool session_run(struct session *session, scene_handler *handle, void *context, 
         if (sources[1].revents && signals_take() && signals_stop_request())
             return true;
         const enum session_news news = session_advance(session, error);
-        const bool handled = news != NEWS_SAMPLE || handle(context, session_scene(session), error);
-        if (!handled || news == NEWS_ENDED || news == NEWS_FAILED)
+        if (news == NEWS_ENDED || news == NEWS_FAILED)
             return news == NEWS_ENDED;
+        const enum next_step next =
+            news == NEWS_SAMPLE ? handle(context, session_scene(session), error) : GO_ON;
+        if (next != GO_ON)
+            return next == FINISH;
     }
 }
 

@@ -35,5 +35,15 @@ void travel_mend_scene(struct travel *travel);
 /* Zeroes the display, in the past as well. */
 void travel_zero(struct travel *travel);
 
+/* What a verdict on a recording must know. */
+struct replay_status {
+    bool follows;
+    nanoseconds opened_at_wall; /* of the last sample that the recording had when it was opened */
+    char skipped[512];          /* the first damage or gap that was met, as a sentence; or "" */
+};
+
+/* NULL unless it is a replay without a screen. */
+const struct replay_status *session_replay_status(const struct session *session);
+
 /* NULL in a live session without a screen. */
 struct travel *session_travel(const struct session *session);

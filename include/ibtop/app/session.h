@@ -12,6 +12,7 @@ struct session_plan {
     bool ignores_jobs;     /* so squeue is not asked */
     bool interactive;      /* keeps history, and may start from the last run's topology */
     bool prints_intervals; /* so --follow starts at the start of the recording, not its end */
+    bool needs_recorder;   /* --follow fails when the recording does not grow */
     uint64_t samples;      /* the baseline included; 0 for no end */
     /* Optional. Called often while a sample is absorbed. It may only look at the session. */
     void (*attend)(void *context, bool scene_has_changed);
@@ -48,9 +49,11 @@ int session_descriptor(const struct session *session);
 enum session_news session_advance(struct session *session, struct error *error);
 struct session_activity session_activity(const struct session *session);
 
+enum next_step { GO_ON, FINISH, GIVE_UP /* with the error set */ };
+
 /* Gets the scene after each sample, the baseline included. */
-typedef bool scene_handler(void *context, const struct scene *scene, struct error *error);
-/* The loop of a command without a screen: to the last sample, a failure, or a signal to stop. */
+typedef enum next_step scene_handler(void *context, const struct scene *scene, struct error *error);
+/* The loop of a command without a screen: until the samples, the handler or a signal end it. */
 bool session_run(struct session *session, scene_handler *handle, void *context,
                  struct error *error);
 

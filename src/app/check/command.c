@@ -34,7 +34,7 @@ static unsigned measured(const struct model *model, uint32_t port)
            (!on_switch || wait == STATUS_OK || wait == STATUS_UNSUPPORTED ? SAW_WAIT : 0);
 }
 
-static bool note_interval(void *context, const struct scene *scene, struct error *error)
+static enum next_step note_interval(void *context, const struct scene *scene, struct error *error)
 {
     (void)error;
     struct watch *watch = context;
@@ -45,7 +45,7 @@ static bool note_interval(void *context, const struct scene *scene, struct error
     for (uint32_t port = 0; port < watch->seen.count; port++)
         if (model_shows(model, port))
             watch->seen.items[port] |= (uint8_t)measured(model, port);
-    return true;
+    return GO_ON;
 }
 
 static bool matters(const struct model *model, uint32_t port)

@@ -169,7 +169,7 @@ static bool flush_output(const struct batch *batch, struct error *error)
            FAIL(error, "cannot write the output: %s", strerror(batch->write_failure));
 }
 
-static bool print_interval(void *context, const struct scene *scene, struct error *error)
+static enum next_step print_interval(void *context, const struct scene *scene, struct error *error)
 {
     struct batch *batch = context;
     note_problem(batch, problem_of(batch->view, scene->model));
@@ -180,14 +180,17 @@ static bool print_interval(void *context, const struct scene *scene, struct erro
         batch->has_baseline = true;
         if (!batch->view->is_local)
             note_unseen_nodes(scene->model);
-        return batch->was_readable || !batch->view->is_local || FAIL(error, "%s", batch->problem);
+        if (batch->was_readable || !batch->view->is_local)
+            return GO_ON;
+        error_set(error, false, "%s", batch->problem);
+        return GIVE_UP;
     }
     batch->has_interval = true;
     if (batch->metrics)
-        return true;
+        return GO_ON;
     table_select(batch->view, scene, &batch->query, &batch->rows);
     export_rows(&batch->exporter, scene, &batch->rows);
-    return flush_output(batch, error);
+    return flush_output(batch, error) ? GO_ON : GIVE_UP;
 }
 
 /* A series may appear only once, so metrics are printed when the run ends. */

@@ -22,7 +22,8 @@ static const struct option_group content_options = {
 };
 
 /* The session does the writing. An operator should still hear of a fabric that cannot be read. */
-static bool watch_for_problems(void *context, const struct scene *scene, struct error *error)
+static enum next_step watch_for_problems(void *context, const struct scene *scene,
+                                         struct error *error)
 {
     bool *had_problem = context;
     const char *problem = scene->model->fabric_problem;
@@ -30,7 +31,7 @@ static bool watch_for_problems(void *context, const struct scene *scene, struct 
         complain("%s", problem);
     *had_problem = *problem;
     (void)error;
-    return true;
+    return GO_ON;
 }
 
 static bool record(char **operands, struct error *error)

@@ -4,7 +4,12 @@
 #include "ibtop/app/keeper.h"
 #include "ibtop/app/moments.h"
 #include "ibtop/app/settings.h"
+#include "ibtop/base/text.h"
 #include "travel_parts.h"
+
+/* A recorder has stopped when this many of its samples are overdue, after a least wait. */
+enum { OVERDUE_SAMPLES = 3 };
+#define LEAST_PATIENCE (5 * SECOND)
 
 static struct {
     const char *path, *from, *to;
@@ -59,7 +64,9 @@ struct travel *travel_open_replay(const struct session_plan *plan,
     }
     travel->player = player_create(reader, &player_plan);
     travel->state.replay = true;
-    travel->state.following = asked.follow;
+    travel->state.following = travel->status.follows = asked.follow;
+    travel->needs_recorder = plan->needs_recorder;
+    travel->idle_since = clock_monotonic();
     /* Following is like watching the fabric, so a command keeps its own number of intervals. */
     travel->starts_at_end = asked.follow && !asked.from && !plan->prints_intervals;
     if (plan->samples && (travel->starts_at_end || option_was_given(&settings.iterations)))
@@ -85,6 +92,7 @@ bool replay_begin(struct travel *travel, struct error *error)
         travel->starts_at_end = false; /* all that comes is new */
         return true;
     }
+    travel->status.opened_at_wall = last.wall;
     const struct time_frame frame = {start.wall, last.wall};
     nanoseconds from = travel->starts_at_end ? last.wall : 0, to = 0;
     if ((asked.from && !parse_moment(asked.from, &frame, &from, error)) ||
@@ -105,11 +113,27 @@ bool replay_begin(struct travel *travel, struct error *error)
     return true;
 }
 
+static bool recorder_runs(const struct travel *travel, struct error *error)
+{
+    const struct player *player = travel->player;
+    const nanoseconds idle = clock_monotonic() - travel->idle_since;
+    if (idle < LEAST_PATIENCE)
+        return true;
+    if (!player->model->samples)
+        return FAIL(error, "nothing is being recorded in %s", asked.path);
+    const nanoseconds period =
+        LARGER(reader_provenance(player->reader)->delay, player->model->sweep_time);
+    char time[UTC_TEXT_SIZE];
+    return LARGER(idle, clock_wall() - player->moment.wall) / OVERDUE_SAMPLES < period ||
+           FAIL(error, "the recorder has stopped: the last sample in %s is from %s", asked.path,
+                format_utc(time, player->moment.wall));
+}
+
 static enum session_news reach_end(struct travel *travel, struct error *error)
 {
     if (travel->state.following && !travel->player->next.sample) {
         travel_wake_in(travel, FOLLOW_PERIOD);
-        return NEWS_NONE;
+        return !travel->needs_recorder || recorder_runs(travel, error) ? NEWS_NONE : NEWS_FAILED;
     }
     if (travel->has_baseline)
         return NEWS_ENDED;
@@ -153,10 +177,21 @@ static enum session_news advance(struct travel *travel, struct error *error)
 enum session_news replay_advance(struct travel *travel, struct error *error)
 {
     travel_wake_in(travel, 0);
+    const uint64_t sequence = travel->player->moment.sequence;
     const enum session_news news = advance(travel, error);
+    if (travel->player->moment.sequence != sequence)
+        travel->idle_since = clock_monotonic();
     travel->has_baseline |= news == NEWS_SAMPLE;
     const char *notice = reader_take_notice(travel->player->reader);
     if (notice)
         complain("%s", notice);
+    if (notice && !*travel->status.skipped)
+        text_format(travel->status.skipped, sizeof travel->status.skipped, "%s", notice);
     return news;
+}
+
+const struct replay_status *session_replay_status(const struct session *session)
+{
+    const struct travel *travel = session_travel(session);
+    return travel && !travel->plan.interactive ? &travel->status : NULL;
 }

@@ -27,6 +27,10 @@ struct travel {
     nanoseconds from, until; /* --from and --to */
     struct count intervals;  /* that -n still allows */
 
+    struct replay_status status;
+    bool needs_recorder;
+    nanoseconds idle_since; /* a follower has had no sample since, on the monotonic clock */
+
     struct travel_state state;
     nanoseconds due; /* when the scene was to appear, on the monotonic clock */
     bool has_moved;  /* since the session last said so */
