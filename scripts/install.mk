@@ -2,6 +2,7 @@
 MANDIR ?= $(PREFIX)/share/man
 DOCDIR ?= $(PREFIX)/share/doc/ibtop
 UNITDIR ?= $(PREFIX)/lib/systemd/system
+SYSUSERSDIR ?= $(PREFIX)/lib/sysusers.d
 COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 INSTALL ?= install
 UNITS := $(wildcard scripts/packaging/systemd/*)
@@ -14,6 +15,7 @@ $(call $1,$(PREFIX)/share/ibtop/themes,644,$(wildcard themes/*.ini))
 $(call $1,$(MANDIR)/man8,644,$(wildcard man/*.8))
 $(call $1,$(COMPLETIONDIR),644,scripts/packaging/completion/ibtop)
 $(call $1,$(UNITDIR),644,$(UNITS))
+$(call $1,$(SYSUSERSDIR),644,scripts/packaging/sysusers/ibtop.conf)
 $(call $1,$(DOCDIR)/examples,644,$(wildcard scripts/packaging/examples/*) $(addprefix scripts/prometheus/,alerts.yml dashboard.json))
 $(call $1,$(DOCDIR),644,$(wildcard docs/*.*))
 endef

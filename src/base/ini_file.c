@@ -21,13 +21,20 @@ static int take_setting(void *context, const char *section, const char *name, co
 {
     (void)section;
     const struct parse *parse = context;
-    return parse->handle(parse->context, parse->section, name, value, parse->error);
+    const bool quoted =
+        (*value == '"' || *value == '\'') && strchr(value + 1, *value) == value + strlen(value) - 1;
+    char bare[LONGEST_LINE + 1];
+    text_format(bare, sizeof bare, "%.*s", (int)strlen(value) - 2 * quoted, value + quoted);
+    return parse->handle(parse->context, parse->section, name, bare, parse->error);
 }
 
-/* A comment starts after white space. "#ff8800" and "aggregation #fc6dec" are values. */
+/* A comment starts after white space, outside quotes. "#ff8800" and "aggregation #fc6dec" are
+ * values. */
 static void cut_comment(char *line)
 {
     for (char *at = line; *at; at++) {
+        if (*at == '"' && strchr(at + 1, '"'))
+            at = strchr(at + 1, '"');
         const bool spaced = at == line || isspace((unsigned char)at[-1]);
         if (spaced &&
             (*at == ';' || (*at == '#' && strspn(at + 1, "0123456789abcdefABCDEF") < 6))) {

@@ -1,15 +1,16 @@
 #include "ibtop/base/process.h"
 
 #include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
-int process_start(pid_t *pid, const char *const *arguments,
+#include "ibtop/base/memory.h"
+
+int process_start(pid_t *pid, const char *const *arguments, const char *const *environment,
                   const posix_spawn_file_actions_t *actions)
 {
     /* The interface is older than const, and changes nothing. */
-    char *const *words;
-    memcpy(&words, &arguments, sizeof words);
+    char *const *words = without_const(arguments);
+    char *const *variables = environment ? without_const(environment) : environ;
     sigset_t none, all;
     sigemptyset(&none);
     sigfillset(&all);
@@ -19,7 +20,7 @@ int process_start(pid_t *pid, const char *const *arguments,
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
                                               POSIX_SPAWN_SETPGROUP);
-    const int failure = posix_spawnp(pid, *arguments, actions, &attributes, words, environ);
+    const int failure = posix_spawn(pid, *arguments, actions, &attributes, words, variables);
     posix_spawnattr_destroy(&attributes);
     return failure;
 }

@@ -37,6 +37,8 @@ static void report_host_down(struct detection *detection, uint32_t cable, const 
         SAY(finding->why, "all %zu rails of %s are down", host->rails.count, host->name);
     else
         SAY(finding->why, "the link is down, and %s has no other", host->name);
+    if (jobs_are_unknown(detection->model->jobs))
+        SAY_MORE(finding->why, "; whether it runs a job is not known");
     SAY(finding->advice, "Check whether the host is off or rebooting; if not, reseat the cable.");
 }
 

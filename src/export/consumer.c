@@ -38,8 +38,8 @@ static int spawn_on_pipe(struct consumer *consumer, const char *command, bool si
         posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     /* In a group of its own, so that Ctrl-C leaves it time to read the last lines. */
-    const int failure =
-        process_start(&consumer->pid, (const char *[]){"/bin/sh", "-c", command, NULL}, &actions);
+    const int failure = process_start(
+        &consumer->pid, (const char *[]){"/bin/sh", "-c", command, NULL}, NULL, &actions);
     posix_spawn_file_actions_destroy(&actions);
     if (failure) {
         close(ends[0]);

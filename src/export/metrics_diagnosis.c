@@ -94,7 +94,10 @@ static struct job_sum sum_job(const struct scene *scene, const struct job_figure
 
 static size_t job_count(const struct scene *scene)
 {
-    return scene->diagnosis ? SMALLER(scene->diagnosis->cluster.jobs.count, MOST_JOBS) : 0;
+    const struct job_list *jobs = scene->model->jobs;
+    if (!scene->diagnosis || (jobs && jobs->is_private))
+        return 0;
+    return SMALLER(scene->diagnosis->cluster.jobs.count, MOST_JOBS);
 }
 
 /* Remembers each sum as it was when the job was first seen. */
@@ -139,6 +142,9 @@ static void expose_job_family(struct exposition *out, const struct tallies *tall
 
 void expose_jobs(struct exposition *out, const struct tallies *tallies, const struct scene *scene)
 {
+    expose_family(out, "ibtop_", "scheduler_up", "1 if the running jobs are known.");
+    if (scene->model->jobs)
+        expose_real(out, "", !jobs_are_unknown(scene->model->jobs));
     expose_family(out, "ibtop_job_", "hosts", "Hosts in a running job.");
     expose_job_family(out, tallies, scene, NULL);
     for (size_t i = 0; i < COUNT_OF(job_counters); i++) {

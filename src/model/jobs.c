@@ -58,7 +58,8 @@ bool job_list_equal(const struct job_list *left, const struct job_list *right)
 {
     if (!left || !right || left == right)
         return left == right;
-    if (left->jobs.count != right->jobs.count || strcmp(left->problem, right->problem) != 0)
+    if (left->jobs.count != right->jobs.count || left->is_private != right->is_private ||
+        strcmp(left->problem, right->problem) != 0)
         return false;
     for (size_t i = 0; i < left->jobs.count; i++)
         if (!job_equal(&left->jobs.items[i], &right->jobs.items[i]))

@@ -159,6 +159,7 @@ static bool archive_jobs(struct job_list *list, bool present, struct archive *ar
 {
     present = archive_table(archive, "jobs", present, 1);
     ARCHIVE_TEXT(archive, "problem", list, problem);
+    ARCHIVE_FLAG(archive, "private", list, is_private);
     ARCHIVE_VECTOR(archive, "job", &list->jobs, MOST_RECORDED_ROWS);
     ARCHIVE_TEXT(archive, "id", list->jobs.items, id);
     ARCHIVE_TEXT(archive, "user", list->jobs.items, user);

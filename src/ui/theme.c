@@ -2,8 +2,8 @@
 
 #include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "ibtop/base/files.h"
 #include "ibtop/base/ini_file.h"
 #include "ibtop/base/memory.h"
 #include "ibtop/base/text.h"
@@ -103,7 +103,7 @@ bool theme_load(struct theme *theme, const char *name, const char *const *folder
         return theme_read(theme, name, error);
     char path[PATH_MAX];
     for (; *folders; folders++)
-        if (access(text_format(path, sizeof path, "%s/%s.ini", *folders, name), F_OK) == 0)
+        if (file_may_exist(text_format(path, sizeof path, "%s/%s.ini", *folders, name)))
             return theme_read(theme, path, error);
     return strcmp(name, "default") == 0 ||
            FAIL_USAGE(error,

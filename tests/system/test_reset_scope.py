@@ -5,7 +5,7 @@ import pytest
 
 from program import ibtop
 from screen import Screen
-from subnet import LEAF1, LEAF2, SPINE, WIRE, adapter, subnet
+from subnet import LEAF1, LEAF2, SPINE, WIRE, adapter, subnet, until
 
 # PortCounters, and the three optional attributes that hold errors.
 SETS_FOR_A_PORT = 4
@@ -93,6 +93,8 @@ def test_all_covers_a_cable_that_the_cache_lacks(tmp_path):
         net.say(f"Unlink {net.place(LEAF1, 10)}")
         net.run("ibnetdiscover", "--cache", tmp_path / "cache")
         net.say(f"ReLink {net.place(LEAF1, 10)}")
+        with net.watch() as batches:
+            until(batches, lambda batch: [row["state"] for row in batch] == ["active"] * 26)
         result = net.ibtop("reset", "--all", "--yes", "--load-cache", tmp_path / "cache")
     assert "(26 ports)" in result.stderr and "leaf1/10: cleared\n" in result.stdout
 

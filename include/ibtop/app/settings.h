@@ -22,7 +22,8 @@ struct settings {
     bool clear_full;
     bool kernel_trace;
 
-    bool vendor_info; /* ibdiag.conf's MLX_EPI */
+    bool vendor_info;                       /* ibdiag.conf's MLX_EPI */
+    const char *closed_diags_configuration; /* the path of one that this user may not read */
 
     const char *configuration;
     const char *diags_configuration;

@@ -3,8 +3,8 @@
 #include <spawn.h>
 
 /*
- * Starts a program, found in PATH, in a process group of its own and with every signal as it is by
- * default. The arguments end with NULL. Returns 0 or an errno value.
+ * Starts the program at a path, in a process group of its own and with every signal as it is by
+ * default. Both lists end with NULL; a NULL environment is ibtop's. Returns 0 or an errno value.
  */
-int process_start(pid_t *pid, const char *const *arguments,
+int process_start(pid_t *pid, const char *const *arguments, const char *const *environment,
                   const posix_spawn_file_actions_t *actions);

@@ -18,7 +18,14 @@ struct job_list {
     atomic_int references;
     VECTOR(struct job) jobs;
     char problem[256]; /* why the jobs are not known, or "" */
+    bool is_private;   /* the scheduler shows users only their own, so metrics leave them out */
 };
+
+/* There is a scheduler, and it did not answer. NULL, for a site without one, leaves no doubt. */
+static inline bool jobs_are_unknown(const struct job_list *list)
+{
+    return list && *list->problem;
+}
 
 struct job_list *job_list_create(void);
 /* Copies the texts, and makes them printable. */

@@ -9,6 +9,8 @@ struct scheduler_settings {
     const char *file; /* read this, instead of asking squeue; it must outlive the scheduler */
     nanoseconds period;
     nanoseconds timeout; /* for squeue */
+    const char *squeue;  /* NULL to search for it */
+    bool publishes_jobs; /* even if Slurm keeps them private */
 };
 
 /* Fails only when the file is at fault. */
@@ -17,7 +19,7 @@ struct scheduler *scheduler_open(const struct scheduler_settings *settings, stru
 void scheduler_close(struct scheduler *scheduler);
 
 /*
- * Release it. It is NULL when there is no squeue, and the same list until the jobs change. Nothing
+ * Release it. It is NULL where there is no Slurm, and the same list until the jobs change. Nothing
  * is asked before the first call, and until `patience` after that it waits for the first answer.
  */
 const struct job_list *scheduler_jobs(struct scheduler *scheduler, nanoseconds patience);

@@ -1,10 +1,13 @@
 #include "ibtop/app/configuration.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "ibtop/app/settings.h"
+#include "ibtop/base/files.h"
 #include "ibtop/base/ini_file.h"
 #include "ibtop/base/text.h"
 
@@ -20,10 +23,7 @@ static bool apply_option(const struct option_spec *option, const char *value, st
 {
     if (option_was_given(option->target))
         return true;
-    const size_t length = strlen(value);
-    const bool quoted = length >= 2 && strchr("\"'", *value) && value[length - 1] == *value;
-    char *kept = duplicate_text(value + quoted);
-    kept[length - (quoted ? 2 : 0)] = '\0';
+    char *kept = duplicate_text(value);
     VECTOR_PUSH(&kept_values, kept);
     const bool good =
         *kept ? option_set(option, kept, error) : FAIL(error, "%s needs a value", option->name);
@@ -83,10 +83,54 @@ static bool take_diags_setting(void *context, const char *section, const char *n
     return strcasecmp(name, vendor_info.name) != 0 || apply_option(&vendor_info, value, error);
 }
 
-/* A file that holds a key is often closed to users, who can still see their own host. */
-static bool read_if_present(const char *path, setting_handler *handle, struct error *error)
+/* It is often closed to users, since it may hold a key. They can still see their own host. */
+static bool load_diags_configuration(struct error *error)
 {
-    return access(path, R_OK) != 0 || read_ini(path, handle, NULL, error);
+    const char *path = settings.diags_configuration;
+    if (!path && !file_may_exist(path = DIAGS_CONFIGURATION))
+        return true;
+    if (!settings.diags_configuration && eaccess(path, R_OK) != 0 && errno == EACCES) {
+        settings.closed_diags_configuration = path;
+        return true;
+    }
+    return read_ini(path, take_diags_setting, NULL, error);
+}
+
+static bool take_only_readonly(void *context, const char *section, const char *name,
+                               const char *value, struct error *error)
+{
+    const bool is_default = !*section || strcasecmp(section, "defaults") == 0;
+    return !is_default || strcasecmp(name, "readonly") != 0 ||
+           take_setting(context, section, name, value, error);
+}
+
+/* --config takes the place of all in it but `readonly`. */
+static bool load_site_configuration(struct error *error)
+{
+    if (!file_may_exist(SITE_CONFIGURATION))
+        return true;
+    if (!settings.configuration)
+        return read_ini(SITE_CONFIGURATION, take_setting, NULL, error);
+    if (!read_ini(SITE_CONFIGURATION, take_only_readonly, NULL, error)) {
+        complain("%s; so this run is read-only", error->text);
+        settings.readonly = true;
+    }
+    return true;
+}
+
+/* A home that cannot be entered, as in a service or under sudo -u, holds nothing of this user's. */
+static bool load_user_configuration(struct error *error)
+{
+    char path[PATH_MAX];
+    if (settings.configuration)
+        return read_ini(settings.configuration, take_setting, NULL, error);
+    if (!user_path(path, sizeof path, "XDG_CONFIG_HOME", ".config", "ibtop.ini") ||
+        lstat(path, &(struct stat){0}) != 0)
+        return true;
+    if (file_is_trusted(path, 0))
+        return read_ini(path, take_setting, NULL, error);
+    complain("root ignores %s, which another user can change, unless --config names it", path);
+    return true;
 }
 
 bool user_path(char *path, size_t size, const char *variable, const char *home_folder,
@@ -101,15 +145,14 @@ bool user_path(char *path, size_t size, const char *variable, const char *home_f
 
 bool configuration_load(struct error *error)
 {
-    char path[PATH_MAX];
     site_rules = default_rules;
-    if (settings.diags_configuration
-            ? !read_ini(settings.diags_configuration, take_diags_setting, NULL, error)
-            : !read_if_present(DIAGS_CONFIGURATION, take_diags_setting, error))
+    if (!load_diags_configuration(error) || !load_site_configuration(error))
         return false;
-    if (settings.configuration)
-        return read_ini(settings.configuration, take_setting, NULL, error);
-    return read_if_present(SITE_CONFIGURATION, take_setting, error) &&
-           (!user_path(path, sizeof path, "XDG_CONFIG_HOME", ".config", "ibtop.ini") ||
-            read_if_present(path, take_setting, error));
+    const bool site_forbids_writes = settings.readonly;
+    if (!load_user_configuration(error))
+        return false;
+    if (site_forbids_writes && !settings.readonly)
+        complain("readonly stays on: only " SITE_CONFIGURATION " can lift it");
+    settings.readonly |= site_forbids_writes;
+    return true;
 }

@@ -1,11 +1,14 @@
 #include "ibtop/app/fabric_access.h"
 
+#include <errno.h>
+#include <string.h>
 #include <syslog.h>
 #include <unistd.h>
 
 #include "ibtop/app/demo_source.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/site.h"
+#include "ibtop/base/files.h"
 #include "ibtop/base/lines.h"
 #include "ibtop/base/text.h"
 #include "ibtop/source/name_map.h"
@@ -31,7 +34,7 @@ static bool load_key(struct error *error)
 static bool load_files(struct fabric_access *access, struct error *error)
 {
     const char *names = settings.name_map;
-    if (!names && !access->demo && euidaccess(DEFAULT_NAME_MAP, F_OK) == 0)
+    if (!names && !access->demo && file_may_exist(DEFAULT_NAME_MAP))
         names = DEFAULT_NAME_MAP;
     if (names)
         access->names = name_map_load(names, error);
@@ -39,8 +42,13 @@ static bool load_files(struct fabric_access *access, struct error *error)
         return false;
     if (access->demo)
         return true;
+    if (settings.closed_diags_configuration)
+        complain("cannot read %s, so the adapter, port and M_Key that it sets are not used",
+                 settings.closed_diags_configuration);
     /* A cache would hide the very changes of cabling that --expect looks for. */
     const char *cache = site_expects_cabling() ? NULL : settings.load_cache;
+    if (cache && eaccess(cache, R_OK) != 0)
+        return FAIL(error, "cannot open %s: %s", cache, strerror(errno));
     if (cache)
         access->cached = topology_load_cache(cache, error);
     return (!cache || access->cached) && load_key(error);

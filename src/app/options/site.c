@@ -1,15 +1,15 @@
 #include "ibtop/app/site.h"
 
-#include <string.h>
-#include <unistd.h>
-
 #include "ibtop/app/configuration.h"
 #include "ibtop/app/replay.h"
+#include "ibtop/base/files.h"
 #include "ibtop/demo/demo.h"
 #include "ibtop/source/site_files.h"
+#include <string.h>
 
 static struct {
-    const char *threshold_file, *expect, *jobs;
+    const char *threshold_file, *expect, *jobs, *squeue;
+    bool publish_jobs;
     nanoseconds jobs_period, jobs_timeout;
 } asked = {.jobs_period = 30 * SECOND, .jobs_timeout = 10 * SECOND};
 
@@ -22,6 +22,10 @@ const struct option_group findings_options = {
          "the intended cabling, as ibnetdiscover prints it", .configurable = true},
         {"jobs", 0, OPTION_TEXT, &asked.jobs, "FILE",
          "lines of JOB USER HOSTLIST, instead of asking squeue", .configurable = true},
+        {"squeue", 0, OPTION_TEXT, &asked.squeue, "PATH", "Slurm's squeue, if it is not found",
+         .configurable = true},
+        {"publish-jobs", 0, OPTION_FLAG, &asked.publish_jobs, NULL,
+         "metrics name jobs even under PrivateData=jobs", .configurable = true},
         {"jobs-period", 0, OPTION_SECONDS, &asked.jobs_period, "SECONDS",
          "time between readings of the jobs (30)", .configurable = true},
         {"jobs-timeout", 0, OPTION_SECONDS, &asked.jobs_timeout, "SECONDS",
@@ -55,7 +59,7 @@ bool site_load_rules(struct demo *demo, struct error *error)
         return FAIL_USAGE(error,
                           "a replay shows the jobs that were recorded, so it cannot take --jobs");
     const char *thresholds = asked.threshold_file;
-    if (!thresholds && !demo && access(DEFAULT_THRESHOLD_FILE, R_OK) == 0)
+    if (!thresholds && !demo && file_may_exist(DEFAULT_THRESHOLD_FILE))
         thresholds = DEFAULT_THRESHOLD_FILE;
     if (thresholds && !read_thresholds(thresholds, site_rules.thresholds, error))
         return false;
@@ -70,7 +74,8 @@ bool site_load_rules(struct demo *demo, struct error *error)
 
 bool site_open_scheduler(struct scheduler **scheduler, bool may_ask_squeue, struct error *error)
 {
-    const struct scheduler_settings settings = {asked.jobs, asked.jobs_period, asked.jobs_timeout};
+    const struct scheduler_settings settings = {asked.jobs, asked.jobs_period, asked.jobs_timeout,
+                                                asked.squeue, asked.publish_jobs};
     const bool wanted = asked.jobs || may_ask_squeue;
     *scheduler = wanted ? scheduler_open(&settings, error) : NULL;
     return !wanted || *scheduler;
