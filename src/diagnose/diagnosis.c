@@ -126,7 +126,14 @@ static uint32_t run_detectors(struct detection *detection, unsigned scope)
     return open_findings_settle(detection);
 }
 
-static void examine(struct diagnosis **place, const struct model *model, unsigned scope)
+static unsigned scope_of(const struct model *model)
+{
+    if (model->host->sample->scope != HOST_IN_FABRIC)
+        return ON_HOST;
+    return *model->fabric_problem ? WHILE_BLIND : ON_FABRIC;
+}
+
+void diagnosis_advance(struct diagnosis **place, const struct model *model)
 {
     struct diagnosis *last = *place, *diagnosis = *place = allocate(1, sizeof *diagnosis);
     struct detection *detection = diagnosis->detection = last->detection;
@@ -144,19 +151,9 @@ static void examine(struct diagnosis **place, const struct model *model, unsigne
     detection->ports = allocate(model->topology->ports.count, sizeof *detection->ports);
     detection->nodes =
         duplicate(last->nodes, last->model->topology->nodes.count, sizeof *last->nodes);
-    diagnosis->alarms = run_detectors(detection, scope);
+    diagnosis->alarms = run_detectors(detection, scope_of(model));
     diagnosis->ports = detection->ports;
     diagnosis->nodes = detection->nodes;
     listed_findings_renew(diagnosis);
     diagnosis_release(last);
-}
-
-void diagnosis_advance(struct diagnosis **diagnosis, const struct model *model)
-{
-    examine(diagnosis, model, *model->fabric_problem ? WHILE_BLIND : ON_FABRIC);
-}
-
-void diagnosis_advance_local(struct diagnosis **diagnosis, const struct model *model)
-{
-    examine(diagnosis, model, ON_HOST);
 }

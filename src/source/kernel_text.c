@@ -8,7 +8,7 @@
 #include "ibtop/base/memory.h"
 #include "ibtop/base/text.h"
 
-enum { LINE_SIZE = 64 };
+enum { LINE_SIZE = 256 };
 
 bool read_kernel_text(char *text, size_t size, const char *folder, const char *name)
 {

@@ -49,9 +49,7 @@ typedef VECTOR(struct acknowledgement) acknowledgement_list;
 /* The one before the first model. The rules must outlive it. NULL stands for the defaults. */
 struct diagnosis *diagnosis_create(const struct diagnosis_rules *rules);
 /* Releases the diagnosis, and puts that of the next model in its place. Skip no model. */
-void diagnosis_advance(struct diagnosis **diagnosis, const struct model *model);
-/* Likewise, for a model of only this host's own ports, whose far ends are unknown. */
-void diagnosis_advance_local(struct diagnosis **diagnosis, const struct model *model);
+void diagnosis_advance(struct diagnosis **place, const struct model *model);
 /* Saves or loads its memory. Load into one whose only model was this same one. */
 void diagnosis_archive(struct diagnosis *diagnosis, const struct model *model,
                        struct archive *archive);

@@ -154,6 +154,8 @@ double count_rate(struct count count, double seconds);
 
 /* What a named counter is a sign of, or SYMPTOM_COUNT. */
 enum symptom symptom_of(const char *counter_name);
+/* Whether it counts all the bytes or packets of one direction, or a part of them. */
+bool named_counter_is_traffic(const char *counter_name);
 /* In plain words, or "" for a counter that ibtop does not know. */
 const char *named_counter_meaning(const char *counter_name);
 /* Its file in a port's counters/ folder, or NULL if it has none. */

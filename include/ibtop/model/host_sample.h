@@ -16,6 +16,7 @@
 enum {
     DEVICE_NAME_SIZE = 64,
     COUNTER_NAME_SIZE = 48,
+    INTERFACE_NAME_SIZE = 16,
     COMMAND_SIZE = 32,
     HOST_PROBLEM_SIZE = 256,
     HFI1_PSN_BITS = 31,
@@ -47,6 +48,13 @@ struct local_port {
     uint64_t node_guid;
     uint8_t psn_bits;    /* the width of its queue pairs' sequence numbers; 0 means 24 */
     struct run counters; /* in `counters` */
+
+    /* For judging a host by itself. Recordings do not hold these. */
+    uint64_t model;                        /* a key: the same for adapters of one model */
+    uint64_t system_guid;                  /* shared by the ports of one card; 0 when unknown */
+    uint8_t physical_state;                /* PortInfo's, while the link is down; else 0 */
+    uint8_t members, members_down;         /* of a bond */
+    char down_member[INTERFACE_NAME_SIZE]; /* the first that is down */
 };
 
 /* The kernel's values, which are also those of libibverbs up to QP_UD. */
@@ -104,8 +112,12 @@ struct exact_figures {
     struct run events;           /* in `events`: the latest, oldest first */
 };
 
+/* What the sample that holds it is of: the topology of the last two is this host's devices. */
+enum host_scope { HOST_IN_FABRIC, HOST_ALONE, HOST_IN_PART };
+
 struct host_sample {
     atomic_int references;
+    enum host_scope scope;
     nanoseconds at;
     VECTOR(struct local_port) ports;
     VECTOR(struct queue_pair) queue_pairs;

@@ -3,13 +3,26 @@
 
 #include "ibtop/model/host_sample.h"
 
+/* Shell patterns for the devices that are never read. */
+struct device_patterns {
+    const char *const *items;
+    size_t count;
+};
+
+bool device_is_excluded(struct device_patterns excluded, const char *device);
+
+/* Its texts must outlive the reader. */
+struct local_scope {
+    const char *device; /* NULL for all but those that only manage something */
+    uint32_t port;      /* 0 for all */
+    struct device_patterns excluded;
+    /* Just what can show a fault: no MTU, few counters, and no virtual function of this host's. */
+    bool only_for_faults;
+};
+
 /* It keeps the devices open between samples. */
-struct local_ports *local_ports_open(void);
+struct local_ports *local_ports_open(const struct local_scope *scope);
 void local_ports_close(struct local_ports *ports);
 
-/*
- * Adds every port and its counters, or only those of `device` unless that is NULL. The management
- * half of a split adapter is added only by name. As for libibverbs, SYSFS_PATH may name another
- * place than /sys.
- */
-void local_ports_read(struct local_ports *ports, const char *device, struct host_sample *sample);
+/* Adds the ports and their counters. SYSFS_PATH may name another place than /sys. */
+void local_ports_read(struct local_ports *ports, struct host_sample *sample);

@@ -116,12 +116,11 @@ static bool check_data(const struct bw_report *report, struct error *error)
                 here && there ? " and at " : "", there ? report->path.peer : "");
 }
 
-static void read_port(struct local_ports *ports, const struct bw_path *path,
-                      const struct host_model **host)
+static void read_port(struct local_ports *ports, const struct host_model **host)
 {
     struct host_sample *sample = host_sample_create();
     sample->at = clock_monotonic();
-    local_ports_read(ports, path->device, sample);
+    local_ports_read(ports, sample);
     host_model_advance(host, sample, &(struct topology){0});
     host_sample_release(sample);
 }
@@ -130,11 +129,12 @@ static void read_port(struct local_ports *ports, const struct bw_path *path,
 static bool measure(struct bw_link *link, const struct host_model **host, struct bw_report *report,
                     struct error *error)
 {
-    struct local_ports *ports = local_ports_open();
-    read_port(ports, &report->path, host);
+    struct local_ports *ports =
+        local_ports_open(&(struct local_scope){.device = report->path.device});
+    read_port(ports, host);
     const bool ok = bw_run(link, &report->result, error);
     clock_sleep(COUNTER_CACHE_TIME);
-    read_port(ports, &report->path, host);
+    read_port(ports, host);
     local_ports_close(ports);
     for (size_t i = 0; i < (*host)->ports.count; i++)
         if ((*host)->ports.items[i].port.number == report->path.port)

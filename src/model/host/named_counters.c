@@ -13,6 +13,7 @@ struct known_counter {
     uint8_t role;
     uint8_t bits; /* where it sticks; 0 for one that never does */
     bool also_retransmits;
+    bool is_part; /* of its role: the parts add up */
     enum counter same_as;
 };
 
@@ -28,6 +29,10 @@ struct known_counter {
     {                                                 \
         name, meaning, role, .also_retransmits = true \
     }
+#define PART(name, role, meaning)            \
+    {                                        \
+        name, meaning, role, .is_part = true \
+    }
 
 static const char resent[] = "times that packets were sent again";
 static const char timed_out[] = "times that no acknowledgement came, so that packets were resent";
@@ -36,6 +41,7 @@ static const char gap_seen[] = "packets that arrived out of sequence: some befor
 static const char peer_not_ready[] = "times that a peer had no receive posted";
 static const char self_not_ready[] = "messages that arrived while no receive was posted";
 static const char duplicates[] = "requests that arrived twice: an acknowledgement was lost or late";
+static const char marked[] = "packets that a congested switch had marked";
 static const char gave_up[] = "queue pairs that failed because their peer did not answer";
 static const char notified[] = "congestion notifications received, which slowed this sender";
 static const char notifying[] = "congestion notifications sent back to senders";
@@ -78,10 +84,17 @@ static const struct known_counter known_counters[] = {
     DRIVER("out_of_buffer", SYMPTOM_NOT_READY, self_not_ready),
     DRIVER("rp_cnp_handled", SYMPTOM_CONGESTION, notified),
     DRIVER("np_cnp_sent", SYMPTOM_CONGESTION, notifying),
-    DRIVER("np_ecn_marked_roce_packets", NO_ROLE, "packets that a congested switch had marked"),
+    DRIVER("np_ecn_marked_roce_packets", NO_ROLE, marked),
     DRIVER("duplicate_request", NO_ROLE, duplicates),
     DRIVER("req_cqe_error", NO_ROLE, "send requests that completed with an error"),
     DRIVER("resp_cqe_error", NO_ROLE, "receive requests that completed with an error"),
+
+    /* mlx4 */
+    RETRY("sq_num_to", SYMPTOM_TIMEOUTS, timed_out),
+    DRIVER("sq_num_oos", SYMPTOM_RETRANSMISSIONS, gap_reported),
+    DRIVER("rq_num_oos", SYMPTOM_OUT_OF_SEQUENCE, gap_seen),
+    DRIVER("sq_num_rnr", SYMPTOM_NOT_READY, peer_not_ready),
+    DRIVER("rq_num_rnr", SYMPTOM_NOT_READY, self_not_ready),
 
     /* rxe */
     DRIVER("sent_pkts", TX_PACKETS, "packets sent"),
@@ -107,6 +120,39 @@ static const struct known_counter known_counters[] = {
     DRIVER("rnr_naks_rcvd", SYMPTOM_NOT_READY, peer_not_ready),
     DRIVER("dup_req", NO_ROLE, duplicates),
     DRIVER("max_retry_exceeded", NO_ROLE, gave_up),
+    DRIVER("rx_out_of_buffer", SYMPTOM_NOT_READY, self_not_ready),
+    DRIVER("rx_cnp_pkts", SYMPTOM_CONGESTION, notified),
+    DRIVER("tx_cnp_pkts", SYMPTOM_CONGESTION, notifying),
+    DRIVER("rx_ecn_marked_pkts", NO_ROLE, marked),
+    DRIVER("retrans_pkts", SYMPTOM_RETRANSMISSIONS, "packets that were sent again"),
+    DRIVER("retrans_timeout_events", SYMPTOM_TIMEOUTS, timed_out),
+    DRIVER("rx_drops", NO_ROLE, "packets that were received and then dropped"),
+
+    /* ionic, whose firmware chooses the names */
+    DRIVER("tx_rdma_ucast_bytes", TX_BYTES, "bytes sent"),
+    DRIVER("rx_rdma_ucast_bytes", RX_BYTES, "bytes received"),
+    DRIVER("tx_rdma_ucast_pkts", TX_PACKETS, "packets sent"),
+    DRIVER("rx_rdma_ucast_pkts", RX_PACKETS, "packets received"),
+    DRIVER("tx_rdma_retx_pkts", SYMPTOM_RETRANSMISSIONS, "packets that were sent again"),
+    DRIVER("tx_rdma_ack_timeout", SYMPTOM_TIMEOUTS, timed_out),
+    DRIVER("resp_rx_outouf_seq", SYMPTOM_OUT_OF_SEQUENCE, gap_seen),
+    DRIVER("req_rx_rnr_retry_err", SYMPTOM_NOT_READY, peer_not_ready),
+    DRIVER("resp_rx_outof_buf", SYMPTOM_NOT_READY, self_not_ready),
+    DRIVER("rx_rdma_cnp_pkts", SYMPTOM_CONGESTION, notified),
+    DRIVER("tx_rdma_cnp_pkts", SYMPTOM_CONGESTION, notifying),
+    DRIVER("rx_rdma_ecn_pkts", NO_ROLE, marked),
+    DRIVER("req_rx_pkt_seq_err", NO_ROLE, gap_reported),
+    DRIVER("req_tx_retry_excd_err", NO_ROLE, gave_up),
+
+    /* erdma: the maker's own driver, then the kernel's */
+    DRIVER("hw_tx_bytes_cnt", TX_BYTES, "bytes sent"),
+    DRIVER("hw_rx_bytes_cnt", RX_BYTES, "bytes received"),
+    DRIVER("hw_tx_packets_cnt", TX_PACKETS, "packets sent"),
+    DRIVER("hw_rx_packets_cnt", RX_PACKETS, "packets received"),
+    DRIVER("tx_bytes_cnt", TX_BYTES, "bytes sent"),
+    DRIVER("rx_bytes_cnt", RX_BYTES, "bytes received"),
+    DRIVER("tx_packets_cnt", TX_PACKETS, "packets sent"),
+    DRIVER("rx_packets_cnt", RX_PACKETS, "packets received"),
 
     /* hfi1 and irdma */
     DRIVER("RcResend", SYMPTOM_RETRANSMISSIONS, resent),
@@ -116,6 +162,14 @@ static const struct known_counter known_counters[] = {
     DRIVER("tcpRetransSegs", SYMPTOM_RETRANSMISSIONS, resent),
     DRIVER("cnpHandled", SYMPTOM_CONGESTION, notified),
     DRIVER("cnpSent", SYMPTOM_CONGESTION, notifying),
+    PART("ip4OutOctets", TX_BYTES, "bytes sent over IPv4"),
+    PART("ip4InOctets", RX_BYTES, "bytes received over IPv4"),
+    PART("ip4OutPkts", TX_PACKETS, "packets sent over IPv4"),
+    PART("ip4InPkts", RX_PACKETS, "packets received over IPv4"),
+    PART("ip6OutOctets", TX_BYTES, "bytes sent over IPv6"),
+    PART("ip6InOctets", RX_BYTES, "bytes received over IPv6"),
+    PART("ip6OutPkts", TX_PACKETS, "packets sent over IPv6"),
+    PART("ip6InPkts", RX_PACKETS, "packets received over IPv6"),
 };
 
 static const struct known_counter *look_up(const char *name)
@@ -130,6 +184,12 @@ static const struct known_counter *look_up(const char *name)
 enum symptom symptom_of(const char *counter_name)
 {
     return (enum symptom)SMALLER(look_up(counter_name)->role, SYMPTOM_COUNT);
+}
+
+bool named_counter_is_traffic(const char *counter_name)
+{
+    const unsigned role = look_up(counter_name)->role;
+    return role >= TX_PACKETS && role != NO_ROLE;
 }
 
 const char *named_counter_meaning(const char *counter_name)
@@ -201,24 +261,28 @@ counter_stats_list counter_stats_next(const counter_stats_list *last,
 struct counter_traffic counter_stats_traffic(const counter_stats_list *list)
 {
     struct counter_traffic traffic = {.status = STATUS_UNSUPPORTED};
-    struct count *unfilled[NO_ROLE] = {
+    struct count *const sums[NO_ROLE] = {
         [TX_PACKETS] = &traffic.tx_packets,
         [RX_PACKETS] = &traffic.rx_packets,
         [TX_BYTES] = &traffic.tx_bytes,
         [RX_BYTES] = &traffic.rx_bytes,
     };
+    const struct known_counter *first[NO_ROLE] = {0};
     for (size_t i = 0; i < list->count; i++) {
         const struct counter_stats *stats = &list->items[i];
         const struct known_counter *known = look_up(stats->counter->name);
-        bool counts_traffic = known->role != NO_ROLE && unfilled[known->role];
-        if (counts_traffic || known->role == SYMPTOM_ERRORS || known->role == SYMPTOM_WAIT)
+        const unsigned role = known->role;
+        const bool counts_traffic = role != NO_ROLE && sums[role] &&
+                                    (!first[role] || (first[role]->is_part && known->is_part));
+        if (counts_traffic || role == SYMPTOM_ERRORS || role == SYMPTOM_WAIT)
             traffic.status = worse_status(traffic.status, stats->status);
         if (!counts_traffic || stats->status == STATUS_UNSUPPORTED)
             continue;
-        *unfilled[known->role] = stats->delta;
-        if (!known->meaning && known->role >= TX_BYTES)
-            unfilled[known->role]->value *= BYTES_PER_WORD;
-        unfilled[known->role] = NULL;
+        const unsigned unit = !known->meaning && role >= TX_BYTES ? BYTES_PER_WORD : 1;
+        const bool is_known = stats->delta.known && (!first[role] || sums[role]->known);
+        *sums[role] = is_known ? known_count(sums[role]->value + stats->delta.value * unit)
+                               : (struct count){0};
+        first[role] = known;
     }
     return traffic;
 }

@@ -17,7 +17,7 @@ struct host_reader *host_reader_open(bool kernel_trace, struct error *error)
     if (kernel_trace && !trace)
         return NULL;
     struct host_reader *reader = allocate(1, sizeof *reader);
-    reader->ports = local_ports_open();
+    reader->ports = local_ports_open(&(struct local_scope){0});
     reader->tap = tap_reader_create();
     reader->trace = trace;
     return reader;
@@ -36,7 +36,7 @@ void host_reader_close(struct host_reader *reader)
 const struct host_sample *host_read(struct host_reader *reader)
 {
     struct host_sample *sample = host_sample_create();
-    local_ports_read(reader->ports, NULL, sample);
+    local_ports_read(reader->ports, sample);
     sample->at = clock_monotonic();
     queue_pairs_read(sample);
     tap_reader_fill(reader->tap, sample);

@@ -1,41 +1,85 @@
 #include "ibtop/source/local_ports.h"
 
-#include <dirent.h>
+#include <fnmatch.h>
 #include <infiniband/verbs.h>
-#include <limits.h>
 #include <math.h>
 #include <string.h>
 
+#include "bonds.h"
+#include "devices.h"
 #include "ibtop/base/text.h"
+#include "ibtop/model/host_model.h"
 #include "ibtop/source/kernel_text.h"
-#include "ibtop/source/port_info.h"
-
-enum { LINE_SIZE = 64, WORDS_PER_FLIT = 2 };
+#include "port_files.h"
 
 /* A device that verbs cannot open still has its ports shown, without their MTU. */
 #define REOPEN_PERIOD (30 * SECOND)
+/* For a change that leaves no other sign. */
+#define LINK_PERIOD (30 * SECOND)
 
-struct verbs_device {
-    char name[DEVICE_NAME_SIZE];
+/*
+ * Each of `state`, `phys_state`, `rate` and `lid` is a whole port query: five firmware commands on
+ * mlx5. So a sample makes one query, and reads the other files only when these signs change.
+ */
+struct link_signs {
+    uint32_t state, width, speed, lid, members_down, times_downed;
+};
+
+struct known_port {
+    struct port_files files;
+    struct local_port link; /* without counters */
+    struct bond bond;
+    struct link_signs signs;
+    nanoseconds next_link_reading;
+};
+
+struct known_device {
+    char name[NAME_MAX + 1];
+    uint64_t guid;
+    bool left_out, is_virtual;
     struct ibv_context *context; /* or NULL */
     nanoseconds next_try;
+    VECTOR(struct known_port) ports;
 };
+
+typedef VECTOR(struct known_device) device_list;
 
 struct local_ports {
-    VECTOR(struct verbs_device) devices;
+    struct local_scope scope;
+    device_list devices;
 };
 
-struct local_ports *local_ports_open(void)
+bool device_is_excluded(struct device_patterns excluded, const char *device)
 {
-    return allocate(1, sizeof(struct local_ports));
+    for (size_t i = 0; i < excluded.count; i++)
+        if (fnmatch(excluded.items[i], device, 0) == 0)
+            return true;
+    return false;
+}
+
+struct local_ports *local_ports_open(const struct local_scope *scope)
+{
+    struct local_ports *ports = allocate(1, sizeof *ports);
+    ports->scope = *scope;
+    return ports;
+}
+
+static void free_devices(device_list *devices)
+{
+    for (size_t i = 0; i < devices->count; i++) {
+        struct known_device *device = &devices->items[i];
+        if (device->context)
+            ibv_close_device(device->context);
+        for (size_t port = 0; port < device->ports.count; port++)
+            free(device->ports.items[port].files.failed.items);
+        free(device->ports.items);
+    }
+    free(devices->items);
 }
 
 void local_ports_close(struct local_ports *ports)
 {
-    for (size_t i = 0; i < ports->devices.count; i++)
-        if (ports->devices.items[i].context)
-            ibv_close_device(ports->devices.items[i].context);
-    free(ports->devices.items);
+    free_devices(&ports->devices);
     free(ports);
 }
 
@@ -51,242 +95,195 @@ static struct ibv_context *open_context(const char *name)
     return context;
 }
 
-static struct verbs_device *verbs_device_named(struct local_ports *ports, const char *name)
+static bool ask_verbs(struct known_device *device, struct local_port *port,
+                      struct link_signs *signs)
 {
-    for (size_t i = 0; i < ports->devices.count; i++)
-        if (strcmp(ports->devices.items[i].name, name) == 0)
-            return &ports->devices.items[i];
-    struct verbs_device device = {0};
-    text_format(device.name, sizeof device.name, "%s", name);
-    VECTOR_PUSH(&ports->devices, device);
-    return &ports->devices.items[ports->devices.count - 1];
-}
-
-static void ask_verbs(struct local_ports *ports, struct local_port *port)
-{
-    struct verbs_device *device = verbs_device_named(ports, port->device);
     if (!device->context && clock_monotonic() >= device->next_try) {
         device->context = open_context(device->name);
         device->next_try = clock_monotonic() + REOPEN_PERIOD;
     }
     if (!device->context || port->number > UINT8_MAX)
-        return;
-    struct ibv_port_attr attributes;
-    if (ibv_query_port(device->context, (uint8_t)port->number, &attributes) != 0) {
+        return false;
+    struct ibv_port_attr answer;
+    if (ibv_query_port(device->context, (uint8_t)port->number, &answer) != 0) {
         ibv_close_device(device->context);
         device->context = NULL;
-        return;
+        return false;
     }
-    if (attributes.active_mtu >= IBV_MTU_256 && attributes.active_mtu <= IBV_MTU_4096)
-        port->mtu = (uint16_t)(128U << attributes.active_mtu);
-    if (attributes.link_layer == IBV_LINK_LAYER_ETHERNET)
-        port->layer = LAYER_ETHERNET;
-    else if (attributes.link_layer == IBV_LINK_LAYER_INFINIBAND)
-        port->layer = LAYER_INFINIBAND;
+    if (answer.active_mtu >= IBV_MTU_256 && answer.active_mtu <= IBV_MTU_4096)
+        port->mtu = (uint16_t)(128U << answer.active_mtu);
+    *signs =
+        (struct link_signs){answer.state, answer.active_width, answer.active_speed, answer.lid};
+    return true;
 }
 
-/* Of "0002:c903:00a1:b2c3". */
-static uint64_t read_guid(const char *folder)
-{
-    char text[LINE_SIZE];
-    read_kernel_text(text, sizeof text, folder, "node_guid");
-    uint64_t guid = 0;
-    char *rest = text;
-    while (rest)
-        guid = guid << 16 | strtoul(strsep(&rest, ":"), NULL, 16);
-    return guid;
-}
-
-/* Of "200 Gb/sec (4X HDR)". InfiniBand's figure is nominal; Ethernet's width and speed are made up.
+/*
+ * Of "200 Gb/sec (4X HDR)"; older kernels give SDR no name. InfiniBand's figure is nominal, and
+ * the width and speed of any other link are made up.
  */
-static void read_rate(const char *folder, struct local_port *port)
+static void parse_rate(char *text, struct local_port *link)
 {
-    char text[LINE_SIZE];
-    read_kernel_text(text, sizeof text, folder, "rate");
     char *end;
-    unsigned long mbps = strtoul(text, &end, 10) * 1000;
+    link->mbps = (uint32_t)strtoul(text, &end, 10) * 1000;
     if (end[0] == '.' && end[1] == '5')
-        mbps += 500;
-    char *detail = strchr(end, '(');
-    if (detail && port->layer != LAYER_ETHERNET) {
-        port->rate.lanes = (uint8_t)strtoul(detail + 1, &end, 10);
-        end[strcspn(end, ")")] = '\0';
-        port->rate.speed = (uint8_t)(*end ? link_speed_named(text_trim(end + 1)) : SPEED_UNKNOWN);
-        if (link_gbps(port->rate) > 0)
-            mbps = (unsigned long)lround(link_gbps(port->rate) * 1000);
-    }
-    port->mbps = (uint32_t)mbps;
+        link->mbps += 500;
+    const char *detail = strchr(end, '(');
+    if (!detail || link->layer != LAYER_INFINIBAND)
+        return;
+    link->rate.lanes = (uint8_t)strtoul(detail + 1, &end, 10);
+    end[strcspn(end, ")")] = '\0';
+    const char *speed = *end ? text_trim(end + 1) : end;
+    link->rate.speed = (uint8_t)(*speed ? link_speed_named(speed) : SPEED_SDR);
+    if (link_gbps(link->rate) > 0)
+        link->mbps = (uint32_t)lround(link_gbps(link->rate) * 1000);
 }
 
-static int is_visible(const struct dirent *entry)
+static void read_link(struct known_port *known, bool wants_lid)
 {
-    return entry->d_name[0] != '.';
+    struct local_port *link = &known->link;
+    char text[PORT_LINE_SIZE];
+    link->rate = (struct link_rate){0};
+    link->mbps = link->lid = link->physical_state = 0;
+    if (known->signs.state == LINK_DOWN)
+        link->physical_state = (uint8_t)port_file_number(&known->files, "phys_state");
+    if (known->signs.state <= LINK_DOWN)
+        return;
+    port_file_read(&known->files, "rate", text);
+    parse_rate(text, link);
+    if (known->bond.count)
+        link->mbps = bond_mbps(&known->bond, link->mbps);
+    else if (link->layer == LAYER_ETHERNET && strstr(link->device, "_bond"))
+        link->mbps = 0; /* of one member, among an unknown number */
+    if (wants_lid)
+        link->lid = (uint16_t)(known->signs.lid ? known->signs.lid
+                                                : port_file_number(&known->files, "lid"));
 }
 
-static bool counts_traffic(const char *name)
-{
-    return strncmp(name, "port_", 5) == 0 && (strstr(name, "_data") || strstr(name, "_packets"));
-}
-
-/* Each file may cost a firmware command, so those that make a rate are read next to the clock. */
-static int traffic_first(const struct dirent **left, const struct dirent **right)
-{
-    int order = counts_traffic((*right)->d_name) - counts_traffic((*left)->d_name);
-    return order ? order : text_compare_natural((*left)->d_name, (*right)->d_name);
-}
-
-struct listing {
-    struct dirent **entries;
-    int count; /* negative for a folder that cannot be read */
-};
-
-static struct listing list_folder(const char *folder)
-{
-    struct listing listing = {0};
-    listing.count = scandir(folder, &listing.entries, is_visible, traffic_first);
-    return listing;
-}
-
-static void listing_free(struct listing listing)
-{
-    for (int i = 0; i < listing.count; i++)
-        free(listing.entries[i]);
-    free((void *)listing.entries);
-}
-
-/* hfi1 fills InfiniBand's files with 8-byte flits, and with 0 for what it does not count. */
-static void translate_from_omni_path(struct named_counter *counter)
-{
-    static const char *const uncounted[] = {"port_xmit_wait", "symbol_error", "VL15_dropped"};
-    if (counts_traffic(counter->name) && strstr(counter->name, "_data"))
-        counter->value.value *= WORDS_PER_FLIT;
-    for (size_t i = 0; i < COUNT_OF(uncounted); i++)
-        if (strcmp(counter->name, uncounted[i]) == 0)
-            counter->value = (struct count){0};
-}
-
-static void read_counters(const char *port_folder, bool from_driver, struct local_port *port,
-                          struct host_sample *sample)
-{
-    char folder[PATH_MAX];
-    text_format(folder, sizeof folder, "%s/%s", port_folder,
-                from_driver ? "hw_counters" : "counters");
-    struct listing listing = list_folder(folder);
-    for (int i = 0; i < listing.count; i++) {
-        const char *name = listing.entries[i]->d_name;
-        if (strcmp(name, "lifespan") == 0)
-            continue; /* a setting: how long the kernel caches the others */
-        struct named_counter counter = {.from_driver = from_driver};
-        char text[LINE_SIZE];
-        uint64_t value;
-        text_clean(counter.name, sizeof counter.name, name, strlen(name));
-        if (read_kernel_text(text, sizeof text, folder, name) && parse_unsigned(text, &value))
-            counter.value = known_count(value);
-        if (port->psn_bits == HFI1_PSN_BITS && !from_driver)
-            translate_from_omni_path(&counter);
-        host_sample_add_counter(sample, &port->counters, &counter);
-    }
-    listing_free(listing);
-}
-
-static void read_port(struct local_ports *ports, const char *folder, struct local_port port,
+static void read_port(struct known_device *device, struct known_port *known, bool only_for_faults,
                       struct host_sample *sample)
 {
-    char layer[LINE_SIZE];
-    read_kernel_text(layer, sizeof layer, folder, "link_layer");
-    for (enum link_layer known = LAYER_INFINIBAND; known <= LAYER_ETHERNET; known++)
-        if (strcmp(layer, link_layer_name(known)) == 0)
-            port.layer = (uint8_t)known;
-    ask_verbs(ports, &port);
+    struct local_port port = known->link;
+    struct link_signs signs = {0};
+    if (only_for_faults || !ask_verbs(device, &port, &signs))
+        signs.state = (uint32_t)port_file_number(&known->files, "state");
+    port.state = (uint8_t)SMALLER(signs.state, LINK_ACTIVE); /* past it: "active, deferred" */
+    port_counters_read(&known->files, only_for_faults, &port, sample);
 
-    unsigned long state = read_kernel_number(folder, "state");
-    port.state = (uint8_t)SMALLER(state, LINK_ACTIVE); /* past it is only "active, deferred" */
-    if (port.state > LINK_DOWN) {
-        read_rate(folder, &port);
-        port.lid = (uint16_t)read_kernel_number(folder, "lid");
+    const bool is_due = port.at >= known->next_link_reading;
+    if (is_due && port.layer == LAYER_ETHERNET)
+        known->bond = bond_of(device->name, port.number);
+    bond_read_members(&known->bond, &port);
+    const struct named_counter *downed =
+        counter_in(sample, port.counters, sysfs_name_of(LINK_DOWNED));
+    signs.times_downed = downed ? (uint32_t)downed->value.value : 0;
+    signs.members_down = port.members_down;
+    if (is_due || memcmp(&signs, &known->signs, sizeof signs) != 0) {
+        known->signs = signs;
+        known->next_link_reading = port.at + LINK_PERIOD;
+        read_link(known, !only_for_faults);
     }
-    port.at = clock_monotonic();
-    read_counters(folder, false, &port, sample);
-    read_counters(folder, true, &port, sample);
+    port.physical_state = known->link.physical_state;
+    port.rate = known->link.rate;
+    port.mbps = known->link.mbps;
+    port.lid = known->link.lid;
     VECTOR_PUSH(&sample->ports, port);
 }
 
-/* Only hfi1 and qib have the first file, and only qib the second. */
-static bool is_hfi1(const char *folder)
+static uint8_t read_layer(const char *folder)
 {
-    char text[LINE_SIZE];
-    return read_kernel_text(text, sizeof text, folder, "nctxts") &&
-           !read_kernel_text(text, sizeof text, folder, "localbus_info");
+    char text[PORT_LINE_SIZE];
+    read_kernel_text(text, sizeof text, folder, "link_layer");
+    for (enum link_layer layer = LAYER_INFINIBAND; layer <= LAYER_ETHERNET; layer++)
+        if (strcmp(text, link_layer_name(layer)) == 0)
+            return (uint8_t)layer;
+    return LAYER_UNKNOWN;
 }
 
-static void read_device(struct local_ports *ports, const char *class_folder, const char *name,
-                        uint64_t guid, struct host_sample *sample)
+static void list_ports(struct known_device *device, uint32_t only_port)
 {
     char folder[PATH_MAX];
-    text_format(folder, sizeof folder, "%s/%s", class_folder, name);
-    struct local_port port = {.node_guid = guid, .psn_bits = is_hfi1(folder) ? HFI1_PSN_BITS : 0};
-    text_clean(port.device, sizeof port.device, name, strlen(name));
-
-    text_append(folder, sizeof folder, "/ports");
-    struct listing listing = list_folder(folder);
+    device_folder(folder, device->name);
+    const struct listing listing = list_folder(text_append(folder, sizeof folder, "/ports"));
+    struct known_port port = {.link = device_describe(device->name)};
     for (int i = 0; i < listing.count; i++) {
-        char port_folder[PATH_MAX];
         uint64_t number;
-        if (!parse_unsigned(listing.entries[i]->d_name, &number))
+        if (!parse_unsigned(listing.entries[i]->d_name, &number) ||
+            (only_port && number != only_port))
             continue;
-        port.number = (uint32_t)number;
-        text_format(port_folder, sizeof port_folder, "%s/%u", folder, port.number);
-        read_port(ports, port_folder, port, sample);
+        port.link.number = (uint32_t)number;
+        text_format(port.files.folder, PATH_MAX, "%s/%u", folder, port.link.number);
+        port.link.layer = read_layer(port.files.folder);
+        VECTOR_PUSH(&device->ports, port);
     }
     listing_free(listing);
 }
 
-static uint64_t *read_guids(const char *class_folder, struct listing devices)
+/* Moves it out of `before`. A name can pass to another adapter when a driver is loaded again. */
+static struct known_device take_device(device_list *before, const char *name,
+                                       const struct local_scope *scope, struct listing all)
 {
-    uint64_t *guids = allocate((size_t)LARGER(devices.count, 0), sizeof *guids);
-    for (int i = 0; i < devices.count; i++) {
-        char folder[PATH_MAX];
-        guids[i] = read_guid(
-            text_format(folder, sizeof folder, "%s/%s", class_folder, devices.entries[i]->d_name));
+    struct known_device device = {.guid = device_guid(name)};
+    for (size_t i = 0; i < before->count; i++) {
+        const struct known_device old = before->items[i];
+        if (old.guid == device.guid && strcmp(old.name, name) == 0) {
+            before->items[i] = before->items[--before->count];
+            return old;
+        }
     }
-    return guids;
+    text_format(device.name, sizeof device.name, "%s", name);
+    device.left_out = !scope->device && device_is_for_management(name, all);
+    device.is_virtual = device_is_virtual(name);
+    return device;
 }
 
-static bool manages_subnet(const char *class_folder, const struct dirent *device)
+/* Returns how many devices the host has. */
+static int update_devices(struct local_ports *ports)
 {
     char folder[PATH_MAX];
-    text_format(folder, sizeof folder, "%s/%s/ports/1", class_folder, device->d_name);
-    return !(read_kernel_number(folder, "cap_mask") & SUBNET_MANAGEMENT_DISABLED);
+    const struct local_scope *scope = &ports->scope;
+    const struct listing all = list_folder(class_folder(folder, "infiniband"));
+    device_list devices = {0};
+    for (int i = 0; i < all.count; i++) {
+        const char *name = all.entries[i]->d_name;
+        if ((!scope->device || strcmp(scope->device, name) == 0) &&
+            !device_is_excluded(scope->excluded, name))
+            VECTOR_PUSH(&devices, take_device(&ports->devices, name, scope, all));
+    }
+    free_devices(&ports->devices);
+    ports->devices = devices;
+    listing_free(all);
+    return all.count;
 }
 
-/* Its ports are the planes of its twin's port: they would look narrow, and count traffic twice. */
-static bool is_management_half(const char *class_folder, struct listing devices,
-                               const uint64_t *guids, int device)
+/* In a container that was given only virtual functions, those are the rails. */
+static bool has_physical_function(const device_list *devices)
 {
-    for (int twin = 0; guids[device] && twin < devices.count; twin++)
-        if (twin != device && guids[twin] == guids[device] &&
-            !manages_subnet(class_folder, devices.entries[twin]))
-            return manages_subnet(class_folder, devices.entries[device]);
+    for (size_t i = 0; i < devices->count; i++)
+        if (!devices->items[i].left_out && !devices->items[i].is_virtual)
+            return true;
     return false;
 }
 
-void local_ports_read(struct local_ports *ports, const char *device, struct host_sample *sample)
+void local_ports_read(struct local_ports *ports, struct host_sample *sample)
 {
-    const char *root = secure_getenv("SYSFS_PATH");
-    char folder[PATH_MAX];
-    text_format(folder, sizeof folder, "%s/class/infiniband", root ? root : "/sys");
-    struct listing listing = list_folder(folder);
-    uint64_t *guids = read_guids(folder, listing);
-    for (int i = 0; i < listing.count; i++) {
-        const char *name = listing.entries[i]->d_name;
-        if (device ? strcmp(device, name) == 0 : !is_management_half(folder, listing, guids, i))
-            read_device(ports, folder, name, guids[i], sample);
+    const struct local_scope *scope = &ports->scope;
+    const bool has_devices = update_devices(ports) > 0;
+    const bool skips_virtual = scope->only_for_faults && has_physical_function(&ports->devices);
+    for (size_t i = 0; i < ports->devices.count; i++) {
+        struct known_device *device = &ports->devices.items[i];
+        if (device->left_out || (device->is_virtual && skips_virtual))
+            continue;
+        if (!device->ports.count)
+            list_ports(device, scope->port);
+        for (size_t port = 0; port < device->ports.count; port++)
+            read_port(device, &device->ports.items[port], scope->only_for_faults, sample);
     }
-    free(guids);
-    listing_free(listing);
+    char folder[PATH_MAX];
     if (!sample->ports.count)
         text_format(sample->problem, sizeof sample->problem,
-                    "this host has no RDMA device (%s lists none): load the adapter's driver, or "
-                    "try --demo",
-                    folder);
+                    has_devices ? "no RDMA port is left to read in %s: see -C, -P and "
+                                  "--exclude-device; a device that only manages NVLink is left out"
+                                : "this host has no RDMA device (%s lists none): load the "
+                                  "adapter's driver, or try --demo",
+                    class_folder(folder, "infiniband"));
 }
