@@ -1,11 +1,9 @@
 /* `ibtop run`: runs a program with the tap, and reports what its queue pairs did. */
-#include <errno.h>
 #include <inttypes.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #include "ibtop/app/options.h"
 #include "ibtop/base/text.h"
+#include "output_file.h"
 #include "run.h"
 
 /* How often segments are looked at. A trace must keep ahead of its ring. */
@@ -18,7 +16,8 @@ static uint64_t trace_events = 1 << 18;
 static const struct option_group run_options = {
     "Options",
     (const struct option_spec[]){
-        {"report", 0, OPTION_TEXT, &report_path, "FILE", "write the profile as CSV"},
+        {"report", 0, OPTION_TEXT, &report_path, "FILE",
+         "write the profile as CSV; %h, %j, %r and %p are the host, job, rank and process id"},
         {"trace", 0, OPTION_TEXT, &trace_path, "FILE",
          "write every event in the Chrome trace format, for Perfetto"},
         {"trace-events", 0, OPTION_NUMBER, &trace_events, "COUNT",
@@ -30,39 +29,14 @@ static const struct option_group run_options = {
 
 struct watch {
     char run[TAP_RUN_LENGTH + 1];
-    FILE *report, *trace_file;
+    struct launch launch;
+    struct output_file report, trace_file;
+    bool has_outputs; /* all that were asked for, whole */
     struct program program;
     struct tap_segments segments;
     struct profile profile;
     struct trace trace;
 };
-
-static bool open_output(const char *path, FILE **file, struct error *error)
-{
-    *file = path ? fopen(path, "we") : NULL;
-    return *file || !path || FAIL(error, "cannot write %s: %s", path, strerror(errno));
-}
-
-static bool check_distinct(FILE *report, FILE *trace, struct error *error)
-{
-    struct stat one, other;
-    if (!report || !trace || fstat(fileno(report), &one) != 0 || fstat(fileno(trace), &other) != 0)
-        return true;
-    return !S_ISREG(one.st_mode) || one.st_dev != other.st_dev || one.st_ino != other.st_ino ||
-           FAIL(error, "--report and --trace name the same file");
-}
-
-static bool close_output(const char *path, FILE *file)
-{
-    if (!file)
-        return true;
-    const bool failed_before = ferror(file);
-    errno = EIO;
-    if (fclose(file) == 0 && !failed_before)
-        return true;
-    complain("cannot write %s: %s", path, strerror(errno));
-    return false;
-}
 
 /* Takes in the processes that have ended, or at last all. Returns whether any had ended. */
 static bool gather(struct watch *watch, bool is_last)
@@ -72,7 +46,7 @@ static bool gather(struct watch *watch, bool is_last)
     const size_t count = segments->open.count;
     for (size_t i = 0; i < count; i++) {
         struct tap_segment *segment = &segments->open.items[i];
-        if (watch->trace_file)
+        if (watch->trace.out)
             trace_segment(&watch->trace, segment);
         if (segment->has_ended || is_last)
             profile_add_segment(&watch->profile, segment);
@@ -84,7 +58,7 @@ static bool gather(struct watch *watch, bool is_last)
 static void follow(struct watch *watch)
 {
     watch->segments = (struct tap_segments){.run = watch->run, .free_notes = free};
-    while (!program_await(&watch->program, watch->trace_file ? TRACE_PERIOD : GATHER_PERIOD))
+    while (!program_await(&watch->program, watch->trace.out ? TRACE_PERIOD : GATHER_PERIOD))
         gather(watch, false);
     /* Only so many are open at once. */
     while (gather(watch, false) && watch->segments.unreadable)
@@ -98,13 +72,32 @@ static void follow(struct watch *watch)
     tap_segments_free(&watch->segments);
 }
 
-static void finish_trace(struct watch *watch)
+static bool finish_trace(struct watch *watch)
 {
-    const struct trace *trace = &watch->trace;
-    profile_remark(&watch->profile, "traced %" PRIu64 " event%s and lost %" PRIu64 "%s",
-                   trace->events, plural(trace->events), trace->lost,
-                   trace->lost ? ": a larger --trace-events holds more" : "");
-    trace_end(&watch->trace);
+    struct trace *trace = &watch->trace;
+    if (trace->out) {
+        output_file_take(&watch->trace_file, &watch->launch);
+        trace->out = watch->trace_file.stream;
+    }
+    if (trace->out) {
+        profile_remark(&watch->profile, "traced %" PRIu64 " event%s and lost %" PRIu64 "%s",
+                       trace->events, plural(trace->events), trace->lost,
+                       trace->lost ? ": a larger --trace-events holds more" : "");
+        trace_end(trace);
+    }
+    return output_file_close(&watch->trace_file);
+}
+
+static bool finish_report(struct watch *watch)
+{
+    output_file_take(&watch->report, &watch->launch);
+    if (watch->report.stream)
+        report_write(&watch->profile, &watch->launch, watch->report.stream);
+    if (output_file_close(&watch->report))
+        return true;
+    complain("the report follows here instead");
+    report_write(&watch->profile, &watch->launch, stderr);
+    return false;
 }
 
 /* In one write, so that the profiles of a job's ranks do not mingle. */
@@ -120,49 +113,61 @@ static void print_profile(const struct profile *profile)
     }
 }
 
+static bool check_outputs(struct watch *watch, struct error *error)
+{
+    return output_file_check(&watch->report, &watch->launch, error) &&
+           output_file_check(&watch->trace_file, &watch->launch, error) &&
+           (!output_files_coincide(&watch->report, &watch->trace_file) ||
+            FAIL(error, "--report and --trace name the same file"));
+}
+
 /* Returns 0 if the program ran, and else the status to exit with. */
 static int watch_program(struct watch *watch, char **words, struct error *error)
 {
     if (!program_prepare(watch->run, trace_path ? trace_events : 0, error) ||
-        !open_output(report_path, &watch->report, error) ||
-        !open_output(trace_path, &watch->trace_file, error) ||
-        !check_distinct(watch->report, watch->trace_file, error))
+        !check_outputs(watch, error))
         return EXIT_OWN_FAILURE;
-    if (watch->trace_file)
-        trace_begin(&watch->trace, watch->trace_file);
+    const nanoseconds start = clock_monotonic();
     const int failure = program_start(&watch->program, words, error);
-    if (!failure)
-        follow(watch);
-    if (watch->trace_file)
-        finish_trace(watch);
-    if (watch->report)
-        report_write(&watch->profile, watch->report);
-    if (!failure)
-        print_profile(&watch->profile);
+    if (failure)
+        return failure;
+    watch->launch.pid = watch->program.pid;
+    output_file_take(&watch->report, &watch->launch);
+    output_file_take(&watch->trace_file, &watch->launch);
+    if (watch->trace_file.stream)
+        trace_begin(&watch->trace, watch->trace_file.stream, &watch->launch, start);
+    follow(watch);
+    watch->has_outputs = finish_trace(watch);
+    watch->has_outputs &= finish_report(watch);
+    print_profile(&watch->profile);
     profile_free(&watch->profile);
-    return failure;
+    return 0;
 }
 
 static int run_program(char **operands)
 {
-    struct watch watch = {0};
-    struct error error;
     if (!*operands) {
         complain("name the program to run: ibtop run [OPTION]... -- PROGRAM [ARGUMENT]...");
         return EXIT_OWN_FAILURE;
     }
+    struct error error;
+    struct watch watch = {
+        .launch = launch_of_environment(),
+        .report = {"report", report_path, report_read_author},
+        .trace_file = {"trace", trace_path, trace_read_author},
+        .program.witness = witness_start(operands),
+    };
     const int run = tap_run_begin(watch.run, &error);
     const int failure = run < 0 ? EXIT_OWN_FAILURE : watch_program(&watch, operands, &error);
     if (run >= 0)
         tap_run_end(watch.run, run);
-    const bool has_report = close_output(report_path, watch.report);
-    const bool has_trace = close_output(trace_path, watch.trace_file);
+    witness_stop(&watch.program.witness);
     if (failure) {
         complain("%s", error.text);
         return failure;
     }
     const int status = program_imitate_end(&watch.program);
-    return status || (has_report && has_trace) ? status : EXIT_OWN_FAILURE;
+    return status || watch.has_outputs ? status : EXIT_OWN_FAILURE;
 }
 
 const struct command run_command = {

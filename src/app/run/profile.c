@@ -110,6 +110,11 @@ static void print_volume(FILE *out, const struct tap_opcode_reading *opcode)
     const struct opcode_figures *figures = &opcode->figures;
     fprintf(out, "  %s: %" PRIu64 " message%s", opcode_name(figures->opcode), figures->completed,
             plural(figures->completed));
+    if (hides_bytes(opcode)) {
+        fprintf(out, ", %" PRIu64 " of them empty: the bytes that the peer wrote are unknown\n",
+                figures->sizes[0]);
+        return;
+    }
     if (figures->completed && !seem_of_one_size(figures))
         fprintf(out, " x %.1f B on average", (double)figures->bytes / (double)figures->completed);
     else if (figures->completed)

@@ -60,17 +60,13 @@ bool program_prepare(const char *run, uint64_t work_events, struct error *error)
     return true;
 }
 
-/* All but those that stop and continue it, and those that faults raise. */
+/* All but those that stop and continue it. A fault of its own ends it even so. */
 static void choose_signals(sigset_t *set)
 {
-    static const int numbers[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,  SIGUSR1,
-                                  SIGUSR2, SIGALRM, SIGABRT, SIGURG,  SIGXCPU,  SIGWINCH,
-                                  SIGPIPE, SIGXFSZ, SIGPWR,  SIGPROF, SIGVTALRM};
-    sigemptyset(set);
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        sigaddset(set, numbers[i]);
-    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
-        sigaddset(set, number);
+    static const int others[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT};
+    sigfillset(set);
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        sigdelset(set, others[i]);
 }
 
 /* Returns the errno of a failed exec, or 0. The program gets the signal settings that ibtop got. */
@@ -110,17 +106,14 @@ int program_start(struct program *program, char **words, struct error *error)
     return failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
-/*
- * The terminal's keys signal the whole group, so the program has those already. A hangup goes only
- * to the session's leader. What ibtop's own writes raise is its own affair.
- */
+/* What ibtop's own writes and limits raise is its own affair. */
 static bool is_for_program(const struct program *program, const siginfo_t *info)
 {
-    if (info->si_signo == SIGCHLD)
+    if (info->si_signo == SIGCHLD || (info->si_signo == SIGXCPU && info->si_code == SI_KERNEL) ||
+        info->si_pid == getpid())
         return false;
-    if (info->si_code == SI_KERNEL)
-        return info->si_signo == SIGALRM || (info->si_signo == SIGHUP && getsid(0) == getpid());
-    return info->si_pid != getpid() && info->si_pid != program->pid;
+    const bool has_it = witness_saw(&program->witness, info) && getpgid(program->pid) == getpgrp();
+    return !has_it && info->si_pid != program->pid;
 }
 
 bool program_await(struct program *program, nanoseconds patience)

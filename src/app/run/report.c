@@ -1,6 +1,7 @@
 /* The profile as CSV: a row for each queue pair and opcode. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "ibtop/base/text.h"
 #include "ibtop/export/numbers.h"
@@ -91,7 +92,7 @@ static void work_cells(struct line *line, const struct profile_pair *pair,
     integer_cell(line, "requests", figures->requests);
     integer_cell(line, "signalled", figures->signalled);
     integer_cell(line, "completed", figures->completed);
-    integer_cell(line, "bytes", figures->bytes);
+    count_cell(line, "bytes", (struct count){figures->bytes, !hides_bytes(opcode)});
     integer_cell(line, "failed", opcode->failed);
     integer_cell(line, "flushed", opcode->flushed);
     tally_cell(line, "failures", failures, COMPLETION_STATUSES, false);
@@ -103,15 +104,15 @@ static void work_cells(struct line *line, const struct profile_pair *pair,
     integer_cell(line, "unmatched", pair->summary.strangers[side]);
     real_cell(line, "", "total_us", total);
     real_cell(line, "", "us_per_request", total / (double)figures->completed);
-    real_cell(line, "", "mb_per_s", (double)figures->bytes / total);
+    real_cell(line, "", "mb_per_s", hides_bytes(opcode) ? NAN : (double)figures->bytes / total);
     timing_cells(line, "request_", &figures->request);
     timing_cells(line, "transfer_", &figures->transfer);
     tally_cell(line, "sizes", figures->sizes, HISTOGRAM_BUCKETS, true);
 }
 
 /* `opcode` is NULL for a queue pair that the tap has stepped aside from. */
-static void write_line(FILE *out, bool is_header, const struct profile_pair *pair,
-                       const struct tap_opcode_reading *opcode)
+static void write_line(FILE *out, bool is_header, const struct launch *launch,
+                       const struct profile_pair *pair, const struct tap_opcode_reading *opcode)
 {
     static const struct tap_opcode_reading nothing;
     const struct tap_pair_summary *summary = &pair->summary;
@@ -127,17 +128,37 @@ static void write_line(FILE *out, bool is_header, const struct profile_pair *pai
     work_cells(&line, pair, opcode ? opcode : &nothing);
     text_cell(&line, "destroyed", summary->destroyed ? "yes" : "no");
     text_cell(&line, "stepped_aside", tap_trouble_text(summary->trouble));
+    text_cell(&line, "host", launch->host);
+    text_cell(&line, "job", launch->job);
+    text_cell(&line, "rank", launch->rank);
     fputc('\n', out);
 }
 
-void report_write(const struct profile *profile, FILE *out)
+void report_write(const struct profile *profile, const struct launch *launch, FILE *out)
 {
-    write_line(out, true, &(struct profile_pair){0}, NULL);
+    write_line(out, true, launch, &(struct profile_pair){0}, NULL);
     for (size_t i = 0; i < profile->pairs.count; i++) {
         const struct profile_pair *pair = &profile->pairs.items[i];
         if (pair->summary.trouble)
-            write_line(out, false, pair, NULL);
+            write_line(out, false, launch, pair, NULL);
         for (uint32_t k = 0; k < pair->opcodes.count; k++)
-            write_line(out, false, pair, &profile->opcodes.items[pair->opcodes.first + k]);
+            write_line(out, false, launch, pair, &profile->opcodes.items[pair->opcodes.first + k]);
     }
+}
+
+/* They end the first row. A report without rows has nothing to lose, and names no author. */
+bool report_read_author(const char *text, struct launch *author)
+{
+    static const char first[] = "pid,command,", last[] = ",job,rank\n";
+    const char *row = strstr(text, last);
+    if (row) {
+        row += strlen(last);
+        const char *rank = memrchr(row, ',', strcspn(row, "\n"));
+        const char *job = rank ? memrchr(row, ',', (size_t)(rank - row)) : NULL;
+        if (job) {
+            sscanf(job, ",%64[^,]", author->job);
+            sscanf(rank, ",%64[^\n]", author->rank);
+        }
+    }
+    return strncmp(text, first, strlen(first)) == 0;
 }

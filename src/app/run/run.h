@@ -4,7 +4,9 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "ibtop/app/file_pattern.h"
 #include "ibtop/source/tap_segments.h"
+#include "witness.h"
 
 /* As env has them. */
 enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
@@ -14,6 +16,7 @@ struct program {
     pid_t pid;
     int status; /* as from waitpid */
     sigset_t awaited;
+    struct witness witness;
 };
 
 /* Sets ibtop's own environment, which the program inherits. `work_events` is 0 for no trace. */
@@ -50,13 +53,20 @@ static inline enum tap_side side_of(const struct tap_opcode_reading *opcode)
     return opcode->figures.opcode == OPCODE_RECV ? TAP_RECEIVING : TAP_SENDING;
 }
 
+/* An empty message announces data that its sender has written, which no receiver's tap sees. */
+static inline bool hides_bytes(const struct tap_opcode_reading *opcode)
+{
+    return side_of(opcode) == TAP_RECEIVING && opcode->figures.sizes[0];
+}
+
 static inline double to_microseconds(nanoseconds span)
 {
     return (double)span / (double)MICROSECOND;
 }
 
 /* report.c */
-void report_write(const struct profile *profile, FILE *out);
+void report_write(const struct profile *profile, const struct launch *launch, FILE *out);
+bool report_read_author(const char *text, struct launch *author);
 
 /* trace.c */
 struct trace {
@@ -66,7 +76,9 @@ struct trace {
     uint32_t tracks;
 };
 
-void trace_begin(struct trace *trace, FILE *out);
+/* `start` is on the monotonic clock. */
+void trace_begin(struct trace *trace, FILE *out, const struct launch *launch, nanoseconds start);
+bool trace_read_author(const char *text, struct launch *author);
 /* Writes the segment's new events. It keeps notes on the segment, which free() releases. */
 void trace_segment(struct trace *trace, struct tap_segment *segment);
 void trace_end(struct trace *trace);

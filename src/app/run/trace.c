@@ -3,6 +3,7 @@
  * overlap, which slices on a thread may not, so they are asynchronous slices that bear its name.
  */
 #include <inttypes.h>
+#include <string.h>
 
 #include "ibtop/base/text.h"
 #include "ibtop/export/quoting.h"
@@ -10,6 +11,8 @@
 
 /* Viewers take a thread's number to be unique across processes, and above any real one is safe. */
 enum { FIRST_TRACK = 1 << 22, TRACK_NAME_SIZE = DEVICE_NAME_SIZE + 16 };
+
+#define OPENING "{\"displayTimeUnit\":\"ns\","
 
 struct track {
     uint32_t thread, qpn;
@@ -160,10 +163,28 @@ void trace_segment(struct trace *trace, struct tap_segment *segment)
     trace->lost += lost;
 }
 
-void trace_begin(struct trace *trace, FILE *out)
+void trace_begin(struct trace *trace, FILE *out, const struct launch *launch, nanoseconds start)
 {
-    *trace = (struct trace){.out = out, .start = clock_monotonic()};
-    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", out);
+    *trace = (struct trace){.out = out, .start = start};
+    fprintf(out,
+            OPENING
+            "\"metadata\":{\"host\":\"%s\",\"job\":\"%s\",\"rank\":\"%s\"},\"traceEvents\":[\n",
+            launch->host, launch->job, launch->rank);
+    fflush(out); /* for other ranks to see */
+}
+
+static void read_member(char value[LAUNCH_TEXT_SIZE], const char *text, const char *key)
+{
+    const char *found = memmem(text, strcspn(text, "\n"), key, strlen(key));
+    if (found)
+        sscanf(found + strlen(key), "%64[^\"]", value);
+}
+
+bool trace_read_author(const char *text, struct launch *author)
+{
+    read_member(author->job, text, "\"job\":\"");
+    read_member(author->rank, text, "\"rank\":\"");
+    return strncmp(text, OPENING, strlen(OPENING)) == 0;
 }
 
 /* The last event is there because JSON allows no comma before the bracket. */
