@@ -77,6 +77,19 @@ chown 65534 "${segment[0]}"
 exec 5>&-
 wait $program
 
+# In a pid namespace, with writes that only an empty one announces.
+tapped announced sh -c 'exec unshare --pid --fork "$@" <lines' - "${cases[@]}" announced rxe0 0 &
+program=$!
+exec 5>lines
+await has_lines announced.out 1
+let_them_look
+echo >&5
+await has_lines announced.out 2
+let_them_look
+exec 5>&-
+wait $program
+let_them_look
+
 ibtop bw --peer-timeout 300 >/dev/null 2>waiting &
 server=$!
 await grep -q Waiting waiting
@@ -190,6 +203,23 @@ def test_root_sees_a_users_tap_and_a_stranger_does_not(guest):
 def test_a_user_cannot_speak_for_anothers_process(guest):
     qpn = guest.file("hold").split()[1]
     assert [row["source"] for row in guest.rows("foreign") if row["qpn"] == qpn] == ["psn"]
+
+
+def test_writes_that_an_empty_one_announces_are_not_zero_bytes(guest):
+    seen = watched(guest, "root", guest.out("announced").split()[1])
+    busy = [row for row in seen if int(row["rx_packets"] or 0)]
+    assert total(busy, "rx_packets") == 100
+    assert {row["rx_bytes"] for row in busy} == {""}
+    receive = by_opcode(report(guest, "announced"))["recv"]
+    assert (receive["completed"], receive["bytes"], receive["mb_per_s"]) == ("50", "", "")
+
+
+def test_a_program_in_a_pid_namespace_keeps_one_pid(guest):
+    inner, qpn = guest.out("announced").split()[:2]
+    seen = [row for row in watched(guest, "root", qpn) if row["source"] == "tap"]
+    assert (inner, seen[0]["state"], seen[-1]["state"]) == ("1", "RTS", "ended")
+    (pid,) = {row["pid"] for row in seen}
+    assert int(pid) > 1
 
 
 def test_a_full_file_system_does_not_harm_the_program(guest):

@@ -301,6 +301,23 @@ static void case_errno(const struct link *link, char **words)
     CHECK(!ibv_destroy_qp(qp) && errno == EDOM);
 }
 
+/* As NCCL does with adaptive routing: for each line, 50 writes that an empty one announces. */
+static void case_announced(const struct link *link, char **words)
+{
+    (void)words;
+    setlinebuf(stdout);
+    printf("%d %u\n", getpid(), link->qp[FAR]->qp_num);
+    for (char line[16]; fgets(line, sizeof line, stdin); puts("written")) {
+        for (unsigned i = 0; i < 50; i++) {
+            link_post_receive(link, FAR, i);
+            CHECK(!link_post(link, IBV_WR_RDMA_WRITE, i, 1000, false));
+            CHECK(!link_post(link, IBV_WR_RDMA_WRITE_WITH_IMM, i, 0, true));
+            link_expect(link, FAR, i, IBV_WC_SUCCESS);
+            link_expect(link, NEAR, i, IBV_WC_SUCCESS);
+        }
+    }
+}
+
 static const struct {
     const char *name;
     verbs_case *run;
@@ -328,6 +345,7 @@ static const struct {
     {"fork", case_fork},
     {"exec", case_exec},
     {"hold", case_hold},
+    {"announced", case_announced},
     {"crowd", case_crowd},
     {"no-system-calls", case_no_system_calls},
     {"contended", case_contended},

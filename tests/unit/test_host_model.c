@@ -244,6 +244,29 @@ TEST(traffic_that_the_tap_cannot_see_is_not_zero_bytes)
     assert_near(pair_at(0)->rx.gbps_max, 500 * 4096 * 8 / 1e9, 1e-12);
 }
 
+/* An interval in which 100 messages of this size, and this many packets, arrived. */
+static struct count bytes_received(uint64_t size, uint64_t packets)
+{
+    for (uint64_t round = 0; round < 2; round++) {
+        struct opcode_figures receives = {OPCODE_RECV, 100, 100, round * 100, round * 100 * size};
+        receives.sizes[histogram_bucket(size)] = round * 100;
+        struct queue_pair *pair = add_pair((uint32_t)(size + packets), 0);
+        pair->receive_psn = known_count(round * packets);
+        add_tapped(pair, receives)->mtu = 4096;
+        tick();
+    }
+    return pair_at(0)->rx.bytes;
+}
+
+TEST(writes_beside_a_message_leave_the_received_bytes_unknown)
+{
+    assert_count(bytes_received(64, 100), 6400);
+    assert_count(bytes_received(10000, 300), 1000000);
+    assert_false(bytes_received(64, 200).known);
+    assert_false(bytes_received(0, 200).known);
+    assert_false(bytes_received(0, 101).known);
+}
+
 TEST(waiting_work_stalls_and_then_fails)
 {
     const enum qp_condition expected[] = {QP_FINE, QP_FINE, QP_STALLED, QP_STALLED};
@@ -356,6 +379,7 @@ int main(void)
         ON_A_HOST(the_tap_gives_bytes_and_the_rest_is_unattributed),
         ON_A_HOST(bytes_of_a_queue_pair_without_a_byte_counter_stay_unknown_in_every_sum),
         ON_A_HOST(traffic_that_the_tap_cannot_see_is_not_zero_bytes),
+        ON_A_HOST(writes_beside_a_message_leave_the_received_bytes_unknown),
         ON_A_HOST(waiting_work_stalls_and_then_fails),
         ON_A_HOST(only_a_set_of_its_own_is_booked_to_a_queue_pair),
         ON_A_HOST(a_peer_is_named_only_on_the_known_subnet),

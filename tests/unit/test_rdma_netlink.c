@@ -24,7 +24,8 @@ static struct {
     int bind_error, dump_error;
     bool only_portless_fails; /* with dump_error */
     bool has_huge_set;
-    bool repeats; /* its answer, without end */
+    bool has_connection; /* of the second queue pair */
+    bool repeats;        /* its answer, without end */
     unsigned changes;
     _Alignas(struct nlmsghdr) char answer[4096];
     size_t length;
@@ -58,13 +59,23 @@ static void put_pairs(struct nlmsghdr *answer)
         struct nlattr *entry = mnl_attr_nest_start(answer, ATTR(RES_QP_ENTRY));
         mnl_attr_put_u32(answer, ATTR(PORT_INDEX), PORT);
         mnl_attr_put_u32(answer, ATTR(RES_LQPN), FIRST_QPN + i);
-        mnl_attr_put_strz(answer, ATTR(RES_KERN_NAME), "nvme\033[2J");
+        mnl_attr_put_strz(answer, ATTR(RES_KERN_NAME), i ? "rdma_cm" : "nvme\033[2J");
         mnl_attr_put_u32(answer, ATTR(RES_SQ_PSN), 77);
         mnl_attr_put_u8(answer, ATTR(RES_TYPE), 2);
         mnl_attr_put_u8(answer, ATTR(RES_STATE), 3);
         mnl_attr_put_u32(answer, RDMA_NLDEV_ATTR_MAX + 40, 0); /* of a later kernel */
         mnl_attr_nest_end(answer, entry);
     }
+    mnl_attr_nest_end(answer, table);
+}
+
+static void put_connection(struct nlmsghdr *answer)
+{
+    struct nlattr *table = mnl_attr_nest_start(answer, ATTR(RES_CM_ID));
+    struct nlattr *entry = mnl_attr_nest_start(answer, ATTR(RES_CM_ID_ENTRY));
+    mnl_attr_put_u32(answer, ATTR(RES_LQPN), FIRST_QPN + 1);
+    mnl_attr_put_strz(answer, ATTR(RES_KERN_NAME), "ko2iblnd");
+    mnl_attr_nest_end(answer, entry);
     mnl_attr_nest_end(answer, table);
 }
 
@@ -135,6 +146,8 @@ static int serve(unsigned command, struct nlmsghdr *answer)
         return change_binding(answer, command == RDMA_NLDEV_CMD_STAT_SET);
     if (command == RDMA_NLDEV_CMD_STAT_GET)
         put_sets(answer);
+    if (command == RDMA_NLDEV_CMD_RES_CM_ID_GET && kernel.has_connection)
+        put_connection(answer);
     if (command == RDMA_NLDEV_CMD_RES_QP_GET)
         put_pairs(answer);
     return command == RDMA_NLDEV_CMD_RES_QP_GET ? dump_error() : 0;
@@ -225,6 +238,13 @@ TEST(bound_sets_are_read_and_nothing_is_changed)
     assert_int_equal(counter_in(sample, pairs[2].counters, "out_of_sequence")->value.value,
                      (uint64_t)OLD_SET << 32);
     assert_int_equal(kernel.changes, 0);
+}
+
+TEST(a_connection_names_the_module_that_made_it)
+{
+    kernel.has_connection = true;
+    assert_string_equal(look()[1].command, "[ko2iblnd]");
+    assert_string_equal(look()[2].command, "[rdma_cm]");
 }
 
 TEST(what_came_before_an_error_is_kept)
@@ -329,6 +349,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_A_KERNEL(bound_sets_are_read_and_nothing_is_changed),
+        ON_A_KERNEL(a_connection_names_the_module_that_made_it),
         ON_A_KERNEL(what_came_before_an_error_is_kept),
         ON_A_KERNEL(a_queue_pair_for_rss_hides_no_other),
         ON_A_KERNEL(a_dump_that_makes_no_progress_is_given_up),

@@ -54,7 +54,7 @@ void qp_doubt_wraps(struct qp_stats *stats, const struct local_stats *port, uint
 
 /* What a queue pair's exact figures add up to. */
 struct exact_totals {
-    uint64_t tx_bytes, rx_bytes, receives, receive_bytes, completed, failures;
+    uint64_t tx_bytes, rx_bytes, receives, empty_receives, receive_bytes, completed, failures;
     uint64_t sends_posted, sends_ended; /* of any opcode but recv */
 };
 

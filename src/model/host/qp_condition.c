@@ -17,6 +17,7 @@ struct exact_totals exact_totals_of(const struct host_sample *sample,
         totals.completed += figures->completed;
         if (figures->opcode == OPCODE_RECV) {
             totals.receives += figures->completed;
+            totals.empty_receives += figures->sizes[0];
             totals.receive_bytes += figures->bytes;
         } else {
             totals.sends_posted += figures->requests;

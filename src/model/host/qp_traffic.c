@@ -5,7 +5,7 @@ enum {
     USUAL_PSN_BITS = 24,
     LONGEST_REWIND = 1 << 16, /* packets that a sender may go back to send again */
     SMALLEST_MTU = 256,
-    PACKETS_UNDER_WAY = 64,
+    PACKETS_UNDER_WAY = 2,
 };
 
 struct advance {
@@ -97,16 +97,23 @@ static void use_counter_set(const struct qp_step *step, struct counter_traffic *
     }
 }
 
-/* A peer's RDMA writes move the receive number, but no program or tracepoint ever sees them. */
+/*
+ * A peer's RDMA writes move the receive number, but no program or tracepoint ever sees them. An
+ * empty message announces them. The eighth allows for the tap being read at another moment.
+ */
 static bool explains_arrivals(const struct qp_stats *stats, struct count packets,
                               const struct exact_totals *old, const struct exact_totals *now)
 {
+    if (stats->pair->type == QP_UD)
+        return true;
+    if (now->empty_receives > old->empty_receives)
+        return false;
     if (!packets.known)
-        return stats->pair->type == QP_UD || now->rx_bytes > old->rx_bytes;
+        return now->rx_bytes > old->rx_bytes;
     const uint64_t receives = now->receives - old->receives;
     const unsigned mtu = stats->exact->mtu ? stats->exact->mtu : SMALLEST_MTU;
     const uint64_t most = receives + (now->receive_bytes - old->receive_bytes) / mtu;
-    return packets.value <= (receives ? 2 * most + PACKETS_UNDER_WAY : 0);
+    return packets.value <= (receives ? most + most / 8 + PACKETS_UNDER_WAY : 0);
 }
 
 static bool has_fallen(const struct exact_totals *old, const struct exact_totals *now)

@@ -1,11 +1,10 @@
 #include "ibtop/source/queue_pairs.h"
 
 #include <netinet/in.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "ibtop/base/text.h"
-#include "ibtop/source/kernel_text.h"
+#include "processes.h"
 #include "rdma_netlink.h"
 
 struct dump {
@@ -44,6 +43,14 @@ static bool is_listed(const struct dump *dump, const struct queue_pair *pair)
     return false;
 }
 
+static void name_module(struct queue_pair *pair, const struct netlink_fields *fields)
+{
+    char module[COMMAND_SIZE - 2];
+    netlink_text(module, sizeof module, fields, RDMA_NLDEV_ATTR_RES_KERN_NAME);
+    if (module[0])
+        text_format(pair->command, sizeof pair->command, "[%s]", module);
+}
+
 static void add_queue_pair(void *context, const struct netlink_fields *fields)
 {
     const struct dump *dump = context;
@@ -67,22 +74,18 @@ static void add_queue_pair(void *context, const struct netlink_fields *fields)
         pair.send_psn = netlink_number(fields, RDMA_NLDEV_ATTR_RES_SQ_PSN);
         pair.receive_psn = netlink_number(fields, RDMA_NLDEV_ATTR_RES_RQ_PSN);
     }
-    char module[COMMAND_SIZE - 2];
-    netlink_text(module, sizeof module, fields, RDMA_NLDEV_ATTR_RES_KERN_NAME);
-    if (module[0])
-        text_format(pair.command, sizeof pair.command, "[%s]", module);
+    name_module(&pair, fields);
     host_sample_add_qp(dump->sample, &pair);
 }
 
-static void add_peer_address(void *context, const struct netlink_fields *fields)
+static void add_peer_address(struct queue_pair *pair, const struct netlink_fields *fields)
 {
-    struct queue_pair *pair = find_listed(context, fields);
     const struct nlattr *attribute = fields->of[RDMA_NLDEV_ATTR_RES_DST_ADDR];
     union {
         struct sockaddr_in v4;
         struct sockaddr_in6 v6;
     } address;
-    if (!pair || !attribute || mnl_attr_get_payload_len(attribute) < sizeof address)
+    if (!attribute || mnl_attr_get_payload_len(attribute) < sizeof address)
         return;
     memcpy(&address, mnl_attr_get_payload(attribute), sizeof address);
     if (address.v6.sin6_family == AF_INET6) {
@@ -91,6 +94,17 @@ static void add_peer_address(void *context, const struct netlink_fields *fields)
         const uint32_t mapped[] = {0, 0, htonl(UINT16_MAX), address.v4.sin_addr.s_addr};
         memcpy(pair->peer_address, mapped, GID_BYTES);
     }
+}
+
+/* The kernel books a module's queue pair to rdma_cm, and its connection to the module. */
+static void add_connection(void *context, const struct netlink_fields *fields)
+{
+    struct queue_pair *pair = find_listed(context, fields);
+    if (!pair)
+        return;
+    add_peer_address(pair, fields);
+    if (pair->command[0])
+        name_module(pair, fields);
 }
 
 static void add_set_counter(void *context, const struct netlink_fields *fields)
@@ -169,7 +183,7 @@ static void read_device(const struct netlink_device *device, struct host_sample 
                     "some queue pairs of %s may be missing: the kernel's list ended early (%s)",
                     device->name, strerror(code));
     /* Older kernels have neither of these, and the queue pairs are whole without them. */
-    netlink_ask(&connections, add_peer_address, &dump);
+    netlink_ask(&connections, add_connection, &dump);
     netlink_ask(&sets, add_counter_set, &dump);
 }
 
@@ -188,20 +202,6 @@ void queue_pairs_read(struct host_sample *sample)
 }
 
 /* The kernel's "pid" is that of the thread which made the queue pair. */
-static uint32_t process_of_thread(uint32_t thread)
-{
-    char text[128];
-    FILE *status = fopen(text_format(text, sizeof text, "/proc/%u/status", thread), "re");
-    if (!status)
-        return thread;
-    uint64_t process = thread;
-    while (fgets(text, sizeof text, status))
-        if (strncmp(text, "Tgid:", 5) == 0 && parse_unsigned(text_trim(text + 5), &process))
-            break;
-    fclose(status);
-    return (uint32_t)process;
-}
-
 void queue_pairs_name_owners(struct host_sample *sample)
 {
     struct index_map named = {0};
@@ -211,11 +211,9 @@ void queue_pairs_name_owners(struct host_sample *sample)
             continue;
         uint32_t sibling = index_map_get(&named, pair->pid);
         if (sibling == NO_INDEX) {
-            char folder[32];
             index_map_put(&named, pair->pid, i);
             pair->pid = process_of_thread(pair->pid);
-            text_format(folder, sizeof folder, "/proc/%u", pair->pid);
-            read_kernel_text(pair->command, sizeof pair->command, folder, "comm");
+            process_read_command(pair->pid, pair->command);
         } else {
             pair->pid = sample->queue_pairs.items[sibling].pid;
             memcpy(pair->command, sample->queue_pairs.items[sibling].command, COMMAND_SIZE);

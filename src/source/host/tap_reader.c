@@ -7,6 +7,7 @@
 #include "ibtop/base/random.h"
 #include "ibtop/base/text.h"
 #include "ibtop/source/tap_segments.h"
+#include "processes.h"
 
 enum {
     /* More would push the failure that caused them out of the latest events. */
@@ -15,6 +16,7 @@ enum {
     MOST_WORK_EVENTS = 65536,
     /* In each sample. A forged segment costs its maker nothing. */
     MOST_PAIRS_READ = 4 * TAP_MOST_PAIRS,
+    KERNEL_COMMAND_LENGTH = 15,
 };
 
 /* What is remembered of a queue pair from one sample to the next. */
@@ -27,7 +29,12 @@ struct pair_notes {
     bool is_ending;
 };
 
-typedef VECTOR(struct pair_notes) segment_notes;
+/* A process keeps its number and name to the end, when /proc no longer has them. */
+struct segment_notes {
+    uint32_t pid; /* in our pid namespace, or 0 */
+    char command[COMMAND_SIZE];
+    VECTOR(struct pair_notes) pairs;
+};
 
 struct tap_reader {
     struct tap_segments segments;
@@ -38,10 +45,10 @@ struct tap_reader {
 
 static void free_notes(void *memory)
 {
-    segment_notes *notes = memory;
-    for (size_t i = 0; i < notes->count; i++)
-        free(notes->items[i].events.items);
-    free(notes->items);
+    struct segment_notes *notes = memory;
+    for (size_t i = 0; i < notes->pairs.count; i++)
+        free(notes->pairs.items[i].events.items);
+    free(notes->pairs.items);
     free(notes);
 }
 
@@ -78,10 +85,10 @@ static void insert_event(struct pair_notes *pair, const struct qp_event *event)
 
 static void note_event(void *context, const struct tap_event *event)
 {
-    const segment_notes *notes = context;
-    if (event->pair >= notes->count || event->kind == TAP_TRANSFERRED)
+    const struct segment_notes *notes = context;
+    if (event->pair >= notes->pairs.count || event->kind == TAP_TRANSFERRED)
         return;
-    struct pair_notes *pair = &notes->items[event->pair];
+    struct pair_notes *pair = &notes->pairs.items[event->pair];
     const bool is_flush = event->kind == TAP_COMPLETED && event->status == COMPLETION_FLUSHED;
     pair->flushes_in_a_row = is_flush ? pair->flushes_in_a_row + 1 : 0;
     if (!pair->is_over && pair->flushes_in_a_row <= MOST_FLUSHES_IN_A_ROW)
@@ -89,15 +96,29 @@ static void note_event(void *context, const struct tap_event *event)
                                               event->kind, event->opcode, event->status});
 }
 
-static void update_notes(struct tap_segment *segment)
+static struct segment_notes *begin_notes(const struct tap_reader *reader,
+                                         const struct tap_header *header)
+{
+    struct segment_notes *notes = allocate(1, sizeof *notes);
+    notes->pid = header->pid_namespace == reader->pid_namespace
+                     ? header->pid
+                     : process_in_namespace(header->pid_namespace, header->pid);
+    text_format(notes->command, sizeof notes->command, "%.*s", KERNEL_COMMAND_LENGTH,
+                header->command);
+    return notes;
+}
+
+static void update_notes(const struct tap_reader *reader, struct tap_segment *segment)
 {
     if (!segment->notes)
-        segment->notes = allocate(1, sizeof(segment_notes));
-    segment_notes *notes = segment->notes;
+        segment->notes = begin_notes(reader, &segment->header);
+    struct segment_notes *notes = segment->notes;
+    if (!segment->has_ended)
+        process_read_command(notes->pid, notes->command);
     struct tap_pair_summary summary;
-    while (notes->count < segment->header.pairs &&
-           tap_segment_read_summary(segment, (uint32_t)notes->count, &summary))
-        VECTOR_PUSH(notes, (struct pair_notes){0});
+    while (notes->pairs.count < segment->header.pairs &&
+           tap_segment_read_summary(segment, (uint32_t)notes->pairs.count, &summary))
+        VECTOR_PUSH(&notes->pairs, (struct pair_notes){0});
 
     const uint64_t put = segment->header.events_put[TAP_WORK_RING];
     uint64_t *taken = &segment->events_taken[TAP_WORK_RING];
@@ -135,7 +156,7 @@ static void add_exact(struct host_sample *sample, struct queue_pair *pair,
                       const struct tap_segment *segment, uint32_t index,
                       const struct tap_pair_reading *reading)
 {
-    struct pair_notes *notes = &((segment_notes *)segment->notes)->items[index];
+    struct pair_notes *notes = &((struct segment_notes *)segment->notes)->pairs.items[index];
     const struct tap_pair_summary *summary = &reading->summary;
     struct exact_figures *exact = host_sample_add_exact(sample, pair);
     *exact = (struct exact_figures){
@@ -167,23 +188,21 @@ static bool may_speak_for(const struct tap_segment *segment, uint32_t pid)
             process.st_uid == segment->owner);
 }
 
-/*
- * The kernel names the thread that made a queue pair, for as long as that lives. A process in a
- * container knows itself by another number.
- */
-static bool claim_for(const struct tap_reader *reader, const struct tap_segment *segment,
-                      struct queue_pair *pair)
+/* The kernel names the thread that made a queue pair, for as long as that lives. */
+static bool claim_for(const struct tap_segment *segment, struct queue_pair *pair)
 {
     char thread[64];
-    const uint32_t pid = segment->header.pid;
-    if (segment->header.pid_namespace != reader->pid_namespace)
-        return may_speak_for(segment, pair->pid);
-    text_format(thread, sizeof thread, "/proc/%u/task/%u", pid, pair->pid);
+    struct segment_notes *notes = segment->notes;
+    /* The namespace of a process that is not dumpable is hidden from all but root. */
+    if (!notes->pid && pair->pid && !segment->has_ended && may_speak_for(segment, pair->pid))
+        notes->pid = process_of_thread(pair->pid);
+    text_format(thread, sizeof thread, "/proc/%u/task/%u", notes->pid, pair->pid);
     const bool is_its_own =
-        pair->pid ? pair->pid == pid || access(thread, F_OK) == 0 : !pair->command[0];
-    if (!is_its_own || !may_speak_for(segment, pid))
+        pair->pid ? pair->pid == notes->pid || access(thread, F_OK) == 0 : !pair->command[0];
+    if (!is_its_own || !may_speak_for(segment, notes->pid))
         return false;
-    pair->pid = pid;
+    pair->pid = notes->pid;
+    memcpy(pair->command, notes->command, sizeof pair->command);
     return true;
 }
 
@@ -191,16 +210,17 @@ static struct queue_pair *add_unlisted(struct host_sample *sample,
                                        const struct tap_segment *segment,
                                        const struct tap_pair_summary *summary)
 {
+    const struct segment_notes *notes = segment->notes;
     struct queue_pair pair = {
         .at = clock_monotonic(),
         .port = summary->port,
         .qpn = summary->qpn,
         .type = summary->type,
         .state = summary->state,
-        .pid = segment->header.pid,
+        .pid = notes->pid,
     };
     text_format(pair.device, sizeof pair.device, "%s", summary->device);
-    text_format(pair.command, sizeof pair.command, "%s", segment->header.command);
+    memcpy(pair.command, notes->command, sizeof pair.command);
     return host_sample_add_qp(sample, &pair);
 }
 
@@ -208,30 +228,29 @@ static struct queue_pair *add_unlisted(struct host_sample *sample,
  * The kernel's list skips a queue pair when another is destroyed meanwhile. If it were left out
  * once, it would come back as new, with all that it has ever moved booked to one interval.
  */
-static void add_living(const struct tap_reader *reader, struct host_sample *sample,
-                       const struct tap_segment *segment, uint32_t index,
-                       const struct tap_pair_reading *reading)
+static void add_living(struct host_sample *sample, const struct tap_segment *segment,
+                       uint32_t index, const struct tap_pair_reading *reading)
 {
     const struct tap_pair_summary *summary = &reading->summary;
     struct queue_pair *pair = host_sample_find_qp(sample, summary->device, summary->qpn);
-    struct pair_notes *notes = &((segment_notes *)segment->notes)->items[index];
+    const struct segment_notes *process = segment->notes;
+    struct pair_notes *notes = &process->pairs.items[index];
     const bool kernel_may_hide_it = summary->type == QP_DRIVER || sample->qp_problem[0] ||
                                     (notes->was_shown && notes->was_listed);
     notes->was_listed = pair;
-    if (!pair && kernel_may_hide_it && may_speak_for(segment, segment->header.pid))
+    if (!pair && kernel_may_hide_it && may_speak_for(segment, process->pid))
         pair = add_unlisted(sample, segment, summary);
-    if (pair && !pair->exact.count && claim_for(reader, segment, pair))
+    if (pair && !pair->exact.count && claim_for(segment, pair))
         add_exact(sample, pair, segment, index, reading);
 }
 
 /* The kernel may still have listed it a moment ago. */
-static void add_ended(const struct tap_reader *reader, struct host_sample *sample,
-                      const struct tap_segment *segment, uint32_t index,
+static void add_ended(struct host_sample *sample, const struct tap_segment *segment, uint32_t index,
                       const struct tap_pair_reading *reading)
 {
     const struct tap_pair_summary *summary = &reading->summary;
     struct queue_pair *pair = host_sample_find_qp(sample, summary->device, summary->qpn);
-    if (!pair || pair->exact.count || !claim_for(reader, segment, pair))
+    if (!pair || pair->exact.count || !claim_for(segment, pair))
         pair = add_unlisted(sample, segment, summary);
     pair->ended = true;
     add_exact(sample, pair, segment, index, reading);
@@ -241,9 +260,9 @@ static void add_ended(const struct tap_reader *reader, struct host_sample *sampl
 static void read_living(struct tap_reader *reader, struct host_sample *sample,
                         const struct tap_segment *segment)
 {
-    const segment_notes *notes = segment->notes;
-    for (uint32_t index = (uint32_t)notes->count; index-- && reader->pairs_left;) {
-        struct pair_notes *pair = &notes->items[index];
+    const struct segment_notes *notes = segment->notes;
+    for (uint32_t index = (uint32_t)notes->pairs.count; index-- && reader->pairs_left;) {
+        struct pair_notes *pair = &notes->pairs.items[index];
         struct tap_pair_reading reading;
         if (pair->is_over)
             continue;
@@ -252,7 +271,7 @@ static void read_living(struct tap_reader *reader, struct host_sample *sample,
             continue;
         pair->is_ending = segment->has_ended || reading.summary.destroyed;
         if (!pair->is_ending)
-            add_living(reader, sample, segment, index, &reading);
+            add_living(sample, segment, index, &reading);
     }
 }
 
@@ -260,15 +279,15 @@ static void read_living(struct tap_reader *reader, struct host_sample *sample,
 static void read_ended(const struct tap_reader *reader, struct host_sample *sample,
                        const struct tap_segment *segment)
 {
-    const segment_notes *notes = segment->notes;
-    for (uint32_t index = 0; index < notes->count; index++) {
-        struct pair_notes *pair = &notes->items[index];
+    const struct segment_notes *notes = segment->notes;
+    for (uint32_t index = 0; index < notes->pairs.count; index++) {
+        struct pair_notes *pair = &notes->pairs.items[index];
         struct tap_pair_reading reading;
         if (!pair->is_ending)
             continue;
-        if (reader->has_read && (pair->was_shown || may_speak_for(segment, segment->header.pid)) &&
+        if (reader->has_read && (pair->was_shown || may_speak_for(segment, notes->pid)) &&
             tap_segment_read_pair(segment, index, &reading))
-            add_ended(reader, sample, segment, index, &reading);
+            add_ended(sample, segment, index, &reading);
         free(pair->events.items);
         *pair = (struct pair_notes){.is_over = true};
     }
@@ -285,7 +304,7 @@ void tap_reader_fill(struct tap_reader *reader, struct host_sample *sample)
                     segments->unreadable, segments->unreadable == 1 ? "" : "es", MOST_TAP_SEGMENTS);
     reader->pairs_left = MOST_PAIRS_READ;
     for (size_t i = 0; i < segments->open.count; i++) {
-        update_notes(&segments->open.items[i]);
+        update_notes(reader, &segments->open.items[i]);
         read_living(reader, sample, &segments->open.items[i]);
     }
     /* Afterwards, because a living queue pair may have the number of one that has ended. */
