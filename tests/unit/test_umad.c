@@ -186,6 +186,18 @@ TEST(the_first_active_infiniband_port_is_used)
     assert_string_equal(send_with(&any, subnet), "mlx5_10");
 }
 
+TEST(an_excluded_device_is_never_sent_from)
+{
+    install((struct device){"mlx5_0", "InfiniBand", 4, 1},
+            (struct device){"mlx5_1", "InfiniBand", 4, 2}, (struct device){0});
+    struct umad_settings settings = {.excluded = {(const char *const[]){"*_0", "mlx5_*"}, 1}};
+    assert_string_equal(send_with(&settings, general), "mlx5_1");
+    settings.excluded.count = 2;
+    assert_refused(settings, "--exclude-device leaves this host no InfiniBand device");
+    settings.device = "mlx5_0";
+    assert_refused(settings, "-C names mlx5_0");
+}
+
 TEST(each_kind_of_packet_goes_to_its_own_device)
 {
     install((struct device){"mlx5_0", "InfiniBand", 4, 1, SM_DISABLED},
@@ -291,6 +303,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_first_active_infiniband_port_is_used),
+        cmocka_unit_test(an_excluded_device_is_never_sent_from),
         cmocka_unit_test(each_kind_of_packet_goes_to_its_own_device),
         cmocka_unit_test(the_default_partition_is_found_at_any_index),
         cmocka_unit_test(the_partition_table_is_read_again_only_after_a_change),

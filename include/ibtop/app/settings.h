@@ -3,6 +3,7 @@
 
 #include "ibtop/app/options.h"
 #include "ibtop/base/clock.h"
+#include "ibtop/source/local_ports.h"
 
 struct settings {
     nanoseconds delay;
@@ -10,6 +11,7 @@ struct settings {
 
     const char *device;
     uint64_t device_port;
+    word_list excluded_devices;
     uint64_t timeout_ms;
     uint64_t m_key;
     const char *m_key_file;
@@ -35,6 +37,11 @@ extern struct settings settings;
 
 extern const struct option_group sampling_options; /* --delay, --iterations, --clear-full */
 extern const struct option_group fabric_options;
+
+static inline struct device_patterns excluded_devices(const struct settings *from)
+{
+    return (struct device_patterns){from->excluded_devices.items, from->excluded_devices.count};
+}
 
 /* The baseline comes first. 0 intervals have no end, and give 0. */
 static inline uint64_t samples_for(uint64_t intervals)

@@ -10,6 +10,8 @@ struct device_patterns {
 };
 
 bool device_is_excluded(struct device_patterns excluded, const char *device);
+/* Whether it is one of the ConnectX functions that lead to an HGX board's NVLink switches. */
+bool device_manages_nvlink(const char *device);
 
 /* Its texts must outlive the reader. */
 struct local_scope {

@@ -1,6 +1,7 @@
 /* The transport to a real subnet, through libibumad and libibnetdisc. */
 #pragma once
 
+#include "ibtop/source/local_ports.h"
 #include "ibtop/source/transport.h"
 
 struct umad_settings {
@@ -10,6 +11,7 @@ struct umad_settings {
     uint64_t m_key;
     unsigned max_rate;     /* packets a second in discovery; 0 for no limit */
     bool skip_vendor_info; /* MLX_EPI=false, which makes FDR10 look like QDR */
+    struct device_patterns excluded;
 };
 
 /* Its `close` frees it. */

@@ -143,9 +143,10 @@ static enum verdict check_host(void)
     struct error error;
     const char *misfit = first_option_for_a_fabric();
     if (!misfit)
-        return check_local_ports(
+        return check_local_ports(&(struct local_scope){
             option_was_given(&settings.device) ? settings.device : NULL,
-            option_was_given(&settings.device_port) ? (uint32_t)settings.device_port : 0);
+            option_was_given(&settings.device_port) ? (uint32_t)settings.device_port : 0,
+            excluded_devices(&settings), .only_for_faults = true});
     error_set(&error, true, "--local checks this host's own ports, so it cannot take --%s", misfit);
     return verdict_unknown(&error);
 }

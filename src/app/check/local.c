@@ -69,9 +69,8 @@ static void scale_limits(struct limits *limits)
     limits->discards = ceil(limits->discards * share);
 }
 
-enum verdict check_local_ports(const char *device, uint32_t port)
+enum verdict check_local_ports(const struct local_scope *scope)
 {
-    const struct local_scope *scope = &(struct local_scope){device, port, .only_for_faults = true};
     struct error error;
     if (!site_load_rules(NULL, &error))
         return verdict_unknown(&error);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ibtop/diagnose/diagnosis.h"
+#include "ibtop/source/local_ports.h"
 
 enum verdict { VERDICT_CLEAN, VERDICT_WARNING, VERDICT_CRITICAL, VERDICT_UNKNOWN };
 
@@ -13,5 +14,4 @@ struct coverage {
 enum verdict verdict_print(const struct diagnosis *diagnosis, const struct coverage *coverage);
 enum verdict verdict_unknown(const struct error *error);
 
-/* Judges this host's ports, or only those of `device` and `port` unless they are NULL and 0. */
-enum verdict check_local_ports(const char *device, uint32_t port);
+enum verdict check_local_ports(const struct local_scope *scope);

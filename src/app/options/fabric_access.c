@@ -62,9 +62,13 @@ bool fabric_access_load(struct fabric_access *access, struct error *error)
     if (!demo_source_open(&access->demo, error) || !load_files(access, error))
         return false;
     const nanoseconds timeout = (nanoseconds)settings.timeout_ms * MILLISECOND;
-    access->umad = (struct umad_settings){
-        settings.device, (unsigned)settings.device_port, timeout,
-        settings.m_key,  (unsigned)settings.max_rate,    !settings.vendor_info};
+    access->umad = (struct umad_settings){settings.device,
+                                          (unsigned)settings.device_port,
+                                          timeout,
+                                          settings.m_key,
+                                          (unsigned)settings.max_rate,
+                                          !settings.vendor_info,
+                                          excluded_devices(&settings)};
     access->fabric = (struct fabric_settings){
         .timeout = timeout,
         .recheck_period = settings.recheck_period,

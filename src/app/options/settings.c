@@ -35,6 +35,8 @@ const struct option_group fabric_options = {
         {"Ca", 'C', OPTION_TEXT, &settings.device, "DEVICE",
          "the local adapter (the first that is active)", .configurable = true},
         {"Port", 'P', OPTION_NUMBER, &settings.device_port, "PORT", "its port", 0, 254, true},
+        {"exclude-device", 0, OPTION_LIST, &settings.excluded_devices, "PATTERN",
+         "never read these local devices; repeatable", .configurable = true},
         {"timeout", 't', OPTION_NUMBER, &settings.timeout_ms, "MS",
          "how long to wait for an answer (200)", 1, 60000, true},
         {"m_key", 'y', OPTION_SECRET, &settings.m_key, "KEY", .help = "the subnet's M_Key"},

@@ -6,6 +6,7 @@
 
 #include "ibtop/base/text.h"
 #include "ibtop/source/kernel_text.h"
+#include "ibtop/source/local_ports.h"
 #include "ibtop/source/port_info.h"
 
 enum { LINE_SIZE = 64, VPD_SIZE = 1024, RAIL_PCIE_LANES = 8 };
@@ -131,11 +132,9 @@ static bool chip_is_marked_for_nvlink(const char *folder)
     return false;
 }
 
-/*
- * The ConnectX functions that lead to an HGX board's NVLink switches. They have two PCIe lanes,
- * which spares the rails a reading of their product data: that is slow.
+/* They have two PCIe lanes, which spares the rails a reading of their product data: that is slow.
  */
-static bool manages_nvlink(const char *device)
+bool device_manages_nvlink(const char *device)
 {
     static const char *const boards[] = {"MT_0000001121" /* B200 */, "NVD0000000079" /* B300 */};
     char folder[PATH_MAX], board[LINE_SIZE];
@@ -168,5 +167,5 @@ static bool is_management_half(const char *device, struct listing devices)
 
 bool device_is_for_management(const char *device, struct listing devices)
 {
-    return manages_nvlink(device) || is_management_half(device, devices);
+    return device_manages_nvlink(device) || is_management_half(device, devices);
 }

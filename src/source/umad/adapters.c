@@ -42,12 +42,20 @@ static int by_name(const void *left, const void *right)
     return order ? order : a->number - b->number;
 }
 
-static adapter_list list_ports(void)
+/* NVLink's switches form an InfiniBand subnet of their own, which is nobody's fabric. */
+static bool is_left_out(const struct umad_settings *settings, const char *device)
+{
+    return device_is_excluded(settings->excluded, device) ||
+           (!settings->device && device_manages_nvlink(device));
+}
+
+static adapter_list list_ports(const struct umad_settings *settings)
 {
     adapter_list ports = {0};
     struct umad_device_node *devices = umad_get_ca_device_list();
     for (const struct umad_device_node *device = devices; device; device = device->next)
-        list_device(device->ca_name, &ports);
+        if (!is_left_out(settings, device->ca_name))
+            list_device(device->ca_name, &ports);
     umad_free_ca_device_list(devices);
     if (ports.count)
         qsort(ports.items, ports.count, sizeof *ports.items, by_name);
@@ -97,6 +105,10 @@ static unsigned merit(const adapter_list *ports, const struct adapter_port *port
 static bool explain_absence(const struct umad_settings *settings, const adapter_list *ports,
                             struct error *error)
 {
+    if (settings->device && device_is_excluded(settings->excluded, settings->device))
+        return FAIL(error, "-C names %s, which --exclude-device leaves out", settings->device);
+    if (!ports->count && settings->excluded.count)
+        return FAIL(error, "--exclude-device leaves this host no InfiniBand device");
     if (!ports->count)
         return FAIL(error,
                     "this host has no InfiniBand device: load its driver, or try 'ibtop --demo'");
@@ -134,7 +146,7 @@ static bool choose_among(const adapter_list *ports, const struct umad_settings *
 bool adapters_choose(const struct umad_settings *settings, struct adapter_choice *choice,
                      struct error *error)
 {
-    const adapter_list ports = list_ports();
+    const adapter_list ports = list_ports(settings);
     const bool good = choose_among(&ports, settings, choice, error);
     free(ports.items);
     return good;
