@@ -1,75 +1,27 @@
 #include "ibtop/diagnose/hosts.h"
 
-#include <ctype.h>
-#include <fnmatch.h>
 #include <string.h>
 
 #include "ibtop/base/text.h"
 #include "ibtop/model/hostlist.h"
 
-/* What an adapter is called until its host names it, and what unnamed hosts call themselves. */
-static const char *const nameless[] = {
-    "",
-    "MT[0-9][0-9][0-9][0-9]* *",
-    "*Mellanox*",
-    "*ConnectX*",
-    "*BlueField*",
-    "NVIDIA *",
-    "QLogic *",
-    "localhost",
-    "localhost *",
-    "localhost.*",
-    "ubuntu *",
-    "debian *",
-    "(none) *",
-    "HCA-[0-9]*",
-    "mlx[45]_[0-9]*",
-};
-
-static bool names_a_host(const char *description)
-{
-    for (size_t i = 0; i < COUNT_OF(nameless); i++)
-        if (fnmatch(nameless[i], description, FNM_CASEFOLD) == 0)
-            return false;
-    return true;
-}
-
-/* An address has no domain to leave out. */
-static size_t length_without_domain(const char *name)
-{
-    return name[strspn(name, "0123456789.")] ? strcspn(name, ".") : strlen(name);
-}
-
-static uint64_t key_of(const char *name, size_t length)
-{
-    char lower[HOST_NAME_SIZE] = "";
-    for (size_t i = 0; i < SMALLER(length, sizeof lower - 1); i++)
-        lower[i] = (char)tolower((unsigned char)name[i]);
-    return hash_text(lower);
-}
-
-static uint32_t add_host(struct cluster *cluster, uint32_t node, const char *name, size_t length)
-{
-    struct host host = {.id = node};
-    text_clean(host.name, sizeof host.name, name, length);
-    VECTOR_PUSH(&cluster->hosts, host);
-    return (uint32_t)cluster->hosts.count - 1;
-}
-
-/* The host's name is the first word of the adapter's. */
+/* Of two spellings, the one without a domain is the scheduler's. */
 static uint32_t host_for(struct cluster *cluster, uint32_t index)
 {
+    const uint32_t first = topology_host_of(cluster->topology, index);
     const struct node *node = node_at(cluster->topology, index);
-    if (!names_a_host(node->name))
-        return add_host(cluster, index, node->label, sizeof node->label);
-    const size_t length = strcspn(node->name, " ");
-    const uint64_t key = key_of(node->name, length);
-    uint32_t host = index_map_get(&cluster->hosts_by_name, key);
-    if (host == NO_INDEX) {
-        host = add_host(cluster, index, node->name, length);
-        index_map_put(&cluster->hosts_by_name, key, host);
-    }
-    return host;
+    if (first == NO_INDEX)
+        return NO_INDEX;
+    char name[NAME_SIZE];
+    const char *spelling = *node_host_name(name, node) ? name : node->label;
+    if (first == index)
+        VECTOR_PUSH(&cluster->hosts, (struct host){.id = index});
+    const uint32_t place =
+        first == index ? (uint32_t)cluster->hosts.count - 1 : cluster->host_of_node[first];
+    struct host *host = &cluster->hosts.items[place];
+    if (first == index || strlen(spelling) < strlen(host->name))
+        text_format(host->name, sizeof host->name, "%s", spelling);
+    return place;
 }
 
 static int compare_rails(const void *left, const void *right, void *context)
@@ -85,11 +37,6 @@ static void finish_host(struct cluster *cluster, uint32_t index)
     struct host *host = &cluster->hosts.items[index];
     if (host->rails.count)
         qsort_r(host->rails.items, host->rails.count, sizeof(uint32_t), compare_rails, cluster);
-    const size_t length = length_without_domain(host->name);
-    const uint64_t key = key_of(host->name, length);
-    if (host->name[length] && names_a_host(node_at(cluster->topology, host->id)->name) &&
-        index_map_get(&cluster->hosts_by_name, key) == NO_INDEX)
-        index_map_put(&cluster->hosts_by_name, key, index);
 }
 
 static void group_hosts(struct cluster *cluster)
@@ -97,8 +44,7 @@ static void group_hosts(struct cluster *cluster)
     const struct topology *topology = cluster->topology;
     cluster->host_of_node = allocate(topology->nodes.count, sizeof(uint32_t));
     for (uint32_t node = 0; node < topology->nodes.count; node++) {
-        cluster->host_of_node[node] =
-            node_at(topology, node)->kind == NODE_ADAPTER ? host_for(cluster, node) : NO_INDEX;
+        cluster->host_of_node[node] = host_for(cluster, node);
     }
     for (uint32_t port = 0; port < topology->ports.count; port++) {
         const uint32_t host = cluster->host_of_node[port_at(topology, port)->node];
@@ -121,11 +67,21 @@ static void employ(struct cluster *cluster, uint32_t index)
     VECTOR_PUSH(&cluster->jobs.items[job].hosts, index);
 }
 
-static bool pattern_holds(const struct host_pattern *pattern, const struct host *host)
+static bool pattern_names(const struct host_pattern *pattern, const char *text)
 {
     char name[NAME_SIZE];
-    text_clean(name, sizeof name, host->name, length_without_domain(host->name));
-    return host_pattern_matches(pattern, name) || host_pattern_matches(pattern, host->name);
+    text_clean(name, sizeof name, text, strcspn(text, " "));
+    if (host_pattern_matches(pattern, name))
+        return true;
+    name[length_without_domain(name)] = '\0';
+    return host_pattern_matches(pattern, name);
+}
+
+static bool pattern_holds(const struct cluster *cluster, const struct host_pattern *pattern,
+                          const struct host *host)
+{
+    return pattern_names(pattern, host->name) ||
+           pattern_names(pattern, node_at(cluster->topology, host->id)->name);
 }
 
 /* Goes through the pattern's names or the fabric's hosts, whichever are fewer. */
@@ -135,7 +91,7 @@ static void employ_pattern(void *context, const struct host_pattern *pattern)
     cluster->jobs.items[cluster->jobs.count - 1].host_count += pattern->count;
     if (pattern->count > LARGER(cluster->hosts.count, 256)) {
         for (uint32_t host = 0; host < cluster->hosts.count; host++)
-            if (pattern_holds(pattern, &cluster->hosts.items[host]))
+            if (pattern_holds(cluster, pattern, &cluster->hosts.items[host]))
                 employ(cluster, host);
         return;
     }
@@ -168,6 +124,30 @@ static void count_shared_hosts(struct cluster *cluster)
     }
 }
 
+static void explain_mismatch(struct cluster *cluster)
+{
+    const char *scheduled = NULL, *own = NULL;
+    for (size_t i = 0; i < cluster->jobs.count; i++) {
+        if (cluster->jobs.items[i].hosts.count)
+            return;
+        if (!scheduled && cluster->jobs.items[i].host_count)
+            scheduled = cluster->jobs.items[i].job->hosts;
+    }
+    for (size_t i = 0; !own && i < cluster->hosts.count; i++)
+        if (node_at(cluster->topology, cluster->hosts.items[i].id)->host_source != HOST_UNNAMED)
+            own = cluster->hosts.items[i].name;
+    if (scheduled && own)
+        text_format(
+            cluster->problem, sizeof cluster->problem,
+            "no host of any job matched an adapter's: jobs say '%.40s', and adapters '%.40s'. "
+            "--host-map maps them, as in '*-ib=*'",
+            scheduled, own);
+    else if (scheduled && cluster->hosts.count)
+        text_format(cluster->problem, sizeof cluster->problem,
+                    "no host of any job matched, since no adapter names its host: run rdma-ndd "
+                    "there, or give --node-name-map");
+}
+
 struct cluster cluster_of(const struct model *model)
 {
     struct cluster cluster = {.topology = topology_hold(model->topology),
@@ -178,6 +158,7 @@ struct cluster cluster_of(const struct model *model)
         place_job(&cluster, &model->jobs->jobs.items[i]);
     }
     count_shared_hosts(&cluster);
+    explain_mismatch(&cluster);
     return cluster;
 }
 
@@ -201,7 +182,6 @@ static void free_shared(struct cluster *cluster)
     for (size_t i = 0; i < cluster->jobs.count; i++)
         free(cluster->jobs.items[i].hosts.items);
     free(cluster->host_of_node);
-    index_map_free(&cluster->hosts_by_name);
     index_map_free(&cluster->jobs_by_id);
     job_list_release(cluster->job_list);
     free(cluster->copies);
@@ -227,12 +207,10 @@ const struct host *cluster_host(const struct cluster *cluster, uint32_t node)
 
 const struct host *cluster_host_named(const struct cluster *cluster, const char *name)
 {
-    const size_t length = strcspn(name, " ");
-    uint32_t host = index_map_get(&cluster->hosts_by_name, key_of(name, length));
-    if (host == NO_INDEX)
-        host = index_map_get(&cluster->hosts_by_name,
-                             key_of(name, SMALLER(length, length_without_domain(name))));
-    return host == NO_INDEX ? NULL : &cluster->hosts.items[host];
+    char word[HOST_NAME_SIZE];
+    text_clean(word, sizeof word, name, strcspn(name, " "));
+    return cluster->topology ? cluster_host(cluster, topology_find_host(cluster->topology, word))
+                             : NULL;
 }
 
 const struct job_figures *cluster_job(const struct cluster *cluster, uint32_t id)

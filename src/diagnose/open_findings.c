@@ -160,7 +160,7 @@ static bool advance(const struct detection *detection, struct finding *finding)
         !finding->open && finding->sightings >= sightings_to_open(detection->limits, finding->type);
     finding->open |= opens;
     if (opens || detection->relabelled)
-        finding->silenced = rules_silence(detection->rules, finding);
+        finding->silenced = rules_silence(detection->rules, detection->topology, finding);
     return opens && finding->watched && !finding->silenced && finding->severity > SEVERITY_NOTE;
 }
 

@@ -15,7 +15,22 @@ static bool matches_node(const char *pattern, const char *node, unsigned number)
                0;
 }
 
-static bool matches_end(const char *pattern, const struct finding_end *end)
+/* With or without its domain. */
+static bool matches_host(const char *pattern, const struct topology *topology, uint32_t node)
+{
+    char host[NAME_SIZE];
+    if (node == NO_INDEX || !*node_host_name(host, node_at(topology, node)))
+        return false;
+    if (fnmatch(pattern, host, FNM_CASEFOLD) == 0 ||
+        (!strpbrk(pattern, " /*?[") &&
+         topology_find_host(topology, pattern) == topology_host_of(topology, node)))
+        return true;
+    host[length_without_domain(host)] = '\0';
+    return fnmatch(pattern, host, FNM_CASEFOLD) == 0;
+}
+
+static bool matches_end(const char *pattern, const struct topology *topology,
+                        const struct finding_end *end)
 {
     char guid[24];
     char node[PORT_LABEL_SIZE];
@@ -26,16 +41,18 @@ static bool matches_end(const char *pattern, const struct finding_end *end)
     return end->guid &&
            (matches_node(pattern, guid, end->number) ||
             matches_node(pattern, end->name, end->number) ||
-            matches_node(pattern, node, end->number) || fnmatch(pattern, host, FNM_CASEFOLD) == 0);
+            matches_node(pattern, node, end->number) || fnmatch(pattern, host, FNM_CASEFOLD) == 0 ||
+            matches_host(pattern, topology, end->node));
 }
 
-bool rules_silence(const struct diagnosis_rules *rules, const struct finding *finding)
+bool rules_silence(const struct diagnosis_rules *rules, const struct topology *topology,
+                   const struct finding *finding)
 {
     for (size_t i = 0; i < rules->silences.count; i++) {
         const struct silence *silence = &rules->silences.items[i];
         if ((!silence->type || silence->type == finding->type) &&
-            (matches_end(silence->pattern, &finding->end) ||
-             matches_end(silence->pattern, &finding->peer)))
+            (matches_end(silence->pattern, topology, &finding->end) ||
+             matches_end(silence->pattern, topology, &finding->peer)))
             return true;
     }
     return false;

@@ -22,6 +22,7 @@ static uint32_t merge_node(struct topology *merged, const struct node *found)
     known->port_count = place.port_count;
     if (node_is_nameless(found)) { /* the request for its description was lost */
         memcpy(known->name, place.name, sizeof known->name);
+        memcpy(known->description, place.description, sizeof known->description);
         known->kind = place.kind;
     }
     return index;

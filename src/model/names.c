@@ -63,7 +63,7 @@ static const char *name_by_guid(char name[NAME_SIZE], const struct node *node)
 bool node_is_nameless(const struct node *node)
 {
     char name[NAME_SIZE];
-    return !*node->name || strcmp(node->name, name_by_guid(name, node)) == 0;
+    return !*node->name || strcmp(node_description(node), name_by_guid(name, node)) == 0;
 }
 
 void topology_finish(struct topology *topology)
@@ -76,6 +76,7 @@ void topology_finish(struct topology *topology)
     }
     tell_namesakes_apart(topology, SHORT_GUID_MASK, 6);
     tell_namesakes_apart(topology, UINT64_MAX, 16);
+    topology_group_hosts(topology);
 }
 
 static uint32_t resolve_number(const struct topology *topology, const char *text)
@@ -132,20 +133,11 @@ uint32_t topology_resolve(const struct topology *topology, const char *text, str
     return found;
 }
 
-static bool is_adapter_of(const struct node *node, const char *host)
-{
-    const size_t length = strlen(host);
-    return node->kind == NODE_ADAPTER && length && strncasecmp(node->name, host, length) == 0 &&
-           (node->name[length] == ' ' || node->name[length] == '.');
-}
-
 static bool select_named(const struct topology *topology, const char *text, index_list *nodes,
                          struct error *error)
 {
     const size_t before = nodes->count;
-    for (uint32_t node = 0; node < topology->nodes.count; node++)
-        if (is_adapter_of(node_at(topology, node), text))
-            VECTOR_PUSH(nodes, node);
+    topology_list_host(topology, text, nodes);
     const uint32_t named = topology_resolve(topology, text, error);
     if (named != NO_INDEX) {
         nodes->count = before;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ibtop/model/structure.h"
+
 struct topology *topology_create(void)
 {
     struct topology *topology = allocate(1, sizeof *topology);
@@ -19,6 +21,9 @@ struct topology *topology_copy(const struct topology *topology)
     copy->ports.items = duplicate(topology->ports.items, copy->ports.count, sizeof(struct port));
     for (uint32_t node = 0; node < copy->nodes.count; node++)
         index_map_put(&copy->by_guid, node_at(copy, node)->guid, node);
+    copy->hosts_by_name = index_map_copy(&topology->hosts_by_name);
+    const struct structure *structure = topology->structure;
+    copy->earlier_structure = structure_hold(structure ? structure : topology->earlier_structure);
     copy->origin = topology->origin;
     copy->basis = topology->basis;
     memcpy(copy->origin_name, topology->origin_name, sizeof copy->origin_name);
@@ -39,7 +44,10 @@ void topology_release(const struct topology *topology)
         return;
     free(owned->nodes.items);
     free(owned->ports.items);
+    structure_release(owned->structure);
+    structure_release(owned->earlier_structure);
     index_map_free(&owned->by_guid);
+    index_map_free(&owned->hosts_by_name);
     free(owned);
 }
 
@@ -78,7 +86,8 @@ static bool nodes_equal(const struct node *left, const struct node *right)
     return left->guid == right->guid && left->system_guid == right->system_guid &&
            left->vendor_id == right->vendor_id && left->device_id == right->device_id &&
            left->kind == right->kind && left->port_count == right->port_count &&
-           strcmp(left->name, right->name) == 0;
+           strcmp(left->name, right->name) == 0 &&
+           strcmp(left->description, right->description) == 0;
 }
 
 bool ports_equal(const struct port *left, const struct port *right)

@@ -30,6 +30,7 @@ static void archive_nodes(struct node *nodes, struct archive *archive)
     ARCHIVE_UP_TO(archive, "kind", nodes, kind, NODE_AGGREGATION);
     ARCHIVE_NUMBER(archive, "ports", nodes, port_count);
     ARCHIVE_TEXT(archive, "name", nodes, name);
+    ARCHIVE_TEXT(archive, "description", nodes, description);
 }
 
 static void archive_ports(struct topology *topology, struct archive *archive)

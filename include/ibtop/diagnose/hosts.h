@@ -37,11 +37,12 @@ struct cluster {
     VECTOR(struct host) hosts;
     VECTOR(struct job_figures) jobs;
     uint32_t *host_of_node; /* NO_INDEX for what is not an adapter */
+    char problem[256];      /* that no job has a host on the fabric, or "" */
 
     /* What the above were built from; held. */
     const struct topology *topology;
     const struct job_list *job_list;
-    struct index_map hosts_by_name, jobs_by_id;
+    struct index_map jobs_by_id;
     struct holders *copies; /* which share all but the arrays of hosts and of jobs */
 };
 

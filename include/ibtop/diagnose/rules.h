@@ -36,7 +36,8 @@ bool rules_set_limit(struct diagnosis_rules *rules, const char *name, const char
                      struct error *error);
 bool rules_add_silence(struct diagnosis_rules *rules, const char *kind, const char *patterns,
                        struct error *error);
-bool rules_silence(const struct diagnosis_rules *rules, const struct finding *finding);
+bool rules_silence(const struct diagnosis_rules *rules, const struct topology *topology,
+                   const struct finding *finding);
 /* Rules with the same fingerprint give the same findings. */
 uint64_t rules_fingerprint(const struct diagnosis_rules *rules);
 /* Leaves the defaults. */

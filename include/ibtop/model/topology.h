@@ -21,6 +21,9 @@ enum { NVIDIA_VENDOR = 0x2c9 };
 
 enum node_kind { NODE_ADAPTER, NODE_SWITCH, NODE_ROUTER, NODE_AGGREGATION };
 
+/* What names an adapter's host. Without a name, it is a host of its own. */
+enum host_source { HOST_UNNAMED, HOST_BY_DESCRIPTION, HOST_BY_NAME };
+
 struct node {
     uint64_t guid;
     uint64_t system_guid;
@@ -31,6 +34,10 @@ struct node {
     uint32_t first_port;
     char name[NAME_SIZE];  /* from the name map, else the description; printable */
     char label[NAME_SIZE]; /* for people: short, and unique in the fabric */
+    /* Its own, with its host as --host-map spells it; "" where `name` is just that. */
+    char description[DESCRIPTION_BYTES + 1];
+    uint8_t host_source; /* enum host_source */
+    uint32_t host;       /* for topology_host_of */
 };
 
 struct port {
@@ -57,14 +64,19 @@ enum topology_basis {
     BASIS_GUESS, /* the last run's, until the first discovery: it proves nothing */
 };
 
+struct structure;
+
 struct topology {
     atomic_int references;
     VECTOR(struct node) nodes;
     VECTOR(struct port) ports;
-    struct index_map by_guid;
+    struct index_map by_guid, hosts_by_name;
     uint32_t origin;      /* the port that ibtop sends from, or NO_INDEX */
     char origin_name[72]; /* "mlx5_0/1" */
     uint8_t basis;        /* enum topology_basis */
+    /* Behind topology_structure, and held: its own once asked for, and that of its original. */
+    _Atomic(const struct structure *) structure;
+    const struct structure *earlier_structure;
 };
 
 struct topology *topology_create(void);
@@ -78,7 +90,7 @@ uint32_t topology_add_node(struct topology *topology, const struct node *node);
 /* Cables two ports to each other, active at this rate. */
 void topology_connect(struct topology *topology, uint32_t port, uint32_t peer,
                       struct link_rate rate);
-/* Gives every node its label. Call it after the last change of names. */
+/* Gives every node its label and host. Call it after the last change of names. */
 void topology_finish(struct topology *topology);
 /* Extends `known` to agree with a fresh discovery. What was not found again stays, down. */
 struct topology *topology_merge(const struct topology *known, const struct topology *found);
@@ -109,6 +121,28 @@ void node_set_name(struct node *node, const char *bytes, size_t length);
 const char *node_kind_name(enum node_kind kind);
 /* "leaf12/17", or "gpu-0142 mlx5_3" for an adapter's only port. Returns `text`. */
 const char *port_label(char text[PORT_LABEL_SIZE], const struct topology *topology, uint32_t port);
+
+/* hosts.c. A host is known by the index of its first adapter. */
+
+void topology_group_hosts(struct topology *topology);
+/* NO_INDEX for what is not an adapter. */
+uint32_t topology_host_of(const struct topology *topology, uint32_t node);
+/* In either letter case, and whatever the domain. NO_INDEX if there is none. */
+uint32_t topology_find_host(const struct topology *topology, const char *name);
+/* Appends the adapters of the hosts that have this name, with or without their domain. */
+void topology_list_host(const struct topology *topology, const char *name, index_list *nodes);
+/* As this adapter spells it, or "". Returns `host`. */
+const char *node_host_name(char host[NAME_SIZE], const struct node *node);
+/* What the adapter's host calls it, such as "mlx5_0"; or "". */
+const char *node_device_name(const struct node *node);
+/* Equal for hosts whose names differ only in their numbers. 0 for a host without a name. */
+uint64_t node_host_series(const struct node *node);
+size_t length_without_domain(const char *host);
+
+static inline const char *node_description(const struct node *node)
+{
+    return *node->description ? node->description : node->name;
+}
 
 static inline const struct port *port_at(const struct topology *topology, uint32_t port)
 {

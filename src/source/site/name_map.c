@@ -1,13 +1,24 @@
 #include "ibtop/source/name_map.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "ibtop/base/lines.h"
 #include "ibtop/base/text.h"
 
 #define SIZE_LIMIT (32 * MEBIBYTE)
 
+/* The text on each side of a '*'. */
+struct affixes {
+    char before[NAME_SIZE], after[NAME_SIZE];
+};
+
+struct host_rule {
+    struct affixes from, to;
+};
+
 struct name_map {
+    VECTOR(struct host_rule) host_rules;
     struct index_map by_guid;
     VECTOR(char *) names;
 };
@@ -54,13 +65,64 @@ struct name_map *name_map_load(const char *path, struct error *error)
     return NULL;
 }
 
+static bool take_affixes(char *text, struct affixes *affixes)
+{
+    char *after = text ? text_trim(text) : NULL;
+    const char *before = strsep(&after, "*");
+    if (!after || strpbrk(before, "= ") || strpbrk(after, "*= "))
+        return false;
+    text_clean(affixes->before, sizeof affixes->before, before, strlen(before));
+    text_clean(affixes->after, sizeof affixes->after, after, strlen(after));
+    return true;
+}
+
+bool name_map_add_host_rules(struct name_map **map, const char *rules, struct error *error)
+{
+    if (!*map)
+        *map = allocate(1, sizeof **map);
+    char *copy = duplicate_text(rules);
+    bool good = true;
+    for (char *rest = copy; good && rest;) {
+        struct host_rule rule;
+        char *to = strsep(&rest, ",");
+        char *from = strsep(&to, "=");
+        good = take_affixes(from, &rule.from) && take_affixes(to, &rule.to);
+        if (good)
+            VECTOR_PUSH(&(*map)->host_rules, rule);
+    }
+    free(copy);
+    return good || FAIL_USAGE(error,
+                              "--host-map takes rules such as '*-ib=*', with one * on each side, "
+                              "not '%.80s'",
+                              rules);
+}
+
+/* If the rule fits. It may leave out the domain. */
+static void rename_host(struct node *node, const struct host_rule *rule)
+{
+    char host[NAME_SIZE];
+    node_host_name(host, node);
+    const size_t before = strlen(rule->from.before), after = strlen(rule->from.after);
+    const size_t end = strchr(rule->from.after, '.') ? strlen(host) : length_without_domain(host);
+    if (end > before + after && strncasecmp(host, rule->from.before, before) == 0 &&
+        strncasecmp(host + end - after, rule->from.after, after) == 0)
+        text_format(node->description, sizeof node->description, "%s%.*s%s%s", rule->to.before,
+                    (int)(end - before - after), host + before, rule->to.after, node->name + end);
+}
+
 void name_map_apply(const struct name_map *map, struct topology *topology)
 {
     for (size_t i = 0; map && i < topology->nodes.count; i++) {
         struct node *node = &topology->nodes.items[i];
+        /* A node from a cache has been through this before. */
+        for (size_t rule = 0; !*node->description && rule < map->host_rules.count; rule++)
+            rename_host(node, &map->host_rules.items[rule]);
         const uint32_t entry = index_map_get(&map->by_guid, node->guid);
-        if (entry != NO_INDEX)
-            node_set_name(node, map->names.items[entry], strlen(map->names.items[entry]));
+        if (entry == NO_INDEX)
+            continue;
+        if (!*node->description)
+            text_format(node->description, sizeof node->description, "%s", node->name);
+        node_set_name(node, map->names.items[entry], strlen(map->names.items[entry]));
     }
 }
 
@@ -71,6 +133,7 @@ void name_map_free(struct name_map *map)
     for (size_t i = 0; i < map->names.count; i++)
         free(map->names.items[i]);
     free(map->names.items);
+    free(map->host_rules.items);
     index_map_free(&map->by_guid);
     free(map);
 }

@@ -1,0 +1,188 @@
+/* Tiers count up from the leaves. Hosts show which those are, but some hosts are off, and some are
+ * plugged into spines. */
+#include "graph.h"
+
+struct subnet {
+    uint32_t switches, twins; /* a twin has no neighbour that some other switch lacks */
+    uint32_t trunks, most_trunks;
+    uint32_t trunks_between_hosts;
+};
+
+/* Hosts on the switches that lie two hops from one, and on those that lie one hop from it. */
+struct surroundings {
+    uint64_t level_hosts, level_trunks, facing_hosts;
+    bool has_twin;
+};
+
+static struct surroundings look_around(struct graph *graph, uint32_t node)
+{
+    struct surroundings around = {0};
+    count_common_neighbours(graph, node);
+    FOR_EACH_TRUNK (trunk, graph, node) {
+        around.facing_hosts += graph->places[trunk->far].hosts;
+        graph->tally.counts[trunk->far] = 0;
+    }
+    FOR_EACH_NODE (other, &graph->tally.nodes) {
+        around.has_twin |= graph->tally.counts[other] == graph->vertices[node].trunks;
+        if (graph->tally.counts[other] && graph->places[other].hosts) {
+            around.level_hosts += graph->places[other].hosts;
+            around.level_trunks += graph->vertices[other].trunks;
+        }
+    }
+    return around;
+}
+
+/* A spine with hosts faces more than its side of the tree has. A core has few for its trunks. */
+static bool is_leaf(const struct graph *graph, uint32_t node, const struct surroundings *around)
+{
+    const uint64_t hosts = graph->places[node].hosts;
+    return hosts && hosts + around->level_hosts >= around->facing_hosts &&
+           (!around->level_hosts ||
+            2 * hosts * around->level_trunks > around->level_hosts * graph->vertices[node].trunks);
+}
+
+/* In a tree most switches have a twin, and few trunks have hosts at both ends. */
+static bool is_mesh(const struct subnet *subnet)
+{
+    const bool is_even = 20ULL * subnet->trunks >= 17ULL * subnet->switches * subnet->most_trunks;
+    return 2 * subnet->twins < subnet->switches && subnet->trunks_between_hosts &&
+           (is_even || 3 * subnet->trunks_between_hosts >= subnet->trunks);
+}
+
+static void find_leaves(struct graph *graph)
+{
+    struct subnet *subnets = allocate(graph->topology->nodes.count, sizeof *subnets);
+    FOR_EACH_NODE (node, &graph->switches) {
+        const struct surroundings around = look_around(graph, node);
+        struct subnet *subnet = &subnets[graph->vertices[node].subnet];
+        graph->places[node].tier = is_leaf(graph, node, &around);
+        subnet->switches++;
+        subnet->twins += around.has_twin;
+        subnet->trunks += graph->vertices[node].trunks;
+        subnet->most_trunks = LARGER(subnet->most_trunks, graph->vertices[node].trunks);
+        FOR_EACH_TRUNK (trunk, graph, node)
+            subnet->trunks_between_hosts +=
+                graph->places[node].hosts && graph->places[trunk->far].hosts;
+    }
+    FOR_EACH_NODE (node, &graph->switches) {
+        const uint32_t subnet = graph->vertices[node].subnet;
+        graph->is_mesh[subnet] = is_mesh(&subnets[subnet]);
+        graph->places[node].tier |= graph->is_mesh[subnet];
+    }
+    free(subnets);
+}
+
+static void count_up_from_leaves(struct graph *graph)
+{
+    index_list queue = {0};
+    FOR_EACH_NODE (node, &graph->switches) {
+        if (graph->places[node].tier == 1)
+            VECTOR_PUSH(&queue, node);
+        else
+            graph->places[node].tier = 0;
+    }
+    FOR_EACH_NODE (node, &queue) {
+        FOR_EACH_TRUNK (trunk, graph, node) {
+            if (graph->places[trunk->far].tier)
+                continue;
+            graph->places[trunk->far].tier = graph->places[node].tier + 1;
+            VECTOR_PUSH(&queue, trunk->far);
+        }
+    }
+    free(queue.items);
+}
+
+static bool are_in_one_chassis(const struct graph *graph, uint32_t node, uint32_t far)
+{
+    const uint64_t system = node_at(graph->topology, node)->system_guid;
+    return system && system == node_at(graph->topology, far)->system_guid;
+}
+
+/* The most that a switch on the lower side of a pod has to its upper side. */
+struct pod {
+    uint32_t cables, trunks;
+};
+
+/* Whether the switch, which seems to lie above a pod, is cabled to it as its lower side is. */
+static bool mirrors_pod(const struct graph *graph, uint32_t node, const uint32_t *pod_of,
+                        const struct pod *pods)
+{
+    const uint32_t tier = graph->places[node].tier;
+    uint32_t pod = NO_INDEX, trunks = 0;
+    FOR_EACH_TRUNK (trunk, graph, node) {
+        if (graph->places[trunk->far].tier != tier - 1)
+            continue;
+        if ((trunks++ && pod_of[trunk->far] != pod) ||
+            (tier == 3 && are_in_one_chassis(graph, node, trunk->far)))
+            return false;
+        pod = pod_of[trunk->far];
+    }
+    if (!trunks)
+        return false;
+    const uint32_t cables = cables_to_tier(graph, node, tier - 1);
+    const bool leads_elsewhere = 4 * trunks < 3 * graph->vertices[node].trunks;
+    return tier > 3 || (cables <= pods[pod].cables + 1 && 2 * cables >= pods[pod].cables &&
+                        trunks >= SMALLER(2, pods[pod].trunks) && !leads_elsewhere);
+}
+
+/* A leaf whose hosts are off seems to be in tier 3, and a whole such pod in tiers 4 and 5. */
+static void find_idle_leaves(struct graph *graph, uint32_t tier)
+{
+    uint32_t *pod_of = group_tiers(graph, tier, tier + 1);
+    struct pod *pods = allocate(graph->topology->nodes.count, sizeof *pods);
+    index_list leaves = {0};
+    FOR_EACH_NODE (node, &graph->switches) {
+        if (graph->places[node].tier != tier)
+            continue;
+        struct pod *pod = &pods[pod_of[node]];
+        pod->cables = LARGER(pod->cables, cables_to_tier(graph, node, tier + 1));
+        pod->trunks = LARGER(pod->trunks, graph->vertices[node].trunks);
+    }
+    FOR_EACH_NODE (node, &graph->switches) {
+        if (graph->places[node].tier != tier + 2 || !mirrors_pod(graph, node, pod_of, pods))
+            continue;
+        if (tier == 1)
+            VECTOR_PUSH(&leaves, node);
+        FOR_EACH_TRUNK (trunk, graph, node)
+            if (graph->places[trunk->far].tier == 5)
+                VECTOR_PUSH(&leaves, trunk->far);
+    }
+    FOR_EACH_NODE (leaf, &leaves)
+        graph->places[leaf].tier = 1;
+    count_up_from_leaves(graph);
+    free(leaves.items);
+    free(pods);
+    free(pod_of);
+}
+
+/* It has hosts, leads nowhere, and is cabled to far fewer leaves than their spines are. */
+static bool is_side_switch(const struct graph *graph, uint32_t node)
+{
+    const struct place *places = graph->places;
+    const uint32_t cables = graph->vertices[node].cables;
+    if (places[node].tier != 2 || !places[node].hosts || cables_to_tier(graph, node, 3))
+        return false;
+    FOR_EACH_TRUNK (down, graph, node) {
+        FOR_EACH_TRUNK (up, graph, down->far) {
+            const uint32_t spines =
+                places[up->far].tier == 2 ? cables_to_tier(graph, up->far, 1) : 0;
+            if (places[up->far].hosts ? 2 * cables <= spines && spines > 2
+                                      : 4 * cables < 3 * spines)
+                return true;
+        }
+    }
+    return false;
+}
+
+void assign_tiers(struct graph *graph)
+{
+    find_leaves(graph);
+    count_up_from_leaves(graph);
+    find_idle_leaves(graph, 1);
+    find_idle_leaves(graph, 2);
+    FOR_EACH_NODE (node, &graph->switches) {
+        graph->places[node].is_side = is_side_switch(graph, node);
+        if (graph->places[node].is_side)
+            graph->places[node].tier = 1;
+    }
+}

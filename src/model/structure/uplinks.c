@@ -1,0 +1,217 @@
+/*
+ * Switches that are short of uplinks. A switch is compared with its siblings, which lead to the
+ * same switches above. Where cabling is too scattered for that, it is compared with its whole role.
+ */
+#include "graph.h"
+#include "ibtop/base/random.h"
+
+struct comparison {
+    struct graph *graph;
+    const index_list *role;
+    uint32_t tier;
+    const uint32_t *outward;
+    struct norm norm; /* of the role */
+    index_list siblings;
+    struct uplinks {
+        uint32_t trunks, widest;
+        uint64_t pattern; /* equal where they lead to the same switches */
+    } * uplinks;          /* for each node */
+};
+
+static bool is_above(const struct comparison *comparison, uint32_t node)
+{
+    return comparison->graph->places[node].tier == comparison->tier + 1;
+}
+
+static void describe_uplinks(struct comparison *comparison, uint32_t node)
+{
+    struct uplinks *uplinks = &comparison->uplinks[node];
+    FOR_EACH_TRUNK (trunk, comparison->graph, node) {
+        if (!is_above(comparison, trunk->far))
+            continue;
+        uplinks->trunks++;
+        uplinks->widest = LARGER(uplinks->widest, trunk->cables);
+        uplinks->pattern += scramble((uint64_t)trunk->far << 8 | trunk->cables);
+    }
+}
+
+/* Itself among them. Cables do not fail evenly: one whose trunks are all thinner was built so. */
+static void list_siblings(struct comparison *comparison, uint32_t node)
+{
+    struct graph *graph = comparison->graph;
+    const struct uplinks *own = &comparison->uplinks[node];
+    tally_clear(&graph->tally);
+    FOR_EACH_TRUNK (up, graph, node) {
+        if (!is_above(comparison, up->far))
+            continue;
+        FOR_EACH_TRUNK (down, graph, up->far)
+            if (graph->places[down->far].role == graph->places[node].role)
+                tally_add(&graph->tally, down->far, 1);
+    }
+    comparison->siblings.count = 0;
+    FOR_EACH_NODE (other, &graph->tally.nodes)
+        if (2 * graph->tally.counts[other] > own->trunks &&
+            (own->trunks == 1 || comparison->uplinks[other].widest == own->widest))
+            VECTOR_PUSH(&comparison->siblings, other);
+}
+
+static uint32_t load_of(const struct comparison *comparison, uint32_t node)
+{
+    return comparison->tier == 1 ? comparison->graph->places[node].hosts
+                                 : cables_to_tier(comparison->graph, node, comparison->tier - 1);
+}
+
+/* A switch with much less beneath it is built with far fewer uplinks. */
+static bool is_small(const struct comparison *comparison, const struct shortfall *shortfall,
+                     const index_list *like)
+{
+    const uint32_t lacking = shortfall->norm - shortfall->cables;
+    const uint64_t own = (uint64_t)load_of(comparison, shortfall->node) * like->count;
+    uint64_t all = 0;
+    FOR_EACH_NODE (other, like)
+        all += load_of(comparison, other);
+    if (lacking == 1)
+        return shortfall->norm == 2 && 2 * own <= all;
+    return 3 * lacking >= shortfall->norm && 4 * own <= 3 * all;
+}
+
+static bool has_copy(const struct comparison *comparison, uint32_t node)
+{
+    FOR_EACH_NODE (other, &comparison->siblings)
+        if (other != node &&
+            comparison->uplinks[other].pattern == comparison->uplinks[node].pattern)
+            return true;
+    return false;
+}
+
+/* How many cables most of the siblings have to this switch, if that is more than `cables`. */
+static uint32_t usual_trunk(const struct comparison *comparison, uint32_t far, uint32_t cables)
+{
+    const size_t needed = comparison->siblings.count == 2 ? 1 : comparison->siblings.count / 2 + 1;
+    uint32_t counts[UINT8_MAX + 1] = {0};
+    FOR_EACH_NODE (sibling, &comparison->siblings)
+        counts[cables_between(comparison->graph, sibling, far)]++;
+    size_t reached = 0;
+    for (uint32_t width = UINT8_MAX; width > cables; width--)
+        if ((reached += counts[width]) >= needed)
+            return width;
+    return 0;
+}
+
+/* Of those to switches with a free port and fewer than `limit` cables down. Returns their lack. */
+static uint32_t name_trunks(struct comparison *comparison, struct shortfall *shortfall,
+                            uint32_t limit)
+{
+    struct graph *graph = comparison->graph;
+    uint32_t lacking = 0;
+    shortfall->trunk_count = 0;
+    FOR_EACH_NODE (far, &graph->tally.nodes) {
+        if (!graph->vertices[far].has_free_port ||
+            cables_to_tier(graph, far, comparison->tier) >= limit)
+            continue;
+        const uint32_t cables = cables_between(graph, shortfall->node, far);
+        const uint32_t norm = usual_trunk(comparison, far, cables);
+        if (!norm)
+            continue;
+        lacking += norm - cables;
+        if (shortfall->trunk_count++ < MOST_NAMED_TRUNKS)
+            shortfall->trunks[shortfall->trunk_count - 1] = (struct short_trunk){far, cables, norm};
+    }
+    return lacking;
+}
+
+/* Returns whether the siblings show a cable that it lacks. */
+static bool ask_siblings(struct comparison *comparison, struct shortfall *shortfall)
+{
+    struct graph *graph = comparison->graph;
+    tally_clear(&graph->tally);
+    FOR_EACH_NODE (sibling, &comparison->siblings)
+        FOR_EACH_TRUNK (trunk, graph, sibling)
+            if (is_above(comparison, trunk->far))
+                tally_add(&graph->tally, trunk->far, 1);
+    const uint32_t short_by = shortfall->norm - shortfall->cables;
+    uint32_t lacking = name_trunks(comparison, shortfall, UINT32_MAX);
+    if (lacking <= short_by) {
+        shortfall->norm = shortfall->cables + lacking;
+        return lacking;
+    }
+    /* Siblings take turns at having a thin trunk. The far end of a lost cable is short too. */
+    uint32_t fewest = UINT32_MAX;
+    FOR_EACH_NODE (far, &graph->tally.nodes)
+        fewest = SMALLER(fewest, cables_to_tier(graph, far, comparison->tier));
+    if (name_trunks(comparison, shortfall, fewest + 1) != short_by)
+        shortfall->trunk_count = 0;
+    return true;
+}
+
+/* Returns whether nearly all of its role agree, and a switch above has lost a cable too. */
+static bool ask_role(const struct comparison *comparison, struct shortfall *shortfall)
+{
+    const struct graph *graph = comparison->graph;
+    const struct vertex *own = &graph->vertices[shortfall->node];
+    const uint32_t short_by = comparison->norm.value - shortfall->cables;
+    size_t larger = 0;
+    FOR_EACH_NODE (other, comparison->role)
+        larger += graph->vertices[other].cables > own->cables;
+    if (4 * SMALLER(larger, comparison->norm.count) < 3 * comparison->role->count ||
+        (short_by > 1 && 4 * short_by > comparison->norm.value))
+        return false;
+    *shortfall = (struct shortfall){shortfall->node, shortfall->cables, comparison->norm.value,
+                                    comparison->norm.count};
+    uint32_t most = 0, vacancies = 0;
+    FOR_EACH_NODE (far, &graph->switches)
+        if (is_above(comparison, far) && graph->vertices[far].subnet == own->subnet)
+            most = LARGER(most, cables_to_tier(graph, far, comparison->tier));
+    FOR_EACH_NODE (far, &graph->switches) {
+        if (!is_above(comparison, far) || graph->vertices[far].subnet != own->subnet ||
+            !graph->vertices[far].has_free_port)
+            continue;
+        const uint32_t vacant = most - cables_to_tier(graph, far, comparison->tier);
+        const uint32_t cables = cables_between(graph, shortfall->node, far);
+        if (!vacant)
+            continue;
+        shortfall->trunk_count = !vacancies++ && vacant == short_by;
+        shortfall->trunks[0] = (struct short_trunk){far, cables, cables + short_by};
+    }
+    return vacancies;
+}
+
+static void judge(struct comparison *comparison, uint32_t node)
+{
+    const uint32_t cables = comparison->outward[node];
+    list_siblings(comparison, node);
+    const size_t count = comparison->siblings.count;
+    const struct norm norm = norm_of(&comparison->siblings, comparison->outward);
+    /* One sibling alone may have a spare. */
+    if ((count > 1 && cables >= norm.value) || (count <= 2 && cables >= comparison->norm.value))
+        return;
+    struct shortfall shortfall = {node, cables, norm.value, norm.count};
+    const index_list *like = &comparison->siblings;
+    if (count == 1 || !ask_siblings(comparison, &shortfall)) {
+        like = comparison->role;
+        if (cables >= comparison->norm.value || !ask_role(comparison, &shortfall))
+            return;
+    }
+    /* Nor do two switches lose the same several cables. */
+    if (!is_small(comparison, &shortfall, like) &&
+        !(shortfall.trunk_count > 1 && has_copy(comparison, node)))
+        VECTOR_PUSH(&comparison->graph->structure->shortfalls, shortfall);
+}
+
+void find_short_uplinks(struct graph *graph, const index_list *role, const uint32_t *outward)
+{
+    uint32_t most = 0;
+    FOR_EACH_NODE (node, role)
+        most = LARGER(most, outward[node]);
+    struct comparison comparison = {graph, role, graph->places[role->items[0]].tier, outward,
+                                    norm_of(role, outward)};
+    comparison.uplinks = allocate(graph->topology->nodes.count, sizeof *comparison.uplinks);
+    FOR_EACH_NODE (node, role)
+        describe_uplinks(&comparison, node);
+    FOR_EACH_NODE (node, role)
+        if (outward[node] < most && comparison.uplinks[node].trunks &&
+            !graph->places[node].unexplored)
+            judge(&comparison, node);
+    free(comparison.uplinks);
+    free(comparison.siblings.items);
+}
