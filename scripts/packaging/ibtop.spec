@@ -22,8 +22,11 @@ BuildRequires:  pkgconfig(libibverbs) pkgconfig(librdmacm)
 BuildRequires:  pkgconfig(libtracefs) pkgconfig(libtraceevent)
 %endif
 %if %{with microhttpd}
-BuildRequires:  pkgconfig(libmicrohttpd)
+BuildRequires:  pkgconfig(libmicrohttpd) pkgconfig(zlib)
 %endif
+# libibnetdisc's nodes were laid out anew in rdma-core 43, under the same soname. The library is in
+# infiniband-diags on Red Hat, and its version is that of libibumad, which all distributions name alike.
+Conflicts:      libibumad %(pkg-config --atleast-version 5.0.43 libibnetdisc && echo '<' || echo '>=') 43
 
 %description
 ibtop reads every port of an InfiniBand fabric each second, and tells what is
@@ -41,10 +44,14 @@ bandwidth.
 %install
 %make_install %{switches} PREFIX=%{_prefix} UNITDIR=%{_unitdir} DOCDIR=%{_docdir}/%{name}
 
+%post
+if command -v systemd-sysusers >/dev/null; then systemd-sysusers ibtop.conf; fi
+
 %files
 %license LICENSE
 %{_bindir}/ibtop
 %{_prefix}/lib/ibtop/
+%{_prefix}/lib/sysusers.d/ibtop.conf
 %{_datadir}/ibtop/
 %{_datadir}/bash-completion/completions/ibtop
 %{_mandir}/man8/ibtop*

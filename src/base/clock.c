@@ -28,6 +28,15 @@ void clock_sleep(nanoseconds span)
         nanosleep(&length, NULL);
 }
 
+void clock_init_condition(pthread_cond_t *condition)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
 const char *format_utc(char text[UTC_TEXT_SIZE], nanoseconds wall)
 {
     const time_t seconds = wall / SECOND;

@@ -78,7 +78,7 @@ struct outbox *outbox_open(delivery *deliver, void *context, size_t byte_limit)
     *outbox = (struct outbox){.deliver = deliver, .context = context, .byte_limit = byte_limit};
     STAILQ_INIT(&outbox->queue);
     pthread_mutex_init(&outbox->lock, NULL);
-    pthread_cond_init(&outbox->changed, NULL);
+    clock_init_condition(&outbox->changed);
 
     /* With every signal blocked, a broken pipe or a file size limit is only an errno. */
     sigset_t all, before;
@@ -122,7 +122,7 @@ void outbox_flush(struct outbox *outbox, nanoseconds deadline)
     const struct timespec until = to_timespec(deadline);
     pthread_mutex_lock(&outbox->lock);
     while (outbox->delivering || !STAILQ_EMPTY(&outbox->queue))
-        if (pthread_cond_clockwait(&outbox->changed, &outbox->lock, CLOCK_MONOTONIC, &until) != 0)
+        if (pthread_cond_timedwait(&outbox->changed, &outbox->lock, &until) != 0)
             break;
     pthread_mutex_unlock(&outbox->lock);
 }

@@ -173,7 +173,7 @@ static void sleep_until(struct collector *collector, nanoseconds moment)
         return;
     }
     const struct timespec until = to_timespec(clock_monotonic() + moment - now_of(collector));
-    pthread_cond_clockwait(&collector->changed, &collector->lock, CLOCK_MONOTONIC, &until);
+    pthread_cond_timedwait(&collector->changed, &collector->lock, &until);
 }
 
 /* Returns when the next sweep was due, so that the pace does not drift. */
@@ -256,7 +256,7 @@ struct collector *collector_start(const struct collector_plan *plan, struct erro
     collector->no_fabric = topology_create();
     collector->news = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     pthread_mutex_init(&collector->lock, NULL);
-    pthread_cond_init(&collector->changed, NULL);
+    clock_init_condition(&collector->changed);
     const int cause = collector->news < 0
                           ? errno
                           : pthread_create(&collector->thread, NULL, run_thread, collector);

@@ -104,7 +104,7 @@ HOT bool may_answer(const struct completion *completion, const struct request *r
     if (LIKELY(completion->opcode <= IBV_WC_FETCH_ADD || completion->opcode == IBV_WC_TSO))
         return true;
     return request->id == completion->id &&
-           request->opcode == (completion->opcode == IBV_WC_ATOMIC_WRITE ? TAP_ATOMIC : TAP_OTHER);
+           request->opcode == (completion->opcode == WC_ATOMIC_WRITE ? TAP_ATOMIC : TAP_OTHER);
 }
 
 /* A success answers the oldest signalled request. Ids are of no help: they need not be unique. */

@@ -7,6 +7,10 @@
 #include "lock.h"
 #include "registry.h"
 
+/* The headers of rdma-core before 44 lack these, but the program's library may be newer. */
+#define WR_ATOMIC_WRITE 15
+#define WC_ATOMIC_WRITE 9
+
 /* The entries of a provider's table that the tap wraps. */
 struct provider_calls {
     int (*post_send)(struct ibv_qp *, struct ibv_send_wr *, struct ibv_send_wr **);

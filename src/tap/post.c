@@ -22,7 +22,7 @@ HOT uint8_t opcode_of(enum ibv_wr_opcode opcode)
     };
     if (LIKELY((unsigned)opcode < sizeof opcodes))
         return opcodes[opcode];
-    return opcode == IBV_WR_ATOMIC_WRITE ? TAP_ATOMIC : TAP_OTHER;
+    return opcode == WR_ATOMIC_WRITE ? TAP_ATOMIC : TAP_OTHER;
 }
 
 HOT uint32_t list_length(const struct ibv_sge *pieces, int count)

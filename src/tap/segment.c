@@ -106,8 +106,10 @@ static struct tap_header *map_header(int file)
 
 static void fill_header(struct tap_header *header)
 {
-    struct stat pids;
-    header->pid_namespace = stat("/proc/self/ns/pid", &pids) == 0 ? pids.st_ino : 0;
+    /* Not stat, which is a symbol only since glibc 2.33. */
+    struct statx pids;
+    if (statx(AT_FDCWD, "/proc/self/ns/pid", 0, STATX_INO, &pids) == 0)
+        header->pid_namespace = pids.stx_ino;
     header->version = TAP_VERSION;
     header->pid = (uint32_t)segment.pid;
     header->work_events = settings.work_events;

@@ -8,6 +8,13 @@ all: $(TAP)
 
 $(TAP_OBJECTS): ALL_CFLAGS = $(TAP_CFLAGS)
 
-$(TAP): $(TAP_OBJECTS)
+# The program may be in a container with glibc 2.28, which has these in libdl. Linked with this
+# stand-in, the tap asks for that library, and for no version of them.
+$(BUILD)/src/tap/libdl.so:
+	@mkdir -p $(@D)
+	printf 'void %s(void) {}\n' dladdr dlclose dlerror dlopen dlsym | \
+		$(CC) -shared -fPIC -nostdlib -Wl,-soname,libdl.so.2 -o $@ -x c -
+
+$(TAP): $(TAP_OBJECTS) $(BUILD)/src/tap/libdl.so
 	$(CC) $(TAP_CFLAGS) $(filter-out -fsanitize%,$(LDFLAGS)) -shared -Wl,-z,defs,-z,now,--as-needed \
-		-o $@ $^ -ldl
+		-o $@ $^

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pthread.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -15,6 +16,8 @@ nanoseconds clock_monotonic(void);
 /* Since 1970. It can jump, so it labels samples and never measures. */
 nanoseconds clock_wall(void);
 void clock_sleep(nanoseconds span);
+/* pthread_cond_timedwait on this condition takes its deadline from clock_monotonic. */
+void clock_init_condition(pthread_cond_t *condition);
 
 /* ISO 8601 with milliseconds: 2026-01-31T14:02:06.250Z. Returns `text`. */
 const char *format_utc(char text[UTC_TEXT_SIZE], nanoseconds wall);

@@ -36,8 +36,7 @@ static bool wait_for(struct scheduler *scheduler, const bool *flag, nanoseconds 
 {
     const struct timespec until = to_timespec(deadline);
     pthread_mutex_lock(&scheduler->lock);
-    while (!*flag && !pthread_cond_clockwait(&scheduler->changed, &scheduler->lock, CLOCK_MONOTONIC,
-                                             &until)) {
+    while (!*flag && !pthread_cond_timedwait(&scheduler->changed, &scheduler->lock, &until)) {
     }
     const bool is_set = *flag;
     pthread_mutex_unlock(&scheduler->lock);
@@ -121,9 +120,9 @@ struct scheduler *scheduler_open(const struct scheduler_settings *settings, stru
         .slurm = {settings->squeue, settings->timeout, pause_for, scheduler,
                   .privacy = settings->publishes_jobs ? JOBS_ARE_PUBLIC : PRIVACY_UNKNOWN},
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .changed = PTHREAD_COND_INITIALIZER,
         .jobs = jobs,
         .answered = settings->file};
+    clock_init_condition(&scheduler->changed);
     return scheduler;
 }
 
