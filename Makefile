@@ -18,7 +18,7 @@ else
 LEFT_OUT += src/source/host/rdmavt_%.c
 endif
 ifeq ($(MICROHTTPD),yes)
-PACKAGES += libmicrohttpd
+PACKAGES += libmicrohttpd zlib
 LEFT_OUT += src/export/without_microhttpd.c
 else
 LEFT_OUT += src/export/http.c
@@ -37,7 +37,7 @@ ifneq ($(filter-out clean dist uninstall,$(or $(MAKECMDGOALS),all)),)
 $(if $(shell command -v $(PKG_CONFIG)),,$(error The build needs $(PKG_CONFIG): see docs/installing.md))
 MISSING := $(shell for name in $(PACKAGES); do $(PKG_CONFIG) --exists $$name || echo $$name; done)
 SWITCHES := $(if $(filter libtrace%,$(MISSING)),TRACEFS=no) \
-	$(if $(filter libmicrohttpd,$(MISSING)),MICROHTTPD=no)
+	$(if $(filter libmicrohttpd zlib,$(MISSING)),MICROHTTPD=no)
 $(error $(PKG_CONFIG) cannot find $(MISSING). docs/installing.md names the packages to install$(if \
 	$(strip $(SWITCHES)),; 'make $(strip $(SWITCHES))' leaves out what is optional))
 endif

@@ -2,9 +2,20 @@
 
 #include <limits.h>
 #include <microhttpd.h>
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
+#include <zlib.h>
+
+#if MHD_VERSION >= 0x00097002
+typedef enum MHD_Result mhd_result;
+#else
+typedef int mhd_result;
+#endif
+
+enum encoding { PLAIN, GZIP, ENCODINGS };
 
 /*
  * Clients that dawdle must not use up the connections, nor keep many old pages in memory. Past
@@ -25,7 +36,8 @@ struct http_server {
     page_maker *make;
     void *context;
     bool is_ready;
-    struct MHD_Response *page;    /* NULL until the latest is asked for */
+    struct MHD_Response *pages[ENCODINGS]; /* NULL until the latest is asked for */
+    uint64_t page_editions[ENCODINGS];
     uint64_t edition;             /* pages made so far */
     TAILQ_HEAD(, client) clients; /* oldest first */
     size_t client_count;          /* without those cut off */
@@ -84,21 +96,62 @@ static void note_answered(void *context, struct MHD_Connection *connection, void
     client_of(connection)->edition = 0;
 }
 
-static void make_page(struct http_server *server)
+/* Accept-Encoding is a list such as "br, gzip;q=0.5", in which a weight of 0 refuses. */
+static enum encoding wanted_encoding(struct MHD_Connection *connection)
+{
+    const char *next =
+        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_ACCEPT_ENCODING);
+    for (; next; next = strchr(next, ',')) {
+        next += strspn(next, ", \t");
+        if (strcspn(next, ",; \t") != strlen("gzip") ||
+            strncasecmp(next, "gzip", strlen("gzip")) != 0)
+            continue;
+        next += strcspn(next, ",=");
+        return *next == '=' && strtod(next + 1, NULL) == 0 ? PLAIN : GZIP;
+    }
+    return PLAIN;
+}
+
+/* Replaces the text, unless zlib fails. The fastest level leaves only a fifteenth. */
+static bool compress_text(byte_list *text)
+{
+    enum { WITH_GZIP_HEADER = 16, MEMORY_LEVEL = 8 };
+    z_stream stream = {.next_in = text->items, .avail_in = (uInt)text->count};
+    if (text->count > INT_MAX ||
+        deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + WITH_GZIP_HEADER, MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        return false;
+    stream.avail_out = (uInt)deflateBound(&stream, text->count);
+    uint8_t *packed = stream.next_out = allocate(stream.avail_out, 1);
+    deflate(&stream, Z_FINISH); /* It cannot fail with so much room. */
+    deflateEnd(&stream);
+    free(text->items);
+    *text = (byte_list){.items = packed, .count = stream.total_out};
+    return true;
+}
+
+static void make_page(struct http_server *server, enum encoding encoding)
 {
     struct client *client;
-    server->edition++;
+    server->page_editions[encoding] = ++server->edition;
     TAILQ_FOREACH(client, &server->clients, link)
     if (client->edition && client->edition + MOST_PAGES <= server->edition)
         cut_off(server, client);
-    const byte_list text = server->make(server->context);
-    server->page = MHD_create_response_from_buffer(text.count, text.items, MHD_RESPMEM_MUST_FREE);
-    if (server->page)
-        MHD_add_response_header(server->page, MHD_HTTP_HEADER_CONTENT_TYPE,
-                                "text/plain; version=0.0.4; charset=utf-8");
+    byte_list text = server->make(server->context);
+    const bool is_compressed = encoding == GZIP && compress_text(&text);
+    struct MHD_Response *page =
+        MHD_create_response_from_buffer(text.count, text.items, MHD_RESPMEM_MUST_FREE);
+    if (!page)
+        return;
+    MHD_add_response_header(page, MHD_HTTP_HEADER_CONTENT_TYPE,
+                            "text/plain; version=0.0.4; charset=utf-8");
+    MHD_add_response_header(page, MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ACCEPT_ENCODING);
+    if (is_compressed)
+        MHD_add_response_header(page, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip");
+    server->pages[encoding] = page;
 }
 
-static enum MHD_Result say(struct MHD_Connection *connection, unsigned status, const char *words)
+static mhd_result say(struct MHD_Connection *connection, unsigned status, const char *words)
 {
     struct MHD_Response *response = MHD_create_response_from_buffer(
         strlen(words), duplicate_text(words), MHD_RESPMEM_MUST_FREE);
@@ -106,16 +159,16 @@ static enum MHD_Result say(struct MHD_Connection *connection, unsigned status, c
         return MHD_NO;
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain");
     MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
-    const enum MHD_Result result = MHD_queue_response(connection, status, response);
+    const mhd_result result = MHD_queue_response(connection, status, response);
     MHD_destroy_response(response);
     return result;
 }
 
 /* It answers as soon as the headers are in, so a request's body is never read. */
-static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
-                              const char *method, const char *version, const char *body,
-                              size_t *body_size, /* NOLINT(readability-non-const-parameter) */
-                              void **request)
+static mhd_result answer(void *context, struct MHD_Connection *connection, const char *path,
+                         const char *method, const char *version, const char *body,
+                         size_t *body_size, /* NOLINT(readability-non-const-parameter) */
+                         void **request)
 {
     (void)version, (void)body, (void)body_size, (void)request;
     struct http_server *server = context;
@@ -126,10 +179,12 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
                    "ibtop's metrics are at /metrics.\n");
     if (!server->is_ready)
         return say(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "The first sweep is under way.\n");
-    if (!server->page)
-        make_page(server);
-    client_of(connection)->edition = server->edition;
-    return server->page ? MHD_queue_response(connection, MHD_HTTP_OK, server->page) : MHD_NO;
+    const enum encoding encoding = wanted_encoding(connection);
+    if (!server->pages[encoding])
+        make_page(server, encoding);
+    client_of(connection)->edition = server->page_editions[encoding];
+    struct MHD_Response *page = server->pages[encoding];
+    return page ? MHD_queue_response(connection, MHD_HTTP_OK, page) : MHD_NO;
 }
 
 struct http_server *http_start(int listener, page_maker *make, void *context, struct error *error)
@@ -156,9 +211,11 @@ struct http_server *http_start(int listener, page_maker *make, void *context, st
 
 void http_renew(struct http_server *server)
 {
-    if (server->page)
-        MHD_destroy_response(server->page);
-    server->page = NULL;
+    for (size_t i = 0; i < ENCODINGS; i++) {
+        if (server->pages[i])
+            MHD_destroy_response(server->pages[i]);
+        server->pages[i] = NULL;
+    }
     server->is_ready = true;
 }
 
