@@ -1,12 +1,19 @@
 """Rules for the whole suite."""
 import signal
+import subprocess
 
 import pytest
+
+from program import ROOT
 
 # A shell's background job and nohup ignore signals, and so would every program that a test starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 for number in (signal.SIGHUP, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP):
     signal.signal(number, signal.SIG_DFL)
+
+
+def pytest_sessionstart():
+    subprocess.run([ROOT / "scripts/unpack-packages", "prometheus", "slurm", "systemd"], check=True)
 
 
 def pytest_sessionfinish(session):

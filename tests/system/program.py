@@ -8,11 +8,14 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("IBTOP_BUILD", ROOT / "build"))
 IBTOP = BUILD / "ibtop"
+TOOLS = (ROOT / "build/tools").resolve()
 
 # The user's own configuration and cache must not reach a test.
 os.environ.update(XDG_CONFIG_HOME="/nonexistent", LC_ALL="C.UTF-8")
 os.environ.pop("NO_COLOR", None)
-# Nor may an installed squeue reach a real cluster, or look for one in the DNS.
+# Prometheus, Slurm and systemd-analyze are those that scripts/unpack-packages gives.
+os.environ["PATH"] = f"{TOOLS}/bin:{os.environ['PATH']}"
+# squeue must not reach a real cluster, or look for one in the DNS.
 os.environ["SLURM_CONF"] = "/dev/null"
 
 

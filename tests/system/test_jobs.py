@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from program import ibtop, run
+from program import TOOLS, ibtop, run
 from subnet import LEAF1, adapter, subnet, until
 
 
@@ -132,6 +132,7 @@ def slurm(folder):
             SlurmdPort={node_port}
             CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
             SlurmUser={getpass.getuser()}
+            PluginDir={next(TOOLS.glob("slurm/usr/lib/*/slurm-wlm"))}
             AuthType=auth/none
             CredType=cred/none
             MailProg=/bin/true
@@ -145,7 +146,7 @@ def slurm(folder):
             """)
         env = {"SLURM_CONF": str(folder / "slurm.conf")}
         options = {"env": os.environ | env}
-        with subprocess.Popen(["/usr/sbin/slurmctld", "-D", "-c"], stderr=subprocess.DEVNULL,
+        with subprocess.Popen(["slurmctld-wlm", "-D", "-c"], stderr=subprocess.DEVNULL,
                               **options) as controller:
             try:
                 while "UP" not in run("scontrol", "ping", status=None, **options).stdout:
