@@ -1,5 +1,23 @@
 #include "ibtop/model/events.h"
 
+static const struct {
+    const char *name;
+    enum urgency urgency;
+    bool changes_state;
+} kinds[EVENT_KINDS] = {
+    [EVENT_ERRORS] = {"errors", URGENCY_WARNING},
+    [EVENT_XMIT_WAIT] = {"xmit-wait", URGENCY_INFO},
+    [EVENT_LINK_DOWN] = {"link-down", URGENCY_CRITICAL, true},
+    [EVENT_LINK_UP] = {"link-up", URGENCY_NOTICE, true},
+    [EVENT_RATE_CHANGE] = {"rate-change", URGENCY_WARNING, true},
+    [EVENT_NODE_GONE] = {"node-gone", URGENCY_CRITICAL, true},
+    [EVENT_NODE_BACK] = {"node-back", URGENCY_NOTICE, true},
+    [EVENT_COUNTER_RESET] = {"counter-reset", URGENCY_NOTICE},
+    [EVENT_COUNTER_FULL] = {"counter-full", URGENCY_NOTICE},
+    [EVENT_FINDING_OPEN] = {"finding-open", URGENCY_WARNING, true},
+    [EVENT_FINDING_CLOSE] = {"finding-close", URGENCY_NOTICE, true},
+};
+
 struct event_log event_log_continue(const struct event_log *last)
 {
     struct event_log log = {.by_place = index_map_copy(&last->by_place)};
@@ -9,23 +27,39 @@ struct event_log event_log_continue(const struct event_log *last)
     return log;
 }
 
-void event_log_add(struct event_log *log, struct event event, const char *text)
+/* Takes the place of the folded event of its kind, and counts on from it. Returns its index. */
+static uint32_t fold(struct event_log *log, struct event event, const char *text)
 {
-    const uint64_t key =
-        (uint64_t)event.kind << 32 | (event.port == NO_INDEX ? event.node : event.port);
+    const uint32_t place = *event.finding           ? event.subject
+                           : event.port == NO_INDEX ? event.node
+                                                    : event.port;
+    const uint64_t key = hash_text(event.finding) + ((uint64_t)event.kind << 32 | place);
     uint32_t index = index_map_get(&log->by_place, key);
     if (index == NO_INDEX) {
         index = (uint32_t)log->folded.count;
         index_map_put(&log->by_place, key, index);
-        VECTOR_PUSH(&log->folded,
-                    (struct event){event.kind, event.node, event.port, .first_wall = event.wall});
+        VECTOR_PUSH(&log->folded, (struct event){.first_wall = event.first_wall});
     }
     struct event *folded = &log->folded.items[index];
-    folded->repeats++;
-    folded->wall = event.wall;
     free(folded->text);
-    folded->text = duplicate_text(text);
+    event.text = duplicate_text(text);
+    event.repeats += folded->repeats;
+    event.first_wall = folded->first_wall;
+    *folded = event;
+    return index;
+}
+
+void event_log_add(struct event_log *log, struct event event, const char *text)
+{
+    event.repeats = 1;
+    event.first_wall = event.wall;
+    const uint32_t index = fold(log, event, text);
     VECTOR_PUSH(&log->latest, index);
+}
+
+void event_log_restore(struct event_log *log, const struct event *folded)
+{
+    fold(log, *folded, folded->text);
 }
 
 void event_log_free(struct event_log *log)
@@ -39,8 +73,16 @@ void event_log_free(struct event_log *log)
 
 const char *event_kind_name(enum event_kind kind)
 {
-    static const char *const names[EVENT_KINDS] = {"errors",    "xmit-wait",     "link-down",
-                                                   "link-up",   "rate-change",   "node-gone",
-                                                   "node-back", "counter-reset", "counter-full"};
-    return names[kind];
+    return kinds[kind].name;
+}
+
+enum urgency event_urgency(const struct event *event)
+{
+    return event->kind == EVENT_FINDING_OPEN && event->is_critical ? URGENCY_CRITICAL
+                                                                   : kinds[event->kind].urgency;
+}
+
+bool event_changes_state(const struct event *event)
+{
+    return kinds[event->kind].changes_state;
 }

@@ -15,8 +15,12 @@ enum event_kind {
     EVENT_NODE_BACK,
     EVENT_COUNTER_RESET,
     EVENT_COUNTER_FULL,
+    EVENT_FINDING_OPEN, /* these two are in the diagnosis's log */
+    EVENT_FINDING_CLOSE,
     EVENT_KINDS,
 };
+
+enum urgency { URGENCY_INFO, URGENCY_NOTICE, URGENCY_WARNING, URGENCY_CRITICAL };
 
 /* All events of one kind at one place, folded. The text is that of the latest. */
 struct event {
@@ -26,6 +30,11 @@ struct event {
     uint32_t repeats;
     nanoseconds first_wall, wall;
     char *text;
+
+    /* Of a finding, which takes the place of the port in folding. */
+    char finding[24]; /* its kind; "" for other events */
+    uint32_t subject;
+    bool is_critical;
 };
 
 struct event_log {
@@ -36,7 +45,13 @@ struct event_log {
 
 /* The log of the next interval, in which nothing has happened yet. */
 struct event_log event_log_continue(const struct event_log *last);
-/* Takes `kind`, `node`, `port` and `wall` from the event. */
+/* Ignores the event's `repeats`, `first_wall` and `text`. */
 void event_log_add(struct event_log *log, struct event event, const char *text);
+/* Copies a folded event from a checkpoint. */
+void event_log_restore(struct event_log *log, const struct event *folded);
 void event_log_free(struct event_log *log);
+
 const char *event_kind_name(enum event_kind kind);
+enum urgency event_urgency(const struct event *event);
+/* A link, node or finding came, went or changed: the order of such events tells the state. */
+bool event_changes_state(const struct event *event);

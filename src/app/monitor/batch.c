@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "ibtop/app/event_options.h"
 #include "ibtop/app/output.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
@@ -221,7 +222,8 @@ static struct session_plan plan_for(const struct batch *batch)
                                 .needs_fabric = reads_fabric(view),
                                 .reads_host = view->is_local || batch->metrics,
                                 .prints_intervals = !batch->metrics,
-                                .ignores_jobs = !view->shows_jobs && !batch->metrics,
+                                .ignores_jobs = !view->shows_jobs && !batch->metrics &&
+                                                !option_first_given(&event_options),
                                 .samples = samples_for(intervals)};
     plan.interest.attributes = batch->metrics ? 0 : view->attributes;
     return plan;
