@@ -50,16 +50,18 @@ bool link_take_event(struct rdma_event_channel *channel, struct link_event *even
 }
 
 /* Answers a connection request with no. */
-static void link_refuse(struct rdma_cm_id *id, enum refusal refusal, uint32_t size_limit)
+static void link_refuse(struct rdma_cm_id *id, enum refusal refusal, const struct bw_side *side)
 {
     uint8_t bytes[GREETING_SIZE];
-    greeting_encode(bytes, &(struct greeting){.refusal = refusal, .plan.size = size_limit});
+    greeting_encode(bytes, &(struct greeting){.refusal = refusal,
+                                              .plan = {.size = side->size_limit,
+                                                       .duration = side->duration_limit}});
     rdma_reject(id, bytes, sizeof bytes);
 }
 
 void link_refuse_as_busy(const struct link_event *request)
 {
-    link_refuse(request->id, REFUSAL_BUSY, 0);
+    link_refuse(request->id, REFUSAL_BUSY, &(struct bw_side){0});
     rdma_destroy_id(request->id);
 }
 
@@ -77,6 +79,9 @@ static bool explain_rejection(const struct bw_link *link, const struct link_even
     if (answer.refusal == REFUSAL_SIZE)
         return FAIL(error, "it refuses messages of more than %u bytes: raise --max-size there",
                     answer.plan.size);
+    if (answer.refusal == REFUSAL_DURATION)
+        return FAIL(error, "it refuses tests of more than %g s: raise --max-duration there",
+                    to_seconds(answer.plan.duration));
     if (answer.refusal == REFUSAL_BUSY)
         return FAIL(error, "it is busy with another test");
     return FAIL(error, "it cannot run this test; its own message says why");
@@ -204,6 +209,15 @@ bool bw_await_client(const struct bw_listener *listener)
     return !(link_wait(listener->channel, listener->side.stop, -1) & WOKEN_BY_STOP);
 }
 
+/* A count is timed on a link of 1,600 Gb/s that takes a write every nanosecond. */
+static double least_seconds(const struct bw_plan *plan)
+{
+    const double bytes_a_nanosecond = 200;
+    if (!plan->count)
+        return to_seconds(plan->duration);
+    return (double)plan->count * LARGER(plan->size / bytes_a_nanosecond, 1) / 1e9;
+}
+
 static enum refusal judge_request(struct bw_link *link, const struct link_event *request,
                                   struct error *error)
 {
@@ -219,6 +233,13 @@ static enum refusal judge_request(struct bw_link *link, const struct link_event 
                   link->ours.plan.size, link->side.size_limit);
         return REFUSAL_SIZE;
     }
+    if (least_seconds(&link->ours.plan) > to_seconds(link->side.duration_limit)) {
+        error_set(error, false, "it asks for a test of %.0f s or more, and --max-duration is %g s",
+                  least_seconds(&link->ours.plan), to_seconds(link->side.duration_limit));
+        return REFUSAL_DURATION;
+    }
+    if (link->ours.plan.count)
+        link->ours.plan.duration = link->side.duration_limit;
     return link_equip(link, error) ? REFUSAL_NONE : REFUSAL_RESOURCES;
 }
 
@@ -238,7 +259,7 @@ struct bw_link *bw_admit(const struct bw_listener *listener, struct error *error
     const enum refusal refusal = judge_request(link, &request, error);
     if (refusal == REFUSAL_NONE)
         return link;
-    link_refuse(link->id, refusal, link->side.size_limit);
+    link_refuse(link->id, refusal, &link->side);
     error_prefix(error, "refused %s", link->path.peer);
     bw_link_close(link);
     return NULL;

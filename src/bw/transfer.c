@@ -25,7 +25,8 @@ struct transfer {
 
     uint64_t progress; /* a digest of all that shows the peer to be alive */
     nanoseconds progress_time;
-    nanoseconds stop_time;
+    nanoseconds start, stop_time;
+    bool ran_out_of_time;
 };
 
 static const struct notes *notes_of(const struct transfer *transfer)
@@ -179,6 +180,11 @@ static bool check_progress(struct transfer *transfer, struct error *error)
     }
     if (transfer->stop_time && now - transfer->stop_time > STOP_GRACE)
         return FAIL(error, "stopped before the test ended");
+    /* Whatever a client does, it holds the server no longer. */
+    if (link->is_server &&
+        now - transfer->start - link->side.timeout - STOP_GRACE > transfer->plan->duration)
+        return FAIL(error, "it went on past the %g s that it was given",
+                    to_seconds(transfer->plan->duration));
     const int unseen = is_writing(transfer) ? transfer->plan->signal_every : 1;
     const nanoseconds excused = SLOWEST_BYTE * transfer->plan->size * unseen;
     return now - transfer->progress_time <= link->side.timeout + excused ||
@@ -196,6 +202,16 @@ static bool watch(struct transfer *transfer, nanoseconds longest, struct error *
            check_progress(transfer, error);
 }
 
+static void end_on_time(struct transfer *transfer, nanoseconds elapsed)
+{
+    const struct bw_link *link = transfer->link;
+    const nanoseconds duration = (link->is_server ? &link->ours : &link->theirs)->plan.duration;
+    if (!duration || elapsed < duration)
+        return;
+    wind_down(transfer);
+    transfer->ran_out_of_time = transfer->goal < transfer->plan->count;
+}
+
 static bool write_all(struct transfer *transfer, struct error *error)
 {
     struct bw_writes *writes = &transfer->tally.writes;
@@ -211,8 +227,7 @@ static bool write_all(struct transfer *transfer, struct error *error)
         if (!room && writes->polls % POLLS_BETWEEN_CLOCKS != 0)
             continue;
         const nanoseconds now = clock_monotonic();
-        if (!transfer->plan->count && now - start >= transfer->plan->duration)
-            wind_down(transfer);
+        end_on_time(transfer, now - start);
         if (now - watched < WATCH_PERIOD || !is_writing(transfer))
             continue;
         watched = now;
@@ -236,6 +251,7 @@ static bool exchange_notes(struct transfer *transfer, struct bw_result *result, 
 {
     struct bw_link *link = transfer->link;
     struct notes *notes = link->notes->addr;
+    result->ran_out_of_time = transfer->ran_out_of_time;
     result->sent.writes = transfer->tally.writes;
     tally_encode(notes->sent[NOTE_TALLY], &transfer->tally);
     if (!link_send_note(link, NOTE_TALLY, error) || !await_notes(transfer, 1, 0, error))
@@ -257,7 +273,7 @@ static bool exchange_notes(struct transfer *transfer, struct bw_result *result, 
 bool bw_run(struct bw_link *link, struct bw_result *result, struct error *error)
 {
     const struct bw_plan *plan = &link->ours.plan;
-    struct transfer transfer = {.link = link, .plan = plan};
+    struct transfer transfer = {.link = link, .plan = plan, .start = clock_monotonic()};
     if (link->pattern)
         transfer.goal = plan->count ? plan->count : UINT64_MAX;
     *result = (struct bw_result){.plan = *plan};

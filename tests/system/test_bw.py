@@ -46,10 +46,16 @@ capture no-route ibtop bw 203.0.113.1
 serve kept ibtop bw --keep --max-size 1M
 capture second-server ibtop bw
 capture too-large ibtop bw "$ADDRESS" -s 1048577
+capture a-year ibtop bw "$ADDRESS" -D 365d
+capture a-years-count ibtop bw "$ADDRESS" -s 1M -n 1000000000000
 capture rping-client timeout 60 rping -c -a "$ADDRESS" -p 18516 -C 1
 capture text unprivileged ibtop bw "$ADDRESS" -s 1M -n 3
 await grep -q 'MB/s' kept.server.out
 signal TERM kept.server
+wait
+
+serve limited ibtop bw --max-duration 1 --format csv
+capture limited ibtop bw "$ADDRESS" -s 4K -n 10000000 --format csv
 wait
 
 start rping rping -s -a "$ADDRESS" -p 7174
@@ -211,6 +217,8 @@ def test_a_wrong_completion_id(guest):
     ("no-route", "203.0.113.1: no RDMA device reaches it"),
     ("second-server", "port 18516: the port is taken"),
     ("too-large", "refuses messages of more than 1048576 bytes"),
+    ("a-year", "refuses tests of more than 3600 s"),
+    ("a-years-count", "refuses tests of more than 3600 s"),
     ("to-rping", "speaks another protocol"),
     ("busy", "busy with another test"),
     ("server-killed", "192.0.2.1: lost it after"),
@@ -229,6 +237,12 @@ def test_a_kept_server_outlives_what_it_refuses(guest):
     assert "refused 192.0.2.1: it speaks another protocol" in messages
     assert guest.status("rping-client") not in (0, 124)
     assert "3 x 1048576 bytes" in guest.out("kept.server")
+
+
+def test_a_count_ends_at_the_servers_limit(guest):
+    written = int(directions(guest, "limited")["tx"]["messages"])
+    assert 0 < written == int(directions(guest, "limited.server")["rx"]["messages"]) < 10000000
+    assert "--max-duration ended the test" in guest.err("limited")
 
 
 def test_the_text_report(guest):

@@ -14,17 +14,18 @@ struct bw_plan {
     uint16_t burst;        /* writes in flight at most */
     uint16_t signal_every; /* no more than `burst` */
     uint64_t count;        /* 0 to go by `duration` */
-    nanoseconds duration;
+    nanoseconds duration;  /* with a count, the server answers with its limit here; else 0 */
     bool both_ways;
 };
 
 /* What each side decides for itself. */
 struct bw_side {
-    const char *address; /* the local one; NULL for any */
-    uint16_t port;       /* the server's */
-    uint32_t size_limit; /* the largest message that a server accepts */
-    nanoseconds timeout; /* how long the peer may be silent */
-    int stop;            /* a descriptor that turns readable when the user wants to stop */
+    const char *address;        /* the local one; NULL for any */
+    uint16_t port;              /* the server's */
+    uint32_t size_limit;        /* the largest message that a server accepts */
+    nanoseconds duration_limit; /* the longest test that a server runs */
+    nanoseconds timeout;        /* how long the peer may be silent */
+    int stop;                   /* a descriptor that turns readable when the user wants to stop */
 };
 
 /* What the writer counted. */
@@ -49,6 +50,7 @@ struct bw_direction {
 struct bw_result {
     struct bw_plan plan;
     struct bw_direction sent, received;
+    bool ran_out_of_time; /* the server's limit came before the count */
 };
 
 /* Where a test runs. */

@@ -11,11 +11,18 @@
 /* A connection request has room for 56 bytes. */
 enum { GREETING_SIZE = 56, NOTE_SIZE = 40 };
 
-enum refusal { REFUSAL_NONE, REFUSAL_PROTOCOL, REFUSAL_SIZE, REFUSAL_BUSY, REFUSAL_RESOURCES };
+enum refusal {
+    REFUSAL_NONE,
+    REFUSAL_PROTOCOL,
+    REFUSAL_SIZE,
+    REFUSAL_BUSY,
+    REFUSAL_RESOURCES,
+    REFUSAL_DURATION,
+};
 
 struct greeting {
     enum refusal refusal;
-    struct bw_plan plan; /* with REFUSAL_SIZE, `size` is the server's limit */
+    struct bw_plan plan; /* in a refusal, `size` and `duration` are the server's limits */
     uint64_t seed;       /* of the data that the sender writes */
     uint64_t address;    /* the sender's test buffer */
     uint32_t key;

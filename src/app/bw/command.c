@@ -16,6 +16,7 @@ static struct {
     bool both_ways;
 
     uint64_t size_limit;
+    nanoseconds duration_limit;
     bool keep;
 
     uint64_t port;
@@ -28,6 +29,7 @@ static struct {
     .signal_every = 16,
     .duration = 5 * SECOND,
     .size_limit = 64 << 20,
+    .duration_limit = 3600 * SECOND,
     .port = 18516,
     .timeout = 10 * SECOND,
     .format = "text",
@@ -56,6 +58,8 @@ static const struct option_group server_options = {
     (const struct option_spec[]){
         {"max-size", 0, OPTION_SIZE, &chosen.size_limit, "BYTES", "refuse larger writes (64M)", 1,
          BW_LARGEST_SIZE},
+        {"max-duration", 0, OPTION_SECONDS, &chosen.duration_limit, "SECONDS",
+         "refuse or end longer tests (1h)"},
         {"keep", 0, OPTION_FLAG, &chosen.keep, NULL, "serve one test after another"},
         {0},
     },
@@ -92,6 +96,8 @@ static bool check_usage(char **operands, struct error *error)
 {
     if (chosen.timeout < SECOND)
         return FAIL_USAGE(error, "--peer-timeout must be at least 1 s");
+    if (chosen.duration_limit == 0)
+        return FAIL_USAGE(error, "--max-duration must be more than 0");
     if (!operands[0])
         return refuse_options(&client_options, "client, which is run with HOST", error);
     if (operands[1])
@@ -153,6 +159,8 @@ static bool run_test(struct bw_link *link, struct error *error)
     bw_link_close(link);
     if (ok)
         bw_report_print(&report, &exporter);
+    if (ok && report.result.ran_out_of_time)
+        complain("the server's --max-duration ended the test before its count");
     host_model_release(host);
     return ok && check_data(&report, error);
 }
@@ -164,7 +172,7 @@ static bool run_client(const struct bw_side *side, const char *host, struct erro
         .burst = (uint16_t)chosen.burst,
         .signal_every = (uint16_t)SMALLER(chosen.signal_every, chosen.burst),
         .count = chosen.count,
-        .duration = chosen.duration,
+        .duration = chosen.count ? 0 : chosen.duration,
         .both_ways = chosen.both_ways,
     };
     return run_test(bw_reach(side, host, &plan, error), error);
@@ -199,6 +207,7 @@ static int run_bw(char **operands)
         .address = chosen.address,
         .port = (uint16_t)chosen.port,
         .size_limit = (uint32_t)chosen.size_limit,
+        .duration_limit = chosen.duration_limit,
         .timeout = chosen.timeout,
         .stop = signals_open(false),
     };
