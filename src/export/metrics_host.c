@@ -226,7 +226,8 @@ void observe_host(struct tallies *tallies, const struct model *model)
         const struct qp_group *group = &host->groups[BY_PROCESS].items[i];
         for (enum process_figure figure = 0; figure < SUMMED_FIGURES; figure++) {
             const struct count rise = figure_of(group, figure);
-            tally_keep(tallies, tally_key(group->id, figure), 0, rise.known ? rise.value : 0);
+            tally_keep(tallies, tally_key(group->id, figure), 0,
+                       rise.known && !host->sample->repeats_queue_pairs ? rise.value : 0);
         }
     }
 }

@@ -121,6 +121,7 @@ static bool archive_host(struct host_sample *host, bool present, struct archive 
 {
     present = archive_table(archive, "host", present, 1);
     ARCHIVE_TIME(archive, "at", host, at);
+    ARCHIVE_FLAG(archive, "repeats_qps", host, repeats_queue_pairs);
     ARCHIVE_TEXT(archive, "problem", host, problem);
     ARCHIVE_TEXT(archive, "qp_problem", host, qp_problem);
     ARCHIVE_TEXT(archive, "tap_problem", host, tap_problem);

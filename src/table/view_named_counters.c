@@ -153,5 +153,6 @@ const struct view qp_counters_view = {
     .list = list_set_counters,
     .is_nonzero = set_counter_is_nonzero,
     .is_local = true,
+    .shows_queue_pairs = true,
     .problem = queue_pair_problem,
 };

@@ -89,7 +89,7 @@ static uint32_t peer_port(const struct scene *scene, struct row row)
 
 #define GROUP_VIEW \
     .badness = group_badness, .health = group_health, .is_nonzero = group_is_nonzero, \
-    .is_local = true, .problem = queue_pair_problem
+    .is_local = true, .shows_queue_pairs = true, .problem = queue_pair_problem
 /* clang-format on */
 
 static const struct column process_columns[] = {

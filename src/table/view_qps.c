@@ -55,7 +55,7 @@ static void cell_rest(struct cell *cell, const struct local_stats *port, int fie
     else if (field == PORT)
         cell_integer(cell, port->port.number);
     else if (field == SECONDS)
-        cell_real(cell, port->seconds);
+        cell_real(cell, port->unattributed_seconds);
     else if (field == STATUS)
         cell_text(cell, status_name(port->status));
 }
@@ -232,5 +232,6 @@ const struct view qps_view = {
     .is_nonzero = qp_is_nonzero,
     .port_of = qp_port,
     .is_local = true,
+    .shows_queue_pairs = true,
     .problem = queue_pair_problem,
 };

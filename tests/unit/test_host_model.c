@@ -45,7 +45,8 @@ static void add_counter(struct run *run, const char *name, uint64_t value, bool 
     host_sample_add_counter(host.sample, run, &counter);
 }
 
-static void tick(void)
+/* `listing` is NULL where the queue pairs are new. */
+static void tick_repeating(const struct host_sample *listing)
 {
     struct local_port port = {host.now,
                               "mlx5_0",
@@ -61,11 +62,18 @@ static void tick(void)
     add_counter(&port.counters, "port_xmit_data", host.port_words, false);
     VECTOR_PUSH(&host.sample->ports, port);
     host.sample->at = host.now;
+    if (listing)
+        host_sample_repeat_queue_pairs(host.sample, listing);
     assert_true(host_sample_is_sound(host.sample));
     host_model_advance(&host.model, host.sample, host.topology);
     host_sample_release(host.sample);
     host.sample = host_sample_create();
     host.now += SECOND;
+}
+
+static void tick(void)
+{
+    tick_repeating(NULL);
 }
 
 static struct queue_pair *add_pair(uint32_t qpn, uint64_t send_psn)
@@ -150,6 +158,35 @@ TEST(a_wrap_is_in_doubt_only_when_the_port_leaves_room_for_it)
     }
     assert_int_equal(pair_at(3)->status, STATUS_OK);
     assert_count(pair_at(3)->tx.packets, 10000000);
+}
+
+/* Ten intervals, of which only the last has a new listing. */
+static const struct qp_stats *list_after_ten(uint64_t send_psn, uint64_t port_packets)
+{
+    for (int round = 1; round < 10; round++) {
+        const struct host_sample *listing = host.model->sample;
+        const struct qp_stats before = *pair_at(0);
+        host.port_packets += port_packets / 10;
+        tick_repeating(listing);
+        assert_int_equal(pair_at(0)->id, before.id);
+        assert_int_equal(pair_at(0)->tx_packets_since_start.value,
+                         before.tx_packets_since_start.value);
+        assert_count(host.model->ports.items[0].tx.packets, port_packets / 10);
+    }
+    return step_to(send_psn, port_packets / 10);
+}
+
+TEST(spaced_listings_are_set_against_the_whole_span)
+{
+    step_to(0, 0);
+    step_to(10, 10);
+    const struct qp_stats *stats = list_after_ten(12000010, 12000500);
+    assert_int_equal(stats->status, STATUS_OK);
+    assert_count(stats->tx.packets, 12000000);
+    assert_near(stats->tx.packet_rate, 1200000, 1e-6);
+    assert_count(host.model->ports.items[0].unattributed_tx.packets, 500);
+    assert_near(host.model->ports.items[0].unattributed_tx.packet_rate, 50, 1e-9);
+    assert_int_equal(list_after_ten(12001010, PSN_RANGE + 1000)->status, STATUS_WRAPPED);
 }
 
 TEST(hfi1_has_wider_sequence_numbers)
@@ -371,6 +408,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_A_HOST(sequence_numbers_count_packets_and_only_bound_bytes),
         ON_A_HOST(a_wrap_is_in_doubt_only_when_the_port_leaves_room_for_it),
+        ON_A_HOST(spaced_listings_are_set_against_the_whole_span),
         ON_A_HOST(hfi1_has_wider_sequence_numbers),
         ON_A_HOST(a_retransmission_is_not_sixteen_million_packets),
         ON_A_HOST(the_first_sequence_number_is_not_traffic),

@@ -46,6 +46,12 @@ struct symptom_stats {
     struct count delta, held, since_start;
 };
 
+/* What a port has carried since its queue pairs were last listed before this sample. */
+struct port_span {
+    double seconds;
+    struct count tx_packets, rx_packets, tx_bytes, rx_bytes;
+};
+
 struct local_stats {
     struct local_port port; /* as last read; its run of counters means nothing here */
     bool present;           /* in the last sample */
@@ -59,6 +65,8 @@ struct local_stats {
     uint32_t queue_pairs;
     /* What the port carried beyond its known queue pairs. Bytes include headers. */
     struct flow unattributed_tx, unattributed_rx;
+    double unattributed_seconds;
+    struct port_span span;
 };
 
 enum qp_condition { QP_FINE, QP_STALLED, QP_FAILED };

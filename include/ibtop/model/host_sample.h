@@ -118,7 +118,8 @@ enum host_scope { HOST_IN_FABRIC, HOST_ALONE, HOST_IN_PART };
 struct host_sample {
     atomic_int references;
     enum host_scope scope;
-    nanoseconds at;
+    nanoseconds at;           /* when the queue pairs were listed */
+    bool repeats_queue_pairs; /* they were not listed again, and are the last sample's */
     VECTOR(struct local_port) ports;
     VECTOR(struct queue_pair) queue_pairs;
     VECTOR(struct named_counter) counters;
@@ -152,6 +153,9 @@ void host_sample_add_opcode(struct host_sample *sample, struct run *run,
                             const struct opcode_figures *figures);
 void host_sample_add_event(struct host_sample *sample, struct run *run,
                            const struct qp_event *event);
+
+/* Copies all but the ports into a sample that has only its own ports. */
+void host_sample_repeat_queue_pairs(struct host_sample *sample, const struct host_sample *listing);
 
 /* Whether every run lies within its array. Check it of a sample that came from a file. */
 bool host_sample_is_sound(const struct host_sample *sample);

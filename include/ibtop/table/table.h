@@ -93,6 +93,7 @@ struct view {
     uint32_t attributes; /* optional attributes that batch reads on every port */
     bool is_local;       /* about this host, so it needs no fabric */
     bool shows_jobs;
+    bool shows_queue_pairs; /* so its rows are old in a sample that repeats them */
     /* Why it cannot be read at all, or "". */
     const char *(*problem)(const struct model *model);
 };

@@ -50,6 +50,11 @@ static void archive_ports(struct host_model *host, struct archive *archive)
     if (archive->loading)
         reorder_ports(host, ports, count, archive);
     free(ports);
+    ARCHIVE_NUMBER(archive, "span.seconds", host->ports.items, span.seconds);
+    ARCHIVE_COUNT(archive, "span.tx_packets", host->ports.items, span.tx_packets);
+    ARCHIVE_COUNT(archive, "span.rx_packets", host->ports.items, span.rx_packets);
+    ARCHIVE_COUNT(archive, "span.tx_bytes", host->ports.items, span.tx_bytes);
+    ARCHIVE_COUNT(archive, "span.rx_bytes", host->ports.items, span.rx_bytes);
 }
 
 static void archive_queue_pairs(struct host_model *host, struct archive *archive)

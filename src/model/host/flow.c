@@ -16,11 +16,6 @@ struct flow flow_over(double seconds, struct count packets, struct count bytes, 
     return flow;
 }
 
-static struct count strict_sum(struct count left, struct count right)
-{
-    return left.known && right.known ? known_count(left.value + right.value) : (struct count){0};
-}
-
 static double lenient_sum(double left, double right)
 {
     return isnan(right) ? left : left + right;

@@ -97,6 +97,7 @@ static void apply_ports(struct host_model *host, const struct host_model *last,
     for (size_t i = 0; i < host->ports.count; i++) {
         struct local_stats *stats = &host->ports.items[i];
         advance_port(stats, sample, readings[i]);
+        port_extend_span(stats, !last->sample->repeats_queue_pairs);
         stats->fabric_port = find_fabric_port(&stats->port, topology);
     }
     free((void *)readings);
@@ -204,65 +205,33 @@ static void apply_queue_pairs(struct host_model *host, const struct host_model *
     index_map_free(&old.by_place);
 }
 
-/* The port and its queue pairs are read at different moments, so a part may exceed the whole. */
-static struct count rest_of(struct count whole, uint64_t part)
+/* A replay may start at a sample that repeats, and a damaged one may only claim to. */
+static bool repeats_last(const struct host_sample *sample, const struct host_sample *last)
 {
-    return (struct count){whole.value - SMALLER(whole.value, part), whole.known};
-}
-
-/* What a queue pair is known to have moved is attributed. If only packets are known, bytes are not.
- */
-static void attribute(struct flow *rest, const struct flow *flow)
-{
-    rest->packets = rest_of(rest->packets, flow->packets.value);
-    rest->bytes = rest_of(rest->bytes, flow->bytes.value);
-    if (!flow->bytes.known && flow->least_packet_rate > 0)
-        rest->bytes = (struct count){0};
-    if (!flow->packets.known && (flow->least_packet_rate > 0 || flow->bytes.value))
-        rest->packets = (struct count){0};
-}
-
-static void finish_rest(struct flow *rest, const struct flow *whole, const struct local_stats *port)
-{
-    *rest = flow_over(port->seconds, rest->packets, rest->bytes, largest_payload(&port->port));
-    if (rest->gbps_max > whole->gbps)
-        rest->gbps_max = whole->gbps;
-}
-
-static void share_out_ports(struct host_model *host)
-{
-    uint64_t *accounted = allocate(host->ports.count, sizeof *accounted);
-    for (size_t i = 0; i < host->ports.count; i++) {
-        struct local_stats *port = &host->ports.items[i];
-        port->queue_pairs = 0;
-        port->unattributed_tx = port->tx;
-        port->unattributed_rx = port->rx;
+    bool same = sample->repeats_queue_pairs && sample->queue_pairs.count == last->queue_pairs.count;
+    for (size_t i = 0; same && i < sample->queue_pairs.count; i++) {
+        const struct queue_pair *pair = &sample->queue_pairs.items[i],
+                                *old = &last->queue_pairs.items[i];
+        same = pair->exact.count == old->exact.count && pair->counters.count == old->counters.count;
     }
-    for (size_t i = 0; i < host->queue_pairs.count; i++) {
-        const struct qp_stats *stats = &host->queue_pairs.items[i];
-        if (stats->local_port != NO_INDEX)
-            accounted[stats->local_port] += stats->tx.packets.value + stats->rx.packets.value;
-    }
-    for (size_t i = 0; i < host->queue_pairs.count; i++) {
+    return same;
+}
+
+static void keep_queue_pairs(struct host_model *host, const struct host_model *last)
+{
+    const struct host_sample *sample = host->sample;
+    VECTOR_COPY(&host->free_slots, &last->free_slots);
+    VECTOR_COPY(&host->queue_pairs, &last->queue_pairs);
+    for (uint32_t i = 0; i < host->queue_pairs.count; i++) {
         struct qp_stats *stats = &host->queue_pairs.items[i];
-        if (stats->local_port == NO_INDEX) {
-            qp_doubt_wraps(stats, NULL, 0);
-        } else {
-            struct local_stats *port = &host->ports.items[stats->local_port];
-            qp_doubt_wraps(stats, port, accounted[stats->local_port]);
-            port->queue_pairs += !stats->pair->ended;
-            attribute(&port->unattributed_tx, &stats->tx);
-            attribute(&port->unattributed_rx, &stats->rx);
-        }
-        count_accumulate(&stats->tx_packets_since_start, stats->tx.packets);
-        count_accumulate(&stats->rx_packets_since_start, stats->rx.packets);
+        stats->pair = &sample->queue_pairs.items[i];
+        stats->exact = exact_figures_of(sample, stats->pair);
+        VECTOR_COPY(&stats->counters, &last->queue_pairs.items[i].counters);
+        for (size_t k = 0; k < stats->counters.count; k++)
+            stats->counters.items[k].counter =
+                &sample->counters.items[stats->pair->counters.first + k];
+        index_map_put(&host->qp_by_id, stats->id, i);
     }
-    for (size_t i = 0; i < host->ports.count; i++) {
-        struct local_stats *port = &host->ports.items[i];
-        finish_rest(&port->unattributed_tx, &port->tx, port);
-        finish_rest(&port->unattributed_rx, &port->rx, port);
-    }
-    free(accounted);
 }
 
 static void store_point(struct history *history, size_t subject, const struct flow *tx,
@@ -309,8 +278,12 @@ const struct host_model *host_model_next(const struct host_model *last,
                                 .slots = last->slots,
                                 .last_id = last->last_id};
     apply_ports(host, last, topology);
-    apply_queue_pairs(host, last);
-    share_out_ports(host);
+    if (repeats_last(sample, last->sample)) {
+        keep_queue_pairs(host, last);
+    } else {
+        apply_queue_pairs(host, last);
+        ports_share_out(host);
+    }
     qp_name_peers(host, topology);
     qp_regroup(host, last);
     if (host->keeps_history && last->samples)

@@ -11,6 +11,12 @@
 
 /* flow.c */
 
+/* Known only if both terms are. */
+static inline struct count strict_sum(struct count left, struct count right)
+{
+    return left.known && right.known ? known_count(left.value + right.value) : (struct count){0};
+}
+
 /* `mtu` gives the bound where only the packets are known. */
 struct flow flow_over(double seconds, struct count packets, struct count bytes, unsigned mtu);
 /* Start from IDLE_FLOW. A sum is known only if both terms are. */
@@ -61,6 +67,12 @@ struct exact_totals {
 struct exact_totals exact_totals_of(const struct host_sample *sample,
                                     const struct exact_figures *exact);
 void qp_judge(const struct qp_step *step);
+
+/* port_share.c */
+
+void port_extend_span(struct local_stats *port, bool starts_anew);
+/* Doubts the queue pairs that may have wrapped, and leaves the rest of each port unattributed. */
+void ports_share_out(struct host_model *host);
 
 /* qp_peers.c */
 

@@ -25,9 +25,10 @@ static uint64_t psn_range(const struct local_stats *port)
  */
 static bool port_allows(const struct local_stats *port, uint64_t packets)
 {
-    if (!port || !port->tx.packets.known || !port->rx.packets.known)
+    if (!port || !port->span.tx_packets.known || !port->span.rx_packets.known)
         return true;
-    return LARGER(port->tx.packets.value, port->rx.packets.value) + psn_range(port) / 8 >= packets;
+    return LARGER(port->span.tx_packets.value, port->span.rx_packets.value) + psn_range(port) / 8 >=
+           packets;
 }
 
 /* Moves the mark to the sequence number, unless that has only gone back for a retransmission. */
@@ -198,8 +199,9 @@ static bool doubt(struct flow *flow, const struct local_stats *port)
 static double most_unaccounted(const struct local_stats *port, double seconds, uint64_t accounted)
 {
     const double smallest_packet_bits = 30 * 8;
-    if (port && port->tx.packets.known && port->rx.packets.known)
-        return (double)(port->tx.packets.value + port->rx.packets.value) - (double)accounted;
+    if (port && port->span.tx_packets.known && port->span.rx_packets.known)
+        return (double)(port->span.tx_packets.value + port->span.rx_packets.value) -
+               (double)accounted;
     return port && port->port.mbps ? port->port.mbps * 1e6 * seconds / smallest_packet_bits
                                    : INFINITY;
 }

@@ -86,6 +86,27 @@ void host_sample_add_event(struct host_sample *sample, struct run *run,
     VECTOR_PUSH(&sample->events, *event);
 }
 
+void host_sample_repeat_queue_pairs(struct host_sample *sample, const struct host_sample *listing)
+{
+    uint32_t first_of_sets = 0;
+    for (size_t i = 0; i < listing->ports.count; i++)
+        first_of_sets += listing->ports.items[i].counters.count;
+    const uint32_t shift = (uint32_t)sample->counters.count - first_of_sets;
+    for (size_t i = first_of_sets; i < listing->counters.count; i++)
+        VECTOR_PUSH(&sample->counters, listing->counters.items[i]);
+    for (size_t i = 0; i < listing->queue_pairs.count; i++) {
+        struct queue_pair *pair = host_sample_add_qp(sample, &listing->queue_pairs.items[i]);
+        pair->counters.first += pair->counters.count ? shift : 0;
+    }
+    VECTOR_COPY(&sample->exact, &listing->exact);
+    VECTOR_COPY(&sample->opcodes, &listing->opcodes);
+    VECTOR_COPY(&sample->events, &listing->events);
+    memcpy(sample->qp_problem, listing->qp_problem, sizeof sample->qp_problem);
+    memcpy(sample->tap_problem, listing->tap_problem, sizeof sample->tap_problem);
+    sample->at = listing->at;
+    sample->repeats_queue_pairs = true;
+}
+
 static bool lies_within(struct run run, size_t count)
 {
     return (uint64_t)run.first + run.count <= count;

@@ -5,10 +5,22 @@
 #include "ibtop/source/tap_reader.h"
 #include "kernel_trace.h"
 
+/*
+ * On mlx5 each queue pair in a listing costs a firmware command, and jobs connect and register
+ * memory through the same interface. Listings get 500 commands a second, and a twentieth of its
+ * time.
+ */
+enum { PAIRS_A_SECOND = 500, PAUSE_FACTOR = 20 };
+#define LONGEST_PAUSE_FOR_TIME (60 * SECOND)
+/* So that a sample which comes just before its time is not passed over. */
+#define JITTER (100 * MILLISECOND)
+
 struct host_reader {
     struct local_ports *ports;
     struct tap_reader *tap;
-    struct kernel_trace *trace; /* or NULL */
+    struct kernel_trace *trace;        /* or NULL */
+    const struct host_sample *listing; /* the last sample that listed queue pairs, or NULL */
+    nanoseconds next_listing;
 };
 
 struct host_reader *host_reader_open(bool kernel_trace, struct error *error)
@@ -30,18 +42,42 @@ void host_reader_close(struct host_reader *reader)
     kernel_trace_close(reader->trace);
     tap_reader_free(reader->tap);
     local_ports_close(reader->ports);
+    host_sample_release(reader->listing);
     free(reader);
+}
+
+static nanoseconds pause_after(size_t pairs, nanoseconds cost)
+{
+    if (pairs <= PAIRS_A_SECOND)
+        return 0;
+    return LARGER((nanoseconds)pairs * SECOND / PAIRS_A_SECOND,
+                  SMALLER(PAUSE_FACTOR * cost, LONGEST_PAUSE_FOR_TIME));
+}
+
+static void list_queue_pairs(struct host_reader *reader, struct host_sample *sample)
+{
+    sample->at = clock_monotonic();
+    queue_pairs_read(sample);
+    /* A first interval needs two listings. */
+    if (reader->listing)
+        reader->next_listing =
+            sample->at - JITTER +
+            pause_after(sample->queue_pairs.count, clock_monotonic() - sample->at);
+    tap_reader_fill(reader->tap, sample);
+    if (reader->trace)
+        kernel_trace_fill(reader->trace, sample);
+    queue_pairs_name_owners(sample);
+    host_sample_release(reader->listing);
+    reader->listing = host_sample_hold(sample);
 }
 
 const struct host_sample *host_read(struct host_reader *reader)
 {
     struct host_sample *sample = host_sample_create();
     local_ports_read(reader->ports, sample);
-    sample->at = clock_monotonic();
-    queue_pairs_read(sample);
-    tap_reader_fill(reader->tap, sample);
-    if (reader->trace)
-        kernel_trace_fill(reader->trace, sample);
-    queue_pairs_name_owners(sample);
+    if (clock_monotonic() < reader->next_listing)
+        host_sample_repeat_queue_pairs(sample, reader->listing);
+    else
+        list_queue_pairs(reader, sample);
     return sample;
 }
