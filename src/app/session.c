@@ -5,7 +5,7 @@
 #include "ibtop/app/configuration.h"
 #include "ibtop/app/event_options.h"
 #include "ibtop/app/fabric_access.h"
-#include "ibtop/app/keeper.h"
+#include "ibtop/app/recording.h"
 #include "ibtop/app/replay.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
@@ -33,7 +33,7 @@ struct session {
     struct scene scene;
     acknowledgement_list acknowledged;
     struct event_sinks *event_sinks;
-    struct keeper *keeper;
+    struct recording *recording;
     struct travel *travel; /* in a replay, and on a screen */
 };
 
@@ -65,6 +65,16 @@ static bool open_site(struct session *session, struct error *error)
     const bool asks_squeue = !session->plan.ignores_jobs && !session->access.demo;
     return site_load_rules(session->access.demo, error) &&
            site_open_scheduler(&session->scheduler, asks_squeue, error);
+}
+
+static bool open_recording(struct session *session, struct error *error)
+{
+    const struct session_plan *plan = &session->plan;
+    session->recording = recording_open(plan->interactive, session->access.demo, error);
+    return session->recording &&
+           recording_allows_output(session->recording, "/dev/stderr", "standard error", error) &&
+           (!plan->prints_intervals ||
+            recording_allows_output(session->recording, "/dev/stdout", "standard output", error));
 }
 
 static bool open_event_sinks(struct session *session, struct error *error)
@@ -101,12 +111,11 @@ static bool open_live(struct session *session, struct error *error)
 {
     const bool interactive = session->plan.interactive;
     if (!fabric_access_load(&session->access, error) || !open_site(session, error) ||
-        !open_host(session, error) || !open_event_sinks(session, error) ||
-        !(session->keeper = keeper_open(interactive, session->access.demo, error)) ||
-        !start_collector(session, error))
+        !open_host(session, error) || !open_recording(session, error) ||
+        !open_event_sinks(session, error) || !start_collector(session, error))
         return false;
     if (interactive)
-        session->travel = travel_open_live(&session->scene, keeper_memory(session->keeper),
+        session->travel = travel_open_live(&session->scene, recording_memory(session->recording),
                                            session_descriptor(session), &site_rules, error);
     return !interactive || session->travel;
 }
@@ -144,7 +153,7 @@ bool session_close(struct session *session, struct error *error)
     scheduler_close(session->scheduler);
     travel_close(session->travel);
     struct error printed;
-    const bool closed = keeper_close(session->keeper, error ? error : &printed);
+    const bool closed = recording_close(session->recording, error ? error : &printed);
     if (!closed && !error)
         complain("%s", printed.text);
     event_sinks_close(session->event_sinks);
@@ -185,13 +194,12 @@ static void show_latest(struct session *session)
 
 static bool absorb(struct session *session, struct sample *sample, struct error *error)
 {
-    keeper_prepare(session->keeper, sample);
     model_advance(&session->model, sample);
     diagnosis_advance(&session->diagnosis, session->model);
     show_latest(session);
     event_sinks_publish(session->event_sinks, &session->scene);
     const bool kept =
-        keeper_store(session->keeper, sample, session->model, session->diagnosis, error);
+        recording_store(session->recording, sample, session->model, session->diagnosis, error);
     collector_give_back(session->collector, sample);
     return kept;
 }

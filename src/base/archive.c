@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "ibtop/base/breather.h"
 #include "ibtop/base/text.h"
 
 /* NULL if it is absent. */
@@ -104,7 +103,6 @@ static void save_numbers(byte_list *bytes, const struct member *member, size_t r
     uint64_t before = 0;
     for (size_t element = 0; element < repeats; element++) {
         for (size_t row = 0; row < rows; row++) {
-            breathe_at(row + 1);
             uint64_t number = fetch(place_of(member, row) + element * size, size);
             if (member->kind == MEMBER_INDEX)
                 number = (uint32_t)(number + 1);
@@ -140,7 +138,6 @@ static bool load_numbers(struct byte_cursor *cursor, const struct member *member
 static void save_texts(byte_list *bytes, const struct member *member, size_t rows)
 {
     for (size_t row = 0; row < rows; row++) {
-        breathe_at(row + 1);
         const char *text = place_of(member, row);
         if (member->kind == MEMBER_STRING)
             memcpy(&text, place_of(member, row), sizeof text);

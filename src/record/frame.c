@@ -1,7 +1,6 @@
 #include "frame.h"
 
-#include "ibtop/base/breather.h"
-
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -69,13 +68,11 @@ static bool read_header(const uint8_t bytes[HEADER_BYTES], struct frame_header *
 static void compress_part(ZSTD_CCtx *context, ZSTD_inBuffer *input, size_t end,
                           ZSTD_EndDirective directive, byte_list *out)
 {
-    for (size_t pending = 1; pending || input->pos < end;) {
-        breathe();
-        input->size = SMALLER(end, input->pos + ZSTD_CStreamInSize());
+    input->size = end;
+    for (size_t pending = 1; pending;) {
         VECTOR_RESERVE(out, ZSTD_CStreamOutSize());
         ZSTD_outBuffer output = {out->items, out->capacity, out->count};
-        pending = ZSTD_compressStream2(context, &output, input,
-                                       input->size == end ? directive : ZSTD_e_continue);
+        pending = ZSTD_compressStream2(context, &output, input, directive);
         out->count = output.pos;
         if (ZSTD_isError(pending)) {
             complain("cannot compress: %s", ZSTD_getErrorName(pending));
@@ -100,6 +97,23 @@ void frame_pack(struct frame_header header, const struct body *body, byte_list *
     ZSTD_freeCCtx(context);
     header.size = (uint32_t)(out->count - HEADER_BYTES);
     write_header(out->items, &header);
+}
+
+bool frame_append(int file, off_t *size, const byte_list *frame)
+{
+    for (size_t done = 0; done < frame->count;) {
+        const ssize_t written = write(file, frame->items + done, frame->count - done);
+        if (written < 0 && errno != EINTR) {
+            const int failure = errno;
+            /* If this fails too, readers skip the torn frame. */
+            (void)!ftruncate(file, *size);
+            errno = failure;
+            return false;
+        }
+        done += (size_t)LARGER(written, 0);
+    }
+    *size += (off_t)frame->count;
+    return true;
 }
 
 off_t file_size(int file)
@@ -140,6 +154,21 @@ bool frame_find(int file, off_t from, off_t before, struct frame *frame)
         }
     }
     return false;
+}
+
+void frame_bisect(int file, enum frame_order order, uint64_t rank, struct frame *frame)
+{
+    for (off_t end = file_size(file); end - frame->offset > HEADER_BYTES;) {
+        const off_t middle = frame->offset + (end - frame->offset) / 2;
+        struct frame next;
+        bool found = frame_find(file, middle, end, &next);
+        while (found && !frame_is_sample(&next))
+            found = frame_find(file, frame_end(&next), end, &next);
+        if (found && frame_rank(&next, order) <= rank)
+            *frame = next;
+        else
+            end = middle;
+    }
 }
 
 static bool decompress(const uint8_t *packed, size_t size, byte_list *body)

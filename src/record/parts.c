@@ -1,18 +1,52 @@
 #include "parts.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
+#include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "ibtop/base/text.h"
 
-/* A file with no frame this near its start is not a recording. */
-enum { FIRST_FRAME_WITHIN = 64 << 20, SUFFIX_SIZE = 24, LEAST_DIGITS = 6, MOST_DIGITS = 18 };
+enum {
+    FIRST_FRAME_WITHIN = 64 << 20, /* or the file is not a recording */
+    SEAL_WITHIN = 512,
+    SUFFIX_SIZE = 24,
+    LEAST_DIGITS = 6,
+    MOST_DIGITS = 18,
+    LEAST_DATE = 100000, /* a suffix without a leading zero, as people give to their copies */
+    MOST_LINKS = 40,
+};
 
-char *part_path(const char *path, uint64_t number)
+static const char *file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *follow_links(const char *path)
+{
+    char place[PATH_MAX], target[PATH_MAX];
+    struct stat status;
+    /* The kernel refuses to follow a stranger's link in a shared folder, and so must we. */
+    if (strlen(path) >= sizeof place || (stat(path, &status) != 0 && errno != ENOENT))
+        return duplicate_text(path);
+    text_format(place, sizeof place, "%s", path);
+    for (int links = 0; links < MOST_LINKS; links++) {
+        const ssize_t length = readlink(place, target, sizeof target - 1);
+        if (length <= 0)
+            break;
+        target[length] = '\0';
+        place[*target == '/' ? 0 : file_name(place) - place] = '\0';
+        text_append(place, sizeof place, "%s", target);
+    }
+    return duplicate_text(place);
+}
+
+static char *part_path(const char *path, uint64_t number)
 {
     const size_t size = strlen(path) + SUFFIX_SIZE;
     char *name = allocate(size, 1);
@@ -22,12 +56,7 @@ char *part_path(const char *path, uint64_t number)
 
 int part_open(const char *path)
 {
-    return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-}
-
-static bool part_first_frame(int file, struct frame *first)
-{
-    return frame_find(file, 0, FIRST_FRAME_WITHIN, first);
+    return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
 
 bool path_first_frame(const char *path, struct frame *first)
@@ -35,93 +64,144 @@ bool path_first_frame(const char *path, struct frame *first)
     const int file = part_open(path);
     if (file < 0)
         return false;
-    const bool found = part_first_frame(file, first);
+    const bool found = frame_find(file, 0, FIRST_FRAME_WITHIN, first);
     close(file);
     return found;
 }
 
-/* 0 unless the name is that of one of the file's rotated parts. */
-static uint64_t number_in(const char *name, const char *file_name)
+struct frame part_last_frame(const struct part *part)
 {
-    const size_t length = strlen(file_name);
-    if (strncmp(name, file_name, length) != 0 || name[length] != '.')
+    struct frame last = part->first;
+    const int file = part_open(part->path);
+    if (file >= 0) {
+        frame_bisect(file, BY_SEQUENCE, UINT64_MAX, &last);
+        close(file);
+    }
+    return last;
+}
+
+void part_pack_seal(struct frame_header last, const char *path, byte_list *out)
+{
+    struct body body = {0};
+    bytes_add(&body.bytes, file_name(path), strlen(file_name(path)));
+    last.kind = FRAME_SEAL;
+    frame_pack(last, &body, out);
+    body_free(&body);
+}
+
+static enum seal read_seal(int file, const char *name)
+{
+    const off_t size = file_size(file);
+    enum seal seal = SEAL_ABSENT;
+    byte_list body = {0};
+    struct frame frame;
+    for (off_t from = LARGER(size - SEAL_WITHIN, 0); frame_find(file, from, size, &frame);
+         from = frame_end(&frame))
+        if (frame.header.kind == FRAME_SEAL && frame_end(&frame) == size &&
+            frame_unpack(file, &frame, &body))
+            seal = body.count == strlen(name) && memcmp(body.items, name, body.count) == 0
+                       ? SEAL_OWN_NAME
+                       : SEAL_OTHER_NAME;
+    free(body.items);
+    return seal;
+}
+
+/* 0 unless the name has the form of a rotated file's. */
+static uint64_t number_in(const char *name, const char *newest)
+{
+    const size_t length = strlen(newest);
+    if (strncmp(name, newest, length) != 0 || name[length] != '.')
         return 0;
     const char *suffix = name + length + 1;
     const size_t digits = strspn(suffix, "0123456789");
-    return !suffix[digits] && digits >= LEAST_DIGITS && digits <= MOST_DIGITS
-               ? strtoull(suffix, NULL, 10)
-               : 0;
+    const bool is_padded = digits == LEAST_DIGITS || (digits > LEAST_DIGITS && *suffix != '0');
+    return !suffix[digits] && is_padded && digits <= MOST_DIGITS ? strtoull(suffix, NULL, 10) : 0;
 }
 
-static int by_number(const void *left, const void *right)
+static void add_numbered(const char *path, uint64_t number, part_list *parts)
 {
-    const uint64_t a = ((const struct part *)left)->number;
-    const uint64_t b = ((const struct part *)right)->number;
-    return (a > b) - (a < b);
-}
-
-static void add_rotated(const char *path, DIR *folder, part_list *parts)
-{
-    const char *slash = strrchr(path, '/');
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        struct part part = {.number = number_in(entry->d_name, slash ? slash + 1 : path)};
-        if (!part.number)
-            continue;
-        part.path = part_path(path, part.number);
-        if (path_first_frame(part.path, &part.first))
-            VECTOR_PUSH(parts, part);
-        else
-            free(part.path);
+    struct part part = {part_path(path, number), number};
+    const int file = part_open(part.path);
+    if (file >= 0 && frame_find(file, 0, FIRST_FRAME_WITHIN, &part.first)) {
+        part.seal = read_seal(file, file_name(part.path));
+        VECTOR_PUSH(parts, part);
+    } else {
+        free(part.path);
     }
+    if (file >= 0)
+        close(file);
 }
 
-void parts_list_rotated(const char *path, part_list *parts)
+/* Of files that begin alike, the likeliest to be the original comes first. */
+static int latest_first(const void *left, const void *right)
 {
-    parts_free(parts);
-    char *copy = duplicate_text(path);
-    DIR *folder = opendir(dirname(copy));
-    free(copy);
+    const struct part *a = left, *b = right;
+    if (a->first.header.sequence != b->first.header.sequence)
+        return a->first.header.sequence > b->first.header.sequence ? -1 : 1;
+    if (a->seal != b->seal)
+        return a->seal < b->seal ? -1 : 1;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+static part_list list_numbered(const char *path)
+{
+    part_list parts = {0};
+    char place[PATH_MAX];
+    DIR *folder =
+        opendir(text_format(place, sizeof place, "%.*s.", (int)(file_name(path) - path), path));
     if (!folder)
-        return;
-    add_rotated(path, folder, parts);
+        return parts;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (number_in(entry->d_name, file_name(path)))
+            add_numbered(path, number_in(entry->d_name, file_name(path)), &parts);
     closedir(folder);
-    if (parts->count)
-        qsort(parts->items, parts->count, sizeof *parts->items, by_number);
+    if (parts.count)
+        qsort(parts.items, parts.count, sizeof *parts.items, latest_first);
+    return parts;
 }
 
-/* Files from before the numbering of samples began again belong to another recording. */
-static void drop_strangers(part_list *parts)
+/* The next file repeats this one's last sample, or a new run of the recorder follows it. */
+static bool ends_where_next_begins(const struct part *part, const struct part *next)
 {
-    size_t first = parts->count - 1;
-    while (first > 0 && parts->items[first - 1].first.header.sequence <
-                            parts->items[first].first.header.sequence)
-        first--;
-    for (size_t i = 0; i < first; i++)
-        free(parts->items[i].path);
-    parts->count -= first;
-    memmove(parts->items, parts->items + first, parts->count * sizeof *parts->items);
+    const struct frame_header last = part_last_frame(part).header;
+    return last.sequence + (last.run != next->first.header.run) == next->first.header.sequence;
 }
 
-static bool is_listed(const part_list *parts, const struct frame *first)
+/* `next` is NULL if no later file is known. */
+static bool leads_up_to(const struct part *part, const struct part *next)
 {
-    for (size_t i = 0; i < parts->count; i++)
-        if (frames_are_same(&parts->items[i].first, first))
-            return true;
-    return false;
+    if (next && part->first.header.sequence >= next->first.header.sequence)
+        return false;
+    if (part->seal == SEAL_OWN_NAME)
+        return true;
+    if (next && next->number && part->number > next->number)
+        return false;
+    return part->number < LEAST_DATE || (next && ends_where_next_begins(part, next));
 }
 
 void parts_list(const char *path, part_list *parts)
 {
-    /* FILE comes first, so that a rotation in between shows it twice rather than never. */
-    struct part newest = {0};
-    const bool exists = path_first_frame(path, &newest.first);
-    parts_list_rotated(path, parts);
-    if (exists && !is_listed(parts, &newest.first)) {
-        newest.path = duplicate_text(path);
-        VECTOR_PUSH(parts, newest);
+    parts_free(parts);
+    char *newest = follow_links(path);
+    struct frame first;
+    const bool has_frames = path_first_frame(newest, &first);
+    const part_list numbered = list_numbered(newest);
+    if (has_frames)
+        VECTOR_PUSH(parts, (struct part){newest, .first = first});
+    else
+        free(newest);
+    for (size_t i = 0; i < numbered.count; i++) {
+        if (leads_up_to(&numbered.items[i], parts->count ? &parts->items[parts->count - 1] : NULL))
+            VECTOR_PUSH(parts, numbered.items[i]);
+        else
+            free(numbered.items[i].path);
     }
-    if (parts->count)
-        drop_strangers(parts);
+    free(numbered.items);
+    for (size_t i = 0; i < parts->count / 2; i++) {
+        const struct part later = parts->items[i];
+        parts->items[i] = parts->items[parts->count - 1 - i];
+        parts->items[parts->count - 1 - i] = later;
+    }
 }
 
 void parts_free(part_list *parts)
@@ -132,14 +212,30 @@ void parts_free(part_list *parts)
     *parts = (part_list){0};
 }
 
-void part_bisect(int file, enum frame_order order, uint64_t rank, struct frame *frame)
+/* A file has no seal if ibtop 0.1.0 rotated it, or the disk was full. */
+bool part_is_from_rotation(const part_list *parts, size_t index)
 {
-    for (off_t end = file_size(file); end - frame->offset > HEADER_BYTES;) {
-        const off_t middle = frame->offset + (end - frame->offset) / 2;
-        struct frame found;
-        if (frame_find(file, middle, end, &found) && frame_rank(&found, order) <= rank)
-            *frame = found;
-        else
-            end = middle;
-    }
+    const struct part *part = &parts->items[index];
+    if (part->seal != SEAL_ABSENT)
+        return part->number && part->seal == SEAL_OWN_NAME;
+    return index + 1 == parts->count || ends_where_next_begins(part, part + 1);
+}
+
+/* A name that something else has taken is passed over. */
+char *parts_next_path(const char *path)
+{
+    part_list parts = {0};
+    parts_list(path, &parts);
+    uint64_t number = 0;
+    for (size_t i = 0; i < parts.count; i++)
+        if (parts.items[i].number < LEAST_DATE || parts.items[i].seal != SEAL_OTHER_NAME)
+            number = LARGER(number, parts.items[i].number);
+    parts_free(&parts);
+    char *name = NULL;
+    struct stat status;
+    do {
+        free(name);
+        name = part_path(path, ++number);
+    } while (lstat(name, &status) == 0);
+    return name;
 }

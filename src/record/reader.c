@@ -6,11 +6,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "frame_reader.h"
 #include "ibtop/base/text.h"
-#include "tape.h"
+#include "ibtop/record/recorder.h"
 
 struct reader {
-    struct tape tape;
+    struct frame_reader frames;
     bool follows;
     struct decoder *decoder;
     byte_list body;
@@ -21,11 +22,10 @@ struct reader {
     bool has_notice;
 };
 
-static struct reader *reader_create(const char *path, const struct memory_part *memory,
-                                    bool follows)
+static struct reader *reader_create(const char *path, const struct frame_ring *memory, bool follows)
 {
     struct reader *reader = allocate(1, sizeof *reader);
-    tape_open(&reader->tape, path, memory);
+    frame_reader_open(&reader->frames, path, memory);
     reader->follows = follows;
     reader->decoder = decoder_create();
     return reader;
@@ -55,11 +55,23 @@ struct reader *reader_open(const char *path, bool follows, struct error *error)
     struct frame first;
     /* Rotated files stand in for a newest one that is missing or has just begun, not for a
      * stranger. */
-    const bool has_frames = tape_find(&reader->tape, BY_SEQUENCE, 0, &first);
+    const bool has_frames = frame_reader_find(&reader->frames, BY_SEQUENCE, 0, &first);
     if (path_first_frame(path, &first) || can_wait_for(path, follows || has_frames, error))
         return reader;
     reader_close(reader);
     return NULL;
+}
+
+bool path_is_recording(const char *path)
+{
+    struct stat status;
+    struct frame first;
+    const int file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? part_open(path) : -1;
+    if (file < 0)
+        return false;
+    const bool found = frame_at(file, 0, &first);
+    close(file);
+    return found;
 }
 
 struct reader *reader_open_memory(const struct recorder *recorder)
@@ -71,7 +83,7 @@ void reader_close(struct reader *reader)
 {
     if (!reader)
         return;
-    tape_close(&reader->tape);
+    frame_reader_close(&reader->frames);
     decoder_free(reader->decoder);
     topology_release(reader->topology);
     free(reader->body.items);
@@ -80,18 +92,18 @@ void reader_close(struct reader *reader)
 
 static void forget_damage(struct reader *reader)
 {
-    free(reader->tape.damaged_path);
-    reader->tape.damaged_path = NULL;
+    free(reader->frames.damaged_path);
+    reader->frames.damaged_path = NULL;
 }
 
 /* `next` is the first good sample after it, or NULL at the end. */
 static void report_damage(struct reader *reader, const struct frame_header *next)
 {
-    const struct tape *tape = &reader->tape;
+    const struct frame_reader *frames = &reader->frames;
     char *notice = reader->notice, time[UTC_TEXT_SIZE];
     const size_t size = sizeof reader->notice;
-    text_format(notice, size, "%s is %s at byte %jd: skipped from ", tape->damaged_path,
-                next ? "damaged" : "cut short or damaged", (intmax_t)tape->damaged_offset);
+    text_format(notice, size, "%s is %s at byte %jd: skipped from ", frames->damaged_path,
+                next ? "damaged" : "cut short or damaged", (intmax_t)frames->damaged_offset);
     text_append(notice, size, "%s",
                 reader->topology ? format_utc(time, reader->last.wall) : "there");
     text_append(notice, size, " to %s", next ? format_utc(time, next->wall) : "the end");
@@ -124,15 +136,15 @@ static struct sample *decode(struct reader *reader, const struct frame *frame)
     struct sample *sample =
         key || is_next ? decoder_read(reader->decoder, cursor_over(&reader->body), key) : NULL;
     if (!sample)
-        tape_note_damage(&reader->tape, frame->offset);
+        frame_reader_note_damage(&reader->frames, frame->offset);
     return sample;
 }
 
-static bool key_follows(const struct tape *tape, const struct frame_header *header)
+static bool key_follows(const struct frame_reader *frames, const struct frame_header *header)
 {
     struct frame next;
-    if (!frame_at(tape->file, tape->offset, &next))
-        return tape->memory && tape->memory->key_is_next;
+    if (!frame_at(frames->file, frames->offset, &next))
+        return frames->memory && frames->memory->next_key == header->sequence + 1;
     return next.header.kind == FRAME_KEY && next.header.sequence == header->sequence + 1;
 }
 
@@ -145,38 +157,38 @@ static void hand_over(struct reader *reader, const struct frame_header *header,
         .continues =
             is_ahead_by(reader, header, 1) && topology_extends(sample->topology, reader->topology),
     };
-    if (reader->tape.damaged_path)
+    if (reader->frames.damaged_path)
         report_damage(reader, header);
     else if (reader->topology && header->run == reader->last.run && !arrival->continues)
         report_gap(reader, header);
     topology_release(reader->topology);
     reader->topology = topology_hold(sample->topology);
     reader->last = *header;
-    if (key_follows(&reader->tape, header))
+    if (key_follows(&reader->frames, header))
         decoder_forget(reader->decoder);
 }
 
 static enum read_result reach_end(struct reader *reader)
 {
-    struct tape *tape = &reader->tape;
-    if (!reader->follows && tape_is_torn(tape)) {
-        tape_note_damage(tape, tape->offset);
-        tape->offset = file_size(tape->file);
+    struct frame_reader *frames = &reader->frames;
+    if (!reader->follows && frame_reader_is_torn(frames)) {
+        frame_reader_note_damage(frames, frames->offset);
+        frames->offset = file_size(frames->file);
     }
-    if (!reader->follows && tape->damaged_path)
+    if (!reader->follows && frames->damaged_path)
         report_damage(reader, NULL);
     return READ_END;
 }
 
 enum read_result reader_next(struct reader *reader, struct arrival *arrival, struct error *error)
 {
-    for (struct frame frame; tape_next(&reader->tape, &frame, &reader->body);) {
+    for (struct frame frame; frame_reader_next(&reader->frames, &frame, &reader->body);) {
         if (frame.header.version != FORMAT_VERSION) {
             error_set(error, false, "%s is in version %u of the format: it needs a newer ibtop",
-                      reader->tape.file_path, frame.header.version);
+                      reader->frames.file_path, frame.header.version);
             return READ_FAILED;
         }
-        struct sample *sample = frame.header.kind < FRAME_KINDS ? decode(reader, &frame) : NULL;
+        struct sample *sample = frame_is_sample(&frame) ? decode(reader, &frame) : NULL;
         /* A rotated file starts by repeating the last sample of the one before. */
         if (sample && !is_ahead_by(reader, &frame.header, 0)) {
             hand_over(reader, &frame.header, sample, arrival);
@@ -221,7 +233,7 @@ static bool find_moment(struct reader *reader, enum frame_order order, uint64_t 
                         struct moment *moment)
 {
     struct frame frame;
-    if (!tape_find(&reader->tape, order, rank, &frame))
+    if (!frame_reader_find(&reader->frames, order, rank, &frame))
         return false;
     *moment = (struct moment){frame.header.sequence, frame.header.wall};
     return true;
@@ -247,9 +259,9 @@ bool reader_find_sequence(struct reader *reader, uint64_t sequence, struct momen
 uint64_t reader_interval_before(struct reader *reader, uint64_t sequence)
 {
     struct frame frame, before;
-    while (sequence && tape_find(&reader->tape, BY_SEQUENCE, sequence, &frame) &&
+    while (sequence && frame_reader_find(&reader->frames, BY_SEQUENCE, sequence, &frame) &&
            frame.header.sequence <= sequence && frame.header.sequence &&
-           tape_find(&reader->tape, BY_SEQUENCE, frame.header.sequence - 1, &before)) {
+           frame_reader_find(&reader->frames, BY_SEQUENCE, frame.header.sequence - 1, &before)) {
         if (before.header.run == frame.header.run)
             return frame.header.sequence;
         sequence = frame.header.sequence - 1;
@@ -260,14 +272,14 @@ uint64_t reader_interval_before(struct reader *reader, uint64_t sequence)
 uint64_t reader_key_before(struct reader *reader, uint64_t sequence)
 {
     struct frame frame;
-    return tape_find(&reader->tape, BY_SEQUENCE, sequence, &frame)
+    return frame_reader_find(&reader->frames, BY_SEQUENCE, sequence, &frame)
                ? frame.header.sequence - frame.header.since_key
                : 0;
 }
 
 void reader_seek(struct reader *reader, uint64_t key)
 {
-    tape_seek(&reader->tape, key);
+    frame_reader_seek(&reader->frames, key);
     forget_damage(reader);
     topology_release(reader->topology);
     reader->topology = NULL;

@@ -1,6 +1,5 @@
 #include <string.h>
 
-#include "ibtop/base/breather.h"
 #include "ibtop/base/text.h"
 #include "readings.h"
 
@@ -107,7 +106,6 @@ static void put_ports(struct output *output, struct forecast *forecast, const st
     const size_t ports = sample->topology->ports.count;
     uint32_t *links = sample_chain_readings(sample);
     for (size_t port = 0; port < ports; port++) {
-        breathe_at(port);
         for (uint32_t link = links[port]; link; link = links[ports + link - 1])
             put_reading(output, forecast, sample, &sample->readings.items[link - 1]);
         put_byte(&output->streams[STREAM_SHAPE], 0);

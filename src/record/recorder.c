@@ -1,9 +1,10 @@
 #include "ibtop/record/recorder.h"
 
+#include <signal.h>
 #include <sys/random.h>
 
-#include "ibtop/model/measure.h"
-#include "reel.h"
+#include "frame_ring.h"
+#include "frame_writer.h"
 
 /* Key frames cost room, and save time in a jump and samples after damage. */
 enum {
@@ -15,17 +16,20 @@ enum {
 };
 
 struct recorder {
-    struct reel reel;
+    struct frame_writer *file; /* one of these two is NULL */
+    struct frame_ring *memory;
     struct encoder *encoder;
     struct frame_header header; /* of the sample at hand */
-    bool needs_key;
+    bool needs_key, has_written;
     uint64_t key_sequence;
     size_t key_bytes, bytes_since_key;
-    struct count file_began; /* on the samples' monotonic clock */
+    nanoseconds file_began; /* on the samples' monotonic clock */
 };
 
 static struct recorder *recorder_create(const struct provenance *provenance)
 {
+    /* Past a limit on the size of files, a write then fails as on a full disk. */
+    signal(SIGXFSZ, SIG_IGN);
     struct recorder *recorder = allocate(1, sizeof *recorder);
     recorder->encoder = encoder_create(provenance);
     recorder->needs_key = true;
@@ -34,23 +38,17 @@ static struct recorder *recorder_create(const struct provenance *provenance)
     return recorder;
 }
 
-static struct recorder *abandon(struct recorder *recorder)
-{
-    struct error ignored;
-    recorder_close(recorder, &ignored);
-    return NULL;
-}
-
 struct recorder *recorder_open(const struct recorder_plan *plan,
                                const struct provenance *provenance, struct error *error)
 {
+    struct frame_writer *file = frame_writer_open(plan, error);
+    if (!file)
+        return NULL;
     struct recorder *recorder = recorder_create(provenance);
-    struct frame last = {0};
-    if (!reel_open(&recorder->reel, plan, &last, error))
-        return abandon(recorder);
-    if (last.header.version) {
-        recorder->header.sequence = last.header.sequence + 1;
-        recorder->header.wall = last.header.wall;
+    recorder->file = file;
+    if (file->last.version) {
+        recorder->header.sequence = file->last.sequence + 1;
+        recorder->header.wall = file->last.wall;
     }
     return recorder;
 }
@@ -58,13 +56,22 @@ struct recorder *recorder_open(const struct recorder_plan *plan,
 struct recorder *recorder_open_memory(size_t budget, const struct provenance *provenance,
                                       struct error *error)
 {
+    struct frame_ring *memory = frame_ring_open(budget, error);
+    if (!memory)
+        return NULL;
     struct recorder *recorder = recorder_create(provenance);
-    return reel_open_memory(&recorder->reel, budget, error) ? recorder : abandon(recorder);
+    recorder->memory = memory;
+    return recorder;
 }
 
-const struct memory_part *recorder_memory(const struct recorder *recorder)
+bool recorder_has_file(const struct recorder *recorder, const char *path)
 {
-    return &recorder->reel.part;
+    return recorder->file && frame_writer_has_file(recorder->file, path);
+}
+
+const struct frame_ring *recorder_memory(const struct recorder *recorder)
+{
+    return recorder->memory;
 }
 
 void recorder_ask_for_key(struct recorder *recorder)
@@ -74,13 +81,15 @@ void recorder_ask_for_key(struct recorder *recorder)
 
 static bool fills_a_run(const struct recorder *recorder, size_t bytes)
 {
-    return recorder->reel.budget && bytes >= recorder->reel.budget / LEAST_KEYS_IN_MEMORY;
+    return recorder->memory && bytes >= recorder->memory->budget / LEAST_KEYS_IN_MEMORY;
 }
 
 static bool key_is_due(const struct recorder *recorder)
 {
     const uint64_t samples = recorder->header.sequence - recorder->key_sequence;
-    if (recorder->reel.budget)
+    if (recorder->needs_key)
+        return true;
+    if (recorder->memory)
         return samples >= BETWEEN_KEYS_IN_MEMORY ||
                fills_a_run(recorder, recorder->bytes_since_key);
     return samples >= MOST_BETWEEN_KEYS ||
@@ -108,11 +117,11 @@ static byte_list make_frame(struct recorder *recorder, const struct sample *samp
     if (key && checkpointer)
         add_checkpoint(&body, checkpointer);
 
-    struct frame_header header = recorder->header;
-    header.kind = key ? FRAME_KEY : FRAME_DELTA;
-    header.since_key = (uint32_t)(header.sequence - recorder->key_sequence);
+    struct frame_header *header = &recorder->header;
+    header->kind = key ? FRAME_KEY : FRAME_DELTA;
+    header->since_key = (uint32_t)(header->sequence - recorder->key_sequence);
     byte_list frame = {0};
-    frame_pack(header, &body, &frame);
+    frame_pack(*header, &body, &frame);
     body_free(&body);
     return frame;
 }
@@ -123,7 +132,8 @@ static bool write_frame(struct recorder *recorder, const struct sample *sample, 
     if (key)
         recorder->key_sequence = recorder->header.sequence;
     const byte_list frame = make_frame(recorder, sample, key, checkpointer);
-    const bool written = reel_append(&recorder->reel, &frame, key, error);
+    const bool written = recorder->file ? frame_writer_append(recorder->file, &frame, error)
+                                        : frame_ring_append(recorder->memory, &frame, key, error);
     free(frame.items);
     recorder->needs_key |= !written;
     recorder->key_bytes = key ? frame.count : recorder->key_bytes;
@@ -133,27 +143,56 @@ static bool write_frame(struct recorder *recorder, const struct sample *sample, 
 
 static bool rotation_is_due(const struct recorder *recorder, const struct sample *sample)
 {
-    const struct recorder_plan *plan = &recorder->reel.plan;
-    const nanoseconds age = sample->at - (nanoseconds)recorder->file_began.value;
-    return (plan->rotate_size && (uint64_t)recorder->reel.size >= plan->rotate_size) ||
-           (plan->rotate_time && age >= plan->rotate_time);
+    const struct recorder_plan *plan = &recorder->file->plan;
+    return (plan->rotate_size && (uint64_t)recorder->file->size >= plan->rotate_size) ||
+           (plan->rotate_time && sample->at - recorder->file_began >= plan->rotate_time);
+}
+
+static bool rotate(struct recorder *recorder, const struct sample *sample, struct frame_header last,
+                   struct error *error)
+{
+    recorder->file_began = sample->at;
+    return frame_writer_rotate(recorder->file, last, error);
+}
+
+/* A file that is continued keeps its age, or a recorder that often restarts would never rotate. */
+static bool begin_run(struct recorder *recorder, const struct sample *sample, struct error *error)
+{
+    const struct frame_writer *file = recorder->file;
+    recorder->file_began = sample->at;
+    if (!file->first_in_file.version || !file->size)
+        return true;
+    recorder->file_began -= LARGER(sample->wall - file->first_in_file.wall, 0);
+    return !rotation_is_due(recorder, sample) || rotate(recorder, sample, file->last, error);
+}
+
+static bool write_to_file(struct recorder *recorder, const struct sample *sample,
+                          const struct checkpointer *checkpointer, struct error *error)
+{
+    const bool begins_run = !recorder->has_written;
+    if (!frame_writer_prepare(recorder->file, &recorder->needs_key, error) ||
+        (begins_run && !begin_run(recorder, sample, error)))
+        return false;
+    const bool begins_file = !recorder->file->size;
+    if (!write_frame(recorder, sample, key_is_due(recorder), checkpointer, error))
+        return false;
+    recorder->has_written = true;
+    /* The sample that ends one file is the baseline of the next, so each can be read alone. */
+    return begins_run || begins_file || !rotation_is_due(recorder, sample) ||
+           (rotate(recorder, sample, recorder->header, error) &&
+            write_frame(recorder, sample, true, checkpointer, error));
 }
 
 bool recorder_write(struct recorder *recorder, const struct sample *sample,
                     const struct checkpointer *checkpointer, struct error *error)
 {
     recorder->header.wall = LARGER(recorder->header.wall, sample->wall);
-    bool written = write_frame(recorder, sample, recorder->needs_key || key_is_due(recorder),
-                               checkpointer, error);
-    const bool rotates = written && recorder->file_began.known && rotation_is_due(recorder, sample);
-    /* The sample that ends one file is the baseline of the next, so each can be read alone. */
-    if (rotates)
-        written = reel_rotate(&recorder->reel, error) &&
-                  write_frame(recorder, sample, true, checkpointer, error);
-    if (rotates || !recorder->file_began.known)
-        recorder->file_began = known_count((uint64_t)sample->at);
+    const bool written =
+        recorder->file ? write_to_file(recorder, sample, checkpointer, error)
+                       : write_frame(recorder, sample, key_is_due(recorder), checkpointer, error);
     recorder->header.sequence++;
-    recorder->reel.part.key_is_next = recorder->needs_key || key_is_due(recorder);
+    if (recorder->memory && key_is_due(recorder))
+        recorder->memory->next_key = recorder->header.sequence;
     return written;
 }
 
@@ -161,7 +200,8 @@ bool recorder_close(struct recorder *recorder, struct error *error)
 {
     if (!recorder)
         return true;
-    const bool closed = reel_close(&recorder->reel, error);
+    const bool closed = frame_writer_close(recorder->file, error);
+    frame_ring_close(recorder->memory);
     encoder_free(recorder->encoder);
     free(recorder);
     return closed;

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "ibtop/base/breather.h"
 #include "ibtop/base/text.h"
 
 enum { MOST_COLUMNS = 2048, WORTH_A_BLOCK = 512 };
@@ -20,20 +19,11 @@ static void add_head(byte_list *bytes, const char *name, enum record_form form, 
     bytes_add_number(bytes, size);
 }
 
-static void add_in_slices(byte_list *bytes, const byte_list *payload)
-{
-    VECTOR_RESERVE(bytes, payload->count);
-    for (size_t done = 0; done < payload->count; done += BYTES_IN_A_BREATH) {
-        breathe();
-        bytes_add(bytes, payload->items + done, SMALLER(payload->count - done, BYTES_IN_A_BREATH));
-    }
-}
-
 void body_add(struct body *body, const char *name, enum record_form form, const byte_list *payload)
 {
     add_head(&body->bytes, name, form, payload->count);
     cut_around(body, payload->count);
-    add_in_slices(&body->bytes, payload);
+    bytes_add(&body->bytes, payload->items, payload->count);
     cut_around(body, payload->count);
 }
 
@@ -61,7 +51,7 @@ void body_add_checkpoint(struct body *body, const struct archive *checkpoint)
         if (!column->bytes.count)
             continue;
         add_head(&body->bytes, column->name, FORM_WHOLE, column->bytes.count);
-        add_in_slices(&body->bytes, &column->bytes);
+        bytes_add(&body->bytes, column->bytes.items, column->bytes.count);
     }
     cut_around(body, size);
 }

@@ -5,8 +5,8 @@
  */
 #include <string.h>
 
-#include "ibtop/app/keeper.h"
 #include "ibtop/app/player.h"
+#include "ibtop/app/recording.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/base/random.h"
 #include "ibtop/demo/demo.h"
@@ -107,21 +107,20 @@ static bool record(const struct topology *topology, long samples)
     }
     struct model *model = model_create(false);
     struct diagnosis *diagnosis = diagnosis_create(NULL);
-    struct keeper *keeper = keeper_open(false, false, &error);
-    bool stored = keeper;
+    struct recording *recording = recording_open(false, false, &error);
+    bool stored = recording;
     for (long i = 1; stored && i <= samples; i++) {
         struct sample *sample = sweep(topology, streams, i * settings.delay);
-        keeper_prepare(keeper, sample);
         model_advance(&model, sample);
         diagnosis_advance(&diagnosis, model);
-        stored = keeper_store(keeper, sample, model, diagnosis, &error);
+        stored = recording_store(recording, sample, model, diagnosis, &error);
         sample_free(sample);
     }
     printf("%u\n", model->totals.ports);
     diagnosis_release(diagnosis);
     model_release(model);
     free(streams);
-    return keeper_close(keeper, &error) && stored;
+    return recording_close(recording, &error) && stored;
 }
 
 static bool make_recording(char **words)
@@ -129,7 +128,7 @@ static bool make_recording(char **words)
     const struct demo_settings size = {"quiet", (uint32_t)strtol(words[1], NULL, 10)};
     settings.delay = strtol(words[2], NULL, 10) * SECOND;
     swing = strcmp(words[0], "erratic") == 0 ? 0.65 : strcmp(words[0], "busy") == 0 ? 0.2 : 0;
-    recording.path = words[4];
+    recording_plan.path = words[4];
     struct demo *demo = demo_create(&size, &error);
     if (!demo)
         return false;

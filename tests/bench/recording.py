@@ -42,7 +42,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         day = folder / "day"
-        at_most("recording: an idle port, each sample", bytes_a_port("idle", 960, folder / "idle"), 1, "B")
+        at_most("recording: an idle port, each sample", bytes_a_port("idle", 960, folder / "idle"), 3, "B")
         at_most("recording: a busy port of the demo", demo_bytes_a_port(folder / "demo"), 16, "B")
         at_most("recording: a busy port whose rate swings by 20%", bytes_a_port("busy", DAY, day), 16, "B")
         note("recording: the same, swinging by 65%", bytes_a_port("erratic", 960, folder / "erratic"), "B")

@@ -1,8 +1,7 @@
-/* Samples to bodies and back, and the rounding of quiet readings. */
+/* Samples to bodies and back. */
 #include <string.h>
 
 #include "ibtop/record/codec.h"
-#include "ibtop/record/quiet.h"
 #include "support/unit.h"
 #include "support/wild_samples.h"
 
@@ -132,46 +131,6 @@ TEST(a_peer_beyond_the_last_port_is_refused)
     sample_free(written);
 }
 
-/* Returns the time that the reading is booked at. */
-static nanoseconds book(struct quiet_clocks *clocks, enum reading_kind kind, nanoseconds at,
-                        uint64_t errors, uint64_t words)
-{
-    struct sample *sample = one_reading(kind, at * MICROSECOND, errors, words);
-    quiet_clocks_round(clocks, sample);
-    const nanoseconds booked = sample->readings.items[0].at;
-    sample_free(sample);
-    return booked / MICROSECOND;
-}
-
-TEST(only_intervals_without_news_are_rounded)
-{
-    static const struct {
-        enum reading_kind kind;
-        nanoseconds span;
-        uint64_t errors, words;
-        nanoseconds booked;
-    } steps[] = {
-        {READING_VALUES, 1003456, 3, 1000, 1000000},   /* nothing */
-        {READING_VALUES, 1003456, 3, 900000, 1003456}, /* traffic */
-        {READING_VALUES, 992345, 3, 900144, 990000},   /* management packets */
-        {READING_VALUES, 992345, 4, 900144, 992345},   /* an error */
-        {READING_VALUES, 1004321, 4, 12, 1004321},     /* cleared by another */
-        {READING_CLEARED, 1234, 0, 0, 1234},
-        {READING_VALUES, 1004321, 4, 12, 1004321}, /* as much again since the clear */
-        {READING_VALUES, 10023456, 4, 12, 10000000},
-        {READING_VALUES, 51234, 4, 12, 51000},
-    };
-    struct quiet_clocks clocks = {0};
-    nanoseconds at = 5000001, before = book(&clocks, READING_VALUES, at, 3, 1000);
-    for (size_t i = 0; i < COUNT_OF(steps); i++) {
-        at += steps[i].span;
-        const nanoseconds now = book(&clocks, steps[i].kind, at, steps[i].errors, steps[i].words);
-        assert_int_equal(now - before, steps[i].booked);
-        before = now;
-    }
-    quiet_clocks_free(&clocks);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -180,7 +139,6 @@ int main(void)
         cmocka_unit_test(counters_go_by_the_names_in_the_file),
         cmocka_unit_test(text_from_a_file_is_cleaned),
         cmocka_unit_test(a_peer_beyond_the_last_port_is_refused),
-        cmocka_unit_test(only_intervals_without_news_are_rounded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

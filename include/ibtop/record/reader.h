@@ -20,6 +20,8 @@ struct arrival {
 
 enum read_result { READ_SAMPLE, READ_END, READ_FAILED };
 
+bool path_is_recording(const char *path);
+
 /* One that follows may be opened before the recording exists, and can go on after READ_END. */
 struct reader *reader_open(const char *path, bool follows, struct error *error);
 /* The recorder must outlive it. */

@@ -2,14 +2,7 @@
 #pragma once
 
 #include "ibtop/record/codec.h"
-
-struct recorder_plan {
-    const char *path;
-    bool overwrite, append; /* without one of these, an existing recording is an error */
-    uint64_t rotate_size;   /* 0 for no limit */
-    nanoseconds rotate_time;
-    uint64_t keep; /* rotated files; 0 for all */
-};
+#include "ibtop/record/recorder_plan.h"
 
 /* Saves the state that the sample being written has led to. Only key frames ask for it. */
 struct checkpointer {
@@ -26,6 +19,10 @@ struct recorder *recorder_open_memory(size_t budget, const struct provenance *pr
 /* The checkpointer may be NULL. After a failure, what was written before is whole. */
 bool recorder_write(struct recorder *recorder, const struct sample *sample,
                     const struct checkpointer *checkpointer, struct error *error);
+/* Whether this path, by whatever name, leads to the file that is being written. */
+bool recorder_has_file(const struct recorder *recorder, const char *path);
+/* For a reader. NULL unless the recorder was opened in memory. */
+const struct frame_ring *recorder_memory(const struct recorder *recorder);
 /* Makes the next frame a key frame. */
 void recorder_ask_for_key(struct recorder *recorder);
 /* NULL is allowed. Some file systems report a failed write only now. */

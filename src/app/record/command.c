@@ -1,8 +1,8 @@
 /* `ibtop record FILE`: samples to a file, with no screen. */
 #include "ibtop/app/demo_source.h"
 #include "ibtop/app/event_options.h"
-#include "ibtop/app/keeper.h"
 #include "ibtop/app/output.h"
+#include "ibtop/app/recording.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/site.h"
@@ -38,7 +38,7 @@ static bool record(char **operands, struct error *error)
 {
     if (!operands[0] || operands[1])
         return FAIL_USAGE(error, "'ibtop record' takes one file to write to");
-    recording.path = operands[0];
+    recording_plan.path = operands[0];
     struct session_plan plan = {.interest = NO_INTEREST,
                                 .reads_fabric = !only_local,
                                 .needs_fabric = !only_local,

@@ -1,9 +1,9 @@
 /* --replay and its options, and a replay without a screen. */
 #include "ibtop/app/demo_source.h"
 #include "ibtop/app/event_options.h"
-#include "ibtop/app/keeper.h"
-#include "ibtop/app/moments.h"
+#include "ibtop/app/recording.h"
 #include "ibtop/app/settings.h"
+#include "ibtop/app/time_spec.h"
 #include "ibtop/base/text.h"
 #include "travel_parts.h"
 
@@ -48,8 +48,8 @@ static bool check_options(struct error *error)
     if (settings.clear_full)
         return FAIL_USAGE(error, "--clear-full does not go with --replay");
     nanoseconds ignored;
-    return (!asked.from || parse_moment(asked.from, &(struct time_frame){0}, &ignored, error)) &&
-           (!asked.to || parse_moment(asked.to, &(struct time_frame){0}, &ignored, error));
+    return (!asked.from || time_spec_parse(asked.from, &(struct time_frame){0}, &ignored, error)) &&
+           (!asked.to || time_spec_parse(asked.to, &(struct time_frame){0}, &ignored, error));
 }
 
 struct travel *travel_open_replay(const struct session_plan *plan,
@@ -95,8 +95,8 @@ bool replay_begin(struct travel *travel, struct error *error)
     travel->status.opened_at_wall = last.wall;
     const struct time_frame frame = {start.wall, last.wall};
     nanoseconds from = travel->starts_at_end ? last.wall : 0, to = 0;
-    if ((asked.from && !parse_moment(asked.from, &frame, &from, error)) ||
-        (asked.to && !parse_moment(asked.to, &frame, &to, error)))
+    if ((asked.from && !time_spec_parse(asked.from, &frame, &from, error)) ||
+        (asked.to && !time_spec_parse(asked.to, &frame, &to, error)))
         return false;
     /* Times are printed to the millisecond, and a printed time should find its own interval. */
     if (asked.to)

@@ -1,7 +1,7 @@
 /* What the keys of time travel ask for. travel_advance then does it. */
 #include <string.h>
 
-#include "ibtop/app/moments.h"
+#include "ibtop/app/time_spec.h"
 #include "travel_parts.h"
 
 enum { TOP_SPEED = 1024 };
@@ -116,7 +116,7 @@ bool session_jump_to(struct session *session, const char *time, struct error *er
     const struct time_frame frame = {travel->first.wall, travel->last.wall,
                                      travel_scene(travel)->model->wall};
     nanoseconds wall;
-    if (!parse_moment(time, &frame, &wall, error))
+    if (!time_spec_parse(time, &frame, &wall, error))
         return false;
     /* Times are shown cut to the second or the millisecond, and each should find its interval. */
     const nanoseconds unit = strchr(time, '.') ? MILLISECOND : SECOND;

@@ -14,5 +14,5 @@ struct time_frame {
  * Takes "start", "end", "-10m", "+1h", "03:00", "2026-01-31 03:00:10" and ISO 8601. Without a zone
  * the time is local. Without a date it is the last such time in the recording, else the nearest.
  */
-bool parse_moment(const char *text, const struct time_frame *frame, nanoseconds *wall,
-                  struct error *error);
+bool time_spec_parse(const char *text, const struct time_frame *frame, nanoseconds *wall,
+                     struct error *error);

@@ -1,4 +1,4 @@
-#include "ibtop/app/moments.h"
+#include "ibtop/app/time_spec.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -101,8 +101,8 @@ static bool parse_absolute(const char *text, const struct time_frame *frame, nan
     return time.parts.tm_mday == day; /* not so for the 31st of February */
 }
 
-bool parse_moment(const char *text, const struct time_frame *frame, nanoseconds *wall,
-                  struct error *error)
+bool time_spec_parse(const char *text, const struct time_frame *frame, nanoseconds *wall,
+                     struct error *error)
 {
     char copy[64];
     text_format(copy, sizeof copy, "%s", text);

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "harness.h"
-#include "ibtop/app/moments.h"
+#include "ibtop/app/time_spec.h"
 #include "ibtop/base/archive.h"
 
 void fuzz_one(struct byte_cursor input)
@@ -11,7 +11,7 @@ void fuzz_one(struct byte_cursor input)
     char *text = strndup((const char *)input.next, input.left);
     struct error error;
     nanoseconds wall;
-    if (parse_moment(text, &frame, &wall, &error))
+    if (time_spec_parse(text, &frame, &wall, &error))
         fuzz_require(is_sound_time(wall));
     else
         fuzz_require_printable(error.text);
