@@ -63,10 +63,27 @@ exact_count() {
     release exact
 }
 
+replays_intervals() {
+    ibtop -b --view qps -n 0 --replay spaced.ibtop -o time --top 1 >spaced.csv
+    has_intervals spaced $(($1 + 1))
+}
+
 many_queue_pairs() {
     hold many env SPARE_PAIRS=1500 "$PROGRAMS/held_pair" rxe0 rxe0
     capture many ibtop -b --view qps -d 0
     capture many-by-iproute2 rdma --json resource show qp
+    ibtop record --local -n 0 -d 0.5 spaced.ibtop 7>&- &
+    local recorder=$!
+    await replays_intervals 2
+    echo 200 65536 >&7
+    await grep -q "done" many.log
+    replays_intervals 2
+    await replays_intervals $(($(intervals spaced) + 1))
+    kill $recorder
+    wait $recorder
+    capture spaced ibtop -b --view qps -n 0 --replay spaced.ibtop
+    capture spaced-ports ibtop -b --view local -n 0 --replay spaced.ibtop
+    capture spaced-metrics ibtop -b --view local -n 0 --replay spaced.ibtop --format prometheus
     release many
 }
 

@@ -73,6 +73,17 @@ def test_a_long_list_is_whole(guest):
                   for row in guest.rows("many") if row["qpn"]) == expected
 
 
+def test_listings_of_many_are_spaced_and_count_each_packet_once(guest):
+    """1,500 at 500 a second take 3 s. 200 writes of 64 KiB are 3,200 packets."""
+    _, pid, qpn, _ = guest.file("many.log").split()[:4]
+    seen = [row for row in guest.rows("spaced") if row["qpn"] == qpn]
+    assert min(float(row["interval_s"]) for row in seen[1:]) > 2.5
+    assert sum(int(row["tx_packets"]) for row in seen) == 3200
+    assert len({row["time"] for row in guest.rows("spaced-ports")}) > len(seen)
+    assert (f'ibtop_process_transmit_packets_total{{pid="{pid}",command="held_pair"}} 3200\n'
+            in guest.out("spaced-metrics"))
+
+
 def test_one_line_says_why_the_fabric_is_missing(guest):
     assert guest.out("no-fabric", status=1) == ""
     [line] = guest.err("no-fabric").splitlines()

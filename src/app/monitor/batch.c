@@ -51,7 +51,7 @@ struct batch {
     struct metrics *metrics; /* in place of rows */
     int write_failure;
     bool has_baseline, has_interval;
-    bool told_of_gap, told_of_tap;
+    bool told_of_gap, told_of_tap, told_of_spacing;
     bool was_readable; /* in any sample */
     char problem[sizeof((struct error){0}).text];
 };
@@ -163,6 +163,17 @@ static void note_unseen_nodes(const struct model *model)
                  plural(links));
 }
 
+static bool has_new_rows(struct batch *batch, const struct host_sample *host)
+{
+    if (!batch->view->shows_queue_pairs || !host->repeats_queue_pairs)
+        return true;
+    if (!batch->told_of_spacing)
+        complain("listing %zu queue pairs loads the adapters, so only some intervals have rows",
+                 host->queue_pairs.count);
+    batch->told_of_spacing = true;
+    return false;
+}
+
 static bool flush_output(const struct batch *batch, struct error *error)
 {
     fflush(batch->exporter.out);
@@ -187,7 +198,7 @@ static enum next_step print_interval(void *context, const struct scene *scene, s
         return GIVE_UP;
     }
     batch->has_interval = true;
-    if (batch->metrics)
+    if (batch->metrics || !has_new_rows(batch, scene->model->host->sample))
         return GO_ON;
     table_select(batch->view, scene, &batch->query, &batch->rows);
     export_rows(&batch->exporter, scene, &batch->rows);
