@@ -232,9 +232,10 @@ static bool close_file(const struct frame_writer *writer, struct error *error)
 {
     struct stat status;
     bool stored = true;
-    if (writer->created && frame_writer_has_file(writer, writer->path))
+    const bool is_in_place = frame_writer_has_file(writer, writer->path);
+    if (writer->created && is_in_place)
         unlink(writer->path);
-    else if (writer->begun && fstat(writer->file, &status) == 0 && !status.st_nlink)
+    else if (writer->begun && !is_in_place && fstat(writer->file, &status) == 0 && !status.st_nlink)
         stored = FAIL(error, "%s was removed, and its samples with it", writer->path);
     else if (writer->begun)
         stored = flush(writer, error);

@@ -30,9 +30,10 @@ static const char *file_name(const char *path)
 char *follow_links(const char *path)
 {
     char place[PATH_MAX], target[PATH_MAX];
-    struct stat status;
+    struct stat status, reached;
+    const bool exists = stat(path, &status) == 0;
     /* The kernel refuses to follow a stranger's link in a shared folder, and so must we. */
-    if (strlen(path) >= sizeof place || (stat(path, &status) != 0 && errno != ENOENT))
+    if ((!exists && errno != ENOENT) || strlen(path) >= sizeof place)
         return duplicate_text(path);
     text_format(place, sizeof place, "%s", path);
     for (int links = 0; links < MOST_LINKS; links++) {
@@ -43,7 +44,10 @@ char *follow_links(const char *path)
         place[*target == '/' ? 0 : file_name(place) - place] = '\0';
         text_append(place, sizeof place, "%s", target);
     }
-    return duplicate_text(place);
+    /* A link in /dev/fd may lead to a file that has no name. */
+    const bool is_named =
+        !exists || (stat(place, &reached) == 0 && reached.st_ino == status.st_ino);
+    return duplicate_text(is_named ? place : path);
 }
 
 static char *part_path(const char *path, uint64_t number)
