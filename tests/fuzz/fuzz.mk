@@ -7,7 +7,8 @@ FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-
 
 FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/fuzz_%)
 
-$(FUZZERS): %: %.o $(BUILD)/tests/fuzz/harness.o $(BUILD)/tests/support/wild_samples.o $(LIBRARY)
+$(FUZZERS): %: %.o $(BUILD)/tests/fuzz/harness.o $(BUILD)/tests/support/wild_samples.o \
+		$(BUILD)/tests/support/demo_controls.o $(LIBRARY)
 	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(ALL_LIBS)
 
 .PHONY: fuzz fuzz-short fuzz-build fuzzers

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "harness.h"
-#include "ibtop/demo/demo.h"
+#include "support/demo_controls.h"
 #include "support/fabric_defaults.h"
 
 enum { SWEEPS = 4, PATCH_COUNT = 7, TIMES_OUT = 0x40, COMES_TWICE = 0x80, LASTS = 0x20 };

@@ -1,9 +1,9 @@
 /* A quiet demo fabric on a virtual clock, with the real sweep and the model on top. */
 #pragma once
 
-#include "ibtop/demo/demo.h"
 #include "ibtop/model/model.h"
 #include "ibtop/source/fabric.h"
+#include "support/demo_controls.h"
 #include "support/unit.h"
 
 struct swept {

@@ -1,10 +1,10 @@
 /* The demo on its virtual clock, read by the real sweep, modelled and diagnosed. */
 #pragma once
 
-#include "ibtop/demo/demo.h"
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/diagnose/rules.h"
 #include "ibtop/source/fabric.h"
+#include "support/demo_controls.h"
 
 struct watched_demo {
     struct demo *demo;

@@ -2,7 +2,7 @@
 #include <infiniband/mad.h>
 #include <string.h>
 
-#include "ibtop/demo/demo.h"
+#include "support/demo_controls.h"
 #include "support/unit.h"
 
 #define TIMEOUT (200 * MILLISECOND)

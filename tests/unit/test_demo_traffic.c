@@ -1,5 +1,5 @@
 /* The demo's fabric obeys the laws of a lossless network, at every size and in every scenario. */
-#include "ibtop/demo/demo.h"
+#include "support/demo_controls.h"
 #include "support/unit.h"
 
 struct rates {

@@ -1,7 +1,9 @@
-/* The controls in demo.h: each finds its subject, and acts under the lock. */
+/* Each finds its subject, and acts under the lock. */
+#include "support/demo_controls.h"
+
 #include <inttypes.h>
 
-#include "state.h"
+#include "../../src/demo/state.h"
 
 static uint32_t found_or_abort(uint32_t index, uint64_t guid)
 {
