@@ -1,8 +1,8 @@
 /* Cables that damage packets. Only the counters that blame the port's own cable are evidence. */
 #include <inttypes.h>
+#include <math.h>
 
-#include "detection.h"
-#include "ibtop/base/text.h"
+#include "error_history.h"
 
 /* A retraining or a burst stands for many bit errors. */
 static const struct sign {
@@ -23,42 +23,38 @@ static uint64_t error_count(const struct episode *episode)
     return count;
 }
 
-/* Training a link causes errors of its own. */
-static double weigh_errors(const struct detection *detection, uint32_t port, uint64_t *rises)
+/* Training a link causes errors of its own. `counts` gets each sign's rise added. */
+static struct rise weigh_errors(const struct detection *detection, uint32_t port, uint64_t *counts)
 {
-    const struct port_stats *stats = &detection->model->stats[port];
-    if (detection->memory.items[port].settling ||
-        (!stats->errors.value && stats->status == STATUS_OK))
-        return 0;
-    double amount = 0;
+    struct rise rise = {0};
+    const bool settling = detection->ports[port].settling;
     for (size_t i = 0; i < COUNT_OF(signs); i++) {
-        rises[i] = model_measure(detection->model, port, signs[i].counter).at_least.value;
-        amount += (double)rises[i] * signs[i].weight;
+        const struct measure measure = model_measure(detection->model, port, signs[i].counter);
+        const uint64_t count = rise_add(&rise, &measure, settling ? 0 : signs[i].weight, counts[i]);
+        counts[i] += settling ? 0 : count;
     }
-    return amount;
+    return rise;
 }
 
-static void note_damage(struct detection *detection, uint32_t port)
+/* Returns why errors may have come unseen, or NULL. */
+static const char *note_damage(const struct detection *detection, struct episode *episode)
 {
-    uint64_t rises[COUNT_OF(signs)] = {0};
-    const double amount = weigh_errors(detection, port, rises);
-    struct error_history *history =
-        amount > 0 ? error_history_of(detection, port) : error_history_find(detection, port);
-    if (!history)
-        return;
-    struct episode *episode = &history->damage;
-    for (size_t i = 0; i < COUNT_OF(signs); i++)
-        episode->counts[i] += rises[i];
-    const struct count packets = model_measure(detection->model, port, RCV_PACKETS).delta;
-    episode->packets += packets.value;
-    episode->packets_missed |= !packets.known;
-    episode_advance(detection, episode, amount, detection->limits->cable_errors);
+    const struct rise rise = weigh_errors(detection, episode->port, episode->counts);
+    const struct measure packets = model_measure(detection->model, episode->port, RCV_PACKETS);
+    /* After a silence, the errors may be of a longer time than the packets. */
+    const bool spans_differ =
+        !(episode->level > 0) && fabs(rise.seconds - packets.seconds) > packets.seconds / 2;
+    episode->packets += packets.delta.value;
+    episode->packets_missed |=
+        spans_differ || (!packets.delta.known && packets.status != STATUS_STALE);
+    episode_advance(detection, episode, rise, detection->limits->cable_errors);
+    return rise.amount > 0 ? NULL : rise.hidden;
 }
 
 static const struct episode *alarm_at(const struct detection *detection, uint32_t port)
 {
-    const struct error_history *history = error_history_find(detection, port);
-    return history && history->damage.alarming ? &history->damage : NULL;
+    const struct episode *episode = error_history_find(detection->own->state, port);
+    return episode && episode->alarming ? episode : NULL;
 }
 
 static enum counter chief_sign(const struct episode *episode)
@@ -82,7 +78,7 @@ static void say_evidence(const struct detection *detection, struct finding *find
     episode_append_pace(detection, episode, count, finding->why);
     SAY_MORE(finding->why, ", from %s towards %s",
              finding->peer.guid ? finding->peer.label : "the far end", finding->end.label);
-    if (episode->packets_missed || !count)
+    if (episode->packets_missed || !count || episode->known_until != detection->model->at)
         return;
     if (episode->packets / 2 >= count)
         SAY_MORE(finding->why, ": 1 for each %" PRIu64 " packets", episode->packets / count);
@@ -100,11 +96,9 @@ static enum severity severity_of(const struct detection *detection, const struct
 }
 
 /* The end with more errors speaks for the cable. */
-static void judge(struct detection *detection, uint32_t port)
+static void judge(struct detection *detection, const struct episode *near, const char *hidden)
 {
-    const struct episode *near = alarm_at(detection, port);
-    if (!near)
-        return;
+    const uint32_t port = near->port;
     const uint32_t peer = far_end(detection->topology, port);
     const uint32_t cable = cable_of(detection->topology, port);
     const struct episode *far = alarm_at(detection, peer);
@@ -123,19 +117,42 @@ static void judge(struct detection *detection, uint32_t port)
         node_of_port(detection->topology, port)->label);
     SAY(finding->advice, "Clean and reseat both ends. If the errors go on, replace the cable or "
                          "its transceivers.");
+    if (hidden)
+        uphold_because(detection, &bad_cable_finding, cable, hidden);
 }
 
 static void detect_bad_cables(struct detection *detection)
 {
+    struct error_history *history = detection->own->state;
     FOR_EACH_SUSPECT (port, detection)
-        if (model_shows(detection->model, port))
-            note_damage(detection, port);
-    for (size_t i = 0; i < detection->histories.count; i++)
-        judge(detection, detection->histories.items[i].port);
+        if (model_reads(detection->model, port) &&
+            weigh_errors(detection, port, (uint64_t[COUNT_OF(signs)]){0}).amount > 0)
+            error_history_add(history, port);
+    const char **hidden = allocate(history->episodes.count, sizeof *hidden);
+    for (size_t i = 0; i < history->episodes.count; i++)
+        if (model_reads(detection->model, history->episodes.items[i].port))
+            hidden[i] = note_damage(detection, &history->episodes.items[i]);
+    for (size_t i = 0; i < history->episodes.count; i++) {
+        const struct episode *episode = &history->episodes.items[i];
+        if (episode->alarming)
+            judge(detection, episode, hidden[i]);
+        else if (!alarm_at(detection, far_end(detection->topology, episode->port)))
+            episode_note_suspicion(detection, episode, &bad_cable_finding, error_count(episode),
+                                   "error");
+    }
+    free(hidden);
+}
+
+static void archive_damage(struct detection *detection, struct archive *archive)
+{
+    error_history_archive(detection, "damage", archive);
 }
 
 const struct detector bad_cable_detector = {
     .detect = detect_bad_cables,
     .runs = ON_FABRIC | ON_HOST,
     .reports = FINDING_TYPES(&bad_cable_finding),
+    .state_size = sizeof(struct error_history),
+    .archive = archive_damage,
+    .free_state = error_history_free,
 };

@@ -6,48 +6,6 @@ enum { MOST_FINDINGS = 1 << 20 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments name members. */
 
-static void archive_memory(struct detection *detection, struct archive *archive)
-{
-    struct port_memory *ports = detection->memory.items;
-    archive_fixed_table(archive, "port_memory", detection->memory.count);
-    ARCHIVE_NUMBER(archive, "wait_rate", ports, wait_rate);
-    ARCHIVE_NUMBER(archive, "wait_blind", ports, wait_blind);
-    ARCHIVE_NUMBER(archive, "settling", ports, settling);
-    ARCHIVE_FLAG(archive, "was_up", ports, was_up);
-}
-
-#define ARCHIVE_EPISODE(archive, histories, episode)                                       \
-    (ARCHIVE_NUMBER(archive, #episode ".level", histories, episode.level),                 \
-     ARCHIVE_ARRAY(archive, #episode ".counts", histories, episode.counts),                \
-     ARCHIVE_NUMBER(archive, #episode ".packets", histories, episode.packets),             \
-     ARCHIVE_FLAG(archive, #episode ".packets_missed", histories, episode.packets_missed), \
-     ARCHIVE_FLAG(archive, #episode ".alarming", histories, episode.alarming),             \
-     ARCHIVE_TIME(archive, #episode ".began_at", histories, episode.began_at),             \
-     ARCHIVE_TIME(archive, #episode ".began_wall", histories, episode.began_wall),         \
-     ARCHIVE_TIME(archive, #episode ".last_at", histories, episode.last_at))
-
-#define ARCHIVE_DROPS(archive, histories, drops)                                            \
-    (ARCHIVE_NUMBER(archive, #drops ".count", histories, drops.count),                      \
-     ARCHIVE_MEMBER(archive, #drops ".at", MEMBER_NUMBER, histories, drops.at, LATEST_TIME, \
-                    MOST_FLAPS))
-
-static void archive_histories(struct detection *detection, struct archive *archive)
-{
-    ARCHIVE_VECTOR(archive, "history", &detection->histories, detection->memory.count);
-    struct error_history *histories = detection->histories.items;
-    ARCHIVE_INDEX(archive, "port", histories, port, detection->memory.count);
-    ARCHIVE_EPISODE(archive, histories, damage);
-    ARCHIVE_EPISODE(archive, histories, discards);
-    ARCHIVE_DROPS(archive, histories, counted);
-    ARCHIVE_DROPS(archive, histories, seen);
-    if (!archive->loading)
-        return;
-    index_map_free(&detection->histories_by_port);
-    for (uint32_t i = 0; i < detection->histories.count; i++)
-        if (archive_require(archive, histories[i].port != NO_INDEX))
-            index_map_put(&detection->histories_by_port, histories[i].port, i);
-}
-
 #define ARCHIVE_END(archive, findings, end, topology)                                   \
     (ARCHIVE_INDEX(archive, #end ".node", findings, end.node, (topology)->nodes.count), \
      ARCHIVE_INDEX(archive, #end ".port", findings, end.port, (topology)->ports.count), \
@@ -107,16 +65,13 @@ static void archive_findings(struct detection *detection, struct archive *archiv
 void diagnosis_archive(struct diagnosis *diagnosis, const struct model *model,
                        struct archive *archive)
 {
-    if (!archive_require(archive,
-                         diagnosis->detection->memory.count == model->topology->ports.count))
+    if (!archive_require(archive, diagnosis->model == model))
         return;
     for (size_t i = 0; i < detector_count; i++) {
         diagnosis->detection->own = &diagnosis->detection->states[i];
         if (detectors[i]->archive)
             detectors[i]->archive(diagnosis->detection, archive);
     }
-    archive_memory(diagnosis->detection, archive);
-    archive_histories(diagnosis->detection, archive);
     archive_findings(diagnosis->detection, archive);
     if (archive->loading && !archive->unsound)
         listed_findings_renew(diagnosis);

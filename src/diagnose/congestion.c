@@ -1,7 +1,7 @@
 /* Reports each root of back-pressure once, with what it costs the ports that wait on it. */
 #include <math.h>
 
-#include "ibtop/base/text.h"
+#include "ibtop/base/archive.h"
 #include "pressure.h"
 
 static const struct finding_type slow_receiver_finding = {
@@ -11,25 +11,38 @@ static const struct finding_type slow_receiver_finding = {
     .opens = OPENS_WHEN_CONFIRMED,
     .lingers = true,
     .blames_cable = true,
+    .groups_by_switch = true,
+    .leads_to = LEADS_TO_TREE,
+};
+
+static const struct finding_type congestion_root_finding = {
+    .name = "congestion-root",
+    .rank = 80,
+    .severity = SEVERITY_WARNING,
+    .opens = OPENS_WHEN_CONFIRMED,
+    .lingers = true,
+    .blames_cable = true,
+    .groups_by_switch = true,
     .leads_to = LEADS_TO_TREE,
 };
 
 struct toll {
-    uint32_t waiting;  /* ports, without the root */
-    uint32_t unpriced; /* ports whose loss is not known */
-    double lost_gbps;
+    uint32_t waiting;   /* ports, without the root */
+    double worst_share; /* of the time that one of them waits; 0 when unknown */
+    double lost_gbps;   /* summed over the tree, for ranking alone: a flow counts at each port where
+                           it waits */
     uint32_t lane_votes[VL_COUNT];
 };
 
-static void add_to_toll(struct toll *toll, const struct pressure *pressure, double lost_gbps)
+static void add_to_toll(struct toll *toll, const struct pressure *pressure,
+                        const struct port_stats *stats)
 {
-    toll->waiting += !pressure->root;
-    if (!pressure->waits)
+    if (!pressure->waits || pressure->unseen)
         return;
-    if (isnan(lost_gbps))
-        toll->unpriced++;
-    else
-        toll->lost_gbps += lost_gbps;
+    toll->waiting += !pressure->root;
+    toll->lost_gbps += fmax(stats->lost_gbps, 0);
+    if (!pressure->root)
+        toll->worst_share = fmax(toll->worst_share, stats->wait_share);
     for (unsigned lane = 0; pressure->lanes >> lane; lane++)
         toll->lane_votes[lane] += pressure->lanes >> lane & 1;
 }
@@ -55,10 +68,9 @@ static void say_toll(struct finding *finding, const struct toll *toll)
         SAY_MORE(finding->brief, ": %u %s on it", toll->waiting, verb);
         SAY_MORE(finding->why, "; %u %s on it", toll->waiting, verb);
     }
+    if (toll->worst_share > 0)
+        SAY_MORE(finding->why, " for up to %.0f%% of the time", 100 * toll->worst_share);
     say_lanes(finding, toll);
-    if (toll->waiting && toll->lost_gbps > 0)
-        SAY_MORE(finding->why, "; %s%.1f Gb/s lost, summed over the tree",
-                 toll->unpriced ? "at least " : "", toll->lost_gbps);
     finding->weight = toll->waiting + toll->lost_gbps / 1e3;
 }
 
@@ -95,12 +107,12 @@ static struct finding *report_slow_receiver(struct detection *detection, uint32_
     return finding;
 }
 
-static struct finding *report_full_link(struct detection *detection, uint32_t port)
+static struct finding *report_saturated(struct detection *detection, uint32_t port)
 {
     retract(detection, &slow_receiver_finding, port);
     struct finding *finding = report_port(detection, &congestion_root_finding, port);
     SAY(finding->brief, "congestion root");
-    SAY(finding->why, "the link to %s is full", finding->peer.label);
+    SAY(finding->why, "the link to %s is saturated", finding->peer.label);
     say_use(detection, finding, port);
     if (open_findings_find(detection, &degraded_finding, cable_of(detection->topology, port))) {
         SAY(finding->advice, "The link is degraded: restore its rate first.");
@@ -120,7 +132,7 @@ static struct finding *report_unexplained(struct detection *detection, uint32_t 
     struct finding *finding =
         report_port_as(detection, &congestion_root_finding, port, SEVERITY_NOTE);
     SAY(finding->brief, "wait with no cause in sight");
-    SAY(finding->why, "no port beyond is seen to be full or to wait, yet this one ");
+    SAY(finding->why, "no port beyond is seen to be saturated or to wait, yet this one ");
     say_wait(detection, finding, port);
     say_use(detection, finding, port);
     SAY(finding->advice, "The cause may come in bursts: watch the next switch with --node and a "
@@ -132,52 +144,101 @@ static struct finding *report_root(struct detection *detection, uint32_t port, e
 {
     if (kind == ROOT_SLOW_RECEIVER)
         return report_slow_receiver(detection, port);
-    return kind == ROOT_FULL ? report_full_link(detection, port)
-                             : report_unexplained(detection, port);
+    return kind == ROOT_SATURATED ? report_saturated(detection, port)
+                                  : report_unexplained(detection, port);
+}
+
+static bool traffic_is_unread(const struct model *model, uint32_t port)
+{
+    const enum status status = model_measure(model, port, XMIT_DATA).status;
+    return status == STATUS_STALE || status == STATUS_RESET || status == STATUS_FIRST;
+}
+
+static void judge_root(struct detection *detection, const struct pressure *pressures, uint32_t port,
+                       branch_list *tree)
+{
+    struct toll toll = {0};
+    list_tree(detection->ports, port, tree);
+    for (size_t i = 0; i < tree->count; i++)
+        add_to_toll(&toll, &pressures[tree->items[i].port],
+                    &detection->model->stats[tree->items[i].port]);
+    const bool is_proven =
+        pressures[port].root == ROOT_SATURATED ? toll.waiting : !pressures[port].unseen;
+    if (is_proven && !traffic_is_unread(detection->model, port))
+        say_toll(report_root(detection, port, pressures[port].root), &toll);
+}
+
+static bool has_unseen_sender(const struct detection *detection, const struct pressure *pressures,
+                              uint32_t exit)
+{
+    FOR_EACH_PORT (port, detection->topology, port_at(detection->topology, exit)->node) {
+        const uint32_t sender = far_end(detection->topology, port);
+        if (port != exit && sender != NO_INDEX && pressures[sender].unseen)
+            return true;
+    }
+    return false;
+}
+
+/* A root without evidence in this interval stays, unless a measurement speaks against it. */
+static void uphold_if_unseen(struct detection *detection, const struct pressure *pressures,
+                             const struct finding *finding)
+{
+    const uint32_t port = finding_subject(finding);
+    const struct limits *limits = detection->limits;
+    if (!port_is_up(port_at(detection->topology, port)))
+        return;
+    const bool is_busy =
+        detection->model->stats[port].tx_share >= SMALLER(limits->slow_share, limits->full_share);
+    const bool was_saturated =
+        finding->type == &congestion_root_finding && finding->severity > SEVERITY_NOTE;
+    const bool is_full = model_measure(detection->model, port, XMIT_WAIT).status == STATUS_FULL;
+    if (traffic_is_unread(detection->model, port) ||
+        (!was_saturated && !is_busy && pressures[port].unseen))
+        uphold_because(detection, finding->type, port,
+                       is_full ? "its wait counter is full" : "its counters could not be read");
+    else if (was_saturated && is_busy && has_unseen_sender(detection, pressures, port))
+        uphold_because(detection, finding->type, port, "the wait behind it cannot be measured");
+}
+
+static bool is_about_a_root(const struct detection *detection, const struct finding *finding)
+{
+    return (finding->type == &slow_receiver_finding || finding->type == &congestion_root_finding) &&
+           finding_subject(finding) < detection->topology->ports.count;
 }
 
 static void detect_congestion(struct detection *detection)
 {
-    struct pressure *pressures = trace_pressure(detection);
+    struct pressure *pressures = allocate(detection->topology->ports.count, sizeof *pressures);
+    for (size_t i = 0; i < detection->findings.count; i++)
+        if (is_about_a_root(detection, &detection->findings.items[i]))
+            pressures[finding_subject(&detection->findings.items[i])].listed = true;
+    trace_pressure(detection, pressures);
     branch_list tree = {0};
-    for (uint32_t port = 0; port < detection->topology->ports.count; port++) {
-        if (!pressures[port].root)
-            continue;
-        struct toll toll = {0};
-        list_tree(detection->ports, port, &tree);
-        for (size_t i = 0; i < tree.count; i++) {
-            const uint32_t member = tree.items[i].port;
-            add_to_toll(&toll, &pressures[member], detection->model->stats[member].lost_gbps);
-        }
-        if (toll.waiting || pressures[port].root != ROOT_FULL)
-            say_toll(report_root(detection, port, pressures[port].root), &toll);
+    for (uint32_t port = 0; port < detection->topology->ports.count; port++)
+        if (pressures[port].root)
+            judge_root(detection, pressures, port, &tree);
+    for (size_t i = 0; i < detection->findings.count; i++) {
+        const struct finding *finding = &detection->findings.items[i];
+        if (is_about_a_root(detection, finding) && finding->absences &&
+            finding->absences != RETRACTED)
+            uphold_if_unseen(detection, pressures, finding);
     }
     free(tree.items);
     free(pressures);
 }
 
-void list_tree(const struct port_notes *notes, uint32_t root, branch_list *tree)
+static void archive_waits(struct detection *detection, struct archive *archive)
 {
-    tree->count = 0;
-    VECTOR_PUSH(tree, (struct branch){root, 0});
-    if (notes[root].root != root)
-        return;
-    for (struct branch at = {root, 0};;) {
-        if (notes[at.port].first_child != NO_INDEX) {
-            at = (struct branch){notes[at.port].first_child, at.depth + 1};
-        } else {
-            while (at.depth && notes[at.port].next_sibling == NO_INDEX)
-                at = (struct branch){notes[at.port].parent, at.depth - 1};
-            if (!at.depth)
-                return;
-            at.port = notes[at.port].next_sibling;
-        }
-        VECTOR_PUSH(tree, at);
-    }
+    struct wait_memory *ports = detection->own->ports;
+    archive_fixed_table(archive, "wait_memory", detection->topology->ports.count);
+    ARCHIVE_NUMBER(archive, "rate", ports, rate);
+    ARCHIVE_NUMBER(archive, "blind", ports, blind);
 }
 
 const struct detector congestion_detector = {
     .detect = detect_congestion,
     .runs = ON_FABRIC,
     .reports = FINDING_TYPES(&slow_receiver_finding, &congestion_root_finding),
+    .port_state_size = sizeof(struct wait_memory),
+    .archive = archive_waits,
 };

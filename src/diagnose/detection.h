@@ -8,42 +8,13 @@
 /* A finding's id is its subject, most often a port, and the rank of its type. */
 enum { RANK_BITS = 8, SUBJECT_BITS = 32 - RANK_BITS, SPAN_SIZE = 24 };
 
-/* What is remembered of every port. */
-struct port_memory {
-    float wait_rate;    /* the last that was measured */
-    uint8_t wait_blind; /* intervals since then */
-    uint8_t settling;   /* intervals for which errors are still put down to a change of link */
-    bool was_up;
-};
-
-/* A run of errors. Its level rises with each, and leaks away at the limit's rate. */
-struct episode {
-    double level;
-    uint64_t counts[4]; /* the detector says of what */
-    uint64_t packets;
-    bool packets_missed;
-    bool alarming; /* the level has reached the limit */
-    nanoseconds began_at, began_wall, last_at;
-};
-
-/* When a link went down, latest first. */
-struct drops {
-    uint64_t count;
-    uint64_t at[MOST_FLAPS]; /* monotonic nanoseconds */
-};
-
-/* What is remembered of a port that has had trouble. */
-struct error_history {
-    uint32_t port;
-    struct episode damage, discards;
-    struct drops counted, seen; /* by LinkDownedCounter, and by the link's state */
-};
-
 /* What the current interval says of a port. */
 struct port_notes {
     uint32_t root;   /* of its congestion tree */
     uint32_t parent; /* the port that it waits on */
     uint32_t first_child, next_sibling;
+    bool settling; /* its link has just changed, which causes errors of its own */
+    bool dropped_lately;
     bool blamed;   /* a detector has found a fault in its cable */
     bool gathered; /* with others that lead to unknown ends, in the finding of the first */
 };
@@ -73,13 +44,12 @@ struct detection {
     /* Of this interval. Its diagnosis keeps them. */
     struct port_notes *ports;
     struct node_notes *nodes;
+    suspicion_list suspicions;
 
     VECTOR(struct finding) findings; /* open, or awaiting confirmation */
     struct index_map by_id;
-    VECTOR(struct port_memory) memory;
-    VECTOR(struct error_history) histories;
-    struct index_map histories_by_port;
-    /* In order, both ends of each cable that may have errors, is down, or has an error history. */
+    /* In order, both ends of each cable that may have errors, is down, or leads to an unknown end.
+     */
     index_list suspects;
     struct detector_state *states; /* one for each of `detectors` */
     struct detector_state *own;    /* that of the one that is called */
@@ -111,7 +81,7 @@ extern const size_t detector_count;
 
 /* shared_types.c */
 extern const struct finding_type unreachable_finding, link_down_finding, bad_cable_finding,
-    missing_finding, congestion_root_finding, degraded_finding;
+    missing_finding, degraded_finding;
 
 #define FOR_EACH_SUSPECT(port, detection)                           \
     for (uint32_t port##_step = 0, port;                            \
@@ -147,8 +117,13 @@ struct finding *report_port_as(struct detection *detection, const struct finding
                                uint32_t port, enum severity severity);
 /* Keeps a finding as it is, if there is one: for when its evidence cannot be read. */
 void uphold(struct detection *detection, const struct finding_type *type, uint32_t subject);
+#define RETRACTED UINT32_MAX /* as `absences` */
 /* Ends a finding without letting it linger, if there is one. */
 void retract(struct detection *detection, const struct finding_type *type, uint32_t subject);
+
+/* The same as uphold, and its evidence then says that it is as last seen, and why. */
+void uphold_because(struct detection *detection, const struct finding_type *type, uint32_t subject,
+                    const char *reason);
 
 /* Sets the finding's ends to a port and its peer. */
 void place_at_port(const struct detection *detection, struct finding *finding, uint32_t port);
@@ -157,10 +132,16 @@ void place_at_node(const struct detection *detection, struct finding *finding, u
 void describe_end(const struct detection *detection, struct finding_end *end,
                   const struct topology *topology, uint32_t node, uint32_t port);
 
+/* Lists evidence that has not reached its limit, unless the port is left out or silenced. */
+void note_suspicion(struct detection *detection, struct suspicion suspicion);
+
 void open_findings_begin(struct detection *detection);
 /* Opens and closes findings. Returns how many warnings and critical ones opened. */
 uint32_t open_findings_settle(struct detection *detection);
 void open_findings_index(struct detection *detection);
+
+/* Errors go on while they pause for less than this, or than twice their usual gap. */
+#define SHORT_PAUSE (10 * SECOND)
 
 #define SAY(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
 #define SAY_MORE(field, ...) text_append(field, sizeof(field), __VA_ARGS__)
@@ -181,21 +162,12 @@ bool is_gone(const struct detection *detection, uint32_t node);
 /* The end that stands for the cable: a switch's before an adapter's, else the first. */
 uint32_t cable_of(const struct topology *topology, uint32_t port);
 
-/* error_history.c */
+/* Whether the cable went down so recently that silence beyond it is no news. */
+static inline bool dropped_lately(const struct detection *detection, uint32_t port)
+{
+    return detection->ports[port].dropped_lately;
+}
 
-/* NULL if it has none. */
-struct error_history *error_history_find(const struct detection *detection, uint32_t port);
-/* Valid until the next call. */
-struct error_history *error_history_of(struct detection *detection, uint32_t port);
-/* Lets the level leak for an interval, then adds to it. An episode ends when it is empty. */
-void episode_advance(const struct detection *detection, struct episode *episode, double amount,
-                     double limit);
-/* "412 a second", or "the last 3 min ago" once they have stopped. */
-void episode_append_pace(const struct detection *detection, const struct episode *episode,
-                         uint64_t count, char why[WHY_SIZE]);
-
-/* drops.c: whether the cable went down so recently that silence beyond it is no news. */
-bool dropped_lately(const struct detection *detection, uint32_t port);
 /* down.c: for a cable that is down, and does not flap. */
 void judge_down(struct detection *detection, uint32_t cable);
 /* degraded.c: the reason, such as "it was 4x HDR before", names the proper rate in its middle. */
@@ -207,8 +179,11 @@ void report_unknown_ends(struct detection *detection);
 bool gathers_unknown_ends(const struct port_notes *ports, const struct finding *finding);
 /* expected.c: the rate that --expect gives this cable; no lanes if it gives none. */
 struct link_rate expected_rate(const struct detection *detection, uint32_t port);
-/* congestion.c: replaces the list with the tree at this root, depth first. */
+/* congestion_tree.c: replaces the list with the tree at this root, depth first. */
 void list_tree(const struct port_notes *notes, uint32_t root, branch_list *tree);
 /* listed_findings.c: copies the detection's findings, ranks them, and marks their places. */
 void listed_findings_renew(struct diagnosis *diagnosis);
 void listed_findings_free(struct diagnosis *diagnosis);
+/* groups.c and victims.c: these fill in `groups` and `group_of`, and `worst_of_job`. */
+void group_findings(struct diagnosis *diagnosis);
+void mark_jobs(struct diagnosis *diagnosis);

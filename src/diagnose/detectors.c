@@ -12,6 +12,7 @@
     X(local_port_detector) \
     X(lost_switch_detector) \
     X(link_drop_detector) \
+    X(unread_counter_detector) \
     X(silent_node_detector) \
     X(bad_cable_detector) \
     X(discard_detector) \

@@ -24,9 +24,6 @@ static void detection_free(struct detection *detection)
     topology_release(detection->topology);
     free(detection->findings.items);
     index_map_free(&detection->by_id);
-    free(detection->memory.items);
-    free(detection->histories.items);
-    index_map_free(&detection->histories_by_port);
     free(detection->suspects.items);
     for (size_t i = 0; i < detector_count; i++) {
         if (detectors[i]->free_state)
@@ -65,16 +62,34 @@ void diagnosis_release(const struct diagnosis *shared)
             free(diagnosis->all.items);
             free(diagnosis->ports);
             free(diagnosis->nodes);
+            free(diagnosis->suspicions.items);
             detection_free(diagnosis->detection);
         }
         free(diagnosis);
     }
 }
 
-static bool watches_end(const struct detection *detection, const struct finding_end *end)
+/* An adapter that is not on the fabric could not be chosen, but its host could. */
+static bool watches_host_of(const struct detection *detection, const struct finding_end *end)
 {
-    return end->node != NO_INDEX && node_at(detection->topology, end->node)->port_count &&
-           detection->model->facts[node_at(detection->topology, end->node)->first_port].watched;
+    const struct host *host = end->guid ? cluster_host_named(detection->cluster, end->name) : NULL;
+    for (size_t i = 0; host && i < host->rails.count; i++)
+        if (!model_shows(detection->model, host->rails.items[i]))
+            return false;
+    return host;
+}
+
+static bool watches_end(const struct detection *detection, const struct finding *finding,
+                        const struct finding_end *end)
+{
+    if (end->node == NO_INDEX)
+        return watches_host_of(detection, end);
+    const bool on_each_cable = finding->type->covers_cables && end->port == NO_INDEX;
+    FOR_EACH_PORT (port, detection->topology, end->node)
+        if (detection->model->facts[port].watched ||
+            (on_each_cable && model_reads(detection->model, port)))
+            return true;
+    return false;
 }
 
 static bool watches_everything(const struct detection *detection)
@@ -91,8 +106,8 @@ static void mark_watched(struct detection *detection)
     const bool everything = watches_everything(detection);
     for (size_t i = 0; i < detection->findings.count; i++) {
         struct finding *finding = &detection->findings.items[i];
-        finding->watched = everything || watches_end(detection, &finding->end) ||
-                           watches_end(detection, &finding->peer);
+        finding->watched = everything || watches_end(detection, finding, &finding->end) ||
+                           watches_end(detection, finding, &finding->peer);
     }
 }
 
@@ -154,6 +169,8 @@ void diagnosis_advance(struct diagnosis **place, const struct model *model)
     diagnosis->alarms = run_detectors(detection, scope_of(model));
     diagnosis->ports = detection->ports;
     diagnosis->nodes = detection->nodes;
+    diagnosis->suspicions = detection->suspicions;
+    detection->suspicions = (suspicion_list){0};
     listed_findings_renew(diagnosis);
     diagnosis_release(last);
 }

@@ -1,14 +1,14 @@
 /* Ports that are up and drop packets, and why they do. */
 #include <inttypes.h>
 
-#include "detection.h"
-#include "ibtop/base/text.h"
+#include "error_history.h"
 
 static const struct finding_type discards_finding = {
     .name = "discards",
     .rank = 100,
     .severity = SEVERITY_WARNING,
     .blames_cable = true,
+    .groups_by_switch = true,
 };
 
 static const struct cause {
@@ -69,40 +69,48 @@ static void report_discards(struct detection *detection, uint32_t port,
 }
 
 /* A port that is down discards all that is routed to it: the finding is that it is down. */
-static uint64_t new_discards(const struct detection *detection, uint32_t port)
+static void judge(struct detection *detection, struct episode *episode)
 {
-    const struct port_stats *stats = &detection->model->stats[port];
-    if (detection->memory.items[port].settling ||
-        (!stats->errors.value && stats->status == STATUS_OK))
-        return 0;
-    return model_measure(detection->model, port, XMIT_DISCARDS).at_least.value;
-}
-
-static void judge(struct detection *detection, uint32_t port)
-{
-    const uint64_t count = new_discards(detection, port);
-    struct error_history *history =
-        count ? error_history_of(detection, port) : error_history_find(detection, port);
-    if (!history)
-        return;
-    struct episode *episode = &history->discards;
-    episode->counts[DISCARDED] += count;
-    episode_advance(detection, episode, (double)count, detection->limits->discards);
+    const uint32_t port = episode->port;
+    const struct measure measure = model_measure(detection->model, port, XMIT_DISCARDS);
+    const bool counts = !detection->ports[port].settling;
+    struct rise rise = {0};
+    episode->counts[DISCARDED] += counts * rise_add(&rise, &measure, counts, true);
+    episode_advance(detection, episode, rise, detection->limits->discards);
     if (episode->level > 0)
         note_cause(detection, port, episode);
-    if (episode->alarming)
-        report_discards(detection, port, episode);
+    if (!episode->alarming) {
+        episode_note_suspicion(detection, episode, &discards_finding, episode->counts[DISCARDED],
+                               "discard");
+        return;
+    }
+    report_discards(detection, port, episode);
+    if (rise.hidden && !(rise.amount > 0))
+        uphold_because(detection, &discards_finding, port, rise.hidden);
 }
 
 static void detect_discards(struct detection *detection)
 {
+    struct error_history *history = detection->own->state;
     FOR_EACH_SUSPECT (port, detection)
-        if (model_shows(detection->model, port))
-            judge(detection, port);
+        if (model_reads(detection->model, port) &&
+            model_measure(detection->model, port, XMIT_DISCARDS).at_least.value)
+            error_history_add(history, port);
+    for (size_t i = 0; i < history->episodes.count; i++)
+        if (model_reads(detection->model, history->episodes.items[i].port))
+            judge(detection, &history->episodes.items[i]);
+}
+
+static void archive_discards(struct detection *detection, struct archive *archive)
+{
+    error_history_archive(detection, "discards", archive);
 }
 
 const struct detector discard_detector = {
     .detect = detect_discards,
     .runs = ON_FABRIC | ON_HOST,
     .reports = FINDING_TYPES(&discards_finding),
+    .state_size = sizeof(struct error_history),
+    .archive = archive_discards,
+    .free_state = error_history_free,
 };

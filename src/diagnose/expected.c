@@ -62,8 +62,6 @@ static void report_miscabled(struct detection *detection, uint32_t subject, uint
                              uint32_t meant)
 {
     const uint32_t found = port_at(detection->topology, port)->peer;
-    if (found == NO_INDEX)
-        return;
     struct finding_end proper;
     describe_meant(detection, &proper, meant);
     const bool replaced = is_replacement(detection, found, meant);
@@ -118,6 +116,11 @@ static bool went_down_in_this_run(const struct detection *detection, uint32_t ne
     return near != NO_INDEX && far != NO_INDEX && far_end(detection->topology, near) == far;
 }
 
+static bool hides_link(const struct detection *detection, uint32_t port)
+{
+    return port != NO_INDEX && port_may_hide_link(port_at(detection->topology, port));
+}
+
 static void judge_cable(struct detection *detection, uint32_t meant)
 {
     const struct topology *expected = detection->rules->expected;
@@ -126,13 +129,17 @@ static void judge_cable(struct detection *detection, uint32_t meant)
     const uint32_t far = same_port_in(detection->topology, expected, meant_far);
     if (went_down_in_this_run(detection, near, far) || (near == NO_INDEX && far == NO_INDEX))
         return;
-    if (is_plugged(detection, near))
+    const uint32_t absent_end = near == NO_INDEX ? meant : meant_far;
+    if (hides_link(detection, near) || hides_link(detection, far)) {
+        uphold(detection, &missing_finding, meant);
+        uphold(detection, &miscabled_finding, meant);
+    } else if (is_plugged(detection, near)) {
         report_miscabled(detection, meant, near, meant_far);
-    else if (is_plugged(detection, far))
+    } else if (is_plugged(detection, far)) {
         report_miscabled(detection, meant, far, meant);
-    else if (!speaks_for_itself(detection,
-                                port_at(expected, near == NO_INDEX ? meant : meant_far)->node))
+    } else if (!speaks_for_itself(detection, port_at(expected, absent_end)->node)) {
         report_missing(detection, meant, near == NO_INDEX ? meant_far : meant);
+    }
 }
 
 static void report_absent_switch(struct detection *detection, uint32_t meant_node)
@@ -177,18 +184,48 @@ static void judge_surplus(struct detection *detection, uint32_t cable)
     SAY(finding->advice, "Remove the cable, or update the --expect file if it is meant.");
 }
 
+/* For each planned node: whether it is absent, but may lie beyond a port that discovery could not
+ * see through. Free it. */
+static bool *find_hidden_nodes(const struct detection *detection)
+{
+    const struct topology *expected = detection->rules->expected;
+    bool *hidden = allocate(expected->nodes.count, sizeof *hidden);
+    index_list exits = {0};
+    for (uint32_t port = 0; port < detection->topology->ports.count; port++)
+        if (hides_link(detection, port))
+            VECTOR_PUSH(&exits, same_port_in(expected, detection->topology, port));
+    for (size_t next = 0; next < exits.count; next++) {
+        const uint32_t node =
+            exits.items[next] == NO_INDEX ? NO_INDEX : far_node(expected, exits.items[next]);
+        if (!is_switch(expected, node) || hidden[node] || !is_absent(detection, node))
+            continue;
+        hidden[node] = true;
+        FOR_EACH_PORT (port, expected, node)
+            VECTOR_PUSH(&exits, port);
+    }
+    free(exits.items);
+    return hidden;
+}
+
+/* Only a discovery shows which cables there are. */
 static void detect_miscabling(struct detection *detection)
 {
     const struct topology *expected = detection->rules->expected;
-    if (!expected || !detection->topology->nodes.count)
+    if (!expected || !detection->topology->nodes.count ||
+        detection->topology->basis != BASIS_DISCOVERY)
         return;
     for (uint32_t port = 0; port < expected->ports.count; port++) {
         if (far_end(expected, port) != NO_INDEX && cable_of(expected, port) == port)
             judge_cable(detection, port);
     }
-    for (uint32_t node = 0; node < expected->nodes.count; node++)
-        if (speaks_for_itself(detection, node))
+    bool *hidden = find_hidden_nodes(detection);
+    for (uint32_t node = 0; node < expected->nodes.count; node++) {
+        if (hidden[node])
+            uphold(detection, &missing_finding, (uint32_t)expected->ports.count + node);
+        else if (speaks_for_itself(detection, node))
             report_absent_switch(detection, node);
+    }
+    free(hidden);
     for (uint32_t port = 0; port < detection->topology->ports.count; port++) {
         if (is_plugged(detection, port) && cable_of(detection->topology, port) == port)
             judge_surplus(detection, port);

@@ -97,6 +97,8 @@ static void list_findings(struct diagnosis *diagnosis, const acknowledgement_lis
         qsort(diagnosis->findings.items, diagnosis->findings.count, sizeof(const struct finding *),
               compare_findings);
     mark_places(diagnosis);
+    mark_jobs(diagnosis);
+    group_findings(diagnosis);
 }
 
 void listed_findings_free(struct diagnosis *diagnosis)
@@ -105,6 +107,10 @@ void listed_findings_free(struct diagnosis *diagnosis)
     memset(&diagnosis->findings, 0, sizeof diagnosis->findings);
     free(diagnosis->worst_of_port);
     free(diagnosis->worst_of_node);
+    free(diagnosis->worst_of_job);
+    free(diagnosis->group_of);
+    free(diagnosis->groups.items);
+    memset(&diagnosis->groups, 0, sizeof diagnosis->groups);
     index_map_free(&diagnosis->by_id);
     index_map_free(&diagnosis->by_root);
 }
@@ -125,6 +131,7 @@ const struct diagnosis *diagnosis_without(const struct diagnosis *whole,
         return whole;
     struct diagnosis *rest = allocate(1, sizeof *rest);
     *rest = (struct diagnosis){.alarms = whole->alarms,
+                               .suspicions = whole->suspicions,
                                .cluster = whole->cluster,
                                .rules = whole->rules,
                                .model = whole->model,
@@ -158,17 +165,14 @@ const struct finding *diagnosis_of_node(const struct diagnosis *diagnosis, uint3
     return exists ? listed_at(diagnosis, diagnosis->worst_of_node[node]) : NULL;
 }
 
+const struct finding *diagnosis_of_job(const struct diagnosis *diagnosis, uint32_t job)
+{
+    return listed_at(diagnosis, diagnosis->worst_of_job[job]);
+}
+
 const struct finding *diagnosis_cause_of_wait(const struct diagnosis *diagnosis, uint32_t port)
 {
     if (port >= diagnosis->model->topology->ports.count || diagnosis->ports[port].root == NO_INDEX)
         return NULL;
     return listed_at(diagnosis, index_map_get(&diagnosis->by_root, diagnosis->ports[port].root));
-}
-
-void diagnosis_tree(const struct diagnosis *diagnosis, const struct finding *finding,
-                    branch_list *tree)
-{
-    tree->count = 0;
-    if (finding->type->leads_to == LEADS_TO_TREE && finding->end.port != NO_INDEX)
-        list_tree(diagnosis->ports, finding->end.port, tree);
 }

@@ -75,11 +75,25 @@ void uphold(struct detection *detection, const struct finding_type *type, uint32
         finding->absences = 0;
 }
 
+void uphold_because(struct detection *detection, const struct finding_type *type, uint32_t subject,
+                    const char *reason)
+{
+    static const char lead[] = "; as last seen, since ";
+    struct finding *finding = open_findings_find(detection, type, subject);
+    if (!finding || !finding->open)
+        return;
+    finding->absences = 0;
+    char *earlier = strstr(finding->why, lead);
+    if (earlier)
+        *earlier = '\0';
+    SAY_MORE(finding->why, "%s%s", lead, reason);
+}
+
 void retract(struct detection *detection, const struct finding_type *type, uint32_t subject)
 {
     struct finding *finding = open_findings_find(detection, type, subject);
     if (finding)
-        finding->absences = UINT32_MAX;
+        finding->absences = RETRACTED;
 }
 
 void describe_end(const struct detection *detection, struct finding_end *end,
@@ -130,6 +144,21 @@ void place_at_node(const struct detection *detection, struct finding *finding, u
     place_end(detection, &finding->peer, NO_INDEX);
 }
 
+void note_suspicion(struct detection *detection, struct suspicion suspicion)
+{
+    if (!model_reads(detection->model, suspicion.port))
+        return;
+    if (detection->rules->silences.count) {
+        struct finding grown = {
+            .type = suspicion.type, .end.port = NO_INDEX, .peer.port = NO_INDEX};
+        place_end(detection, &grown.end, suspicion.port);
+        place_end(detection, &grown.peer, port_at(detection->topology, suspicion.port)->peer);
+        if (rules_silence(detection->rules, detection->topology, &grown))
+            return;
+    }
+    VECTOR_PUSH(&detection->suspicions, suspicion);
+}
+
 void open_findings_begin(struct detection *detection)
 {
     for (size_t i = 0; i < detection->findings.count; i++)
@@ -143,7 +172,7 @@ static bool survives(const struct limits *limits, struct finding *finding)
         return finding->absences <= (finding->type->lingers ? limits->linger : 0);
     if (!finding->absences)
         return true;
-    return finding->absences != UINT32_MAX && finding->sightings-- > 1;
+    return finding->absences != RETRACTED && finding->sightings-- > 1;
 }
 
 void open_findings_index(struct detection *detection)

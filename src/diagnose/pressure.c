@@ -1,12 +1,16 @@
 /*
  * A port waits because of one of the ports by which its packets leave the next switch. The routes
- * are not read, so that port is chosen among those that wait or are full, by lane and by volume.
+ * are not read, so that port is chosen among those that wait or are saturated, by lane and by
+ * volume.
  */
 #include "pressure.h"
 
 #include <math.h>
 
-/* A wait counter that has just filled is taken to go on as before, for this many intervals. */
+/*
+ * Wait that can no longer be measured is taken to go on for this many intervals, and at a listed
+ * root for good. That is no evidence: it only keeps the blame from moving to another port.
+ */
 enum { BLIND_INTERVALS = 10 };
 /* Wait that nothing explains is mentioned from this many times the limit. */
 enum { UNEXPLAINED_MULTIPLE = 5 };
@@ -19,21 +23,19 @@ struct tracing {
     index_list queue;   /* the ports in trees, shallowest first */
 };
 
-static double wait_rate_of(struct detection *detection, uint32_t port)
+/* NAN when unknown. A counter that filled meanwhile gives a lower bound. */
+static double wait_rate_of(const struct model *model, uint32_t port, double before)
 {
-    struct port_memory *memory = &detection->memory.items[port];
-    double rate =
-        detection->model->signs[port] & SIGN_MAY_WAIT ? detection->model->stats[port].wait_rate : 0;
-    if (isnan(rate)) {
-        const struct measure wait = model_measure(detection->model, port, XMIT_WAIT);
-        if (wait.at_least.known)
-            rate = fmax((double)wait.at_least.value / wait.seconds, memory->wait_rate);
-        else if (wait.status == STATUS_FULL && memory->wait_blind < BLIND_INTERVALS)
-            return memory->wait_blind++, memory->wait_rate;
-    }
-    memory->wait_blind = 0;
-    memory->wait_rate = isnan(rate) ? 0 : (float)rate;
-    return rate;
+    const double rate = model->signs[port] & SIGN_MAY_WAIT ? model->stats[port].wait_rate : 0;
+    if (!isnan(rate))
+        return rate;
+    const struct measure wait = model_measure(model, port, XMIT_WAIT);
+    return wait.at_least.known ? fmax((double)wait.at_least.value / wait.seconds, before) : NAN;
+}
+
+static struct wait_memory *memory_of(const struct tracing *tracing, uint32_t port)
+{
+    return (struct wait_memory *)tracing->detection->own->ports + port;
 }
 
 /* How many times its limit the port waits. */
@@ -61,10 +63,20 @@ static uint16_t waiting_lanes(const struct model *model, uint32_t port)
 static void measure_port(struct tracing *tracing, uint32_t port)
 {
     struct detection *detection = tracing->detection;
-    const double rate = wait_rate_of(detection, port);
-    if (!(rate > 0 && wait_grade(detection, port, rate) >= 1))
+    struct wait_memory *memory = memory_of(tracing, port);
+    const double rate = wait_rate_of(detection->model, port, memory->rate);
+    if (!isnan(rate))
+        *memory = (struct wait_memory){.rate = (float)rate};
+    else if (memory->blind <= BLIND_INTERVALS)
+        memory->blind++;
+    if (!(memory->rate > 0 && wait_grade(detection, port, memory->rate) >= 1))
         return;
-    tracing->at[port] = (struct pressure){true, .lanes = waiting_lanes(detection->model, port)};
+    struct pressure *pressure = &tracing->at[port];
+    pressure->unseen = isnan(rate);
+    pressure->waits = memory->blind <= BLIND_INTERVALS || pressure->listed;
+    if (!pressure->waits)
+        return;
+    pressure->lanes = waiting_lanes(detection->model, port);
     VECTOR_PUSH(&tracing->waiting, port);
 }
 
@@ -120,8 +132,8 @@ static bool leads_to_end_node(const struct tracing *tracing, uint32_t port)
     return far != NO_INDEX && !is_switch(tracing->topology, far);
 }
 
-/* A port that waits for a host, and is still busy, is as full as that host lets it be. */
-static bool is_full(const struct tracing *tracing, uint32_t port)
+/* A port that waits for a host, and is still busy, is as busy as that host lets it be. */
+static bool is_saturated(const struct tracing *tracing, uint32_t port)
 {
     const struct limits *limits = tracing->detection->limits;
     const double share = tracing->detection->model->stats[port].tx_share;
@@ -130,17 +142,18 @@ static bool is_full(const struct tracing *tracing, uint32_t port)
     return share >= limits->full_share && !tracing->at[port].waits;
 }
 
-/* The fullest exit that is not a root yet, or NO_INDEX. One that is already listed wins a close
+/* The busiest exit that is not a root yet, or NO_INDEX. One that is already listed wins a close
  * call. */
 static uint32_t next_suspect(const struct tracing *tracing, uint32_t node)
 {
     uint32_t suspect = NO_INDEX;
     double most = 0;
     FOR_EACH_PORT (port, tracing->topology, node) {
-        if (tracing->at[port].root || !is_full(tracing, port) || !has_waiting_sender(tracing, port))
+        if (tracing->at[port].root || !is_saturated(tracing, port) ||
+            !has_waiting_sender(tracing, port))
             continue;
-        const bool listed = open_findings_find(tracing->detection, &congestion_root_finding, port);
-        const double share = tracing->detection->model->stats[port].tx_share + (listed ? 0.02 : 0);
+        const double share =
+            tracing->detection->model->stats[port].tx_share + (tracing->at[port].listed ? 0.02 : 0);
         if (share > most) {
             most = share;
             suspect = port;
@@ -150,8 +163,9 @@ static uint32_t next_suspect(const struct tracing *tracing, uint32_t node)
 }
 
 /*
- * One flow at line rate fills a link too, and holds up nobody. So full exits are roots only as far
- * as the traffic that waits to enter the switch exceeds what leaves it by exits that wait.
+ * One flow at line rate saturates a link too, and holds up nobody. So saturated exits are roots
+ * only as far as the traffic that waits to enter the switch exceeds what leaves it by exits that
+ * wait.
  */
 static void plant_roots_in(struct tracing *tracing, uint32_t node)
 {
@@ -161,7 +175,7 @@ static void plant_roots_in(struct tracing *tracing, uint32_t node)
         const uint32_t sender = waiting_sender(tracing, port);
         has_senders |= sender != NO_INDEX;
         unexplained_gbps += sender == NO_INDEX ? 0 : sent_gbps(tracing, sender);
-        if (!tracing->at[port].waits || is_full(tracing, port))
+        if (!tracing->at[port].waits || is_saturated(tracing, port))
             continue;
         has_cause = true;
         unexplained_gbps -= sent_gbps(tracing, port);
@@ -171,7 +185,7 @@ static void plant_roots_in(struct tracing *tracing, uint32_t node)
     for (uint32_t port; has_senders && (port = next_suspect(tracing, node)) != NO_INDEX;) {
         if (has_cause && unexplained_gbps < sent_gbps(tracing, port) / 2)
             break;
-        plant(tracing, port, ROOT_FULL);
+        plant(tracing, port, ROOT_SATURATED);
         has_cause = true;
         unexplained_gbps -= sent_gbps(tracing, port);
     }
@@ -230,7 +244,7 @@ static void plant_unexplained(struct tracing *tracing)
         if (tracing->at[port].depth)
             continue;
         const uint32_t far = far_node(tracing->topology, port);
-        const double rate = tracing->detection->memory.items[port].wait_rate;
+        const double rate = memory_of(tracing, port)->rate;
         if (is_switch(tracing->topology, port_at(tracing->topology, port)->node) &&
             is_switch(tracing->topology, far) && !waits_on_another(tracing, port, far) &&
             wait_grade(tracing->detection, port, rate) >= UNEXPLAINED_MULTIPLE)
@@ -292,13 +306,12 @@ static void attach_all(struct tracing *tracing, bool on_switches)
     }
 }
 
-struct pressure *trace_pressure(struct detection *detection)
+void trace_pressure(struct detection *detection, struct pressure *pressures)
 {
     const struct topology *topology = detection->topology;
-    struct tracing tracing = {detection, topology,
-                              allocate(topology->ports.count, sizeof(struct pressure))};
+    struct tracing tracing = {detection, topology, pressures};
     for (uint32_t port = 0; port < topology->ports.count; port++) {
-        if (model_shows(detection->model, port) && port_is_up(port_at(topology, port)))
+        if (model_reads(detection->model, port) && port_is_up(port_at(topology, port)))
             measure_port(&tracing, port);
     }
     plant_roots(&tracing);
@@ -308,5 +321,4 @@ struct pressure *trace_pressure(struct detection *detection)
     attach_all(&tracing, false);
     free(tracing.waiting.items);
     free(tracing.queue.items);
-    return tracing.at;
 }

@@ -73,7 +73,7 @@ static bool is_explained(const struct detection *detection, uint32_t port)
 {
     const uint32_t peer = far_end(detection->topology, port);
     return detection->ports[port].blamed || detection->ports[port].root != NO_INDEX ||
-           detection->memory.items[port].settling || may_wait_unseen(detection, port) ||
+           detection->ports[port].settling || may_wait_unseen(detection, port) ||
            (peer != NO_INDEX && detection->ports[peer].root != NO_INDEX);
 }
 

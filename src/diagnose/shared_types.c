@@ -3,6 +3,7 @@
 
 const struct finding_type unreachable_finding = {
     .name = "unreachable",
+    .groups_by_switch = true,
     .rank = 10,
     .severity = SEVERITY_CRITICAL,
     .opens = OPENS_ON_REPEAT, /* one lost answer is no outage */
@@ -13,6 +14,7 @@ const struct finding_type unreachable_finding = {
 
 const struct finding_type link_down_finding = {
     .name = "link-down",
+    .groups_by_switch = true,
     .rank = 30,
     .severity = SEVERITY_CRITICAL,
     .blames_cable = true,
@@ -20,6 +22,7 @@ const struct finding_type link_down_finding = {
 
 const struct finding_type bad_cable_finding = {
     .name = "bad-cable",
+    .groups_by_switch = true,
     .rank = 40,
     .severity = SEVERITY_WARNING,
     .blames_cable = true,
@@ -30,16 +33,6 @@ const struct finding_type missing_finding = {
     .rank = 60,
     .severity = SEVERITY_WARNING,
     .blames_cable = true,
-};
-
-const struct finding_type congestion_root_finding = {
-    .name = "congestion-root",
-    .rank = 80,
-    .severity = SEVERITY_WARNING,
-    .opens = OPENS_WHEN_CONFIRMED,
-    .lingers = true,
-    .blames_cable = true,
-    .leads_to = LEADS_TO_TREE,
 };
 
 const struct finding_type degraded_finding = {

@@ -89,8 +89,6 @@ static void survey_anew(struct detection *detection)
     const struct topology *topology = detection->topology;
     free(detection->nodes);
     detection->nodes = allocate(topology->nodes.count, sizeof *detection->nodes);
-    while (detection->memory.count < topology->ports.count)
-        VECTOR_PUSH(&detection->memory, (struct port_memory){0});
     for (uint32_t node = 0; node < topology->nodes.count; node++) {
         if (is_switch(topology, node))
             count_cables(detection, node);
@@ -101,10 +99,8 @@ static void survey_anew(struct detection *detection)
 static bool is_suspect(const struct detection *detection, uint32_t index)
 {
     const struct port *port = port_at(detection->topology, index);
-    const struct port_memory *memory = &detection->memory.items[index];
-    return memory->settling ||
-           (port->cabled && (detection->model->signs[index] & SIGN_MAY_ERR || !port_is_up(port) ||
-                             !memory->was_up || port->peer == NO_INDEX));
+    return port->cabled && (detection->model->signs[index] & SIGN_MAY_ERR || !port_is_up(port) ||
+                            port->peer == NO_INDEX);
 }
 
 static void mark_both_ends(bool *marks, const struct topology *topology, uint32_t port)
@@ -121,8 +117,6 @@ static void list_suspects(struct detection *detection)
     for (uint32_t port = 0; port < topology->ports.count; port++)
         if (is_suspect(detection, port))
             mark_both_ends(marks, topology, port);
-    for (size_t i = 0; i < detection->histories.count; i++)
-        mark_both_ends(marks, topology, detection->histories.items[i].port);
     detection->suspects.count = 0;
     for (uint32_t port = 0; port < topology->ports.count; port++)
         if (marks[port])

@@ -37,10 +37,11 @@ struct holding {
     bool full;
 };
 
-/* Multicast and the subnet manager's own sweeps raise these on a healthy fabric. */
+/* Multicast, the subnet manager's sweeps and bad cables upstream raise these at a sound port. */
 static bool is_routine(enum counter counter)
 {
-    return counter == RCV_RELAY_ERRORS || counter == VL15_DROPPED || counter == QP1_DROPPED;
+    return counter == RCV_RELAY_ERRORS || counter == RCV_REMOTE_ERRORS || counter == VL15_DROPPED ||
+           counter == QP1_DROPPED;
 }
 
 static uint64_t old_count(const struct holding *held, enum counter counter)
@@ -108,6 +109,8 @@ static void judge_full(struct detection *detection, uint32_t port, const struct 
     finding->weight = count;
     SAY(finding->brief, "%u error counter%s full", count, count == 1 ? " is" : "s are");
     SAY(finding->why, "full, so new errors cannot be seen: %s", names);
+    if (held[RCV_REMOTE_ERRORS].full && count == 1)
+        SAY_MORE(finding->why, ", which counts packets that another cable damaged");
     SAY(finding->advice, "Clear the port's counters with 'ibtop reset', or run with --clear-full.");
 }
 
@@ -165,7 +168,7 @@ static void detect_held_errors(struct detection *detection)
     for (uint32_t port = 0; port < detection->topology->ports.count; port++) {
         if (!limits_wait && !(detection->model->signs[port] & (SIGN_MAY_ERR | SIGN_HOLDS_ERRORS)))
             state_of(detection, port)->was_read = true;
-        else if (model_shows(detection->model, port))
+        else if (model_reads(detection->model, port))
             judge(detection, port);
     }
 }

@@ -1,11 +1,13 @@
 /* Who suffers from a finding. */
 #include <math.h>
+#include <string.h>
 
 #include "detection.h"
 
 struct search {
     const struct diagnosis *diagnosis;
-    bool *job_is_touched;
+    uint32_t *marks; /* for each job: the first `mark` that touched it, or NO_INDEX */
+    uint32_t mark;
     bool *node_is_queued;
     index_list queue;
 };
@@ -14,7 +16,8 @@ static void touch_host(struct search *search, uint32_t node)
 {
     const struct host *host = cluster_host(&search->diagnosis->cluster, node);
     for (size_t i = 0; host && i < host->jobs.count; i++)
-        search->job_is_touched[host->jobs.items[i]] = true;
+        search->marks[host->jobs.items[i]] =
+            SMALLER(search->marks[host->jobs.items[i]], search->mark);
 }
 
 static void enqueue(struct search *search, uint32_t node)
@@ -47,7 +50,7 @@ static void enqueue_gathered(struct search *search)
 static void touch_beneath(struct search *search, const struct finding *finding)
 {
     const struct diagnosis *diagnosis = search->diagnosis;
-    search->node_is_queued = allocate(diagnosis->model->topology->nodes.count, sizeof(bool));
+    search->queue.count = 0;
     enqueue(search, lower_end(diagnosis, finding));
     if (gathers_unknown_ends(diagnosis->ports, finding))
         enqueue_gathered(search);
@@ -60,8 +63,6 @@ static void touch_beneath(struct search *search, const struct finding *finding)
                 enqueue(search, far);
         }
     }
-    free(search->node_is_queued);
-    free(search->queue.items);
 }
 
 /* An adapter whose wait counter is full is in no tree, yet may wait on any port of its leaf. */
@@ -103,21 +104,40 @@ static void touch_absent_host(struct search *search, const struct finding_end *e
         touch_host(search, host->id);
 }
 
+/* Returns, for each job, the place of the first of these findings that touches it. Free it. */
+static uint32_t *touch_jobs(const struct diagnosis *diagnosis,
+                            const struct finding *const *findings, size_t count)
+{
+    const size_t jobs = diagnosis->cluster.jobs.count;
+    struct search search = {diagnosis, allocate(jobs, sizeof(uint32_t))};
+    memset(search.marks, UINT8_MAX, jobs * sizeof(uint32_t));
+    search.node_is_queued = allocate(diagnosis->model->topology->nodes.count, sizeof(bool));
+    for (; jobs && search.mark < count; search.mark++) {
+        const struct finding *finding = findings[search.mark];
+        touch_host(&search, finding->end.node);
+        touch_host(&search, finding->peer.node);
+        touch_absent_host(&search, &finding->peer);
+        if (!touch_tree(&search, diagnosis, finding))
+            touch_beneath(&search, finding);
+    }
+    free(search.node_is_queued);
+    free(search.queue.items);
+    return search.marks;
+}
+
 void diagnosis_jobs_touched(const struct diagnosis *diagnosis, const struct finding *finding,
                             index_list *jobs)
 {
-    const size_t job_count = diagnosis->cluster.jobs.count;
+    uint32_t *marks = touch_jobs(diagnosis, &finding, 1);
     jobs->count = 0;
-    if (!job_count)
-        return;
-    struct search search = {diagnosis, allocate(job_count, sizeof(bool))};
-    touch_host(&search, finding->end.node);
-    touch_host(&search, finding->peer.node);
-    touch_absent_host(&search, &finding->peer);
-    if (!touch_tree(&search, diagnosis, finding))
-        touch_beneath(&search, finding);
-    for (uint32_t job = 0; job < job_count; job++)
-        if (search.job_is_touched[job])
+    for (uint32_t job = 0; job < diagnosis->cluster.jobs.count; job++)
+        if (marks[job] != NO_INDEX)
             VECTOR_PUSH(jobs, job);
-    free(search.job_is_touched);
+    free(marks);
+}
+
+void mark_jobs(struct diagnosis *diagnosis)
+{
+    const size_t faults = diagnosis->findings.count - diagnosis->counts[SEVERITY_NOTE];
+    diagnosis->worst_of_job = touch_jobs(diagnosis, diagnosis->findings.items, faults);
 }

@@ -69,15 +69,20 @@ static bool sum_errors(const struct model *model, uint32_t port, struct port_sta
         return true;
     }
     double rate = 0;
+    bool any_full = false;
     for (enum counter counter = 0; counter < ERROR_COUNTERS; counter++) {
         const struct measure measure = model_measure(model, port, counter);
         stats->status = worse_status(stats->status, measure.status);
         count_accumulate(&stats->errors, measure.delta);
         count_accumulate(&stats->errors_held, measure.value);
         count_accumulate(&stats->errors_since_start, measure.since_start);
+        any_full |= measure.status == STATUS_FULL;
         if (measure.delta.value)
             rate += (double)measure.delta.value / measure.seconds;
     }
+    stats->errors_hidden = any_full && !stats->errors.value;
+    stats->errors.known &= !stats->errors_hidden;
+    stats->errors_since_start.known &= !any_full || stats->errors_since_start.value;
     stats->error_rate = stats->errors.known ? rate : NAN;
     return false;
 }
@@ -105,17 +110,19 @@ static void rate_wait(const struct model *model, uint32_t port, struct port_stat
     stats->lost_gbps =
         stats->wait_rate == 0 ? 0 : stats->wait_rate * model_tick_bytes(model, port) * 8 / 1e9;
     stats->wait_share = stats->lost_gbps / capacity;
-    if (stats->wait_share > CREDIBLE_SHARE)
+    if (stats->wait_share > CREDIBLE_SHARE) {
         stats->lost_gbps = stats->wait_share = NAN; /* the tick cannot be what it was taken for */
-    else if (stats->wait_share > 1)
+    } else if (stats->wait_share > 1) {
         stats->wait_share = 1;
+        stats->lost_gbps = capacity;
+    }
 }
 
 static bool has_answered(const struct model *model, uint32_t port)
 {
     return model_has_read(model, port, ATTRIBUTE_EXTENDED) ||
            model_has_read(model, port, ATTRIBUTE_COUNTERS) ||
-           (model_shows(model, port) && model->stats[port].status == STATUS_UNSUPPORTED);
+           (model_reads(model, port) && model->stats[port].status == STATUS_UNSUPPORTED);
 }
 
 void stats_update(struct model *model, uint32_t port)
@@ -125,7 +132,7 @@ void stats_update(struct model *model, uint32_t port)
     struct port_stats *stats = &model->stats[port];
     bool calm = false;
     *stats = unknown;
-    if (model_shows(model, port)) {
+    if (model_reads(model, port)) {
         calm = sum_errors(model, port, stats);
         rate_traffic(model, port, stats);
         rate_wait(model, port, stats);

@@ -121,5 +121,5 @@ void list_ports(const struct scene *scene, row_list *rows)
 uint32_t shown_peer(const struct scene *scene, uint32_t port)
 {
     const uint32_t peer = mutual_peer(scene->model->topology, port);
-    return peer != NO_INDEX && model_shows(scene->model, peer) ? peer : NO_INDEX;
+    return peer != NO_INDEX && model_reads(scene->model, peer) ? peer : NO_INDEX;
 }

@@ -21,7 +21,8 @@ static const struct finding *job_finding(const struct scene *scene, const struct
     const struct finding *worst = NULL;
     for (size_t i = 0; i < job->hosts.count; i++)
         worst = worse_finding(worst, host_finding(scene, &hosts[job->hosts.items[i]]));
-    return worst;
+    const uint32_t index = (uint32_t)(job - scene->diagnosis->cluster.jobs.items);
+    return worse_finding(worst, diagnosis_of_job(scene->diagnosis, index));
 }
 
 static void fill_job(const struct scene *scene, struct row row, int field, struct cell *cell)
@@ -74,8 +75,8 @@ static const struct column job_columns[] = {
     {"hosts_shared", "SHARED", "those that run another job too, and count in full for each",
      fill_job, SHARED, UNIT_COUNT, true, 2, 6},
     USAGE_COLUMNS(fill_job_usage),
-    {"why", "WHY", "the worst finding that touches its hosts' rails", fill_job, WHY, UNIT_TEXT,
-     true, 2, 20, true},
+    {"why", "WHY", "the worst finding that touches its hosts' rails, or a link that it may cross",
+     fill_job, WHY, UNIT_TEXT, true, 2, 20, true},
     {"host_list", "HOST LIST", "as the scheduler writes it; a long one is cut", fill_job, LIST,
      UNIT_TEXT, false, 5, 16, true},
 };

@@ -15,10 +15,13 @@ struct count counter_since_zero(const struct scene *scene, uint32_t port, enum c
 
 struct count errors_since_zero(const struct scene *scene, uint32_t port)
 {
-    const struct count now = scene->model->stats[port].errors_since_start;
-    return now.value && was_zeroed(scene, port)
-               ? since_zero(now, scene->zero->stats[port].errors_since_start)
-               : now;
+    const struct port_stats *stats = &scene->model->stats[port];
+    if (!stats->errors_since_start.value || !was_zeroed(scene, port))
+        return stats->errors_since_start;
+    const uint64_t then = scene->zero->stats[port].errors_since_start.value;
+    struct count count = since_zero(stats->errors_since_start, known_count(then));
+    count.known &= count.value || !stats->errors_hidden;
+    return count;
 }
 
 const struct local_stats *local_at_zero(const struct scene *scene, uint32_t index)

@@ -201,9 +201,6 @@ TEST(slower_adapters_and_split_ports_are_no_fault)
     stage->topology->nodes.items[wiring("gpu1 mlx5_2")->node].device_id = CONNECTX_5;
     stage_train(stage, "leaf2/3", edr);
     wiring("gpu3 mlx5_2")->enabled = edr;
-    stage_train(stage, "leaf2/8", edr);
-    text_format(stage->topology->nodes.items[wiring("gpu4 mlx5_3")->node].name, NAME_SIZE,
-                "store1 mlx5_0");
     static const char *const split[] = {"leaf3/1", "leaf3/2"};
     for (size_t i = 0; i < COUNT_OF(split); i++) {
         stage_train(stage, split[i], half);

@@ -65,10 +65,10 @@ TEST(a_slow_receiver_is_reported_once_with_its_tree)
     assert_findings_after(1, "warning slow-receiver leaf2/1");
     assert_int_equal(worst()->since, 2 * SECOND);
     /* (0.5 + 0.4 + 0.3) * 200 Gb/s, and what the adapter loses is not known. */
-    assert_string_equal(worst()->why,
-                        "gpu3 mlx5_0 drains slowly: the port towards it waits 50% of the time "
-                        "(100.0 Gb/s lost), carrying 20.0 of 200 Gb/s; 3 ports wait on it, on VL3; "
-                        "at least 240.0 Gb/s lost, summed over the tree");
+    assert_string_equal(
+        worst()->why,
+        "gpu3 mlx5_0 drains slowly: the port towards it waits 50% of the time (100.0 Gb/s lost), "
+        "carrying 20.0 of 200 Gb/s; 3 ports wait on it for up to 40% of the time, on VL3");
     assert_string_equal(tree_of(worst()), "0:leaf2/1 1:spine1/2 2:leaf1/21 3:gpu1 mlx5_0");
     assert_ptr_equal(diagnosis_cause_of_wait(stage->diagnosis, stage_index(stage, "leaf1/21")),
                      worst());

@@ -16,6 +16,14 @@ struct branch {
 
 typedef VECTOR(struct branch) branch_list;
 
+/* Listed findings of one kind and severity that have one cause, and so the same advice. */
+struct finding_group {
+    uint32_t id;    /* the same from one interval to the next, and never that of a finding */
+    uint32_t first; /* the worst, as a place in `findings`; the others come later, with gaps */
+    uint32_t count;
+    char text[NAME_SIZE + BRIEF_SIZE + 32]; /* "6 links of leaf3: the link is down" */
+};
+
 /* Each model gives a new one, which is not changed once it is shared. */
 struct diagnosis {
     VECTOR(const struct finding *) findings; /* open and not hidden; worst first */
@@ -23,13 +31,16 @@ struct diagnosis {
     uint32_t hidden;    /* open, but silenced or acknowledged */
     uint32_t alarms;    /* warnings and critical ones that opened in the last interval */
     uint32_t suspected; /* findings that await more evidence */
+    VECTOR(struct finding_group) groups; /* in the order of their first findings */
+    suspicion_list suspicions;
     struct cluster cluster;
     const struct diagnosis_rules *rules;
     const struct model *model; /* held */
 
     /* The rest is for src/diagnose. These give places in `findings`, or NO_INDEX. */
-    uint32_t *worst_of_port, *worst_of_node;
+    uint32_t *worst_of_port, *worst_of_node, *worst_of_job;
     struct index_map by_id, by_root;
+    uint32_t *group_of; /* by place in `findings`: a place in `groups`, or NO_INDEX */
     VECTOR(struct finding) all;
     struct port_notes *ports;
     struct node_notes *nodes;
@@ -66,6 +77,12 @@ const struct finding *diagnosis_finding(const struct diagnosis *diagnosis, uint3
 const struct finding *diagnosis_of_port(const struct diagnosis *diagnosis, uint32_t port);
 /* The worst listed finding about the node or one of its cables, or NULL. */
 const struct finding *diagnosis_of_node(const struct diagnosis *diagnosis, uint32_t node);
+/* The worst listed warning or critical finding that touches this one of cluster.jobs, or NULL. */
+const struct finding *diagnosis_of_job(const struct diagnosis *diagnosis, uint32_t job);
+/* The group of a listed finding, or the one with this id; or NULL. */
+const struct finding_group *diagnosis_group_of(const struct diagnosis *diagnosis,
+                                               const struct finding *finding);
+const struct finding_group *diagnosis_group(const struct diagnosis *diagnosis, uint32_t id);
 /* The listed finding whose congestion tree holds this port, or NULL. */
 const struct finding *diagnosis_cause_of_wait(const struct diagnosis *diagnosis, uint32_t port);
 

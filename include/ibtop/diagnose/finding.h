@@ -19,12 +19,14 @@ enum finding_page { LEADS_TO_PLACE, LEADS_TO_TREE, LEADS_TO_HOST };
 /* A kind of finding, with all of its policy. */
 struct finding_type {
     const char *name;       /* "bad-cable" */
-    uint8_t rank;           /* unique; of one severity, the lower is listed first */
+    uint8_t rank;           /* unique, from 1; of one severity, the lower is listed first */
     enum severity severity; /* unless its detector weighs the case otherwise */
     enum opening opens;
     bool lingers;       /* it outlasts its evidence by the limit `linger` */
     bool blames_cable;  /* which then explains a light rail */
     bool covers_cables; /* placed on a whole switch, it is the reason on each of its cables */
+    bool
+        groups_by_switch; /* a few are no group for having one remedy, unless they share a switch */
     enum finding_page leads_to;
 };
 
@@ -60,6 +62,17 @@ struct finding {
     uint32_t absences;  /* intervals since the last of them */
     bool open;
 };
+
+/* Evidence of a kind of finding that is below its limit. */
+struct suspicion {
+    const struct finding_type *type;
+    uint32_t port;
+    uint64_t count;
+    const char *noun; /* of what it counts: "error" */
+    bool goes_on;     /* so a longer watch may turn it into a finding */
+};
+
+typedef VECTOR(struct suspicion) suspicion_list;
 
 /* In the order of rank: the first after NULL, and NULL after the last. */
 const struct finding_type *finding_type_after(const struct finding_type *type);

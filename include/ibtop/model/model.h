@@ -14,6 +14,7 @@
 /* A port's last interval. Unknown real numbers are NAN. */
 struct port_stats {
     enum status status; /* the worst among its data, error and wait counters */
+    bool errors_hidden; /* they would be 0, but an error counter is full */
     double seconds;     /* between the two answers that gave the data counters */
     double tx_gbps, rx_gbps;
     double tx_share, rx_share; /* of the link's rate; 1 is full */
@@ -91,4 +92,11 @@ double model_tick_bytes(const struct model *model, uint32_t port);
 static inline bool model_shows(const struct model *model, uint32_t port)
 {
     return port_at(model->topology, port)->cabled && model->facts[port].watched;
+}
+
+/* Whether the port is read and judged: under --node, the far ends of the shown ones are too. */
+static inline bool model_reads(const struct model *model, uint32_t port)
+{
+    return port_at(model->topology, port)->cabled &&
+           (model->facts[port].watched || model->facts[port].far_end);
 }

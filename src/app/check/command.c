@@ -30,7 +30,7 @@ static unsigned measured(const struct model *model, uint32_t port)
 {
     const enum status wait = model_measure(model, port, XMIT_WAIT).status;
     const bool on_switch = node_of_port(model->topology, port)->kind == NODE_SWITCH;
-    return (model->stats[port].errors.known ? SAW_ERRORS : 0) |
+    return (model->stats[port].errors.known || model->stats[port].errors_hidden ? SAW_ERRORS : 0) |
            (!on_switch || wait == STATUS_OK || wait == STATUS_UNSUPPORTED ? SAW_WAIT : 0);
 }
 

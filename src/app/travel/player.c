@@ -72,13 +72,21 @@ static bool narrow_to_nodes(const struct player *player, struct sample *sample, 
     const struct topology *topology = sample->topology;
     bool *chosen = allocate(topology->nodes.count, sizeof *chosen);
     const bool found = choose_nodes(player, sample, chosen, error);
-    for (uint32_t port = 0; port < topology->ports.count; port++)
-        sample->facts[port].watched &= chosen[port_at(topology, port)->node];
+    for (uint32_t port = 0; port < topology->ports.count; port++) {
+        struct port_facts *facts = &sample->facts[port];
+        const uint32_t peer = mutual_peer(topology, port);
+        const bool was_read = facts->watched || facts->far_end;
+        facts->watched &= chosen[port_at(topology, port)->node];
+        facts->far_end = was_read && !facts->watched && peer != NO_INDEX &&
+                         chosen[port_at(topology, peer)->node];
+    }
     free(chosen);
     size_t kept = 0;
-    for (size_t i = 0; i < sample->readings.count; i++)
-        if (sample->facts[sample->readings.items[i].port].watched)
+    for (size_t i = 0; i < sample->readings.count; i++) {
+        const struct port_facts *facts = &sample->facts[sample->readings.items[i].port];
+        if (facts->watched || facts->far_end)
             sample->readings.items[kept++] = sample->readings.items[i];
+    }
     sample->readings.count = kept;
     return found;
 }

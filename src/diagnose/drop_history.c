@@ -1,0 +1,160 @@
+#include "drop_history.h"
+
+#include <string.h>
+
+#include "ibtop/base/archive.h"
+
+/* The interval of a change and the next, since the two ends are not read at one moment. */
+enum { SETTLING_INTERVALS = 2 };
+
+static struct link_memory *memory_of(const struct detection *detection, uint32_t port)
+{
+    return (struct link_memory *)detection->own->ports + port;
+}
+
+static struct drop_history *history_of(const struct detection *detection, uint32_t port)
+{
+    drop_history_list *histories = detection->own->state;
+    if (!memory_of(detection, port)->history) {
+        VECTOR_PUSH(histories, (struct drop_history){.port = port});
+        memory_of(detection, port)->history = (uint32_t)histories->count;
+    }
+    return &histories->items[memory_of(detection, port)->history - 1];
+}
+
+static bool has_aged_out(const struct detection *detection, const struct drops *drops)
+{
+    return !drops->count || to_seconds(detection->model->at - (nanoseconds)drops->at[0]) >
+                                detection->limits->flap_hold;
+}
+
+/* They came within `span`. Those of a long silence are spread over it, as it proves no haste. */
+static void add_drops(const struct detection *detection, struct drops *drops, uint64_t count,
+                      nanoseconds span)
+{
+    const struct model *model = detection->model;
+    if (has_aged_out(detection, drops))
+        *drops = (struct drops){.began_at = model->at - span};
+    const size_t added = SMALLER(count, MOST_FLAPS);
+    const uint64_t step = span / 2 > model->interval ? (uint64_t)span / count : 0;
+    memmove(drops->at + added, drops->at, (MOST_FLAPS - added) * sizeof *drops->at);
+    for (size_t i = 0; i < added; i++)
+        drops->at[i] = (uint64_t)model->at - SMALLER(i * step, (uint64_t)model->at);
+    drops->count += count;
+}
+
+static void unsettle(struct detection *detection, uint32_t port)
+{
+    if (port == NO_INDEX)
+        return;
+    memory_of(detection, port)->settling = SETTLING_INTERVALS;
+    detection->ports[port].settling = true;
+}
+
+static void note_drops(struct detection *detection, uint32_t port)
+{
+    const struct model *model = detection->model;
+    struct link_memory *memory = memory_of(detection, port);
+    const bool up = port_is_up(port_at(detection->topology, port));
+    if (up && memory->was_up && !(model->signs[port] & SIGN_MAY_ERR))
+        return;
+    const struct measure downed = model_measure(model, port, LINK_DOWNED);
+    if (downed.at_least.value)
+        add_drops(detection, &history_of(detection, port)->counted, downed.at_least.value,
+                  from_seconds(downed.seconds));
+    if (memory->was_up && !up &&
+        detection->nodes[port_at(detection->topology, port)->node].outage_head == NO_INDEX)
+        add_drops(detection, &history_of(detection, port)->seen, 1, model->interval);
+    if (downed.at_least.value || !up || (!memory->was_up && model->samples > 1)) {
+        unsettle(detection, port);
+        unsettle(detection, far_end(detection->topology, port));
+    }
+    memory->was_up = up;
+}
+
+void drop_history_update(struct detection *detection)
+{
+    const struct model *model = detection->model;
+    for (uint32_t port = 0; port < detection->topology->ports.count; port++) {
+        struct link_memory *memory = memory_of(detection, port);
+        if (!memory->settling)
+            continue;
+        /* The errors of training are still to come from a port that has not answered. */
+        if (!model_reads(model, port) ||
+            model_measure(model, port, SYMBOL_ERRORS).status != STATUS_STALE)
+            memory->settling--;
+        detection->ports[port].settling = memory->settling;
+    }
+    for (uint32_t port = 0; port < detection->topology->ports.count; port++)
+        if (port_at(detection->topology, port)->cabled)
+            note_drops(detection, port);
+}
+
+static void hear_witness(const struct detection *detection, struct flaps *flaps, uint32_t port,
+                         const struct drops *drops)
+{
+    if (has_aged_out(detection, drops))
+        return;
+    uint64_t count = 0;
+    while (count < SMALLER(drops->count, MOST_FLAPS) &&
+           (double)(drops->at[0] - drops->at[count]) <= detection->limits->window * 1e9)
+        count++;
+    if (count > flaps->count) {
+        flaps->port = port;
+        flaps->count = count;
+        flaps->first_at = (nanoseconds)drops->at[count - 1];
+    }
+    if (drops->count > flaps->total) {
+        flaps->total = drops->count;
+        flaps->began_at = drops->began_at;
+        flaps->at_least = model_measure(detection->model, port, LINK_DOWNED).status == STATUS_FULL;
+    }
+    flaps->last_at = LARGER(flaps->last_at, (nanoseconds)drops->at[0]);
+}
+
+/* Both ends count a drop, and it may be seen too, so the witnesses are compared and not added. */
+struct flaps flaps_of_cable(const struct detection *detection, uint32_t cable)
+{
+    const drop_history_list *histories = detection->own->state;
+    const uint32_t ends[] = {cable, far_end(detection->topology, cable)};
+    struct flaps flaps = {.port = cable};
+    for (size_t i = 0; i < 2 * COUNT_OF(ends); i++) {
+        const uint32_t port = ends[i % 2];
+        if (port == NO_INDEX || !memory_of(detection, port)->history)
+            continue;
+        const struct drop_history *history =
+            &histories->items[memory_of(detection, port)->history - 1];
+        hear_witness(detection, &flaps, port, i < 2 ? &history->counted : &history->seen);
+    }
+    return flaps;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments name members. */
+#define ARCHIVE_DROPS(archive, histories, drops)                                            \
+    (ARCHIVE_NUMBER(archive, #drops ".count", histories, drops.count),                      \
+     ARCHIVE_TIME(archive, #drops ".began_at", histories, drops.began_at),                  \
+     ARCHIVE_MEMBER(archive, #drops ".at", MEMBER_NUMBER, histories, drops.at, LATEST_TIME, \
+                    MOST_FLAPS))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+void drop_history_archive(struct detection *detection, struct archive *archive)
+{
+    drop_history_list *histories = detection->own->state;
+    const size_t ports = detection->topology->ports.count;
+    ARCHIVE_VECTOR(archive, "drops", histories, ports);
+    ARCHIVE_INDEX(archive, "port", histories->items, port, ports);
+    ARCHIVE_DROPS(archive, histories->items, counted);
+    ARCHIVE_DROPS(archive, histories->items, seen);
+    for (size_t i = 0; i < histories->count; i++)
+        archive_require(archive, histories->items[i].port != NO_INDEX);
+    struct link_memory *links = detection->own->ports;
+    archive_fixed_table(archive, "link_memory", ports);
+    ARCHIVE_UP_TO(archive, "history", links, history, histories->count);
+    ARCHIVE_NUMBER(archive, "settling", links, settling);
+    ARCHIVE_FLAG(archive, "was_up", links, was_up);
+}
+
+void drop_history_free(void *histories)
+{
+    free(((drop_history_list *)histories)->items);
+}
