@@ -104,21 +104,21 @@ static bool host_is_nonzero(const struct scene *scene, struct row row)
 
 static const struct column host_columns[] = {
     {"host", "HOST", "the first word of its adapters' names", fill_host, NAME, UNIT_TEXT, true, 1,
-     12, true},
+     16, true, .is_name = true},
     {"rails", "RAILS", "its adapter ports that are up; the figures are sums over these", fill_host,
      RAILS, UNIT_COUNT, true, 2, 5},
     {"rails_down", "DOWN", "those that lost their link", fill_host, RAILS_DOWN, UNIT_COUNT, true, 5,
      4},
     USAGE_COLUMNS(fill_host_usage),
     {"rail_tx_gbps", "TX Gb/s BY RAIL", "what each rail sends, side by side; ? where unknown",
-     fill_host, RAIL_TX, UNIT_TEXT, true, 2, 31, .may_contain = rails_may_contain},
+     fill_host, RAIL_TX, UNIT_TEXT, true, 4, 31, .may_contain = rails_may_contain},
     {"rail_rx_gbps", "RX Gb/s BY RAIL", "what each rail receives", fill_host, RAIL_RX, UNIT_TEXT,
      true, 8, 31, .may_contain = rails_may_contain},
-    {"jobs", "JOBS", "the jobs that run on it", fill_host, JOBS, UNIT_TEXT, true, 3, 12},
-    {"shared", "SHARED", "'shared' when more than one does", fill_host, SHARED, UNIT_TEXT, true, 4,
+    {"jobs", "JOBS", "the jobs that run on it", fill_host, JOBS, UNIT_TEXT, true, 3, 6},
+    {"shared", "SHARED", "'shared' when more than one does", fill_host, SHARED, UNIT_TEXT, true, 5,
      6},
-    {"why", "WHY", "the worst finding that touches its rails", fill_host, WHY, UNIT_TEXT, true, 3,
-     20, true},
+    {"why", "WHY", "the worst finding that touches its rails", fill_host, WHY, UNIT_TEXT, true, 2,
+     14, true},
 };
 
 const struct view hosts_view = {

@@ -127,7 +127,7 @@ static bool node_is_nonzero(const struct scene *scene, struct row row)
 static const struct column columns[] = {
     NODE_COLUMNS(fill_node, rank_node),
     {"label", "NODE", "its name in short, unique in the fabric", fill_node, PORT_LABEL, UNIT_TEXT,
-     false, 1, 16, true, .rank = rank_node},
+     false, 1, 16, true, .rank = rank_node, .is_name = true},
     {"kind", "KIND", "adapter, switch, router or aggregation", fill_node, PORT_KIND, UNIT_TEXT,
      true, 2, 11},
     {"lid", "LID", "its LID; that of the first linked port for an adapter", fill_node, PORT_LID,

@@ -9,7 +9,7 @@ static const struct column columns[] = {
     /* The screen shows the ports of one node, so there the number is enough. */
     {"port", "PORT", "the port's number", fill_port, PORT_NUMBER, UNIT_ID, true, 1, 4},
     {"label", "LABEL", "node and port in short, unique in the fabric", fill_port, PORT_LABEL,
-     UNIT_TEXT, false, 0, 16, true, .rank = rank_port},
+     UNIT_TEXT, false, 0, 16, true, .rank = rank_port, .is_name = true},
     PEER_COLUMNS(fill_port, rank_port, "PEER", true, 1),
     LINK_COLUMNS(2),
     {"interval_s", "SECONDS", "the time between this port's own two answers", fill_figure,

@@ -196,7 +196,7 @@ static const struct column columns[] = {
     {"state", "STATE", "RESET, INIT, RTR, RTS, SQD, SQE, ERR, or ended", fill_field, STATE,
      UNIT_TEXT, true, 2, 5},
     {"peer", "PEER", "the remote queue pair's number, after its place where that is known",
-     fill_field, PEER, UNIT_TEXT, true, 4, 14, true},
+     fill_field, PEER, UNIT_TEXT, true, 4, 14, true, .is_name = true},
     {"peer_qpn", "PEER QPN", "that number alone", fill_field, PEER_QPN, UNIT_ID, false, 0, 8},
     {"source", "SOURCE", "psn, tap, counter-set or rdmavt", fill_field, SOURCE, UNIT_TEXT, true, 5,
      6},

@@ -3,9 +3,21 @@
 #include "ibtop/base/text.h"
 #include "ibtop/ui/fit.h"
 #include "ibtop/ui/listing.h"
+#include "ibtop/ui/names.h"
 
 /* Each column has a gap before it, and the first has the health mark before that. */
 enum { MARK_WIDTH = 2, GAP = 1, WIDE_SCREEN = 110, MOST_WIDTH = UINT8_MAX };
+
+/* Whole names matter as much as a column of this priority. */
+enum { WHOLE_NAME_PRIORITY = 4 };
+
+/* One drawing. */
+struct sheet {
+    struct listing *listing;
+    const struct scene *scene;
+    cell_painter *paint;
+    name_list names[MOST_VIEW_COLUMNS]; /* of the rows on screen */
+};
 
 static size_t columns_of(const struct listing *listing)
 {
@@ -20,19 +32,40 @@ static void scroll_to_cursor(struct listing *listing, size_t lines)
     listing->top = SMALLER(listing->top, SMALLER(listing->cursor, count - SMALLER(lines, count)));
 }
 
-static void measure_texts(struct listing *listing, const struct scene *scene, size_t end)
+static void measure_cell(struct sheet *sheet, size_t i, struct row row)
 {
+    struct listing *listing = sheet->listing;
+    const struct column *column = &listing->view->columns[i];
+    struct cell cell;
+    table_cell(column, sheet->scene, row, &cell);
+    listing->is_used[i] |= cell.kind != CELL_EMPTY || cell_role(&cell, ROLE_TEXT) == ROLE_UNKNOWN;
+    const char *text = cell_shown(&cell, column->unit);
+    listing->widest[i] = (uint8_t)LARGER(listing->widest[i], SMALLER(text_width(text), MOST_WIDTH));
+    if (column->is_name)
+        VECTOR_PUSH(&sheet->names[i], name_shortened(text, MOST_WIDTH, NULL));
+}
+
+static void measure_cells(struct sheet *sheet, size_t end)
+{
+    const struct listing *listing = sheet->listing;
     for (size_t i = 0; i < columns_of(listing); i++) {
         const struct column *column = &listing->view->columns[i];
         if (!column->priority && column != listing->sort)
             continue;
-        for (size_t position = listing->top; position < end; position++) {
-            struct cell cell;
-            table_cell(column, scene, listing->rows.items[position], &cell);
-            const int width = text_width(cell_shown(&cell, column->unit));
-            listing->widest[i] = (uint8_t)LARGER(listing->widest[i], SMALLER(width, MOST_WIDTH));
-        }
+        for (size_t position = listing->top; position < end; position++)
+            measure_cell(sheet, i, listing->rows.items[position]);
     }
+}
+
+/* An empty column takes no room. Rates come only with the second sample, and a painter needs no
+ * cell. */
+static bool is_offered(const struct sheet *sheet, size_t i)
+{
+    const struct listing *listing = sheet->listing;
+    const struct column *column = &listing->view->columns[i];
+    const bool may_fill = column->unit == UNIT_TEXT ? sheet->paint && column->priority == 1
+                                                    : sheet->scene->model->samples < 2;
+    return column->priority && (listing->is_used[i] || may_fill || !listing->rows.count);
 }
 
 /* Only text that stretches is ever cut: half a number would be a wrong number. */
@@ -53,28 +86,58 @@ static int gap_before(const struct listing *listing, size_t i, const struct pen 
     return GAP + (listing->view->columns[i].unit == UNIT_TEXT || pen->width >= WIDE_SCREEN);
 }
 
-static int claim_columns(struct listing *listing, const struct pen *pen)
+/*
+ * Text that has no room keeps out the narrow columns that matter less, and would fit in its place.
+ * `failed` is the priority of any that has failed already. Returns the room that is freed.
+ */
+static int yield_to_text(const struct listing *listing, const struct claim *asked,
+                         struct claim *claims, int failed)
 {
-    struct pen cursor = {.x = MARK_WIDTH, .width = pen->width};
-    struct claim claims[MOST_VIEW_COLUMNS] = {0};
-    size_t candidates = 0, wanted = 0;
-    for (size_t i = 0; i < columns_of(listing); i++) {
-        const struct column *column = &listing->view->columns[i];
-        const bool sorted = column == listing->sort;
-        const bool shifted = column->priority && candidates++ && candidates <= listing->shift + 1;
-        if (sorted || (column->priority && !shifted)) {
-            const int width = gap_before(listing, i, &cursor) + least_width(listing, i);
-            cursor.x += width;
-            wanted++;
-            claims[i] = (struct claim){width, sorted ? 1 : column->priority};
+    int freed = 0;
+    for (size_t i = 0; i < columns_of(listing); i++)
+        if (asked[i].width && !claims[i].width && listing->view->columns[i].stretches)
+            failed = SMALLER(failed, asked[i].priority);
+    for (size_t i = 0; i < columns_of(listing); i++)
+        if (claims[i].priority > failed) {
+            freed += claims[i].width;
+            claims[i].width = 0;
         }
+    return freed;
+}
+
+/* Returns the room that is left over. */
+static int claim_columns(const struct sheet *sheet, const struct pen *pen)
+{
+    struct listing *listing = sheet->listing;
+    const size_t count = columns_of(listing);
+    struct pen cursor = {.x = MARK_WIDTH, .width = pen->width};
+    /* The first is for the rest of the names. */
+    struct claim all[1 + MOST_VIEW_COLUMNS] = {{0, WHOLE_NAME_PRIORITY}}, *claims = all + 1;
+    struct claim asked[MOST_VIEW_COLUMNS] = {0};
+    size_t candidates = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct column *column = &listing->view->columns[i];
+        const bool sorted = column == listing->sort, offered = is_offered(sheet, i);
+        const bool shifted = offered && candidates++ && candidates <= listing->shift + 1;
+        if (!sorted && (!offered || shifted))
+            continue;
+        const int width = gap_before(listing, i, &cursor) + least_width(listing, i);
+        cursor.x += width;
+        claims[i] = asked[i] = (struct claim){width, sorted ? 1 : column->priority};
+        if (column->is_name)
+            all[0].width += LARGER(listing->widest[i] - least_width(listing, i), 0);
     }
-    const int spare = fit_claims(claims, columns_of(listing), pen->width - MARK_WIDTH - GAP);
-    for (size_t i = 0; i < columns_of(listing); i++) {
+    const int for_names = all[0].width;
+    int spare = fit_claims(all, 1 + count, pen->width - MARK_WIDTH - GAP);
+    spare +=
+        all[0].width + yield_to_text(listing, asked, claims,
+                                     all[0].width < for_names ? WHOLE_NAME_PRIORITY : UINT8_MAX);
+    bool lacks_some = spare < 0;
+    for (size_t i = 0; i < count; i++) {
         listing->widths[i] = (uint8_t)(claims[i].width ? least_width(listing, i) : 0);
-        wanted -= claims[i].width > 0;
+        lacks_some |= asked[i].width && !claims[i].width;
     }
-    listing->is_cut = (wanted > 0 || spare < 0) && listing->shift + 2 < candidates;
+    listing->is_cut = lacks_some && listing->shift + 2 < candidates;
     return spare;
 }
 
@@ -129,9 +192,10 @@ static enum role column_role(const struct column *column)
     return ROLE_TEXT;
 }
 
-static void draw_row(const struct listing *listing, const struct scene *scene, struct row row,
-                     struct pen pen, cell_painter *paint)
+static void draw_row(const struct sheet *sheet, struct row row, struct pen pen)
 {
+    const struct listing *listing = sheet->listing;
+    const struct scene *scene = sheet->scene;
     const struct view *view = listing->view;
     const enum health health = view->health ? view->health(scene, row) : HEALTH_FINE;
     put_repeated(&pen, ROLE_TEXT, ' ', pen.width);
@@ -146,10 +210,12 @@ static void draw_row(const struct listing *listing, const struct scene *scene, s
         pen.x += gap_before(listing, i, &pen);
         struct pen field = pen_column(&pen, pen.x, listing->widths[i]);
         pen.x += listing->widths[i];
-        if (paint && paint(&field, scene, column, row))
+        if (sheet->paint && sheet->paint(&field, scene, column, row))
             continue;
         struct cell cell;
         table_cell(column, scene, row, &cell);
+        if (column->is_name && cell.kind == CELL_TEXT)
+            cell_text(&cell, name_shortened(cell.text, field.width, &sheet->names[i]).text);
         const bool coloured = health != HEALTH_FINE && first;
         put_cell(&field, coloured ? health_role(health) : column_role(column), &cell, column->unit,
                  field.width);
@@ -162,13 +228,16 @@ void listing_draw(struct listing *listing, const struct scene *scene, const stru
     const size_t lines = (size_t)LARGER(pen->height - 1, 1);
     scroll_to_cursor(listing, lines);
     const size_t end = SMALLER(listing->top + lines, listing->rows.count);
-    measure_texts(listing, scene, end);
-    stretch_columns(listing, claim_columns(listing, pen));
+    struct sheet sheet = {listing, scene, paint};
+    measure_cells(&sheet, end);
+    stretch_columns(listing, claim_columns(&sheet, pen));
     struct pen line = *pen;
     draw_headings(listing, line);
     for (size_t position = listing->top; position < end; position++) {
         end_line(&line);
         line.selected = position == listing->cursor;
-        draw_row(listing, scene, listing->rows.items[position], line, paint);
+        draw_row(&sheet, listing->rows.items[position], line);
     }
+    for (size_t i = 0; i < columns_of(listing); i++)
+        free(sheet.names[i].items);
 }

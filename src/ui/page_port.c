@@ -7,6 +7,7 @@
 #include "ibtop/table/port_columns.h"
 #include "ibtop/table/port_figures.h"
 #include "ibtop/ui/charts.h"
+#include "ibtop/ui/names.h"
 #include "ibtop/ui/ui.h"
 #include "pages.h"
 
@@ -27,7 +28,10 @@ static void put_name(struct pen *pen, const struct scene *scene, uint32_t port)
     char label[PORT_LABEL_SIZE];
     const enum health health =
         model_shows(scene->model, port) ? port_health(scene, port) : HEALTH_FINE;
-    put_format(pen, ROLE_TITLE, "%s ", port_label(label, scene->model->topology, port));
+    put_format(
+        pen, ROLE_TITLE, "%s ",
+        name_shortened(port_label(label, scene->model->topology, port), pen_room(pen) - 2, NULL)
+            .text);
     put_character(pen, health_role(health), health_mark(health));
 }
 

@@ -43,7 +43,7 @@ static const struct column tree_columns[] = {
     NODE_COLUMNS(fill_port, rank_port),
     {"port", "NUMBER", "the port's number", fill_port, PORT_NUMBER, UNIT_ID, true, 0, 4},
     {"branch", "PORT", "it waits on the nearest port above that is less indented", fill_branch, 0,
-     UNIT_TEXT, false, 1, 20, true},
+     UNIT_TEXT, false, 1, 20, true, .is_name = true},
     PEER_COLUMNS(fill_port, rank_port, "TOWARDS", true, 1),
     WAIT_COLUMNS,
 };

@@ -53,9 +53,9 @@ void put_named_counters(struct pen *pen, const counter_stats_list *list,
     {"wait_share", "WAIT", "the share of time spent waiting, where the tick is known", \
      fill_figure, FIGURE_WAIT_SHARE, UNIT_SHARE, true, 1, 4}, \
     {"wait_rate", "TICKS/s", "ticks of wait a second", fill_figure, FIGURE_WAIT_RATE, UNIT_COUNT, \
-     true, 1, 7}, \
+     true, 3, 7}, \
     {"lost_gbps", "LOST Gb/s", "gigabits a second lost to wait", fill_figure, FIGURE_LOST_GBPS, \
-     UNIT_GBPS, true, 3, 9}, \
+     UNIT_GBPS, true, 4, 9}, \
     {"tx_gbps", "TX Gb/s", "gigabits a second sent", fill_figure, FIGURE_TX_GBPS, UNIT_GBPS, \
      true, 4, 7}, \
     {"tx_share", "USE", "sent, as a share of the link's rate", fill_figure, FIGURE_TX_SHARE, \

@@ -5,6 +5,7 @@
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/table/diagnosis_views.h"
 #include "ibtop/ui/actions.h"
+#include "ibtop/ui/names.h"
 #include "pages.h"
 
 enum { LABEL_WIDTH = 10, MOST_JOBS_NAMED = 6 };
@@ -32,6 +33,17 @@ static void put_jobs_touched(struct pen *pen, const struct diagnosis *diagnosis,
     free(jobs.items);
 }
 
+/* A long name has the room that the other leaves, or else half. */
+static void put_ends(struct pen *pen, const struct finding *finding)
+{
+    const char *end = finding->end.label, *peer = finding->peer.label,
+               *between = *peer ? " ↔ " : "";
+    const int room = pen_room(pen) - 2 - text_width(between);
+    const int first = SMALLER(text_width(end), LARGER(room / 2, room - text_width(peer)));
+    put_format(pen, ROLE_STRONG, "  %s%s%s", name_shortened(end, first, NULL).text, between,
+               name_shortened(peer, room - first, NULL).text);
+}
+
 void put_finding(struct pen *pen, const struct scene *scene, const struct finding *finding)
 {
     if (!finding)
@@ -40,8 +52,7 @@ void put_finding(struct pen *pen, const struct scene *scene, const struct findin
     const double age = round(fmax(to_seconds(scene->model->wall - finding->since), 0));
     put_character(pen, health_role(health), health_mark(health));
     put_format(pen, health_role(health), " %s", finding->type->name);
-    put_format(pen, ROLE_STRONG, "  %s%s%s", finding->end.label, *finding->peer.label ? " ↔ " : "",
-               finding->peer.label);
+    put_ends(pen, finding);
     put_format(pen, ROLE_FAINT, "  since %s (%s)", figure_time(finding->since).text,
                figure_of(age, UNIT_SECONDS).text);
     end_line(pen);

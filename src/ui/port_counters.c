@@ -4,6 +4,7 @@
 #include "ibtop/base/text.h"
 #include "ibtop/table/port_columns.h"
 #include "ibtop/table/zero.h"
+#include "ibtop/ui/names.h"
 #include "pages.h"
 
 enum { NAME_WIDTH = 32, FIGURE_WIDTH = 7, END_WIDTH = 3 * FIGURE_WIDTH + 2, LEAST_MEANING = 40 };
@@ -51,7 +52,8 @@ static void put_end_headings(struct pen *pen, const struct scene *scene, const u
     for (int end = 0; end < 2 && ends[end] != NO_INDEX; end++) {
         struct pen half = pen_column(pen, start + end * width, width);
         half.x = 2;
-        put_field(&half, ROLE_TITLE, port_label(label, scene->model->topology, ends[end]),
+        port_label(label, scene->model->topology, ends[end]);
+        put_field(&half, ROLE_TITLE, name_shortened(label, width - half.x, NULL).text,
                   width - half.x, ALIGN_RIGHT);
         end_line(&half);
         put(&half, 0);

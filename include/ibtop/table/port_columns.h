@@ -44,23 +44,23 @@ void list_ports(const struct scene *scene, row_list *rows);
     {"guid", "GUID", "the node's GUID", fill, PORT_GUID, UNIT_TEXT, true, 0, 18, \
      .rank = (ranker), .is_guid = true}, \
     {"node", "NAME", "its name: from the name map, else its description", fill, PORT_NODE, \
-     UNIT_TEXT, true, 0, 16, true, .rank = (ranker)}
+     UNIT_TEXT, true, 0, 16, true, .rank = (ranker), .is_name = true}
 
 #define PORT_COLUMNS(fill, ranker, title) \
     NODE_COLUMNS(fill, ranker), \
     {"port", "NUMBER", "the port's number", fill, PORT_NUMBER, UNIT_ID, true, 0, 4}, \
     {"label", title, "node and port in short, unique in the fabric", fill, PORT_LABEL, \
-     UNIT_TEXT, false, 1, 16, true, .rank = (ranker)}
+     UNIT_TEXT, false, 1, 16, true, .rank = (ranker), .is_name = true}
 
 #define PEER_COLUMNS(fill, ranker, title, in_batch, priority) \
     {"peer_guid", "PEER GUID", "the GUID at the far end, or the last one while down", fill, \
      OF_PEER + PORT_GUID, UNIT_TEXT, in_batch, 0, 18, .rank = (ranker), .is_guid = true}, \
     {"peer_node", "PEER NAME", "the name at the far end", fill, OF_PEER + PORT_NODE, UNIT_TEXT, \
-     in_batch, 0, 16, true, .rank = (ranker)}, \
+     in_batch, 0, 16, true, .rank = (ranker), .is_name = true}, \
     {"peer_port", "PEER NUMBER", "the port at the far end", fill, OF_PEER + PORT_NUMBER, UNIT_ID, \
      in_batch, 0, 4}, \
     {"peer_label", title, "the far end in short", fill, OF_PEER + PORT_LABEL, UNIT_TEXT, false, \
-     priority, 16, true, .rank = (ranker)}
+     priority, 16, true, .rank = (ranker), .is_name = true}
 
 /* For rows whose subject is a port. */
 #define LINK_COLUMNS(priority) \

@@ -63,6 +63,7 @@ struct column {
     uint8_t width;    /* on screen; the least, for text that stretches */
     bool stretches;
     bool is_guid; /* a short filter would match it by chance, so it is searched only by long ones */
+    bool is_name; /* of a node, a port or a host: the screen shortens it in the middle */
     bool is_advice; /* it speaks of other things than its row, so the screen does not search it */
     /* Optional: stands for a text cell, in order and one rank to a text. NO_RANK sorts last. */
     uint64_t (*rank)(const struct scene *scene, struct row row, int argument);

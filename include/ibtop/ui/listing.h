@@ -26,6 +26,7 @@ struct listing {
     bool is_cut;                       /* some columns did not fit */
     uint8_t widths[MOST_VIEW_COLUMNS]; /* 0 for a column that is not shown */
     uint8_t widest[MOST_VIEW_COLUMNS]; /* of its texts so far, so that widths do not jitter */
+    bool is_used[MOST_VIEW_COLUMNS];   /* some cell has said something so far */
 };
 
 /* Sorts and filters the rows that the caller has put in `rows`, and finds the chosen one again. */
