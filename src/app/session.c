@@ -1,131 +1,156 @@
 #include "ibtop/app/session.h"
 
+#include <errno.h>
 #include <poll.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "ibtop/app/configuration.h"
+#include "ibtop/app/demo_source.h"
 #include "ibtop/app/event_options.h"
-#include "ibtop/app/fabric_access.h"
 #include "ibtop/app/recording.h"
-#include "ibtop/app/replay.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/app/site.h"
-#include "ibtop/app/travel.h"
-#include "ibtop/app/warm_start.h"
-#include "ibtop/diagnose/diagnosis.h"
+#include "ibtop/app/time_spec.h"
+#include "ibtop/source/collector.h"
 #include "ibtop/source/counter_sets.h"
-#include "ibtop/source/host.h"
-
-/* Without a screen, the first sample waits this long for squeue: there may be few others. */
-#define JOBS_PATIENCE (2 * SECOND)
+#include "sources/sources.h"
 
 struct session {
     struct session_plan plan;
-    struct fabric_access access;
-    struct host_reader *host;
-    binding_list bindings;
-    struct scheduler *scheduler; /* or NULL */
-    struct collector *collector; /* NULL in a replay */
-    nanoseconds delay;
+    int news;
 
-    struct model *model;
-    struct diagnosis *diagnosis;
-    struct scene scene;
-    acknowledgement_list acknowledged;
+    /* A replay has only `played`. The live view has both: its past is played from memory. */
+    struct worker *live, *played;
+    struct publication present;
+    struct collector *collector;      /* or NULL */
+    struct playback_control *control; /* likewise */
+    struct playback_status playback;
+    nanoseconds delay;
+    binding_list bindings;
+
+    /* For the live worker's thread. */
     struct event_sinks *event_sinks;
     struct recording *recording;
-    struct travel *travel; /* in a replay, and on a screen */
+
+    struct publication shown;
+    struct publication zero;
+    acknowledgement_list acknowledged;
+    struct scene scene;
 };
 
-/* On the collector's thread. */
-static void complete_sample(void *context, struct sample *sample)
+static void hold_instead(struct publication *place, const struct publication *publication)
+{
+    diagnosis_hold(publication->diagnosis);
+    diagnosis_release(place->diagnosis);
+    *place = *publication;
+}
+
+/* The live view's past has the totals that it had at the time, so its zero holds there too. */
+static bool counts_from_zero(const struct session *session)
+{
+    return session->zero.diagnosis && session->zero.sequence <= session->shown.sequence &&
+           (session->live || session->zero.starts == session->shown.starts);
+}
+
+static void compose_scene(struct session *session)
+{
+    const struct diagnosis *last = session->scene.diagnosis;
+    session->scene = (struct scene){
+        session->shown.diagnosis->model,
+        diagnosis_without(session->shown.diagnosis, &session->acknowledged),
+        counts_from_zero(session) ? session->zero.diagnosis->model : NULL,
+    };
+    diagnosis_release(last);
+}
+
+static bool store_live(void *context, const struct delivery *delivery, struct model *model,
+                       struct diagnosis *diagnosis, struct error *error)
 {
     const struct session *session = context;
-    struct demo *demo = session->access.demo;
-    if (session->plan.reads_host)
-        sample->host = demo ? demo_read_host(demo) : host_read(session->host);
-    /* Jobs are placed on the fabric's hosts, so without a fabric the scheduler is left alone. */
-    if (session->scheduler && sample->topology->nodes.count)
-        sample->jobs =
-            scheduler_jobs(session->scheduler, session->plan.interactive ? 0 : JOBS_PATIENCE);
-    else if (demo)
-        sample->jobs = demo_jobs(demo);
+    event_sinks_publish(session->event_sinks, &(struct scene){model, diagnosis});
+    return recording_store(session->recording, delivery->sample, model, diagnosis, error);
 }
 
-static bool open_host(struct session *session, struct error *error)
+/* A jump on a large fabric plays too few samples to fill the graphs. */
+static bool borrow_graphs(void *context, const struct delivery *delivery, struct model *model,
+                          struct diagnosis *diagnosis, struct error *error)
 {
-    if (!session->plan.reads_host || session->access.demo)
-        return true;
-    session->host = host_reader_open(settings.kernel_trace, error);
-    return session->host;
+    (void)diagnosis;
+    (void)error;
+    const struct session *session = context;
+    uint64_t sequence;
+    const struct model *live = worker_latest(session->live, &sequence);
+    history_borrow(&model->history, &live->history, sequence - delivery->sequence);
+    history_borrow(&model->fabric_history, &live->fabric_history, sequence - delivery->sequence);
+    model_release(live);
+    return true;
 }
 
-static bool open_site(struct session *session, struct error *error)
+static struct worker_plan worker_plan_for(struct session *session, struct source *source)
 {
-    const bool asks_squeue = !session->plan.ignores_jobs && !session->access.demo;
-    return site_load_rules(session->access.demo, error) &&
-           site_open_scheduler(&session->scheduler, asks_squeue, error);
+    return (struct worker_plan){source, &site_rules, session->plan.interactive, session->news,
+                                .context = session};
 }
 
-static bool open_recording(struct session *session, struct error *error)
+static bool start_playback(struct session *session, struct source *source, struct error *error)
+{
+    struct worker_plan plan = worker_plan_for(session, source);
+    plan.store = session->live ? borrow_graphs : NULL;
+    session->control = playback_control_of(source);
+    session->playback = playback_status(session->control);
+    session->played = worker_start(&plan, error);
+    return session->played;
+}
+
+static bool open_outputs(struct session *session, struct error *error)
 {
     const struct session_plan *plan = &session->plan;
-    session->recording = recording_open(plan->interactive, session->access.demo, error);
-    return session->recording &&
-           recording_allows_output(session->recording, "/dev/stderr", "standard error", error) &&
-           (!plan->prints_intervals ||
-            recording_allows_output(session->recording, "/dev/stdout", "standard output", error));
-}
-
-static bool open_event_sinks(struct session *session, struct error *error)
-{
-    session->event_sinks = event_options_open(session->plan.interactive, error);
+    session->recording = recording_open(plan->interactive, demo_is_wanted(), error);
+    if (!session->recording ||
+        !recording_allows_output(session->recording, "/dev/stderr", "standard error", error) ||
+        (plan->prints_intervals &&
+         !recording_allows_output(session->recording, "/dev/stdout", "standard output", error)))
+        return false;
+    session->event_sinks = event_options_open(plan->interactive, error);
     return session->event_sinks;
 }
 
-static bool start_collector(struct session *session, struct error *error)
+static bool start_live(struct session *session, struct source *source, struct error *error)
 {
-    struct fabric_access *access = &session->access;
-    access->fabric.cache_is_a_guess = session->plan.interactive && !access->demo && !access->cached;
-    if (access->fabric.cache_is_a_guess)
-        access->cached = warm_start_load();
-    const struct collector_plan plan = {
-        .reads_fabric = session->plan.reads_fabric,
-        .needs_fabric = session->plan.needs_fabric,
-        .transport = access->demo ? demo_transport(access->demo) : NULL,
-        .umad = access->umad,
-        .fabric = access->fabric,
-        .cached = access->cached,
-        .interest = session->plan.interest,
-        .delay = session->delay,
-        .samples = session->plan.samples,
-        .has_screen = session->plan.interactive,
-        .complete = complete_sample,
-        .context = session,
-    };
-    session->collector = collector_start(&plan, error);
-    return session->collector;
+    struct worker_plan plan = worker_plan_for(session, source);
+    session->collector = collector_of(source);
+    if (session->collector && !session->plan.only_clears) {
+        plan.store = store_live;
+        if (!open_outputs(session, error)) {
+            source->close(source);
+            return false;
+        }
+    }
+    session->live = worker_start(&plan, error);
+    if (!session->live || !session->plan.interactive)
+        return session->live;
+    const struct playback_plan past = {.has_screen = true, .news = session->news};
+    return start_playback(
+        session, playback_open(reader_open_memory(recording_memory(session->recording)), &past),
+        error);
 }
 
-static bool open_live(struct session *session, struct error *error)
+static bool start(struct session *session, struct error *error)
 {
-    const bool interactive = session->plan.interactive;
-    if (!fabric_access_load(&session->access, error) || !open_site(session, error) ||
-        !open_host(session, error) || !open_recording(session, error) ||
-        !open_event_sinks(session, error) || !start_collector(session, error))
-        return false;
-    if (interactive)
-        session->travel = travel_open_live(&session->scene, recording_memory(session->recording),
-                                           session_descriptor(session), &site_rules, error);
-    return !interactive || session->travel;
-}
-
-static bool open_replay(struct session *session, struct error *error)
-{
-    if (!site_load_rules(NULL, error))
-        return false;
-    session->travel = travel_open_replay(&session->plan, &site_rules, error);
-    return session->travel;
+#define AS_ITEM(name) &(name),
+    static const struct source_kind *const kinds[] = {EACH_SOURCE_KIND(AS_ITEM)};
+    const struct source_kind *const *kind = kinds;
+    while ((*kind)->is_wanted && !(*kind)->is_wanted(&session->plan))
+        kind++;
+    session->news = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    if (session->news < 0)
+        return FAIL(error, "cannot make an event descriptor: %s", strerror(errno));
+    struct source *source = (*kind)->open(&session->plan, session->news, error);
+    return source &&
+           (playback_control_of(source) ? start_playback : start_live)(session, source, error);
 }
 
 struct session *session_open(const struct session_plan *plan, struct error *error)
@@ -133,11 +158,11 @@ struct session *session_open(const struct session_plan *plan, struct error *erro
     struct session *session = allocate(1, sizeof *session);
     session->plan = *plan;
     session->delay = settings.delay;
-    session->model = model_create(plan->interactive);
-    session->diagnosis = diagnosis_create(&site_rules);
-    session->scene = (struct scene){session->model, diagnosis_hold(session->diagnosis)};
+    session->present.diagnosis = diagnosis_create(&site_rules);
+    hold_instead(&session->shown, &session->present);
+    compose_scene(session);
     signals_open(plan->interactive);
-    if ((replay_is_wanted() ? open_replay : open_live)(session, error))
+    if (start(session, error))
         return session;
     session_close(session, NULL);
     return NULL;
@@ -147,125 +172,144 @@ bool session_close(struct session *session, struct error *error)
 {
     if (!session)
         return true;
-    collector_stop(session->collector);
-    if (session->access.fabric.cache_is_a_guess)
-        warm_start_save(session->model->topology);
-    scheduler_close(session->scheduler);
-    travel_close(session->travel);
+    worker_stop(session->played);
+    worker_stop(session->live);
     struct error printed;
     const bool closed = recording_close(session->recording, error ? error : &printed);
     if (!closed && !error)
         complain("%s", printed.text);
     event_sinks_close(session->event_sinks);
     counter_sets_release(&session->bindings);
-    host_reader_close(session->host);
-    fabric_access_free(&session->access);
     diagnosis_release(session->scene.diagnosis);
-    model_release(session->scene.zero);
+    diagnosis_release(session->present.diagnosis);
+    diagnosis_release(session->shown.diagnosis);
+    diagnosis_release(session->zero.diagnosis);
     free(session->acknowledged.items);
-    diagnosis_release(session->diagnosis);
-    model_release(session->model);
+    if (session->news >= 0)
+        close(session->news);
     free(session);
     return closed;
 }
 
 const struct scene *session_scene(const struct session *session)
 {
-    return session->travel ? travel_scene(session->travel) : &session->scene;
-}
-
-struct travel *session_travel(const struct session *session)
-{
-    return session->travel;
+    return &session->scene;
 }
 
 int session_descriptor(const struct session *session)
 {
-    return session->travel ? travel_descriptor(session->travel)
-                           : collector_descriptor(session->collector);
+    return session->news;
 }
 
-static void show_latest(struct session *session)
+static bool shows_the_present(const struct session *session)
 {
-    diagnosis_release(session->scene.diagnosis);
-    session->scene.model = session->model;
-    session->scene.diagnosis = diagnosis_without(session->diagnosis, &session->acknowledged);
+    return session->live && session->shown.sequence == session->present.sequence;
 }
 
-static bool absorb(struct session *session, struct sample *sample, struct error *error)
+/* The status comes first, so that the scene which it speaks of is there to be taken. */
+enum news session_advance(struct session *session, struct error *error)
 {
-    model_advance(&session->model, sample);
-    diagnosis_advance(&session->diagnosis, session->model);
-    show_latest(session);
-    event_sinks_publish(session->event_sinks, &session->scene);
-    const bool kept =
-        recording_store(session->recording, sample, session->model, session->diagnosis, error);
-    collector_give_back(session->collector, sample);
-    return kept;
-}
-
-static enum session_news take_sample(struct session *session, struct error *error)
-{
-    struct sample *sample;
-    switch (collector_take(session->collector, &sample, error)) {
-    case COLLECTED_NOTHING:
-        return NEWS_NONE;
-    case COLLECTED_ALL:
-        return NEWS_ENDED;
-    case COLLECTED_FAILURE:
-        return NEWS_FAILED;
-    default:
-        return absorb(session, sample, error) ? NEWS_SAMPLE : NEWS_FAILED;
+    eventfd_read(session->news, &(eventfd_t){0});
+    if (session->control)
+        session->playback = playback_status(session->control);
+    enum news news =
+        session->live ? worker_take(session->live, &session->present, error) : NEWS_NONE;
+    if (news == NEWS_ENDED || news == NEWS_FAILED)
+        return news;
+    if (session->live)
+        session->playback.last =
+            (struct moment){session->present.sequence, session->present.diagnosis->model->wall};
+    news = NEWS_NONE;
+    if (session->playback.showing == SHOW_PLAYED) {
+        news = worker_take(session->played, &session->shown, error);
+        /* A command learns of the damage that lies before its scene, or before the end. */
+        if (!session->plan.interactive)
+            session->playback = playback_status(session->control);
+    } else if (session->playback.showing == SHOW_LIVE &&
+               session->shown.diagnosis != session->present.diagnosis) {
+        hold_instead(&session->shown, &session->present);
+        news = NEWS_SAMPLE;
     }
+    if (news == NEWS_SAMPLE)
+        compose_scene(session);
+    return news;
 }
 
-enum session_news session_advance(struct session *session, struct error *error)
+const struct playback_status *session_playback(const struct session *session)
 {
-    const enum session_news live = session->collector ? take_sample(session, error) : NEWS_NONE;
-    return session->travel ? travel_advance(session->travel, live, error) : live;
+    return session->control ? &session->playback : NULL;
 }
 
 struct session_activity session_activity(const struct session *session)
 {
-    if (!session->collector)
-        return (struct session_activity){.demo = travel_shows_demo(session->travel)};
-    const struct collector_activity activity = collector_activity(session->collector);
-    return (struct session_activity){
-        .discovering = activity.discovering,
-        .discovery_packets = activity.discovery_packets,
-        .late = session->delay && session->model->samples > 1 &&
-                session->model->sweep_time > session->delay,
-        .events_dropped = event_sinks_dropped(session->event_sinks),
-        .demo = session->access.demo,
+    struct session_activity activity = {
+        .demo = demo_is_wanted() || session->shown.is_demo,
+        .replay = !session->live,
+        .in_past = session->shown.sequence < session->playback.last.sequence,
     };
+    if (!session->collector)
+        return activity;
+    const struct model *model = session->present.diagnosis->model;
+    const struct collector_activity collector = collector_activity(session->collector);
+    activity.discovering = collector.discovering;
+    activity.discovery_packets = collector.discovery_packets;
+    activity.late = session->delay && model->samples > 1 && model->sweep_time > session->delay;
+    activity.events_dropped = session->event_sinks ? event_sinks_dropped(session->event_sinks) : 0;
+    return activity;
 }
 
 static bool tell_if_late(const struct session *session)
 {
-    const bool late = session_activity(session).late;
+    const bool late = !session->plan.only_clears && session_activity(session).late;
     if (late)
         complain("a sweep took %.3g s, which is more than -d %g: intervals are longer, and rates "
                  "are still right",
-                 to_seconds(session->model->sweep_time), to_seconds(session->delay));
+                 to_seconds(session->scene.model->sweep_time), to_seconds(session->delay));
     return late;
 }
 
 bool session_run(struct session *session, scene_handler *handle, void *context, struct error *error)
 {
     for (bool told = false;; told = told || tell_if_late(session)) {
-        struct pollfd sources[] = {{session_descriptor(session), POLLIN},
-                                   {signals_open(false), POLLIN}};
+        struct pollfd sources[] = {{session->news, POLLIN}, {signals_open(false), POLLIN}};
         poll(sources, COUNT_OF(sources), -1);
         if (sources[1].revents && signals_take() && signals_stop_request())
             return true;
-        const enum session_news news = session_advance(session, error);
+        const enum news news = session_advance(session, error);
         if (news == NEWS_ENDED || news == NEWS_FAILED)
             return news == NEWS_ENDED;
         const enum next_step next =
-            news == NEWS_SAMPLE ? handle(context, session_scene(session), error) : GO_ON;
+            news == NEWS_SAMPLE && handle ? handle(context, &session->scene, error) : GO_ON;
         if (next != GO_ON)
             return next == FINISH;
     }
+}
+
+bool session_move(struct session *session, struct move move, struct error *error)
+{
+    if (move.kind == MOVE_TO &&
+        !time_spec_parse(move.time, &(struct time_frame){0}, &(nanoseconds){0}, error))
+        return false;
+    const struct moment last = session->playback.last;
+    move.shown = (struct moment){session->shown.sequence, session->scene.model->wall};
+    session->playback = playback_move(session->control, &move);
+    session->playback.last = last;
+    eventfd_write(session->news, 1);
+    return true;
+}
+
+void session_zero(struct session *session)
+{
+    hold_instead(&session->zero, &session->shown);
+    compose_scene(session);
+}
+
+void session_acknowledge(struct session *session, uint32_t finding)
+{
+    const struct finding *listed = diagnosis_finding(session->scene.diagnosis, finding);
+    if (listed)
+        VECTOR_PUSH(&session->acknowledged, acknowledgement_of(listed));
+    compose_scene(session);
 }
 
 void session_set_interest(struct session *session, struct interest interest)
@@ -281,40 +325,22 @@ void session_set_delay(struct session *session, nanoseconds delay)
         collector_set_delay(session->collector, delay);
 }
 
-void session_zero(struct session *session)
-{
-    model_release(session->scene.zero);
-    session->scene.zero = model_hold(session->model);
-    if (session->travel)
-        travel_zero(session->travel);
-}
-
 void session_recheck(struct session *session)
 {
     if (session->collector)
         collector_recheck(session->collector);
 }
 
-bool session_acknowledge(struct session *session, uint32_t finding, struct error *error)
+static bool may_change_hardware(const struct session *session, struct error *error)
 {
-    if (session_scene(session) != &session->scene)
-        return FAIL(error, "only a finding of the live, present view can be acknowledged");
-    VECTOR_PUSH(&session->acknowledged,
-                acknowledgement_of(diagnosis_finding(session->diagnosis, finding)));
-    show_latest(session);
-    return true;
-}
-
-static bool shows_the_present(const struct session *session, struct error *error)
-{
-    return session_scene(session) == &session->scene ||
+    return shows_the_present(session) ||
            FAIL(error, "this is %s: only the live view can change hardware",
-                session->collector ? "the past" : "a recording");
+                session->live ? "the past" : "a recording");
 }
 
 bool session_clear(struct session *session, const struct clear_order *order, struct error *error)
 {
-    return shows_the_present(session, error) && collector_clear(session->collector, order, error);
+    return may_change_hardware(session, error) && collector_clear(session->collector, order, error);
 }
 
 bool session_take_clear_results(struct session *session, clear_results *results)
@@ -324,12 +350,12 @@ bool session_take_clear_results(struct session *session, clear_results *results)
 
 bool session_bind_counter_set(struct session *session, uint32_t queue_pair, struct error *error)
 {
-    const struct qp_stats *stats = host_queue_pair(session->model->host, queue_pair);
-    if (!shows_the_present(session, error))
+    const struct qp_stats *stats = host_queue_pair(session->scene.model->host, queue_pair);
+    if (!may_change_hardware(session, error))
         return false;
     if (settings.readonly)
         return FAIL(error, "--readonly forbids binding a counter set");
-    if (!session->host)
+    if (demo_is_wanted())
         return FAIL(error, "only this host's real queue pairs can be bound to a counter set");
     return stats ? counter_set_bind(&session->bindings, stats->pair, error)
                  : FAIL(error, "the queue pair is gone");

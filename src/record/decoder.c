@@ -113,13 +113,6 @@ static struct sample *build_sample(struct decoder *decoder, struct news *news)
     return NULL;
 }
 
-void decoder_offer_topology(struct decoder *decoder, const struct topology *topology)
-{
-    decoder_forget(decoder);
-    topology_release(decoder->topology);
-    decoder->topology = topology_hold(topology);
-}
-
 void decoder_forget(struct decoder *decoder)
 {
     archive_free(&decoder->known);

@@ -212,11 +212,6 @@ void reader_drop_checkpoint(struct reader *reader)
     reader->body = (byte_list){0};
 }
 
-void reader_offer_topology(struct reader *reader, const struct topology *topology)
-{
-    decoder_offer_topology(reader->decoder, topology);
-}
-
 const struct provenance *reader_provenance(const struct reader *reader)
 {
     return decoder_provenance(reader->decoder);
@@ -280,6 +275,7 @@ uint64_t reader_key_before(struct reader *reader, uint64_t sequence)
 void reader_seek(struct reader *reader, uint64_t key)
 {
     frame_reader_seek(&reader->frames, key);
+    decoder_forget(reader->decoder);
     forget_damage(reader);
     topology_release(reader->topology);
     reader->topology = NULL;

@@ -1,11 +1,8 @@
 #include "ibtop/source/collector.h"
 
-#include <errno.h>
 #include <pthread.h>
-#include <string.h>
 #include <sys/eventfd.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "ibtop/base/text.h"
 
@@ -15,13 +12,15 @@
 enum clear_stage { CLEAR_IDLE, CLEAR_ORDERED, CLEAR_ENDED };
 
 struct collector {
+    struct source source;
     struct collector_plan plan;
     struct discovery_progress progress;
     atomic_bool discovering;
-    pthread_t thread;
-    int news;
 
-    /* The thread's own. */
+    /* Only for the thread that sweeps. */
+    struct sample *sample; /* the last */
+    uint64_t count;
+    nanoseconds due;
     const struct transport *transport;
     struct fabric *fabric;
     struct topology *no_fabric;
@@ -32,9 +31,6 @@ struct collector {
     /* Shared, with the plan's interest and delay. */
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    struct sample *sample;
-    struct sample *spent;
-    enum collected ending;
     bool wants_recheck;
     enum clear_stage clear_stage;
     struct clear_order order;
@@ -73,7 +69,7 @@ static void try_fabric(struct collector *collector)
         collector->transport = umad_transport_open(&collector->plan.umad, &collector->problem);
     if (collector->transport) {
         atomic_store(&collector->discovering, true);
-        eventfd_write(collector->news, 1);
+        eventfd_write(collector->plan.news, 1);
         collector->fabric = open_fabric(collector);
     }
     collector->next_attempt = now_of(collector) + RETRY_PERIOD;
@@ -111,13 +107,11 @@ static struct sample *take_sample(struct collector *collector)
     const struct interest interest = collector->plan.interest;
     const struct clear_order order = collector->order;
     const bool clears = collector->clear_stage == CLEAR_ORDERED;
-    struct sample *spent = collector->spent;
-    collector->spent = NULL;
     pthread_mutex_unlock(&collector->lock);
     if (collector->fabric)
-        fabric_reuse(collector->fabric, spent);
+        fabric_reuse(collector->fabric, collector->sample);
     else
-        sample_free(spent);
+        sample_free(collector->sample);
 
     struct error unused; /* collector_clear has refused what is forbidden */
     clear_results results = {0};
@@ -139,19 +133,6 @@ static struct sample *take_sample(struct collector *collector)
     return sample;
 }
 
-static void hand_over(struct collector *collector, struct sample *sample)
-{
-    pthread_mutex_lock(&collector->lock);
-    while (collector->sample && !is_stopping(collector))
-        pthread_cond_wait(&collector->changed, &collector->lock);
-    if (is_stopping(collector))
-        sample_free(sample);
-    else
-        collector->sample = sample;
-    pthread_mutex_unlock(&collector->lock);
-    eventfd_write(collector->news, 1);
-}
-
 static void serve_recheck(struct collector *collector)
 {
     collector->wants_recheck = false;
@@ -161,7 +142,7 @@ static void serve_recheck(struct collector *collector)
     pthread_mutex_unlock(&collector->lock);
     fabric_recheck(collector->fabric);
     atomic_store(&collector->discovering, true);
-    eventfd_write(collector->news, 1);
+    eventfd_write(collector->plan.news, 1);
     pthread_mutex_lock(&collector->lock);
 }
 
@@ -184,6 +165,8 @@ static nanoseconds await_next_sweep(struct collector *collector, nanoseconds las
     while (!is_stopping(collector) && collector->clear_stage != CLEAR_ORDERED) {
         if (collector->wants_recheck) {
             serve_recheck(collector);
+        } else if (collector->plan.only_clears) {
+            pthread_cond_wait(&collector->changed, &collector->lock);
         } else if (now_of(collector) < last_due + collector->plan.delay) {
             due = last_due + collector->plan.delay;
             sleep_until(collector, due);
@@ -205,66 +188,28 @@ static nanoseconds head_start(struct collector *collector)
     return collector->plan.has_screen ? saved : 0;
 }
 
-static enum collected collect(struct collector *collector)
+static enum source_result next(struct source *source, const struct progress *progress,
+                               struct delivery *delivery, struct error *error)
 {
-    nanoseconds due = 0;
-    for (uint64_t count = 1; !is_stopping(collector); count++) {
-        const bool had_fabric = collector->fabric;
-        try_fabric(collector);
-        if (!collector->fabric && collector->plan.needs_fabric)
-            return COLLECTED_FAILURE;
-        if (count == 1 || (collector->fabric && !had_fabric))
-            due = now_of(collector) - head_start(collector);
-        hand_over(collector, take_sample(collector));
-        if (count == collector->plan.samples)
-            break;
-        due = await_next_sweep(collector, due);
+    (void)progress;
+    struct collector *collector = (struct collector *)source;
+    if (collector->count && collector->count == collector->plan.samples)
+        return SOURCE_ENDED;
+    if (collector->count)
+        collector->due = await_next_sweep(collector, collector->due);
+    if (is_stopping(collector))
+        return SOURCE_ENDED;
+    const bool had_fabric = collector->fabric;
+    try_fabric(collector);
+    if (!collector->fabric && collector->plan.needs_fabric) {
+        *error = collector->problem;
+        return SOURCE_FAILED;
     }
-    return COLLECTED_ALL;
-}
-
-static void *run_thread(void *context)
-{
-    struct collector *collector = context;
-    const enum collected ending = collect(collector);
-    pthread_mutex_lock(&collector->lock);
-    collector->ending = ending;
-    pthread_mutex_unlock(&collector->lock);
-    eventfd_write(collector->news, 1);
-    return NULL;
-}
-
-static void release(struct collector *collector)
-{
-    fabric_close(collector->fabric);
-    if (collector->transport && !collector->plan.transport)
-        collector->transport->close(collector->transport->context);
-    topology_release(collector->no_fabric);
-    sample_free(collector->sample);
-    sample_free(collector->spent);
-    free(collector->order.ports.items);
-    free(collector->results.items);
-    close(collector->news);
-    free(collector);
-}
-
-struct collector *collector_start(const struct collector_plan *plan, struct error *error)
-{
-    struct collector *collector = allocate(1, sizeof *collector);
-    collector->plan = *plan;
-    collector->transport = plan->transport;
-    collector->no_fabric = topology_create();
-    collector->news = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-    pthread_mutex_init(&collector->lock, NULL);
-    clock_init_condition(&collector->changed);
-    const int cause = collector->news < 0
-                          ? errno
-                          : pthread_create(&collector->thread, NULL, run_thread, collector);
-    if (!cause)
-        return collector;
-    error_set(error, false, "cannot start the collector: %s", strerror(cause));
-    release(collector);
-    return NULL;
+    if (!collector->count || (collector->fabric && !had_fabric))
+        collector->due = now_of(collector) - head_start(collector);
+    collector->sample = take_sample(collector);
+    *delivery = (struct delivery){collector->sample, collector->count++, .is_shown = true};
+    return SOURCE_DELIVERED;
 }
 
 /* Ends a change that the thread must hear of. */
@@ -274,44 +219,44 @@ static void announce(struct collector *collector)
     pthread_mutex_unlock(&collector->lock);
 }
 
-void collector_stop(struct collector *collector)
+static void interrupt(struct source *source)
 {
-    if (!collector)
-        return;
+    struct collector *collector = (struct collector *)source;
     pthread_mutex_lock(&collector->lock);
     atomic_store(&collector->progress.cancelled, true);
     announce(collector);
-    pthread_join(collector->thread, NULL);
-    release(collector);
 }
 
-int collector_descriptor(const struct collector *collector)
+static void close_collector(struct source *source)
 {
-    return collector->news;
+    struct collector *collector = (struct collector *)source;
+    fabric_close(collector->fabric);
+    if (collector->transport && !collector->plan.transport)
+        collector->transport->close(collector->transport->context);
+    collector->plan.finish(collector->plan.context,
+                           collector->sample ? collector->sample->topology : NULL);
+    topology_release(collector->no_fabric);
+    sample_free(collector->sample);
+    free(collector->results.items);
+    free(collector->order.ports.items);
+    free(collector);
 }
 
-enum collected collector_take(struct collector *collector, struct sample **sample,
-                              struct error *error)
+struct source *collector_open(const struct collector_plan *plan)
 {
-    pthread_mutex_lock(&collector->lock);
-    const enum collected taken = collector->sample ? COLLECTED_SAMPLE : collector->ending;
-    *sample = collector->sample;
-    collector->sample = NULL;
-    if (!*sample || collector->ending == COLLECTED_NOTHING)
-        eventfd_read(collector->news, &(eventfd_t){0});
-    if (taken == COLLECTED_FAILURE)
-        *error = collector->problem;
-    announce(collector);
-    return taken;
+    struct collector *collector = allocate(1, sizeof *collector);
+    collector->source = (struct source){next, interrupt, close_collector};
+    collector->plan = *plan;
+    collector->transport = plan->transport;
+    collector->no_fabric = topology_create();
+    pthread_mutex_init(&collector->lock, NULL);
+    clock_init_condition(&collector->changed);
+    return &collector->source;
 }
 
-void collector_give_back(struct collector *collector, struct sample *spent)
+struct collector *collector_of(struct source *source)
 {
-    pthread_mutex_lock(&collector->lock);
-    struct sample *unused = collector->spent;
-    collector->spent = spent;
-    pthread_mutex_unlock(&collector->lock);
-    sample_free(unused);
+    return source->next == next ? (struct collector *)source : NULL;
 }
 
 struct collector_activity collector_activity(struct collector *collector)

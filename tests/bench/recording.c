@@ -3,11 +3,14 @@
  * answer times are far noisier than the demo's, and prints its number of ports. recording jump
  * FILE: prints the slowest of 40 jumps as the live view makes them, in seconds.
  */
+#include <poll.h>
 #include <string.h>
+#include <sys/eventfd.h>
 
-#include "ibtop/app/player.h"
+#include "ibtop/app/playback.h"
 #include "ibtop/app/recording.h"
 #include "ibtop/app/settings.h"
+#include "ibtop/app/worker.h"
 #include "ibtop/base/random.h"
 #include "ibtop/demo/demo.h"
 
@@ -139,25 +142,44 @@ static bool make_recording(char **words)
     return made;
 }
 
+static bool await_arrival(struct playback_control *control, struct worker *worker, int news)
+{
+    while (playback_status(control).busy) {
+        poll(&(struct pollfd){news, POLLIN}, 1, 100);
+        eventfd_read(news, &(eventfd_t){0});
+    }
+    struct publication scene = {0};
+    const bool arrived = worker_take(worker, &scene, &error) == NEWS_SAMPLE;
+    diagnosis_release(scene.diagnosis);
+    return arrived;
+}
+
 static bool time_jumps(const char *path)
 {
     struct reader *reader = reader_open(path, false, &error);
     struct moment first, last;
     if (!reader || !reader_extent(reader, &first, &last))
         return false;
-    struct player *player = player_create(reader, &(struct player_plan){.interactive = true});
+    const int news = eventfd(0, EFD_NONBLOCK);
+    struct source *source =
+        playback_open(reader, &(struct playback_plan){path, .has_screen = true, .news = news});
+    struct playback_control *control = playback_control_of(source);
+    struct worker *worker =
+        worker_start(&(struct worker_plan){source, .has_screen = true, .news = news}, &error);
+    poll(&(struct pollfd){news, POLLIN}, 1, -1);
     nanoseconds slowest = 0;
-    bool arrived = true;
+    bool arrived = worker;
     for (int i = 0; arrived && i < JUMPS; i++) {
-        const uint64_t goal = 1 + random_below(&seed, (uint32_t)last.sequence);
         const nanoseconds start = clock_monotonic();
-        arrived = player_approach(player, goal, &error);
-        while (arrived && !player_has_reached(player, goal))
-            arrived = player_play(player, &error) == PLAYED_INTERVAL;
+        struct move move = {MOVE_TO};
+        format_utc(move.time,
+                   first.wall + (last.wall - first.wall) / 1000 * random_below(&seed, 1000));
+        playback_move(control, &move);
+        arrived = await_arrival(control, worker, news);
         slowest = LARGER(slowest, clock_monotonic() - start);
     }
     printf("%.3f\n", to_seconds(slowest));
-    player_free(player);
+    worker_stop(worker);
     return arrived;
 }
 

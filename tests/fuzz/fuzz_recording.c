@@ -5,7 +5,7 @@
 #include "../../src/app/travel/checkpoint.h"
 #include "../../src/record/frame.h"
 #include "harness.h"
-#include "ibtop/app/player.h"
+#include "ibtop/app/playback.h"
 #include "support/wild_samples.h"
 
 enum { MOST_SAMPLES = 12, SEED_FRAMES = 3 };
@@ -30,36 +30,55 @@ static byte_list pack_frames(struct byte_cursor input)
     return file;
 }
 
-static void play(struct player *player)
+/* Analyses what the source delivers, until it has shown a scene. */
+static bool play_to_a_scene(struct source *source, struct witness *witness)
 {
-    struct error error;
     for (int i = 0; i < MOST_SAMPLES; i++) {
-        const enum play_result played = player_play(player, &error);
-        if (played == PLAYED_NOTHING || played == PLAY_FAILED)
-            break;
-        if (i == 0)
-            show_scene(&player->scene);
+        struct delivery delivery = {0};
+        if (source->next(source, &(struct progress){witness->model}, &delivery,
+                         &(struct error){0}) != SOURCE_DELIVERED)
+            return false;
+        if (delivery.starts_afresh) {
+            witness_finish(witness);
+            *witness = witness_create(NULL);
+        }
+        if (delivery.sample) {
+            model_advance(&witness->model, delivery.sample);
+            diagnosis_advance(&witness->diagnosis, witness->model);
+        }
+        if (delivery.checkpoint && checkpoint_restore(witness->model, witness->diagnosis,
+                                                      delivery.checkpoint) == RESTORED_RUBBISH) {
+            diagnosis_release(witness->diagnosis);
+            model_release(witness->model);
+            *witness = witness_create(NULL);
+        }
+        if (delivery.is_shown)
+            return true;
     }
-    show_scene(&player->scene);
-    struct moment first, last, found;
-    if (reader_extent(player->reader, &first, &last) &&
-        reader_find_time(player->reader, first.wall / 2 + last.wall / 2, &found))
-        player_approach(player, reader_interval_before(player->reader, found.sequence), &error);
+    return false;
+}
+
+static void play(const char *path, const char *from)
+{
+    struct reader *reader = reader_open(path, false, &(struct error){0});
+    if (!reader)
+        return;
+    struct source *source = playback_open(reader, &(struct playback_plan){path, from, .news = -1});
+    struct witness witness = witness_create(NULL);
+    for (int i = 0; i < MOST_SAMPLES && play_to_a_scene(source, &witness); i++)
+        continue;
+    witness_finish(&witness);
+    source->close(source);
 }
 
 void fuzz_one(struct byte_cursor input)
 {
     const bool is_file = fuzz_byte(&input) == 'f';
     const byte_list packed = is_file ? (byte_list){0} : pack_frames(input);
-    struct error error;
-    struct reader *reader =
-        reader_open(fuzz_file(is_file ? input : cursor_over(&packed)), false, &error);
+    const char *path = fuzz_file(is_file ? input : cursor_over(&packed));
     free(packed.items);
-    if (!reader)
-        return;
-    struct player *player = player_create(reader, &(struct player_plan){.interactive = true});
-    play(player);
-    player_free(player);
+    play(path, NULL);
+    play(path, "end");
 }
 
 static void add_frame(byte_list *seed, struct encoder *encoder, const struct sample *sample,

@@ -8,7 +8,6 @@
 #include "ibtop/app/configuration.h"
 #include "ibtop/app/options.h"
 #include "ibtop/app/session.h"
-#include "ibtop/app/travel.h"
 #include "ibtop/base/text.h"
 #include "ibtop/export/export.h"
 
@@ -46,38 +45,40 @@ static void print_graph(void)
                                      SERIES_TX_GBPS, age));
 }
 
+static struct move move_named(const char *verb, const char *argument)
+{
+    static const char *const verbs[] = {
+        [MOVE_PAUSE] = "pause",   [MOVE_PLAY] = "play",      [MOVE_FASTER] = "faster",
+        [MOVE_SLOWER] = "slower", [MOVE_STEP] = "step",      [MOVE_BY] = "by",
+        [MOVE_TO] = "to",         [MOVE_SEARCH] = "finding", [MOVE_PRESENT] = "present"};
+    struct move move = {.amount = strtol(argument, NULL, 10)};
+    while (strcmp(verbs[move.kind], verb) != 0)
+        if (++move.kind == COUNT_OF(verbs))
+            exit(EXIT_USAGE);
+    move.amount *= move.kind == MOVE_BY ? SECOND : 1;
+    text_format(move.time, sizeof move.time, "%s", argument);
+    return move;
+}
+
 static void obey(const char *verb, const char *argument)
 {
-    const long number = strtol(argument, NULL, 10);
     if (strcmp(verb, "show") == 0)
         show(argument);
     else if (strcmp(verb, "graph") == 0)
         print_graph();
     else if (strcmp(verb, "wait") == 0)
         advance(100);
-    else if (strcmp(verb, "pause") == 0)
-        session_pause(session, number);
-    else if (strcmp(verb, "faster") == 0)
-        session_change_speed(session, true);
-    else if (strcmp(verb, "step") == 0)
-        session_step(session, (int)number);
-    else if (strcmp(verb, "by") == 0)
-        session_jump_by(session, number * SECOND);
-    else if (strcmp(verb, "finding") == 0)
-        session_next_finding(session);
-    else if (strcmp(verb, "present") == 0)
-        session_go_to_present(session);
-    else if (strcmp(verb, "to") != 0 || !session_jump_to(session, argument, &error))
+    else if (!session_move(session, move_named(verb, argument), &error))
         exit(EXIT_USAGE);
 }
 
 static void print_state(void)
 {
-    const struct travel_state state = session_travel_state(session);
-    char time[UTC_TEXT_SIZE], first[UTC_TEXT_SIZE], last[UTC_TEXT_SIZE];
-    printf("%s %s %s %d %d %d %s\n.\n", format_utc(time, session_scene(session)->model->wall),
-           format_utc(first, state.first), format_utc(last, state.last), state.paused,
-           state.in_past, state.busy, state.notice);
+    const struct playback_status *state = session_playback(session);
+    char time[UTC_TEXT_SIZE], last[UTC_TEXT_SIZE];
+    printf("%s %s %d %d %d %d %s\n.\n", format_utc(time, session_scene(session)->model->wall),
+           format_utc(last, state->last.wall), session_scene(session)->model->samples > 1,
+           state->paused, session_activity(session).in_past, state->busy, state->notice);
     fflush(stdout);
 }
 

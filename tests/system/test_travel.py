@@ -12,8 +12,8 @@ from test_recording import DEMO, between, every_column, replay, times
 
 class State(NamedTuple):
     time: str
-    first: str
     last: str
+    has_interval: bool
     paused: bool
     in_past: bool
     busy: bool
@@ -31,7 +31,7 @@ class Traveller:
             assert answer, "it ended"
             lines.append(answer)
         words = lines.pop().rstrip("\n").split(" ", 6)
-        return State(*words[:3], *(word == "1" for word in words[3:6]), words[6]), "".join(lines)
+        return State(*words[:2], *(word == "1" for word in words[2:6]), words[6]), "".join(lines)
 
     def until(self, condition):
         deadline = time.monotonic() + 60
@@ -53,7 +53,7 @@ def travelling(*options):
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         traveller = Traveller(process)
         try:
-            traveller.until(lambda state: state.time > state.first > "1971")
+            traveller.until(lambda state: state.has_interval)
             yield traveller
         finally:
             process.stdin.close()
@@ -83,7 +83,7 @@ def test_every_jump_and_step_lands_on_the_scene_of_a_full_replay(recording):
 def test_moves_stop_at_the_ends_and_say_so(recording):
     moments = times(recording)
     with travelling("--replay", recording, "--from", moments[50], "--to", moments[300]) as traveller:
-        assert moments[50] <= traveller.move("pause 1").time < moments[100]
+        assert moments[50] <= traveller.move("pause").time < moments[100]
         state = traveller.move("by -3600")
         assert (state.time, state.notice) == (moments[0], "the start of the recording")
         assert traveller.move("step -1").time == moments[0]
@@ -92,7 +92,7 @@ def test_moves_stop_at_the_ends_and_say_so(recording):
         traveller.move("step -100")
         for _ in range(10):
             traveller.ask("faster")
-        traveller.ask("pause 0")
+        traveller.ask("play")
         assert traveller.until(lambda state: state.paused).time == moments[300]
 
 
@@ -116,7 +116,7 @@ def test_the_live_view_steps_back_while_collecting_goes_on(tmp_path):
     path = tmp_path / "run"
     with travelling(*DEMO[:3], "-d", 0.02, "--record", path) as traveller:
         traveller.until(lambda state: path.stat().st_size > 100000)
-        paused = traveller.move("pause 1")
+        paused = traveller.move("pause")
         shown = {paused.time: traveller.show("errors")}
         state = traveller.until(lambda state: state.in_past and not state.busy)
         assert state.time == paused.time and traveller.show("errors") == shown[paused.time]
@@ -131,10 +131,9 @@ def test_the_live_view_steps_back_while_collecting_goes_on(tmp_path):
 
 def test_the_live_view_forgets_what_does_not_fit():
     with travelling("--demo", "-d", 0.01, "--rewind", "1M") as traveller:
-        first = traveller.move("pause 1")
-        traveller.until(lambda state: state.first > first.time)
-        state = traveller.move("step -1")
-        assert state.time > first.time and "nothing earlier" in state.notice
+        first = traveller.move("pause")
+        traveller.until(lambda state: traveller.move("step -1").time > first.time)
+        assert "nothing earlier" in traveller.move("step -1").notice
 
 
 def test_a_following_screen_starts_at_the_end_and_keeps_up(tmp_path):
@@ -153,7 +152,7 @@ def test_a_following_screen_starts_at_the_end_and_keeps_up(tmp_path):
 def test_the_recent_past_of_a_large_fabric_keeps_its_graphs():
     with travelling("--demo", "--demo-adapters", 1500, "-d", 0.1) as traveller:
         traveller.until(lambda state: traveller.ask("graph")[1].split()[39] != "nan")
-        traveller.ask("pause 1")
+        traveller.ask("pause")
         graph = traveller.ask("graph")[1].split()
         traveller.move("step -2")
         assert traveller.ask("graph")[1].split()[:38] == graph[2:40]

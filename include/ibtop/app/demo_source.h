@@ -6,5 +6,6 @@
 
 extern const struct option_group demo_options;
 
+bool demo_is_wanted(void);
 /* Leaves `demo` NULL when --demo was not given. */
 bool demo_source_open(struct demo **demo, struct error *error);

@@ -44,8 +44,6 @@ void encoder_forget(struct encoder *encoder);
 void encoder_free(struct encoder *encoder);
 
 struct decoder *decoder_create(void);
-/* If the next key frame has a topology equal to this one, its sample shares this one. */
-void decoder_offer_topology(struct decoder *decoder, const struct topology *topology);
 /* NULL if the body is malformed; only a key frame may then follow. */
 struct sample *decoder_read(struct decoder *decoder, struct byte_cursor body, bool key);
 /* Adds the last body's checkpoint to the archive. That body must still exist. */

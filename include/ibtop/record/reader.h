@@ -26,8 +26,6 @@ bool path_is_recording(const char *path);
 struct reader *reader_open(const char *path, bool follows, struct error *error);
 /* The recorder must outlive it. */
 struct reader *reader_open_memory(const struct recorder *recorder);
-/* Before the first sample: those that have an equal topology will share this one. */
-void reader_offer_topology(struct reader *reader, const struct topology *topology);
 /* NULL is allowed. */
 void reader_close(struct reader *reader);
 

@@ -1,6 +1,7 @@
-/* The thread that owns the management port, and hands over one sample an interval. */
+/* The source that owns the management port, and sweeps once an interval. */
 #pragma once
 
+#include "ibtop/model/source.h"
 #include "ibtop/source/fabric.h"
 #include "ibtop/source/umad.h"
 
@@ -15,30 +16,27 @@ struct collector_plan {
     struct interest interest;
     nanoseconds delay;
     bool has_screen;  /* the first interval is short */
+    bool only_clears; /* after the first sweep, there is one only for each clear */
     uint64_t samples; /* 0 for no end */
+    int news;         /* an eventfd, written when a discovery begins */
 
-    /* Adds what does not come from the fabric. It runs on the collector's thread. */
+    /* Adds what does not come from the fabric. */
     void (*complete)(void *context, struct sample *sample);
+    /* Called on closing, with the last topology if there is one. */
+    void (*finish)(void *context, const struct topology *last);
     void *context;
 };
-
-enum collected { COLLECTED_NOTHING, COLLECTED_SAMPLE, COLLECTED_ALL, COLLECTED_FAILURE };
 
 struct collector_activity {
     bool discovering;
     unsigned discovery_packets;
 };
 
-struct collector *collector_start(const struct collector_plan *plan, struct error *error);
-void collector_stop(struct collector *collector);
+struct source *collector_open(const struct collector_plan *plan);
+/* NULL for another kind of source. */
+struct collector *collector_of(struct source *source);
 
-/* Readable while there may be something to take. */
-int collector_descriptor(const struct collector *collector);
-/* Never blocks. The caller frees the sample. No sample is skipped: the thread waits instead. */
-enum collected collector_take(struct collector *collector, struct sample **sample,
-                              struct error *error);
-/* Instead of freeing a sample: a later one reuses its memory. */
-void collector_give_back(struct collector *collector, struct sample *spent);
+/* These may be called from any thread. */
 struct collector_activity collector_activity(struct collector *collector);
 
 void collector_set_interest(struct collector *collector, struct interest interest);

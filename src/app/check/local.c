@@ -1,14 +1,11 @@
 /* `ibtop check --local`: two samples of this host's ports, and what they leave in doubt. */
-#include <math.h>
-
-#include "ibtop/app/configuration.h"
-#include "ibtop/app/site.h"
+#include "ibtop/app/session.h"
+#include "ibtop/app/signals.h"
 #include "ibtop/base/text.h"
+#include "ibtop/diagnose/rules.h"
 #include "ibtop/model/like_ports.h"
-#include "ibtop/source/local_source.h"
+#include "ibtop/source/local_ports.h"
 #include "verdict.h"
-
-#define WATCH (300 * MILLISECOND)
 
 /* Only InfiniBand has counters of link errors here, and Omni-Path none of symbol errors. */
 static const char *unread_part(const struct model *model, uint32_t port,
@@ -61,35 +58,15 @@ static enum verdict conclude(const struct model *model, const struct diagnosis *
     return verdict_print(diagnosis, &coverage);
 }
 
-/* The limits are for a whole window, of which this sees a moment. */
-static void scale_limits(struct limits *limits)
-{
-    const double share = to_seconds(WATCH) / limits->window;
-    limits->cable_errors = ceil(limits->cable_errors * share);
-    limits->discards = ceil(limits->discards * share);
-}
-
 enum verdict check_local_ports(const struct local_scope *scope)
 {
     struct error error;
-    if (!site_load_rules(NULL, &error))
-        return verdict_unknown(&error);
-    scale_limits(&site_rules.limits);
-
-    struct local_source *source = local_source_open(scope, site_rules.expected);
-    struct model *model = model_create(false);
-    struct diagnosis *diagnosis = diagnosis_create(&site_rules);
-    const nanoseconds start = clock_monotonic();
-    for (int look = 0; look < 2; look++) {
-        clock_sleep(start + look * WATCH - clock_monotonic());
-        struct sample *sample = local_source_next(source);
-        model_advance(&model, sample);
-        diagnosis_advance(&diagnosis, model);
-        sample_free(sample);
-    }
-    const enum verdict verdict = conclude(model, diagnosis);
-    diagnosis_release(diagnosis);
-    model_release(model);
-    local_source_close(source);
+    struct session *session = session_open(&(struct session_plan){.own_ports = scope}, &error);
+    const bool ran = session && session_run(session, NULL, NULL, &error) &&
+                     (!signals_stop_request() || FAIL(&error, "stopped before the end"));
+    const enum verdict verdict =
+        ran ? conclude(session_scene(session)->model, session_scene(session)->diagnosis)
+            : verdict_unknown(&error);
+    session_close(session, NULL);
     return verdict;
 }

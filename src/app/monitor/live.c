@@ -11,11 +11,10 @@
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/app/stray_output.h"
-#include "ibtop/app/travel.h"
 #include "ibtop/ui/keys.h"
 #include "ibtop/ui/terminal.h"
 
-enum { PROGRESS_PERIOD_MS = 200, MOST_KEYS_AT_ONCE = 64 };
+enum { PROGRESS_PERIOD_MS = 200, SCENE_PERIOD_MS = 20, MOST_KEYS_AT_ONCE = 64 };
 
 static struct {
     const char *theme;
@@ -38,10 +37,9 @@ struct live {
     struct ui *ui;
     struct grid grid;
     struct interest interest;
-    char notice[sizeof((struct travel_state){0}).notice]; /* the last one that was shown */
-    struct request request;                               /* that is still to be served */
-    bool more_keys;    /* curses may hold some that poll does not see */
-    bool knows_sample; /* the ui has been given the sample that is being absorbed */
+    char notice[sizeof((struct playback_status){0}).notice]; /* the last one that was shown */
+    bool more_keys;        /* curses may hold some that poll does not see */
+    nanoseconds next_news; /* so that fast play does not flood the terminal */
     bool is_over;
 };
 
@@ -61,25 +59,25 @@ static bool wants_colour(void)
 static void note_circumstances(struct live *live)
 {
     const struct session_activity activity = session_activity(live->session);
-    const struct travel_state travel = session_travel_state(live->session);
+    const struct playback_status *playback = session_playback(live->session);
     live->ui->circumstances = (struct circumstances){
         .demo = activity.demo,
         .readonly = settings.readonly,
         .discovering = activity.discovering,
         .discovery_packets = activity.discovery_packets,
-        .late = activity.late && !travel.in_past,
+        .late = activity.late && !activity.in_past,
         .events_dropped = activity.events_dropped,
         .delay = settings.delay,
-        .paused = travel.paused,
-        .replaying = travel.replay,
-        .in_past = travel.in_past,
-        .searching = travel.searching,
-        .speed = travel.speed,
-        .last_wall = travel.last,
+        .paused = playback->paused,
+        .replaying = activity.replay,
+        .in_past = activity.in_past,
+        .searching = playback->searching,
+        .speed = playback->speed,
+        .last_wall = playback->last.wall,
     };
-    if (*travel.notice && strcmp(travel.notice, live->notice) != 0)
-        ui_say(live->ui, ROLE_WARNING, "%s", travel.notice);
-    memcpy(live->notice, travel.notice, sizeof live->notice);
+    if (*playback->notice && strcmp(playback->notice, live->notice) != 0)
+        ui_say(live->ui, ROLE_WARNING, "%s", playback->notice);
+    memcpy(live->notice, playback->notice, sizeof live->notice);
 }
 
 static void show(struct live *live)
@@ -93,45 +91,25 @@ static void show(struct live *live)
         session_set_interest(live->session, live->interest = interest);
 }
 
-/* Stops at a key that asks for something. Returns whether there may be more. */
+/* Returns whether there may be more. */
 static bool take_keys(struct live *live)
 {
-    for (int count = 0; count < MOST_KEYS_AT_ONCE && !live->request.kind; count++) {
+    for (int count = 0; count < MOST_KEYS_AT_ONCE && !live->is_over; count++) {
         const int key = terminal_key();
         if (key == PRESS_NONE)
             return false;
         const struct request request = ui_press(live->ui, key);
-        if (request.kind ==
-            REQUEST_REDRAW) /* it needs no session, so it need not wait for a sample */
+        if (request.kind == REQUEST_QUIT) {
+            live->is_over = true;
+        } else if (request.kind == REQUEST_REDRAW) {
             terminal_forget();
-        else
-            live->request = request;
+        } else if (request.kind != REQUEST_NONE) {
+            request_serve(live->session, live->ui, &request);
+            *live->notice = '\0';
+            note_circumstances(live);
+        }
     }
     return true;
-}
-
-static void serve_request(struct live *live)
-{
-    if (live->request.kind == REQUEST_QUIT) {
-        live->is_over = true;
-    } else if (live->request.kind != REQUEST_NONE) {
-        request_serve(live->session, live->ui, &live->request);
-        *live->notice = '\0';
-    }
-    live->request.kind = REQUEST_NONE;
-}
-
-/* A large sample takes longer than a key should wait. Requests wait until it is done. */
-static void attend_to_keys(void *context, bool scene_has_changed)
-{
-    struct live *live = context;
-    if (scene_has_changed)
-        ui_set_scene(live->ui, session_scene(live->session));
-    live->knows_sample |= scene_has_changed;
-    if (poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 0) > 0) {
-        live->more_keys = take_keys(live);
-        show(live);
-    }
 }
 
 static void take_signals(struct live *live)
@@ -147,14 +125,11 @@ static void take_signals(struct live *live)
 
 static bool take_news(struct live *live, struct error *error)
 {
-    live->knows_sample = false;
-    const enum session_news news = session_advance(live->session, error);
-    const struct scene *scene = session_scene(live->session);
-    const bool is_known = live->knows_sample && scene == live->ui->scene;
-    /* On its way through the past the scene moves without news. */
-    if ((news == NEWS_SAMPLE && !is_known) || scene != live->ui->scene ||
-        live->ui->circumstances.in_past || live->ui->circumstances.searching)
-        ui_set_scene(live->ui, scene);
+    const enum news news = session_advance(live->session, error);
+    if (news == NEWS_SAMPLE) {
+        ui_set_scene(live->ui, session_scene(live->session));
+        live->next_news = clock_monotonic() + SCENE_PERIOD_MS * MILLISECOND;
+    }
     clear_results results = {0};
     if (session_take_clear_results(live->session, &results))
         ui_show_outcomes(live->ui, results);
@@ -180,7 +155,10 @@ static bool serve(struct live *live, int stray_output, struct error *error)
     };
     while (!live->is_over) {
         show(live);
+        const bool rests = clock_monotonic() < live->next_news;
+        sources[NEWS].events = rests ? 0 : POLLIN;
         const int wait = live->more_keys                       ? 0
+                         : rests                               ? SCENE_PERIOD_MS
                          : live->ui->circumstances.discovering ? PROGRESS_PERIOD_MS
                                                                : -1;
         if (poll(sources, COUNT_OF(sources), wait) < 0 && errno != EINTR)
@@ -190,13 +168,11 @@ static bool serve(struct live *live, int stray_output, struct error *error)
             return FAIL(error, "the terminal is gone");
         /* Keys come first: they are about the scene that is on screen. */
         live->more_keys = take_keys(live);
-        serve_request(live);
         const bool has_news = sources[NEWS].revents && !live->more_keys;
         if (has_news && (sources[KEYS].revents & POLLIN))
             show(live);
         if (has_news && !take_news(live, error))
             return false;
-        serve_request(live);
         if (sources[STRAY].revents)
             take_stray_output(live);
     }
@@ -217,8 +193,6 @@ static bool run_screen(struct live *live, struct error *error)
         .needs_fabric = settings.nodes.count > 0,
         .reads_host = true,
         .interactive = true,
-        .attend = attend_to_keys,
-        .context = live,
         .samples = samples_for(settings.iterations),
     };
     const int stray_output = stray_output_divert();

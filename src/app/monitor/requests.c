@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "ibtop/app/settings.h"
-#include "ibtop/app/travel.h"
 #include "ibtop/base/text.h"
 #include "ibtop/export/export.h"
 
@@ -32,21 +31,30 @@ static bool save_snapshot(struct ui *ui, struct error *error)
     return true;
 }
 
-static bool travel(struct session *session, const struct request *request, struct error *error)
+static struct move move_for(const struct request *request)
 {
-    if (request->kind == REQUEST_PAUSE)
-        session_pause(session, request->number);
-    else if (request->kind == REQUEST_STEP)
-        session_step(session, (int)request->number);
-    else if (request->kind == REQUEST_JUMP_BY)
-        session_jump_by(session, request->number);
-    else if (request->kind == REQUEST_SPEED)
-        session_change_speed(session, request->number);
-    else if (request->kind == REQUEST_NEXT_FINDING)
-        session_next_finding(session);
-    else if (request->kind == REQUEST_PRESENT)
-        session_go_to_present(session);
-    return request->kind != REQUEST_JUMP_TO || session_jump_to(session, request->text, error);
+    struct move move = {.amount = request->number};
+    switch (request->kind) {
+    case REQUEST_PAUSE:
+        move.kind = request->number ? MOVE_PAUSE : MOVE_PLAY;
+        break;
+    case REQUEST_SPEED:
+        move.kind = request->number ? MOVE_FASTER : MOVE_SLOWER;
+        break;
+    case REQUEST_STEP:
+        move.kind = MOVE_STEP;
+        break;
+    case REQUEST_JUMP_BY:
+        move.kind = MOVE_BY;
+        break;
+    case REQUEST_JUMP_TO:
+        move.kind = MOVE_TO;
+        text_format(move.time, sizeof move.time, "%s", request->text);
+        break;
+    default:
+        move.kind = request->kind == REQUEST_NEXT_FINDING ? MOVE_SEARCH : MOVE_PRESENT;
+    }
+    return move;
 }
 
 static bool perform(struct session *session, struct ui *ui, const struct request *request,
@@ -55,6 +63,7 @@ static bool perform(struct session *session, struct ui *ui, const struct request
     switch (request->kind) {
     case REQUEST_ZERO:
         session_zero(session);
+        ui_set_scene(ui, session_scene(session));
         ui_say(ui, ROLE_FINE, "NEW counts from now. The hardware is untouched.");
         return true;
     case REQUEST_RECHECK:
@@ -69,14 +78,16 @@ static bool perform(struct session *session, struct ui *ui, const struct request
         return session_clear(session, &request->order, error);
     case REQUEST_ACKNOWLEDGE:
         ui_say(ui, ROLE_TEXT, "Acknowledged: it stays hidden until it ends or grows worse.");
-        return session_acknowledge(session, (uint32_t)request->number, error);
+        session_acknowledge(session, (uint32_t)request->number);
+        ui_set_scene(ui, session_scene(session));
+        return true;
     case REQUEST_BIND:
         ui_say(ui, ROLE_FINE, "Bound. Its counters come with the next samples.");
         return session_bind_counter_set(session, (uint32_t)request->number, error);
     case REQUEST_SNAPSHOT:
         return save_snapshot(ui, error);
     default:
-        return travel(session, request, error);
+        return session_move(session, move_for(request), error);
     }
 }
 
@@ -85,5 +96,4 @@ void request_serve(struct session *session, struct ui *ui, const struct request 
     struct error error;
     if (!perform(session, ui, request, &error))
         ui_say(ui, ROLE_CRITICAL, "%s", error.text);
-    ui_set_scene(ui, session_scene(session));
 }

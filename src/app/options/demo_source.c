@@ -19,6 +19,11 @@ static const struct option_spec options[] = {
 
 const struct option_group demo_options = {"Demo", options};
 
+bool demo_is_wanted(void)
+{
+    return scenario;
+}
+
 bool demo_source_open(struct demo **demo, struct error *error)
 {
     *demo = NULL;

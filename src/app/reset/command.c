@@ -1,10 +1,12 @@
 /* `ibtop reset`: clears hardware counters. */
 #include <inttypes.h>
+#include <poll.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "ibtop/app/demo_source.h"
-#include "ibtop/app/fabric_access.h"
 #include "ibtop/app/output.h"
+#include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/base/text.h"
@@ -151,6 +153,14 @@ static bool make_order(const struct model *model, struct clear_order *order, str
     return good;
 }
 
+/* Returns false if a signal to stop comes first. */
+static bool await_answer(void)
+{
+    struct pollfd sources[] = {{signals_open(false), POLLIN}, {STDIN_FILENO, POLLIN}};
+    poll(sources, COUNT_OF(sources), -1);
+    return !signals_take();
+}
+
 static bool confirm(const struct clear_order *order, struct error *error)
 {
     char what[2 * CLEAR_SCOPE_SIZE];
@@ -162,7 +172,7 @@ static bool confirm(const struct clear_order *order, struct error *error)
     char line[16];
     fputs("Other tools read the same counters, and it cannot be undone. Clear them? [y/N] ",
           stderr);
-    if (!fgets(line, sizeof line, stdin)) {
+    if (!await_answer() || !fgets(line, sizeof line, stdin)) {
         fputc('\n', stderr);
         return FAIL(error, "nothing was cleared: there was no answer; a script gives --yes");
     }
@@ -204,49 +214,49 @@ static bool report(const struct topology *topology, const struct clear_order *or
     return printed;
 }
 
-static bool carry_out(struct fabric *fabric, const struct clear_order *order, struct error *error)
+/* Once begun, it goes on to its report and its log, whatever signal comes. */
+static bool carry_out(struct session *session, const struct clear_order *order, struct error *error)
 {
     clear_results results = {0};
     output_survive_failures();
-    signals_open(false); /* once begun, it goes on to its report and its log */
-    sample_free(fabric_clear(fabric, &NO_INTEREST, order, &results, error));
-    const bool good = report(fabric_topology(fabric), order, &results, error);
+    if (!session_clear(session, order, error))
+        return false;
+    do
+        poll(&(struct pollfd){session_descriptor(session), POLLIN}, 1, -1);
+    while (session_advance(session, error) == NEWS_NONE);
+    const bool good = session_take_clear_results(session, &results) &&
+                      report(session_scene(session)->model->topology, order, &results, error);
     free(results.items);
     return good;
 }
 
-static bool reset_through(const struct transport *transport, const struct fabric_access *access,
-                          enum counter_group groups, struct error *error)
+static enum next_step stop_at_first(void *context, const struct scene *scene, struct error *error)
 {
-    /* A cache knows neither the cables added since, nor where those that were moved end now. */
-    const struct topology *cached = wishes.all || wishes.both_ends ? NULL : access->cached;
-    struct discovery_progress progress = {0};
-    struct fabric *fabric = fabric_open(transport, &access->fabric, cached, &progress, error);
-    if (!fabric)
-        return false;
-    struct sample *sample = fabric_sweep(fabric, &NO_INTEREST);
-    struct model *model = model_create(false);
-    model_advance(&model, sample);
-    struct clear_order order = {.groups = groups};
-    const bool good = make_order(model, &order, error) && confirm(&order, error) &&
-                      carry_out(fabric, &order, error);
-    free(order.ports.items);
-    model_release(model);
-    sample_free(sample);
-    fabric_close(fabric);
-    return good;
+    (void)context;
+    (void)scene;
+    (void)error;
+    return FINISH;
 }
 
-static bool reset(const struct fabric_access *access, enum counter_group groups,
-                  struct error *error)
+static bool reset(enum counter_group groups, struct error *error)
 {
-    if (access->demo)
-        return reset_through(demo_transport(access->demo), access, groups, error);
-    const struct transport *transport = umad_transport_open(&access->umad, error);
-    if (!transport)
-        return false;
-    const bool good = reset_through(transport, access, groups, error);
-    transport->close(transport->context);
+    const struct session_plan plan = {
+        .interest = NO_INTEREST,
+        .reads_fabric = true,
+        .needs_fabric = true,
+        /* A cache knows neither the cables added since, nor where those that were moved end now. */
+        .ignores_cache = wishes.all || wishes.both_ends,
+        .only_clears = true,
+    };
+    struct clear_order order = {.groups = groups};
+    struct session *session = session_open(&plan, error);
+    const bool good =
+        session && session_run(session, stop_at_first, NULL, error) &&
+        (!signals_stop_request() || FAIL(error, "nothing was cleared: it was stopped")) &&
+        make_order(session_scene(session)->model, &order, error) && confirm(&order, error) &&
+        carry_out(session, &order, error);
+    free(order.ports.items);
+    session_close(session, NULL);
     return good;
 }
 
@@ -254,11 +264,8 @@ static int run_reset(char **operands)
 {
     (void)operands;
     struct error error;
-    struct fabric_access access = {0};
     enum counter_group groups;
-    const bool good = check_wishes(&groups, &error) && fabric_access_load(&access, &error) &&
-                      reset(&access, groups, &error);
-    fabric_access_free(&access);
+    const bool good = check_wishes(&groups, &error) && reset(groups, &error);
     return good ? EXIT_SUCCESS : report_failure(&error);
 }
 

@@ -67,7 +67,7 @@ static bool serve_until_stopped(struct service *service, struct error *error)
         poll(watched, COUNT_OF(watched), http_timeout_ms(service->server));
         if (watched[0].revents && signals_take() && signals_stop_request())
             return true;
-        const enum session_news news =
+        const enum news news =
             watched[1].revents ? session_advance(service->session, error) : NEWS_NONE;
         if (news == NEWS_ENDED || news == NEWS_FAILED)
             return news == NEWS_ENDED;

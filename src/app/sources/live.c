@@ -1,0 +1,90 @@
+/* The fabric or the demo as it is now, with this host and the scheduler's jobs. */
+#include "ibtop/app/fabric_access.h"
+#include "ibtop/app/settings.h"
+#include "ibtop/app/site.h"
+#include "ibtop/app/warm_start.h"
+#include "ibtop/source/collector.h"
+#include "ibtop/source/host.h"
+#include "sources.h"
+
+/* Without a screen, the first sample waits this long for squeue: there may be few others. */
+#define JOBS_PATIENCE (2 * SECOND)
+
+struct live {
+    struct session_plan plan;
+    struct fabric_access access;
+    struct host_reader *host;
+    struct scheduler *scheduler; /* or NULL */
+};
+
+static void complete_sample(void *context, struct sample *sample)
+{
+    const struct live *live = context;
+    struct demo *demo = live->access.demo;
+    if (live->plan.reads_host)
+        sample->host = demo ? demo_read_host(demo) : host_read(live->host);
+    /* Jobs are placed on the fabric's hosts, so without a fabric the scheduler is left alone. */
+    if (live->scheduler && sample->topology->nodes.count)
+        sample->jobs = scheduler_jobs(live->scheduler, live->plan.interactive ? 0 : JOBS_PATIENCE);
+    else if (demo)
+        sample->jobs = demo_jobs(demo);
+}
+
+static void finish(void *context, const struct topology *last)
+{
+    struct live *live = context;
+    if (last && live->access.fabric.cache_is_a_guess)
+        warm_start_save(last);
+    scheduler_close(live->scheduler);
+    host_reader_close(live->host);
+    fabric_access_free(&live->access);
+    free(live);
+}
+
+static bool open_host(struct live *live, struct error *error)
+{
+    if (!live->plan.reads_host || live->access.demo)
+        return true;
+    live->host = host_reader_open(settings.kernel_trace, error);
+    return live->host;
+}
+
+static bool open_site(struct live *live, struct error *error)
+{
+    const bool asks_squeue = !live->plan.ignores_jobs && !live->access.demo;
+    return live->plan.only_clears || (site_load_rules(live->access.demo, error) &&
+                                      site_open_scheduler(&live->scheduler, asks_squeue, error));
+}
+
+static struct source *open_live(const struct session_plan *plan, int news, struct error *error)
+{
+    struct live *live = allocate(1, sizeof *live);
+    live->plan = *plan;
+    struct fabric_access *access = &live->access;
+    if (!fabric_access_load(access, error) || !open_site(live, error) || !open_host(live, error)) {
+        finish(live, NULL);
+        return NULL;
+    }
+    access->fabric.cache_is_a_guess = plan->interactive && !access->demo && !access->cached;
+    if (access->fabric.cache_is_a_guess)
+        access->cached = warm_start_load();
+    return collector_open(&(struct collector_plan){
+        .reads_fabric = plan->reads_fabric,
+        .needs_fabric = plan->needs_fabric,
+        .transport = access->demo ? demo_transport(access->demo) : NULL,
+        .umad = access->umad,
+        .fabric = access->fabric,
+        .cached = plan->ignores_cache ? NULL : access->cached,
+        .interest = plan->interest,
+        .delay = settings.delay,
+        .has_screen = plan->interactive,
+        .only_clears = plan->only_clears,
+        .samples = plan->samples,
+        .news = news,
+        .complete = complete_sample,
+        .finish = finish,
+        .context = live,
+    });
+}
+
+const struct source_kind live_source = {.open = open_live};
