@@ -37,6 +37,7 @@ struct node {
     /* Its own, with its host as --host-map spells it; "" where `name` is just that. */
     char description[DESCRIPTION_BYTES + 1];
     uint8_t host_source; /* enum host_source */
+    uint8_t entry;       /* the number of the port where its directed route ends; 0 for none */
     uint32_t host;       /* for topology_host_of */
 };
 
@@ -51,7 +52,7 @@ struct port {
     uint8_t state;            /* enum link_state */
     uint8_t vl_count;         /* data lanes in operation */
     bool cabled;              /* linked now or earlier in the run: only these have rows */
-    bool unexplored;          /* discovery got no answer about it: the rest is as last known */
+    bool unexplored;          /* of a switch: no discovery has got an answer about it */
     struct link_rate rate;    /* the last one while down */
     struct link_rate enabled; /* the best that the port is allowed to train to */
     uint64_t guid;            /* 0 when unknown; a switch has its own on all its ports */
@@ -92,7 +93,10 @@ void topology_connect(struct topology *topology, uint32_t port, uint32_t peer,
                       struct link_rate rate);
 /* Gives every node its label and host. Call it after the last change of names. */
 void topology_finish(struct topology *topology);
-/* Extends `known` to agree with a fresh discovery. What was not found again stays, down. */
+/*
+ * Extends `known` to agree with the answers that a discovery got. What it got none about stays as
+ * it was, unless `known` is only a guess, or is down if no link leads there any more.
+ */
 struct topology *topology_merge(const struct topology *known, const struct topology *found);
 void topology_forget_down_links(struct topology *topology);
 bool ports_equal(const struct port *left, const struct port *right);
