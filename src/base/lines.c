@@ -39,7 +39,10 @@ static void normalise(char *text)
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     const char *from = text + (strncmp(text, byte_order_mark, 3) == 0 ? 3 : 0);
     for (; *from; from++) {
-        if (*from != '\r')
+        if (from[0] == '\xc2' && from[1] == '\xa0') { /* a no-break space, as from a web page */
+            *text++ = ' ';
+            from++;
+        } else if (*from != '\r')
             *text++ = *from;
         else if (from[1] != '\n' && from[1] != '\r')
             *text++ = '\n';

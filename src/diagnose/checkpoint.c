@@ -73,6 +73,7 @@ void diagnosis_archive(struct diagnosis *diagnosis, const struct model *model,
             detectors[i]->archive(diagnosis->detection, archive);
     }
     archive_findings(diagnosis->detection, archive);
+    finding_events_archive(diagnosis, archive);
     if (archive->loading && !archive->unsound)
         listed_findings_renew(diagnosis);
 }

@@ -37,6 +37,7 @@ struct detector_state {
 struct detection {
     const struct model *model;
     const struct topology *topology;
+    const struct topology *plan; /* --expect, bound to the topology; held, or NULL */
     const struct diagnosis_rules *rules;
     const struct limits *limits;
     const struct cluster *cluster;
@@ -184,6 +185,9 @@ void list_tree(const struct port_notes *notes, uint32_t root, branch_list *tree)
 /* listed_findings.c: copies the detection's findings, ranks them, and marks their places. */
 void listed_findings_renew(struct diagnosis *diagnosis);
 void listed_findings_free(struct diagnosis *diagnosis);
+/* finding_events.c: these fill in `events`, from the findings that are listed. */
+void finding_events_log(struct diagnosis *diagnosis, const struct diagnosis *last);
+void finding_events_archive(struct diagnosis *diagnosis, struct archive *archive);
 /* groups.c and victims.c: these fill in `groups` and `group_of`, and `worst_of_job`. */
 void group_findings(struct diagnosis *diagnosis);
 void mark_jobs(struct diagnosis *diagnosis);

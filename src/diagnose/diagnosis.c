@@ -3,6 +3,7 @@
 #include "ibtop/diagnose/diagnosis.h"
 
 #include "detection.h"
+#include "ibtop/model/plan.h"
 #include "usage.h"
 
 static struct detection *detection_create(const struct diagnosis_rules *rules)
@@ -22,6 +23,7 @@ static void detection_free(struct detection *detection)
     if (!detection)
         return;
     topology_release(detection->topology);
+    topology_release(detection->plan);
     free(detection->findings.items);
     index_map_free(&detection->by_id);
     free(detection->suspects.items);
@@ -59,6 +61,7 @@ void diagnosis_release(const struct diagnosis *shared)
         if (!diagnosis->whole) {
             model_release(diagnosis->model);
             cluster_free(&diagnosis->cluster);
+            event_log_free(&diagnosis->events);
             free(diagnosis->all.items);
             free(diagnosis->ports);
             free(diagnosis->nodes);
@@ -119,6 +122,10 @@ static void adopt_model(struct detection *detection, const struct model *model)
     detection->relabelled = last != model->topology;
     detection->topologies += detection->relabelled;
     detection->recabled = !topology_has_same_cabling(last, model->topology);
+    if (detection->rules->expected && (detection->recabled || !detection->plan)) {
+        topology_release(detection->plan);
+        detection->plan = plan_bind(detection->rules->expected, model->topology);
+    }
     const size_t before = last->ports.count, ports = model->topology->ports.count;
     for (size_t i = 0; i < detector_count; i++)
         if (detectors[i]->port_state_size && ports > before)
@@ -172,5 +179,6 @@ void diagnosis_advance(struct diagnosis **place, const struct model *model)
     diagnosis->suspicions = detection->suspicions;
     detection->suspicions = (suspicion_list){0};
     listed_findings_renew(diagnosis);
+    finding_events_log(diagnosis, last);
     diagnosis_release(last);
 }

@@ -19,7 +19,7 @@ static uint32_t same_node(const struct topology *to, const struct topology *from
 
 struct link_rate expected_rate(const struct detection *detection, uint32_t port)
 {
-    const struct topology *expected = detection->rules->expected;
+    const struct topology *expected = detection->plan;
     const uint32_t meant = expected ? same_port_in(expected, detection->topology, port) : NO_INDEX;
     if (meant == NO_INDEX || !port_at(expected, meant)->cabled ||
         port_at(expected, meant)->peer !=
@@ -35,20 +35,20 @@ static bool is_plugged(const struct detection *detection, uint32_t port)
 
 static bool is_absent(const struct detection *detection, uint32_t meant_node)
 {
-    return same_node(detection->topology, detection->rules->expected, meant_node) == NO_INDEX;
+    return same_node(detection->topology, detection->plan, meant_node) == NO_INDEX;
 }
 
 static void describe_meant(const struct detection *detection, struct finding_end *end,
                            uint32_t meant)
 {
-    const struct topology *expected = detection->rules->expected;
+    const struct topology *expected = detection->plan;
     describe_end(detection, end, expected, port_at(expected, meant)->node, meant);
 }
 
 /* A spare with the old one's name, in the old one's place. */
 static bool is_replacement(const struct detection *detection, uint32_t found, uint32_t meant)
 {
-    const struct topology *expected = detection->rules->expected;
+    const struct topology *expected = detection->plan;
     return is_absent(detection, port_at(expected, meant)->node) &&
            same_node(expected, detection->topology, port_at(detection->topology, found)->node) ==
                NO_INDEX &&
@@ -85,7 +85,7 @@ static void report_missing(struct detection *detection, uint32_t subject, uint32
 {
     struct finding *finding = report(detection, &missing_finding, subject);
     describe_meant(detection, &finding->end, meant);
-    describe_meant(detection, &finding->peer, port_at(detection->rules->expected, meant)->peer);
+    describe_meant(detection, &finding->peer, port_at(detection->plan, meant)->peer);
     SAY(finding->brief, "no link to %s", finding->peer.label);
     SAY(finding->why, "%s has no link, and should be plugged into %s%s", finding->end.label,
         finding->peer.label, finding->peer.node == NO_INDEX ? ", which is not on the fabric" : "");
@@ -95,7 +95,7 @@ static void report_missing(struct detection *detection, uint32_t subject, uint32
 /* How many of the node's expected cables lead to nodes that are on the fabric. */
 static uint32_t count_borders(const struct detection *detection, uint32_t meant_node)
 {
-    const struct topology *expected = detection->rules->expected;
+    const struct topology *expected = detection->plan;
     uint32_t count = 0;
     FOR_EACH_PORT (port, expected, meant_node) {
         const uint32_t far = far_node(expected, port);
@@ -107,7 +107,7 @@ static uint32_t count_borders(const struct detection *detection, uint32_t meant_
 /* An absent switch is one finding, unless a single cable would explain it. */
 static bool speaks_for_itself(const struct detection *detection, uint32_t meant_node)
 {
-    return is_switch(detection->rules->expected, meant_node) && is_absent(detection, meant_node) &&
+    return is_switch(detection->plan, meant_node) && is_absent(detection, meant_node) &&
            count_borders(detection, meant_node) != 1;
 }
 
@@ -123,7 +123,7 @@ static bool hides_link(const struct detection *detection, uint32_t port)
 
 static void judge_cable(struct detection *detection, uint32_t meant)
 {
-    const struct topology *expected = detection->rules->expected;
+    const struct topology *expected = detection->plan;
     const uint32_t meant_far = port_at(expected, meant)->peer;
     const uint32_t near = same_port_in(detection->topology, expected, meant);
     const uint32_t far = same_port_in(detection->topology, expected, meant_far);
@@ -144,7 +144,7 @@ static void judge_cable(struct detection *detection, uint32_t meant)
 
 static void report_absent_switch(struct detection *detection, uint32_t meant_node)
 {
-    const struct topology *expected = detection->rules->expected;
+    const struct topology *expected = detection->plan;
     uint32_t cables = 0;
     FOR_EACH_PORT (port, expected, meant_node) {
         const uint32_t far = far_node(expected, port);
@@ -161,14 +161,14 @@ static void report_absent_switch(struct detection *detection, uint32_t meant_nod
 
 static bool is_planned(const struct detection *detection, uint32_t port)
 {
-    const uint32_t meant = same_port_in(detection->rules->expected, detection->topology, port);
-    return meant != NO_INDEX && port_at(detection->rules->expected, meant)->cabled;
+    const uint32_t meant = same_port_in(detection->plan, detection->topology, port);
+    return meant != NO_INDEX && port_at(detection->plan, meant)->cabled;
 }
 
 /* A cable with a planned port at either end has been judged with that port. */
 static void judge_surplus(struct detection *detection, uint32_t cable)
 {
-    const struct topology *expected = detection->rules->expected;
+    const struct topology *expected = detection->plan;
     const uint32_t peer = far_end(detection->topology, cable);
     if (peer == NO_INDEX || is_planned(detection, cable) || is_planned(detection, peer) ||
         node_of_port(detection->topology, peer)->kind == NODE_AGGREGATION ||
@@ -188,7 +188,7 @@ static void judge_surplus(struct detection *detection, uint32_t cable)
  * see through. Free it. */
 static bool *find_hidden_nodes(const struct detection *detection)
 {
-    const struct topology *expected = detection->rules->expected;
+    const struct topology *expected = detection->plan;
     bool *hidden = allocate(expected->nodes.count, sizeof *hidden);
     index_list exits = {0};
     for (uint32_t port = 0; port < detection->topology->ports.count; port++)
@@ -210,7 +210,7 @@ static bool *find_hidden_nodes(const struct detection *detection)
 /* Only a discovery shows which cables there are. */
 static void detect_miscabling(struct detection *detection)
 {
-    const struct topology *expected = detection->rules->expected;
+    const struct topology *expected = detection->plan;
     if (!expected || !detection->topology->nodes.count ||
         detection->topology->basis != BASIS_DISCOVERY)
         return;

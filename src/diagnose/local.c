@@ -117,7 +117,7 @@ static void judge(struct detection *detection, uint32_t port)
 {
     static const char unmanaged[] =
         "Check the subnet manager with sminfo, and the cable if the link keeps dropping.";
-    const struct topology *plan = detection->rules->expected;
+    const struct topology *plan = detection->plan;
     const struct host_sample *host = detection->model->host->sample;
     const struct local_port *local =
         local_port_named(host, node_of_port(detection->topology, port)->name,
@@ -148,7 +148,7 @@ static void judge(struct detection *detection, uint32_t port)
 /* Whether the plan puts this adapter in one host with an adapter that is here. */
 static bool is_planned_here(const struct detection *detection, uint32_t planned)
 {
-    const struct topology *plan = detection->rules->expected;
+    const struct topology *plan = detection->plan;
     for (uint32_t node = 0; node < detection->topology->nodes.count; node++) {
         const uint32_t other = topology_find_node(plan, node_at(detection->topology, node)->guid);
         if (other != NO_INDEX && !strncmp(node_at(plan, other)->name, node_at(plan, planned)->name,
@@ -165,7 +165,7 @@ static bool is_replaced(const struct detection *detection, const struct node *pl
     for (uint32_t node = 0; device && node < detection->topology->nodes.count; node++) {
         const struct node *here = node_at(detection->topology, node);
         if (strcmp(here->name, device + 1) == 0 &&
-            topology_find_node(detection->rules->expected, here->guid) == NO_INDEX)
+            topology_find_node(detection->plan, here->guid) == NO_INDEX)
             return true;
     }
     return false;
@@ -173,7 +173,7 @@ static bool is_replaced(const struct detection *detection, const struct node *pl
 
 static void judge_planned_adapter(struct detection *detection, uint32_t node)
 {
-    const struct topology *plan = detection->rules->expected;
+    const struct topology *plan = detection->plan;
     const struct node *planned = node_at(plan, node);
     if (planned->kind != NODE_ADAPTER ||
         topology_find_node(detection->topology, planned->guid) != NO_INDEX ||
@@ -195,7 +195,7 @@ static void detect_local_faults(struct detection *detection)
     for (uint32_t port = 0; port < detection->topology->ports.count; port++)
         if (model_shows(detection->model, port))
             judge(detection, port);
-    const struct topology *plan = detection->rules->expected;
+    const struct topology *plan = detection->plan;
     if (plan && detection->model->host->sample->scope == HOST_ALONE)
         for (uint32_t node = 0; node < plan->nodes.count; node++)
             judge_planned_adapter(detection, node);

@@ -94,7 +94,7 @@ bool rules_add_silence(struct diagnosis_rules *rules, const char *kind, const ch
 }
 
 /* Raise it when the detectors' saved state changes its shape or its meaning. */
-enum { DETECTION_SCHEMA = 2 };
+enum { DETECTION_SCHEMA = 3 };
 
 static uint64_t mix_cabling(uint64_t hash, const struct topology *topology)
 {

@@ -17,65 +17,93 @@ enum { ROOM_CHECK_MS = 100 };
 #define EXIT_CHECK (5 * MILLISECOND)
 #define TIME_TO_TERMINATE (500 * MILLISECOND)
 
+#define FIRST_REST SECOND
+#define LONGEST_REST (60 * SECOND)
+
 struct consumer {
+    const char *command;
+    bool silenced;
     pid_t pid; /* also its process group */
     int write_end;
-    int read_end; /* kept, to count in the end what was never read */
+    int read_end; /* kept, so that what was never read goes to the next start, or is counted */
+    nanoseconds started_at, rest; /* the least time from that start to the next */
     atomic_bool impatient;
 };
 
-static int spawn_on_pipe(struct consumer *consumer, const char *command, bool silenced)
+static int spawn(struct consumer *consumer)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return errno;
-    consumer->read_end = ends[0];
-    consumer->write_end = ends[1];
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
-    if (silenced)
+    posix_spawn_file_actions_adddup2(&actions, consumer->read_end, STDIN_FILENO);
+    if (consumer->silenced)
         posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     /* In a group of its own, so that Ctrl-C leaves it time to read the last lines. */
     const int failure = process_start(
-        &consumer->pid, (const char *[]){"/bin/sh", "-c", command, NULL}, NULL, &actions);
+        &consumer->pid, (const char *[]){"/bin/sh", "-c", consumer->command, NULL}, NULL, &actions);
     posix_spawn_file_actions_destroy(&actions);
-    if (failure) {
-        close(ends[0]);
-        close(ends[1]);
-    }
+    consumer->started_at = clock_monotonic();
     return failure;
 }
 
 struct consumer *consumer_start(const char *command, bool silenced, struct error *error)
 {
+    int ends[2] = {-1, -1};
+    int failure = pipe2(ends, O_CLOEXEC) == 0 ? 0 : errno;
     struct consumer *consumer = allocate(1, sizeof *consumer);
-    const int failure = spawn_on_pipe(consumer, command, silenced);
-    if (!failure)
+    *consumer = (struct consumer){command, silenced, .write_end = ends[1], .read_end = ends[0],
+                                  .rest = FIRST_REST};
+    /* Lines wait in the outbox, where an urgent one can still go first, and not in the pipe. */
+    fcntl(ends[1], F_SETPIPE_SZ, PIPE_BUF);
+    if (!failure && !(failure = spawn(consumer)))
         return consumer;
     error_set(error, false, "cannot start /bin/sh for --on-event: %s", strerror(failure));
+    close(ends[0]);
+    close(ends[1]);
     free(consumer);
     return NULL;
 }
 
+enum state { RUNNING, FINISHED, FAILED };
+
 /* It is not reaped, so its number cannot pass to another process. */
-static bool is_running(const struct consumer *consumer)
+static enum state state_of(const struct consumer *consumer)
 {
     siginfo_t info = {0};
-    return waitid(P_PID, (id_t)consumer->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-           info.si_pid == 0;
+    if (waitid(P_PID, (id_t)consumer->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0)
+        return FINISHED;
+    return !info.si_pid ? RUNNING : info.si_status ? FAILED : FINISHED;
+}
+
+/* One that keeps failing gets longer and longer rests. */
+static void restart_when_rested(struct consumer *consumer)
+{
+    const nanoseconds since_start = clock_monotonic() - consumer->started_at;
+    const pid_t failed = consumer->pid;
+    if (since_start < consumer->rest) {
+        clock_sleep(ROOM_CHECK_MS * MILLISECOND);
+        return;
+    }
+    consumer->rest =
+        since_start > 2 * LONGEST_REST ? FIRST_REST : SMALLER(2 * consumer->rest, LONGEST_REST);
+    if (!consumer->silenced)
+        complain("the command of --on-event failed, and is started again");
+    if (spawn(consumer) == 0)
+        waitpid(failed, NULL, 0);
 }
 
 /* A pipe with any room takes PIPE_BUF bytes whole and at once, and a line is shorter. */
 int consumer_deliver(void *context, const struct letter *letter)
 {
     struct consumer *consumer = context;
-    while (is_running(consumer)) {
-        if (poll(&(struct pollfd){consumer->write_end, POLLOUT}, 1, ROOM_CHECK_MS) > 0)
+    for (enum state state; (state = state_of(consumer)) != FINISHED;) {
+        if (state == RUNNING &&
+            poll(&(struct pollfd){consumer->write_end, POLLOUT}, 1, ROOM_CHECK_MS) > 0)
             return write(consumer->write_end, letter->text, letter->length) < 0 ? errno : 0;
         if (consumer->impatient)
-            return ENOBUFS;
+            return state == FAILED ? EPIPE : ENOBUFS;
+        if (state == FAILED)
+            restart_when_rested(consumer);
     }
     return EPIPE;
 }
@@ -87,9 +115,9 @@ void consumer_stop_waiting(struct consumer *consumer)
 
 static bool ends_by(const struct consumer *consumer, nanoseconds deadline)
 {
-    while (is_running(consumer) && clock_monotonic() < deadline)
+    while (state_of(consumer) == RUNNING && clock_monotonic() < deadline)
         clock_sleep(EXIT_CHECK);
-    return !is_running(consumer);
+    return state_of(consumer) != RUNNING;
 }
 
 static uint64_t count_lines(int descriptor)

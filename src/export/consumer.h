@@ -6,7 +6,7 @@
 
 /* What it prints goes to standard error, or with `silenced` nowhere. */
 struct consumer *consumer_start(const char *command, bool silenced, struct error *error);
-/* A delivery. It waits for room, and gives EPIPE once the command has ended. */
+/* A delivery. It waits for room, starts a failed command again, and gives EPIPE after a success. */
 int consumer_deliver(void *context, const struct letter *letter);
 /* From any thread: deliveries no longer wait. */
 void consumer_stop_waiting(struct consumer *consumer);

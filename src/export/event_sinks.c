@@ -1,10 +1,8 @@
 #include "ibtop/export/event_sinks.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -13,66 +11,26 @@
 #include "ibtop/base/text.h"
 #include "ibtop/export/export.h"
 #include "ibtop/table/fabric_views.h"
+#include "log_file.h"
 
 #define QUEUE_BYTES (16 * MEBIBYTE)
+#define TOLERATED_LAG SECOND
 #define TIME_TO_FINISH (3 * SECOND)
+
+enum { MOST_EXTENSIONS = 9 }; /* of the time to finish */
 
 enum destination { TO_FILE, TO_SYSLOG, TO_COMMAND, DESTINATIONS };
 
 static const char *const option_names[DESTINATIONS] = {"--event-log", "--syslog", "--on-event"};
 
-struct log_file {
-    const char *path;
-    int descriptor;
-    bool is_torn; /* a full disk cut the last line short */
-};
-
 struct event_sinks {
     struct outbox *outboxes[DESTINATIONS];
     bool has_complained[DESTINATIONS];
-    struct log_file file;
+    struct log_file *file;
     struct consumer *consumer;
-    bool has_screen;
+    bool has_screen, wait_events;
     column_list columns;
 };
-
-/* A named pipe without a reader is refused, not waited for. */
-static int open_log(const char *path)
-{
-    const int descriptor =
-        open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
-    if (descriptor >= 0)
-        fcntl(descriptor, F_SETFL, O_APPEND);
-    return descriptor;
-}
-
-/* After logrotate has moved the file away, start a new one. */
-static void follow_rotation(struct log_file *file)
-{
-    struct stat named, opened;
-    if (fstat(file->descriptor, &opened) != 0 || !S_ISREG(opened.st_mode) ||
-        (stat(file->path, &named) == 0 && named.st_ino == opened.st_ino))
-        return;
-    const int descriptor = open_log(file->path);
-    if (descriptor < 0)
-        return;
-    close(file->descriptor);
-    file->descriptor = descriptor;
-    file->is_torn = false;
-}
-
-static int deliver_to_file(void *context, const struct letter *letter)
-{
-    struct log_file *file = context;
-    follow_rotation(file);
-    if (file->is_torn && write(file->descriptor, "\n", 1) < 0)
-        return errno;
-    const ssize_t written = write(file->descriptor, letter->text, letter->length);
-    file->is_torn = written > 0 && (size_t)written < letter->length;
-    if (written < 0)
-        return errno;
-    return file->is_torn ? ENOSPC : 0;
-}
 
 static int deliver_to_syslog(void *context, const struct letter *letter)
 {
@@ -84,18 +42,23 @@ static int deliver_to_syslog(void *context, const struct letter *letter)
 static bool start(struct event_sinks *sinks, enum destination destination, delivery *deliver,
                   void *context, struct error *error)
 {
-    sinks->outboxes[destination] = outbox_open(deliver, context, QUEUE_BYTES);
+    sinks->outboxes[destination] = outbox_open(deliver, context, QUEUE_BYTES, TOLERATED_LAG);
     return sinks->outboxes[destination] || FAIL(error, "cannot start a thread for %s: %s",
                                                 option_names[destination], strerror(errno));
 }
 
 static bool start_file(struct event_sinks *sinks, const char *path, struct error *error)
 {
-    sinks->file = (struct log_file){path, open_log(path)};
-    if (sinks->file.descriptor < 0)
-        return FAIL(error, "cannot open the event log '%s': %s", path,
-                    errno == ENXIO ? "nothing reads from it" : strerror(errno));
-    return start(sinks, TO_FILE, deliver_to_file, &sinks->file, error);
+    sinks->file = log_file_open(path, error);
+    return sinks->file && start(sinks, TO_FILE, log_file_deliver, sinks->file, error);
+}
+
+/* syslog() never tells of a loss. */
+static bool start_syslog(struct event_sinks *sinks, struct error *error)
+{
+    if (eaccess(_PATH_LOG, W_OK) != 0)
+        complain("--syslog reaches nobody until there is a " _PATH_LOG ": %s", strerror(errno));
+    return start(sinks, TO_SYSLOG, deliver_to_syslog, NULL, error);
 }
 
 static bool start_command(struct event_sinks *sinks, const char *command, struct error *error)
@@ -111,34 +74,44 @@ struct event_sinks *event_sinks_open(const struct event_destinations *destinatio
 {
     struct event_sinks *sinks = allocate(1, sizeof *sinks);
     sinks->has_screen = destinations->has_screen;
-    sinks->file.descriptor = -1;
+    sinks->wait_events = destinations->wait_events;
     columns_add_defaults(&sinks->columns, &events_view);
     if ((!destinations->log_path || start_file(sinks, destinations->log_path, error)) &&
-        (!destinations->syslog || start(sinks, TO_SYSLOG, deliver_to_syslog, NULL, error)) &&
+        (!destinations->syslog || start_syslog(sinks, error)) &&
         (!destinations->command || start_command(sinks, destinations->command, error)))
         return sinks;
     event_sinks_close(sinks);
     return NULL;
 }
 
-static int priority_of(enum event_kind kind)
+/* Changes of state share a precedence, so that a link-down never overtakes an earlier link-up. */
+static struct letter letter_for(const struct event *event, const char *text, size_t length)
 {
-    if (kind == EVENT_LINK_DOWN || kind == EVENT_NODE_GONE)
-        return LOG_ERR;
-    if (kind == EVENT_ERRORS || kind == EVENT_RATE_CHANGE)
-        return LOG_WARNING;
-    return kind == EVENT_XMIT_WAIT ? LOG_INFO : LOG_NOTICE;
+    static const int priorities[] = {[URGENCY_INFO] = LOG_INFO,
+                                     [URGENCY_NOTICE] = LOG_NOTICE,
+                                     [URGENCY_WARNING] = LOG_WARNING,
+                                     [URGENCY_CRITICAL] = LOG_ERR};
+    const enum urgency urgency = event_urgency(event);
+    return (struct letter){text, length, priorities[urgency],
+                           event_changes_state(event) ? PRECEDENCE_HIGH
+                           : urgency > URGENCY_INFO   ? PRECEDENCE_MIDDLE
+                                                      : PRECEDENCE_LOW};
 }
 
 static void post_sentence(struct outbox *outbox, const struct topology *topology,
                           const struct event *event)
 {
     char label[PORT_LABEL_SIZE], line[2 * CELL_TEXT_SIZE];
-    const struct node *node = node_at(topology, event->node);
-    text_format(line, sizeof line, "%s at %s (0x%016" PRIx64 "): %s", event_kind_name(event->kind),
-                event->port == NO_INDEX ? node->label : port_label(label, topology, event->port),
-                node->guid, event->text);
-    outbox_post(outbox, line, strlen(line), priority_of(event->kind));
+    text_format(line, sizeof line, "%s", event_kind_name(event->kind));
+    if (event->node != NO_INDEX) {
+        const struct node *node = node_at(topology, event->node);
+        text_append(line, sizeof line, " at %s (0x%016" PRIx64 ")",
+                    event->port == NO_INDEX ? node->label
+                                            : port_label(label, topology, event->port),
+                    node->guid);
+    }
+    text_append(line, sizeof line, ": %s", event->text);
+    outbox_post(outbox, letter_for(event, line, strlen(line)));
 }
 
 static void post_json(struct event_sinks *sinks, const struct scene *scene, const row_list *rows)
@@ -153,12 +126,11 @@ static void post_json(struct event_sinks *sinks, const struct scene *scene, cons
     const char *line = text;
     for (size_t i = 0; i < rows->count && *line; i++) {
         const size_t length = strcspn(line, "\n") + 1;
-        const int priority =
-            priority_of(scene->model->events.folded.items[rows->items[i].subject].kind);
+        const struct letter letter = letter_for(event_of_row(scene, rows->items[i]), line, length);
         if (sinks->outboxes[TO_FILE])
-            outbox_post(sinks->outboxes[TO_FILE], line, length, priority);
+            outbox_post(sinks->outboxes[TO_FILE], letter);
         if (sinks->outboxes[TO_COMMAND])
-            outbox_post(sinks->outboxes[TO_COMMAND], line, length, priority);
+            outbox_post(sinks->outboxes[TO_COMMAND], letter);
         line += length;
     }
     free(text);
@@ -191,9 +163,12 @@ void event_sinks_publish(struct event_sinks *sinks, const struct scene *scene)
 
     row_list rows = {0};
     events_view.list(scene, &rows);
+    while (!sinks->wait_events && rows.count &&
+           event_of_row(scene, rows.items[rows.count - 1])->kind == EVENT_XMIT_WAIT)
+        rows.count--; /* they are listed last */
     for (size_t i = 0; sinks->outboxes[TO_SYSLOG] && i < rows.count; i++)
         post_sentence(sinks->outboxes[TO_SYSLOG], model->topology,
-                      &model->events.folded.items[rows.items[i].subject]);
+                      event_of_row(scene, rows.items[i]));
     if (rows.count && (sinks->outboxes[TO_FILE] || sinks->outboxes[TO_COMMAND]))
         post_json(sinks, scene, &rows);
     free(rows.items);
@@ -207,13 +182,25 @@ uint64_t event_sinks_dropped(const struct event_sinks *sinks)
     return dropped;
 }
 
+/* A destination gets more time while it is taking changes of state. Returns the last deadline. */
+static nanoseconds flush(struct outbox *outbox, nanoseconds deadline)
+{
+    for (int extensions = 0;; extensions++) {
+        const size_t urgent = outbox_urgent(outbox);
+        outbox_flush(outbox, deadline);
+        if (outbox_urgent(outbox) == urgent || extensions == MOST_EXTENSIONS)
+            return deadline;
+        deadline = clock_monotonic() + TIME_TO_FINISH;
+    }
+}
+
 /* Returns false if its thread still uses the sinks. */
 static bool close_destination(struct event_sinks *sinks, enum destination to, nanoseconds deadline)
 {
     struct outbox_losses losses = {0};
     struct consumer *consumer = to == TO_COMMAND ? sinks->consumer : NULL;
     if (sinks->outboxes[to])
-        outbox_flush(sinks->outboxes[to], deadline);
+        deadline = flush(sinks->outboxes[to], deadline);
     if (consumer)
         consumer_stop_waiting(consumer);
     const bool has_ended = !sinks->outboxes[to] || outbox_close(sinks->outboxes[to], &losses);
@@ -236,8 +223,7 @@ void event_sinks_close(struct event_sinks *sinks)
         has_ended &= close_destination(sinks, to, deadline);
     if (!has_ended)
         return;
-    if (sinks->file.descriptor >= 0)
-        close(sinks->file.descriptor);
+    log_file_close(sinks->file);
     free(sinks->columns.items);
     free(sinks);
 }

@@ -1,5 +1,6 @@
 #include "ibtop/export/metrics.h"
 
+#include "ibtop/table/fabric_views.h"
 #include "metrics_parts.h"
 
 struct metrics {
@@ -17,11 +18,13 @@ struct metrics *metrics_create(bool with_fabric)
 
 void metrics_observe(struct metrics *metrics, const struct scene *scene)
 {
-    const struct event_log *log = &scene->model->events;
     metrics->sweeps++;
     metrics->requests += scene->model->mads;
-    for (size_t i = 0; i < log->latest.count; i++)
-        metrics->events[log->folded.items[log->latest.items[i]].kind]++;
+    row_list events = {0};
+    events_view.list(scene, &events);
+    for (size_t i = 0; i < events.count; i++)
+        metrics->events[event_of_row(scene, events.items[i])->kind]++;
+    free(events.items);
     observe_jobs(&metrics->jobs, scene);
     observe_host(&metrics->host, scene->model);
 }

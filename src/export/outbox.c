@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/queue.h>
-#include <syslog.h>
 
 #include "ibtop/base/memory.h"
 
@@ -14,6 +13,7 @@
 
 struct envelope {
     STAILQ_ENTRY(envelope) link;
+    nanoseconds posted_at;
     struct letter letter;
     char text[];
 };
@@ -22,12 +22,13 @@ struct outbox {
     delivery *deliver;
     void *context;
     size_t byte_limit;
+    nanoseconds lag;
     pthread_t thread;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    STAILQ_HEAD(, envelope) queue;
-    size_t bytes;
+    STAILQ_HEAD(, envelope) queues[PRECEDENCES];
+    size_t bytes, urgent;
     bool delivering, closing;
     struct outbox_losses losses;
 };
@@ -40,11 +41,19 @@ static void lose(struct outbox *outbox, int cause)
 
 static struct envelope *take_next(struct outbox *outbox)
 {
-    struct envelope *next = STAILQ_FIRST(&outbox->queue);
-    if (next) {
-        STAILQ_REMOVE_HEAD(&outbox->queue, link);
-        outbox->bytes -= next->letter.length;
+    struct envelope *oldest = NULL, *foremost = NULL;
+    for (enum precedence precedence = PRECEDENCES; precedence-- > 0;) {
+        struct envelope *first = STAILQ_FIRST(&outbox->queues[precedence]);
+        if (first && (!oldest || first->posted_at <= oldest->posted_at))
+            oldest = first;
+        foremost = first ? first : foremost;
     }
+    if (!oldest)
+        return NULL;
+    struct envelope *next = clock_monotonic() - oldest->posted_at < outbox->lag ? oldest : foremost;
+    STAILQ_REMOVE_HEAD(&outbox->queues[next->letter.precedence], link);
+    outbox->bytes -= next->letter.length;
+    outbox->urgent -= next->letter.precedence == PRECEDENCE_HIGH;
     return next;
 }
 
@@ -72,11 +81,12 @@ static void *deliver_all(void *argument)
     return NULL;
 }
 
-struct outbox *outbox_open(delivery *deliver, void *context, size_t byte_limit)
+struct outbox *outbox_open(delivery *deliver, void *context, size_t byte_limit, nanoseconds lag)
 {
     struct outbox *outbox = allocate(1, sizeof *outbox);
-    *outbox = (struct outbox){.deliver = deliver, .context = context, .byte_limit = byte_limit};
-    STAILQ_INIT(&outbox->queue);
+    *outbox = (struct outbox){deliver, context, byte_limit, lag};
+    for (enum precedence precedence = 0; precedence < PRECEDENCES; precedence++)
+        STAILQ_INIT(&outbox->queues[precedence]);
     pthread_mutex_init(&outbox->lock, NULL);
     clock_init_condition(&outbox->changed);
 
@@ -93,17 +103,20 @@ struct outbox *outbox_open(delivery *deliver, void *context, size_t byte_limit)
     return NULL;
 }
 
-void outbox_post(struct outbox *outbox, const char *text, size_t length, int priority)
+void outbox_post(struct outbox *outbox, struct letter letter)
 {
-    const size_t limit = priority >= LOG_INFO ? outbox->byte_limit / 4 * 3 : outbox->byte_limit;
+    const size_t limit = outbox->byte_limit / 4 * (4 - letter.precedence);
     pthread_mutex_lock(&outbox->lock);
-    if (outbox->bytes + length > limit) {
+    if (outbox->bytes + letter.length > limit) {
         lose(outbox, ENOBUFS);
     } else {
-        struct envelope *envelope = allocate(1, sizeof *envelope + length + 1);
-        envelope->letter = (struct letter){memcpy(envelope->text, text, length), length, priority};
-        STAILQ_INSERT_TAIL(&outbox->queue, envelope, link);
-        outbox->bytes += length;
+        struct envelope *envelope = allocate(1, sizeof *envelope + letter.length + 1);
+        envelope->posted_at = clock_monotonic();
+        envelope->letter = letter;
+        envelope->letter.text = memcpy(envelope->text, letter.text, letter.length);
+        STAILQ_INSERT_TAIL(&outbox->queues[letter.precedence], envelope, link);
+        outbox->bytes += letter.length;
+        outbox->urgent += letter.precedence == PRECEDENCE_HIGH;
         pthread_cond_broadcast(&outbox->changed);
     }
     pthread_mutex_unlock(&outbox->lock);
@@ -117,11 +130,19 @@ struct outbox_losses outbox_losses(struct outbox *outbox)
     return losses;
 }
 
+size_t outbox_urgent(struct outbox *outbox)
+{
+    pthread_mutex_lock(&outbox->lock);
+    const size_t urgent = outbox->urgent;
+    pthread_mutex_unlock(&outbox->lock);
+    return urgent;
+}
+
 void outbox_flush(struct outbox *outbox, nanoseconds deadline)
 {
     const struct timespec until = to_timespec(deadline);
     pthread_mutex_lock(&outbox->lock);
-    while (outbox->delivering || !STAILQ_EMPTY(&outbox->queue))
+    while (outbox->delivering || outbox->bytes)
         if (pthread_cond_timedwait(&outbox->changed, &outbox->lock, &until) != 0)
             break;
     pthread_mutex_unlock(&outbox->lock);

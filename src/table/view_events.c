@@ -1,29 +1,61 @@
+#include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/table/fabric_views.h"
 #include "ibtop/table/port_columns.h"
 
-enum event_field { KIND, TEXT, REPEATS, FIRST_SEEN, LAST_SEEN };
+enum event_field { KIND, TEXT, SEVERITY, FINDING, REPEATS, FIRST_SEEN, LAST_SEEN };
 
-static const struct event *event_of(const struct scene *scene, struct row row)
+/* A row's part is its log, and its subject an index into that. */
+enum { OF_MODEL, OF_DIAGNOSIS, LOGS };
+
+static const struct event_log *log_of(const struct scene *scene, uint32_t part)
 {
-    return &scene->model->events.folded.items[row.subject];
+    static const struct event_log none;
+    if (part == OF_MODEL)
+        return &scene->model->events;
+    return scene->diagnosis ? &scene->diagnosis->events : &none;
+}
+
+const struct event *event_of_row(const struct scene *scene, struct row row)
+{
+    return &log_of(scene, row.part)->folded.items[row.subject];
+}
+
+/* Of one urgency, changes of state come first. */
+static int place_in_interval(const struct event *event)
+{
+    return 2 * (int)event_urgency(event) + event_changes_state(event);
 }
 
 static void list_latest(const struct scene *scene, row_list *rows)
 {
-    const struct event_log *log = &scene->model->events;
-    for (size_t i = 0; i < log->latest.count; i++)
-        VECTOR_PUSH(rows, (struct row){.subject = log->latest.items[i]});
+    for (int place = 2 * URGENCY_CRITICAL + 1; place >= 0; place--) {
+        for (uint32_t part = 0; part < LOGS; part++) {
+            const struct event_log *log = log_of(scene, part);
+            for (size_t i = 0; i < log->latest.count; i++)
+                if (place_in_interval(&log->folded.items[log->latest.items[i]]) == place)
+                    VECTOR_PUSH(rows, (struct row){log->latest.items[i], part});
+        }
+    }
 }
 
 static void list_folded(const struct scene *scene, row_list *rows)
 {
-    for (size_t i = scene->model->events.folded.count; i > 0; i--)
-        VECTOR_PUSH(rows, (struct row){.subject = (uint32_t)(i - 1)});
+    for (uint32_t part = LOGS; part-- > 0;)
+        for (size_t i = log_of(scene, part)->folded.count; i > 0; i--)
+            VECTOR_PUSH(rows, (struct row){(uint32_t)(i - 1), part});
+}
+
+static enum severity severity_of(const struct event *event)
+{
+    const enum urgency urgency = event_urgency(event);
+    return urgency == URGENCY_CRITICAL  ? SEVERITY_CRITICAL
+           : urgency == URGENCY_WARNING ? SEVERITY_WARNING
+                                        : SEVERITY_NOTE;
 }
 
 static void fill_place(const struct scene *scene, struct row row, int field, struct cell *cell)
 {
-    const struct event *event = event_of(scene, row);
+    const struct event *event = event_of_row(scene, row);
     if (event->port == NO_INDEX)
         cell_node(cell, scene, event->node, field);
     else
@@ -32,9 +64,13 @@ static void fill_place(const struct scene *scene, struct row row, int field, str
 
 static void fill_event(const struct scene *scene, struct row row, int field, struct cell *cell)
 {
-    const struct event *event = event_of(scene, row);
+    const struct event *event = event_of_row(scene, row);
     if (field == KIND || field == TEXT)
         cell_text(cell, field == KIND ? event_kind_name(event->kind) : event->text);
+    else if (field == SEVERITY)
+        cell_text(cell, severity_name(severity_of(event)));
+    else if (field == FINDING)
+        cell_text(cell, event->finding);
     else if (field == REPEATS)
         cell_integer(cell, event->repeats);
     else
@@ -43,25 +79,24 @@ static void fill_event(const struct scene *scene, struct row row, int field, str
 
 static enum health event_health(const struct scene *scene, struct row row)
 {
-    static const enum health of_kind[EVENT_KINDS] = {
-        [EVENT_ERRORS] = HEALTH_WARNING,      [EVENT_LINK_DOWN] = HEALTH_CRITICAL,
-        [EVENT_RATE_CHANGE] = HEALTH_WARNING, [EVENT_NODE_GONE] = HEALTH_CRITICAL,
-        [EVENT_COUNTER_RESET] = HEALTH_NOTE,  [EVENT_COUNTER_FULL] = HEALTH_NOTE,
-    };
-    return of_kind[event_of(scene, row)->kind];
+    const struct event *event = event_of_row(scene, row);
+    if (severity_of(event) > SEVERITY_NOTE)
+        return severity_of(event) == SEVERITY_CRITICAL ? HEALTH_CRITICAL : HEALTH_WARNING;
+    return event_urgency(event) == URGENCY_NOTICE && !event_changes_state(event) ? HEALTH_NOTE
+                                                                                 : HEALTH_FINE;
 }
 
 /* Newest first, but with wait last: a busy fabric has it on thousands of ports in every interval.
  */
 static double event_badness(const struct scene *scene, struct row row)
 {
-    const struct event *event = event_of(scene, row);
+    const struct event *event = event_of_row(scene, row);
     return to_seconds(event->wall) - (event->kind == EVENT_XMIT_WAIT ? 1e10 : 0);
 }
 
 static uint32_t event_port(const struct scene *scene, struct row row)
 {
-    return event_of(scene, row)->port;
+    return event_of_row(scene, row)->port;
 }
 
 static const struct column columns[] = {
@@ -72,12 +107,16 @@ static const struct column columns[] = {
      UNIT_COUNT, false, 1, 5},
     {"kind", "KIND",
      "errors, xmit-wait, link-down, link-up, rate-change, node-gone, node-back, "
-     "counter-reset or counter-full",
+     "counter-reset, counter-full, finding-open or finding-close",
      fill_event, KIND, UNIT_TEXT, true, 1, 13},
     PORT_COLUMNS(fill_place, NULL, "WHERE"),
     PEER_COLUMNS(fill_place, NULL, "PEER", false, 4),
     {"text", "WHAT", "what happened, with the figures", fill_event, TEXT, UNIT_TEXT, true, 1, 30,
      true},
+    {"severity", "SEVERITY", "note, warning or critical", fill_event, SEVERITY, UNIT_TEXT, true, 0,
+     8},
+    {"finding", "FINDING", "the kind of the finding that opened or closed", fill_event, FINDING,
+     UNIT_TEXT, true, 0, 15},
 };
 
 const struct view events_view = {
@@ -85,6 +124,7 @@ const struct view events_view = {
     .meaning = "something that happened",
     COLUMNS(columns),
     .list = list_latest,
+    .shows_jobs = true, /* in the severity of findings */
     .badness = event_badness,
     .health = event_health,
     .port_of = event_port,

@@ -28,7 +28,7 @@ static void put_event_detail(struct pen *pen, const struct scene *scene, struct 
 
 static struct spot locate_event(const struct scene *scene, struct row row)
 {
-    const struct event *event = &scene->model->events.folded.items[row.subject];
+    const struct event *event = event_of_row(scene, row);
     return (struct spot){event->node, event->port};
 }
 

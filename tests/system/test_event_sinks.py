@@ -15,9 +15,14 @@ EVENTS = ("-b", "--demo=changing", "--demo-adapters", "32", "--view", "events", 
 
 
 def events(*options, intervals=40, **more):
-    result = ibtop(*EVENTS, "--demo-virtual-clock", "-n", intervals, *options, **more)
+    result = ibtop(*EVENTS, "--demo-virtual-clock", "-n", intervals, "--wait-events", *options, **more)
     assert result.stdout or result.returncode
     return result
+
+
+def lines(text):
+    """On a loaded machine a destination may lag, and then changes go first."""
+    return sorted(text.splitlines(keepends=True))
 
 
 def dropped(result):
@@ -29,8 +34,8 @@ def test_the_log_and_the_command_get_every_event(tmp_path):
     result = events("--event-log", "log", "--on-event", "cat > fed; echo done", cwd=tmp_path)
     assert {"link-down", "link-up"} <= {json.loads(line)["kind"]
                                         for line in result.stdout.splitlines()}
-    assert (tmp_path / "log").read_text() == "earlier\n" + result.stdout
-    assert (tmp_path / "fed").read_text() == result.stdout
+    assert lines((tmp_path / "log").read_text()) == lines("earlier\n" + result.stdout)
+    assert lines((tmp_path / "fed").read_text()) == lines(result.stdout)
     assert result.stderr == "done\n"
 
 
@@ -41,10 +46,8 @@ def test_syslog_gets_a_sentence_with_a_priority(tmp_path):
         "SYSLOG_FILE": str(tmp_path / "log"), "ASAN_OPTIONS": sanitizer})
     printed = [json.loads(line) for line in result.stdout.splitlines()]
     logged = (tmp_path / "log").read_text().splitlines()
-    assert len(logged) == len(printed)
-    for line, event in zip(logged, printed):
-        assert re.fullmatch(rf"\d+ {event['kind']} at .+ \({event['guid']}\): "
-                            + re.escape(event["text"]), line)
+    assert sorted(re.fullmatch(r"\d+ (\S+) at .+? \((0x\w+)\): (.*)", line).groups() for line in logged) == \
+        sorted((event["kind"], event["guid"], event["text"]) for event in printed)
     assert {int(line.split()[0]) for line in logged if " link-down at " in line} == \
         {syslog.LOG_DAEMON | syslog.LOG_ERR}
 
@@ -68,7 +71,7 @@ def test_a_command_that_never_reads_holds_nothing_up_and_is_ended(tmp_path):
                     "--event-log", "log", intervals=600, cwd=tmp_path)
     assert len(result.stdout) > 65536, "the events must overflow the pipe"
     assert dropped(result) == len(result.stdout.splitlines())
-    assert (tmp_path / "log").read_text() == result.stdout
+    assert lines((tmp_path / "log").read_text()) == lines(result.stdout)
     status = Path("/proc", (tmp_path / "pid").read_text().strip(), "status")
     assert not status.exists() or "zombie" in status.read_text()
 

@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <semaphore.h>
-#include <syslog.h>
 
 #include "ibtop/export/outbox.h"
 #include "support/unit.h"
@@ -19,33 +18,53 @@ static int receive(void *context, const struct letter *letter)
     return *letter->text == '!' ? EIO : 0;
 }
 
-TEST(a_stalled_receiver_loses_the_least_urgent_letters_and_each_is_counted)
+static void post(struct outbox *outbox, const char *letters, enum precedence precedence)
+{
+    for (; *letters; letters++)
+        outbox_post(outbox, (struct letter){letters, 1, .precedence = precedence});
+}
+
+static struct outbox_losses stall_and_flood(nanoseconds lag)
 {
     sem_init(&arrived, 0, 0);
     sem_init(&permitted, 0, 0);
-    struct outbox *outbox = outbox_open(receive, NULL, 4);
-    outbox_post(outbox, "a", 1, LOG_INFO);
+    received_count = 0;
+    struct outbox *outbox = outbox_open(receive, NULL, 8, lag);
+    post(outbox, "a", PRECEDENCE_LOW);
     sem_wait(&arrived);
-    for (const char *text = "bcdef"; *text; text++)
-        outbox_post(outbox, text, 1, LOG_INFO);
-    outbox_post(outbox, "!", 1, LOG_ERR);
-    outbox_post(outbox, "z", 1, LOG_ERR);
+    post(outbox, "bcdef", PRECEDENCE_LOW);
+    post(outbox, "mno", PRECEDENCE_MIDDLE);
+    post(outbox, "!yz", PRECEDENCE_HIGH);
     assert_int_equal(outbox_losses(outbox).count, 3);
+    assert_int_equal(outbox_urgent(outbox), 2);
 
     for (size_t i = 0; i < sizeof received; i++)
         sem_post(&permitted);
     struct outbox_losses losses;
     outbox_flush(outbox, clock_monotonic() + 100 * SECOND);
     assert_true(outbox_close(outbox, &losses));
-    assert_string_equal(received, "abcd!");
+    return losses;
+}
+
+TEST(a_stalled_receiver_loses_the_least_urgent_letters_and_each_is_counted)
+{
+    const struct outbox_losses losses = stall_and_flood(1000 * SECOND);
+    assert_string_equal(received, "abcdemn!y");
     assert_int_equal(losses.count, 4);
     assert_int_equal(losses.cause, ENOBUFS);
+}
+
+TEST(one_that_lags_gets_the_urgent_first)
+{
+    stall_and_flood(0);
+    assert_string_equal(received, "a!ymnbcde");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stalled_receiver_loses_the_least_urgent_letters_and_each_is_counted),
+        cmocka_unit_test(one_that_lags_gets_the_urgent_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

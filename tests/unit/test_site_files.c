@@ -144,7 +144,11 @@ TEST(bad_cabling_names_its_fault)
 {
     static const char *const cases[][2] = {
         {"# nothing", "lists no nodes"},
-        {"CA: gpu1 mlx5_0:", ":1: this is not the plain text"},
+        {"CA: gpu1 mlx5_0:", "the text that ibnetdiscover prints"},
+        {LEAF "--More--[1] \"H-b1\"[1]", ":2: this names a node"},
+        {LEAF "[1] \"H-b1\"[1", ":2: expected a port number"},
+        {"SW 1 1 0x00000000000000a1 4x HDR - CA 2 1 0x000000", ":1: expected a port such as"},
+        {"SW 1 1 0x00000000000000a1 4x H", ":1: the line is cut short"},
         {"[1] \"H-b1\"[1]", "before any Switch"},
         {LEAF "[9] \"H-b1\"[1]", ":2: the node 0x00000000000000a1 has no port 9"},
         {LEAF "[1] \"H-b1\"[1]\n[2] \"H-b1\"[1]", ":3: port 1 of 0x00000000000000b1 is given two"},

@@ -33,6 +33,7 @@ struct diagnosis {
     uint32_t suspected; /* findings that await more evidence */
     VECTOR(struct finding_group) groups; /* in the order of their first findings */
     suspicion_list suspicions;
+    struct event_log events; /* of findings that open and close */
     struct cluster cluster;
     const struct diagnosis_rules *rules;
     const struct model *model; /* held */

@@ -7,7 +7,8 @@ struct event_destinations {
     const char *log_path; /* or NULL */
     const char *command;  /* or NULL */
     bool syslog;
-    bool has_screen; /* nothing may be printed before event_sinks_close */
+    bool wait_events; /* they get xmit-wait too */
+    bool has_screen;  /* nothing may be printed before event_sinks_close */
 };
 
 struct event_sinks *event_sinks_open(const struct event_destinations *destinations,
@@ -16,5 +17,5 @@ struct event_sinks *event_sinks_open(const struct event_destinations *destinatio
 void event_sinks_publish(struct event_sinks *sinks, const struct scene *scene);
 /* So far, summed over the destinations. */
 uint64_t event_sinks_dropped(const struct event_sinks *sinks);
-/* Gives the destinations a few seconds, then reports what was dropped. NULL is allowed. */
+/* Gives the destinations time to finish, then reports what was dropped. NULL is allowed. */
 void event_sinks_close(struct event_sinks *sinks);

@@ -7,10 +7,14 @@
 
 #include "ibtop/base/clock.h"
 
+/* When the receiver lags, the earlier of these go first, and the later are dropped first. */
+enum precedence { PRECEDENCE_HIGH, PRECEDENCE_MIDDLE, PRECEDENCE_LOW, PRECEDENCES };
+
 struct letter {
-    char *text;
+    const char *text;
     size_t length;
-    int priority; /* as syslog has them; those from LOG_INFO on are dropped first */
+    int priority; /* as syslog has them */
+    enum precedence precedence;
 };
 
 /* Runs on the outbox's thread, and may block. Returns 0, or the errno for which the line is lost.
@@ -22,11 +26,13 @@ struct outbox_losses {
     int cause; /* the first errno; ENOBUFS when the receiver was too slow */
 };
 
-/* NULL, with errno, if no thread can be started. */
-struct outbox *outbox_open(delivery *deliver, void *context, size_t byte_limit);
+/* Lines keep their order until one has waited for `lag`. NULL, with errno, without a thread. */
+struct outbox *outbox_open(delivery *deliver, void *context, size_t byte_limit, nanoseconds lag);
 /* Copies the text. */
-void outbox_post(struct outbox *outbox, const char *text, size_t length, int priority);
+void outbox_post(struct outbox *outbox, struct letter letter);
 struct outbox_losses outbox_losses(struct outbox *outbox);
+/* How many lines of the highest precedence are queued. */
+size_t outbox_urgent(struct outbox *outbox);
 /* Waits until all is delivered, but not past this moment on the monotonic clock. */
 void outbox_flush(struct outbox *outbox, nanoseconds deadline);
 /*

@@ -10,9 +10,9 @@
 
 /* Lines of COUNTER=LIMIT, as ibqueryerrors takes them. Sets only the counters that are named. */
 bool read_thresholds(const char *path, struct count thresholds[XMIT_WAIT + 1], struct error *error);
-/* The output of ibnetdiscover. */
+/* The output of ibnetdiscover. With -p that has only the GUIDs of adapters' ports: see plan.h. */
 struct topology *read_cabling(const char *path, struct error *error);
-/* Lines of JOB USER HOSTLIST. */
+/* Lines of JOB USER HOSTLIST, or a table of squeue's with its header. */
 struct job_list *read_jobs(const char *path, struct error *error);
 /* The same from text, which it changes. `origin` is for messages. */
 struct job_list *parse_jobs(const char *origin, char *text, struct error *error);

@@ -9,5 +9,7 @@ extern const struct view vl_view, counters_view;
 /* The subject is a node. */
 extern const struct view nodes_view;
 extern const struct view summary_view;
-/* The subject is an index into the folded log: those of the last interval, or all, newest first. */
+/* Those of the last interval, the most serious first; or all, folded. */
 extern const struct view events_view, event_log_view;
+/* For a row of either. */
+const struct event *event_of_row(const struct scene *scene, struct row row);

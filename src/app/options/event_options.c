@@ -11,12 +11,18 @@ const struct option_group event_options = {
         {"syslog", 0, OPTION_FLAG, &asked.syslog, .help = "log each event to syslog"},
         {"on-event", 0, OPTION_TEXT, &asked.command, "COMMAND",
          .help = "feed the JSON lines to this shell command"},
+        {"wait-events", 0, OPTION_FLAG, &asked.wait_events,
+         .help = "send them xmit-wait too: thousands of lines a second"},
         {0},
     },
 };
 
 struct event_sinks *event_options_open(bool has_screen, struct error *error)
 {
+    if (asked.wait_events && !asked.log_path && !asked.syslog && !asked.command) {
+        error_set(error, true, "--wait-events needs --event-log, --syslog or --on-event");
+        return NULL;
+    }
     asked.has_screen = has_screen;
     return event_sinks_open(&asked, error);
 }

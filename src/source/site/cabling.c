@@ -4,10 +4,15 @@
  *     Switch 41 "S-b8599f0300000001"  # "leaf01" enhanced port 0 lid 13 lmc 0
  *     [23] "H-ec0d9a0300000002"[1](ec0d9a0300000002)  # "gpu-01 mlx5_0" lid 9 4xHDR
  *
- * A cable may be written at one end or at both.
+ * or with -p:
+ *
+ *     SW 13 23 0xb8599f0300000001 4x HDR - CA 9 1 0xec0d9a0300000002 ( 'leaf01' - 'gpu-01 mlx5_0' )
+ *
+ * A cable may be written at one end or at both. The text may be a terminal's log.
  */
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -23,21 +28,39 @@ struct reader {
     bool takes_cables; /* the second pass, when every node with a line of its own is known */
 };
 
-/* Takes "S-b8599f0300000001" with its quotes. Returns what follows it, or NULL. */
+/* Whether the text starts as "S-b8599f0300000001" does. */
+static bool is_node_id(const char *text)
+{
+    return text[0] == '"' && isalpha((unsigned char)text[1]) && text[2] == '-' &&
+           isxdigit((unsigned char)text[3]);
+}
+
+static enum node_kind kind_lettered(char letter)
+{
+    const int capital = toupper((unsigned char)letter);
+    return capital == 'S' ? NODE_SWITCH : capital == 'R' ? NODE_ROUTER : NODE_ADAPTER;
+}
+
+/* Takes the next id with its quotes. Returns what follows it, or NULL. */
 static const char *take_node_id(const char *text, struct node *node, struct error *error)
 {
-    const char *quote = strchr(text, '"');
-    const int letter = quote ? toupper((unsigned char)quote[1]) : 0;
-    const size_t digits =
-        letter && quote[2] == '-' ? strspn(quote + 3, "0123456789abcdefABCDEF") : 0;
+    const char *quote = strchrnul(text, '"');
+    const size_t digits = is_node_id(quote) ? strspn(quote + 3, "0123456789abcdefABCDEF") : 0;
     if (digits && digits <= 16 && quote[3 + digits] == '"')
         node->guid = strtoull(quote + 3, NULL, 16);
     if (!node->guid) {
         error_set(error, false, "expected a node such as \"S-b8599f0300fc6de4\", with its GUID");
         return NULL;
     }
-    node->kind = letter == 'S' ? NODE_SWITCH : letter == 'R' ? NODE_ROUTER : NODE_ADAPTER;
+    node->kind = kind_lettered(quote[1]);
     return quote + 4 + digits;
+}
+
+static void name_node(struct node *node, const char *name, size_t length)
+{
+    node_set_name(node, name, length);
+    if (node->kind == NODE_ADAPTER && node_is_named_aggregation(node))
+        node->kind = NODE_AGGREGATION;
 }
 
 /* The description is quoted in the comment, and may itself hold quotes. */
@@ -46,9 +69,7 @@ static void take_description(const char *text, struct node *node)
     const char *first = strchr(strchrnul(text, '#'), '"');
     const char *last = strrchr(text, '"');
     if (first && last > first)
-        node_set_name(node, first + 1, (size_t)(last - first - 1));
-    if (node->kind == NODE_ADAPTER && node_is_named_aggregation(node))
-        node->kind = NODE_AGGREGATION;
+        name_node(node, first + 1, (size_t)(last - first - 1));
 }
 
 static bool take_count(const char *text, uint8_t *count, struct error *error)
@@ -139,7 +160,7 @@ static bool take_cable(struct reader *reader, const char *text, struct error *er
     if (!take_count(text + 1, &number, error) || !(text = take_node_id(text, &far, error)))
         return false;
     text += strspn(text, " \t");
-    if (!take_count(*text == '[' ? text + 1 : "", &far_number, error))
+    if (!take_count(*text == '[' && strchr(text, ']') ? text + 1 : "", &far_number, error))
         return false;
     if (!reader->takes_cables)
         return true;
@@ -158,27 +179,97 @@ static bool take_cable(struct reader *reader, const char *text, struct error *er
            join(topology, port, peer, find_rate(text), error);
 }
 
-static bool is_among(const char *word, size_t length, const char *const *words)
+/* One end in a line of ibnetdiscover -p. */
+struct listed_port {
+    struct node node; /* with the port's GUID */
+    uint8_t number;
+};
+
+/* Takes "SW 13 23 0xb8599f0300000001". Returns what follows it, or NULL. */
+static const char *take_listed_port(const char *text, struct listed_port *port, struct error *error)
 {
-    for (; *words; words++)
-        if (strlen(*words) == length && strncasecmp(word, *words, length) == 0)
-            return true;
-    return false;
+    char kind[3], number[4], guid[19];
+    int length = 0;
+    *port = (struct listed_port){0};
+    if (sscanf(text, " %2s %*[0-9] %3[0-9] %18s%n", kind, number, guid, &length) != 3 ||
+        strlen(guid) != 18 || !parse_unsigned(guid, &port->node.guid)) {
+        error_set(error, false, "expected a port such as SW 13 23 0xb8599f0300fc6de4");
+        return NULL;
+    }
+    port->node.kind = kind_lettered(*kind);
+    return take_count(number, &port->number, error) ? text + length : NULL;
+}
+
+/* Returns the port's index, or NO_INDEX. */
+static uint32_t add_listed_port(struct reader *reader, struct listed_port *listed,
+                                struct error *error)
+{
+    enum { MOST_PLANES = 4 }; /* an adapter's planes have one GUID */
+    struct topology *topology = reader->topology;
+    listed->node.port_count = listed->node.kind == NODE_SWITCH
+                                  ? MOST_PORTS_OF_A_NODE
+                                  : LARGER(listed->number, MOST_PLANES);
+    if (topology_find_node(topology, listed->node.guid) == NO_INDEX &&
+        !add_node(reader, &listed->node, error))
+        return NO_INDEX;
+    const uint32_t port =
+        find_port(topology, topology_find_node(topology, listed->node.guid), listed->number, error);
+    if (port != NO_INDEX)
+        topology->ports.items[port].guid = listed->node.guid;
+    return port;
+}
+
+static bool take_listed_cable(struct reader *reader, const char *text, struct error *error)
+{
+    struct listed_port near, far;
+    if (!(text = take_listed_port(text, &near, error)))
+        return false;
+    char width[8] = "", speed[16] = "", rate[sizeof width + sizeof speed];
+    int length = 0;
+    sscanf(text, "%7s %15s -%n", width, speed, &length);
+    if (!length || !reader->takes_cables) /* a port without a cable ends with its node's name */
+        return length || strchr(text, '\'') || FAIL(error, "the line is cut short");
+    if (!(text = take_listed_port(text + length, &far, error)))
+        return false;
+    const char *first = strchr(text, '\''), *last = strrchr(text, '\'');
+    const char *between = first ? strstr(first + 1, "' - '") : NULL;
+    if (between && last > between + 4) {
+        name_node(&near.node, first + 1, (size_t)(between - first - 1));
+        name_node(&far.node, between + 5, (size_t)(last - between - 5));
+    }
+    const uint32_t port = add_listed_port(reader, &near, error);
+    const uint32_t peer = port == NO_INDEX ? NO_INDEX : add_listed_port(reader, &far, error);
+    text_format(rate, sizeof rate, "%s%s", width, speed);
+    return peer != NO_INDEX && join(reader->topology, port, peer, find_rate(rate), error);
+}
+
+/* Returns the number that follows one of the words, or NULL. A log may have lost the tab. */
+static const char *after_keyword(const char *line, const char *const *words)
+{
+    for (; *words; words++) {
+        if (strncasecmp(line, *words, strlen(*words)) != 0)
+            continue;
+        const char *number = line + strlen(*words) + strspn(line + strlen(*words), " \t");
+        if (isdigit((unsigned char)*number))
+            return number;
+    }
+    return NULL;
 }
 
 static bool take_line(void *context, char *line, struct error *error)
 {
+    static const char *const listed[] = {"SW", "CA", "RT", NULL};
     static const char *const nodes[] = {"Switch", "Ca", "Hca", "Rt", NULL};
-    static const char *const remarks[] = {"vendid",    "devid",  "sysimgguid", "switchguid",
-                                          "caguid",    "rtguid", "Chassis",    "Non-Chassis",
-                                          "Hostname:", NULL};
-    const size_t length = strcspn(line, " \t=");
-    if (*line == '[')
+    const char *quote = strchrnul(line, '"'), *guid = strcasestr(line, "0x");
+    if (*line == '[' && isdigit((unsigned char)line[1 + strspn(line + 1, " ")]))
         return take_cable(context, line, error);
-    if (is_among(line, length, nodes))
-        return take_node(context, line + length, error);
-    return is_among(line, length, remarks) ||
-           FAIL(error, "this is not the plain text that ibnetdiscover prints");
+    if (after_keyword(line, listed) && guid && guid < quote)
+        return take_listed_cable(context, line, error);
+    if (after_keyword(line, nodes))
+        return take_node(context, after_keyword(line, nodes), error);
+    /* Banners, prompts, warnings and remarks are passed over, but nothing that may be a cable. */
+    return !(is_node_id(quote) || (guid && strstr(line, "' - '"))) ||
+           FAIL(error, "this names a node, but does not start as ibnetdiscover's lines do");
 }
 
 static bool take_text(const char *path, const char *text, struct reader reader, struct error *error)
@@ -193,9 +284,11 @@ struct topology *read_cabling(const char *path, struct error *error)
 {
     char *text = read_text_file(path, SIZE_LIMIT, error);
     struct topology *topology = topology_create();
-    const bool good = text && take_text(path, text, (struct reader){topology, NO_INDEX}, error) &&
-                      take_text(path, text, (struct reader){topology, NO_INDEX, true}, error) &&
-                      (topology->nodes.count || FAIL(error, "%s lists no nodes", path));
+    const bool good =
+        text && take_text(path, text, (struct reader){topology, NO_INDEX}, error) &&
+        take_text(path, text, (struct reader){topology, NO_INDEX, true}, error) &&
+        (topology->nodes.count ||
+         FAIL(error, "%s lists no nodes: expected the text that ibnetdiscover prints", path));
     free(text);
     if (!good) {
         topology_release(topology);
