@@ -132,7 +132,7 @@ static void print_action(const struct action *action)
 {
     char keys[64] = "";
     for (size_t i = 0; i < MOST_KEYS && action->keys[i]; i++)
-        text_append(keys, sizeof keys, "%s%s", i ? " " : "", key_name(action->keys[i]).text);
+        text_append(keys, sizeof keys, "%s%s", i ? " " : "", key_label(action->keys[i]).text);
     print_entry(keys, 16, action->help);
 }
 

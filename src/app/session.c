@@ -306,9 +306,13 @@ void session_zero(struct session *session)
 
 void session_acknowledge(struct session *session, uint32_t finding)
 {
-    const struct finding *listed = diagnosis_finding(session->scene.diagnosis, finding);
-    if (listed)
-        VECTOR_PUSH(&session->acknowledged, acknowledgement_of(listed));
+    const struct diagnosis *diagnosis = session->scene.diagnosis;
+    for (size_t i = 0; i < diagnosis->findings.count; i++) {
+        const struct finding *listed = diagnosis->findings.items[i];
+        const struct finding_group *group = diagnosis_group_of(diagnosis, listed);
+        if (listed->id == finding || (group && group->id == finding))
+            VECTOR_PUSH(&session->acknowledged, acknowledgement_of(listed));
+    }
     compose_scene(session);
 }
 

@@ -125,15 +125,31 @@ static uint32_t *touch_jobs(const struct diagnosis *diagnosis,
     return search.marks;
 }
 
-void diagnosis_jobs_touched(const struct diagnosis *diagnosis, const struct finding *finding,
-                            index_list *jobs)
+/* Frees the marks. */
+static void list_marked(const struct diagnosis *diagnosis, uint32_t *marks, index_list *jobs)
 {
-    uint32_t *marks = touch_jobs(diagnosis, &finding, 1);
     jobs->count = 0;
     for (uint32_t job = 0; job < diagnosis->cluster.jobs.count; job++)
         if (marks[job] != NO_INDEX)
             VECTOR_PUSH(jobs, job);
     free(marks);
+}
+
+void diagnosis_jobs_touched(const struct diagnosis *diagnosis, const struct finding *finding,
+                            index_list *jobs)
+{
+    list_marked(diagnosis, touch_jobs(diagnosis, &finding, 1), jobs);
+}
+
+void diagnosis_jobs_of_group(const struct diagnosis *diagnosis, const struct finding_group *group,
+                             index_list *jobs)
+{
+    VECTOR(const struct finding *) members = {0};
+    for (size_t i = group->first; members.count < group->count; i++)
+        if (diagnosis_group_of(diagnosis, diagnosis->findings.items[i]) == group)
+            VECTOR_PUSH(&members, diagnosis->findings.items[i]);
+    list_marked(diagnosis, touch_jobs(diagnosis, members.items, members.count), jobs);
+    free((void *)members.items);
 }
 
 void mark_jobs(struct diagnosis *diagnosis)

@@ -6,9 +6,31 @@
 
 enum finding_field { SEVERITY, KIND, SINCE, WHY, BRIEF, ADVICE };
 
+/* NULL unless the row is folded. */
+static const struct finding_group *group_of(const struct scene *scene, struct row row)
+{
+    return row.part == FOLDED ? diagnosis_group(scene->diagnosis, row.subject) : NULL;
+}
+
+/* The worst of a group stands for it. */
 static const struct finding *finding_of(const struct scene *scene, struct row row)
 {
-    return diagnosis_finding(scene->diagnosis, row.subject);
+    const struct finding_group *group = group_of(scene, row);
+    return group ? scene->diagnosis->findings.items[group->first]
+                 : diagnosis_finding(scene->diagnosis, row.subject);
+}
+
+/* Its text reads across the row: "6 links" are where, and "of leaf3: the link is down" is why. */
+static int count_length(const struct finding_group *group)
+{
+    const size_t digits = strcspn(group->text, " ") + 1;
+    return (int)(digits + strcspn(group->text + digits, " ,:"));
+}
+
+static const char *brief_of(const struct finding_group *group)
+{
+    const char *rest = group->text + count_length(group);
+    return rest + strspn(rest, " ,:");
 }
 
 static void list_findings(const struct scene *scene, row_list *rows)
@@ -20,10 +42,11 @@ static void list_findings(const struct scene *scene, row_list *rows)
 static void fill_finding(const struct scene *scene, struct row row, int field, struct cell *cell)
 {
     const struct finding *finding = finding_of(scene, row);
+    const struct finding_group *group = group_of(scene, row);
     const char *const texts[] = {[SEVERITY] = severity_name(finding->severity),
                                  [KIND] = finding->type->name,
                                  [WHY] = finding->why,
-                                 [BRIEF] = finding->brief,
+                                 [BRIEF] = group ? brief_of(group) : finding->brief,
                                  [ADVICE] = finding->advice};
     if (field == SINCE)
         cell_time(cell, finding->since);
@@ -42,8 +65,11 @@ static void fill_end(const struct scene *scene, struct row row, int field, struc
 {
     const struct finding *finding = finding_of(scene, row);
     const struct finding_end *end = field & OF_PEER ? &finding->peer : &finding->end;
+    const struct finding_group *group = group_of(scene, row);
+    if (group && field == PORT_LABEL)
+        cell_format(cell, "+ %.*s", count_length(group), group->text);
     field &= ~OF_PEER;
-    if (!end->guid)
+    if (group || !end->guid)
         return;
     if (field == PORT_GUID)
         cell_guid(cell, end->guid);
@@ -71,7 +97,10 @@ static void fill_jobs(const struct scene *scene, struct row row, int unused, str
 {
     (void)unused;
     index_list jobs = {0};
-    diagnosis_jobs_touched(scene->diagnosis, finding_of(scene, row), &jobs);
+    if (row.part == FOLDED)
+        diagnosis_jobs_of_group(scene->diagnosis, group_of(scene, row), &jobs);
+    else
+        diagnosis_jobs_touched(scene->diagnosis, finding_of(scene, row), &jobs);
     cell_jobs(cell, &scene->diagnosis->cluster, &jobs);
     free(jobs.items);
 }
@@ -150,7 +179,7 @@ static const struct column columns[] = {
      true},
     {"why", "EVIDENCE", "the evidence, with its figures", fill_finding, WHY, UNIT_TEXT, true, 0, 30,
      true},
-    {"jobs", "JOBS", "the jobs that it touches", fill_jobs, 0, UNIT_TEXT, true, 3, 12},
+    {"jobs", "JOBS", "the jobs that it touches", fill_jobs, 0, UNIT_TEXT, true, 3, 6},
     {"advice", "NEXT", "what to do next", fill_finding, ADVICE, UNIT_TEXT, true, 0, 30, true,
      .is_advice = true},
 };

@@ -22,7 +22,7 @@ static const struct column columns[] = {
      1, 7},
     {"rx_gbps", "RX Gb/s", "gigabits a second received", fill_figure, FIGURE_RX_GBPS, UNIT_GBPS,
      true, 1, 7},
-    {"tx_share", "TX USE", "sent, as a share of the link's rate: 1 is full", fill_figure,
+    {"tx_share", "TX USE", "sent, as a share of the link's rate: 1 is saturated", fill_figure,
      FIGURE_TX_SHARE, UNIT_SHARE, false, 5, 6},
     {"rx_share", "RX USE", "received, as a share of the link's rate", fill_figure, FIGURE_RX_SHARE,
      UNIT_SHARE, false, 5, 6},

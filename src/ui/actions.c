@@ -6,7 +6,7 @@
 
 static void request(struct ui *ui, int kind)
 {
-    ui->request.kind = (enum request_kind)kind;
+    ui->request.kind = (enum ui_request_kind)kind;
 }
 
 static void change_delay(struct ui *ui, int step)
@@ -14,34 +14,34 @@ static void change_delay(struct ui *ui, int step)
     static const int tenths[] = {1, 2, 5, 10, 20, 50, 100, 300, 600};
     const nanoseconds now = ui->circumstances.delay;
     if (ui->circumstances.replaying || ui->circumstances.in_past)
-        ui->request = (struct request){REQUEST_SPEED, step > 0};
+        ui->request = (struct ui_request){REQUEST_SPEED, step > 0};
     for (size_t i = 0; i < COUNT_OF(tenths) && !ui->request.kind; i++) {
         const nanoseconds delay = tenths[step > 0 ? i : COUNT_OF(tenths) - 1 - i] * SECOND / 10;
         if (step > 0 ? delay > now : delay < now)
-            ui->request = (struct request){REQUEST_DELAY, delay};
+            ui->request = (struct ui_request){REQUEST_DELAY, delay};
     }
 }
 
 static void toggle_pause(struct ui *ui, int unused)
 {
     (void)unused;
-    ui->request = (struct request){REQUEST_PAUSE, !ui->circumstances.paused};
+    ui->request = (struct ui_request){REQUEST_PAUSE, !ui->circumstances.paused};
 }
 
 static void step_in_time(struct ui *ui, int samples)
 {
-    ui->request = (struct request){REQUEST_STEP, samples};
+    ui->request = (struct ui_request){REQUEST_STEP, samples};
 }
 
 static void jump_in_time(struct ui *ui, int seconds)
 {
-    ui->request = (struct request){REQUEST_JUMP_BY, seconds * SECOND};
+    ui->request = (struct ui_request){REQUEST_JUMP_BY, seconds * SECOND};
 }
 
 static void seek_typed_time(struct ui *ui)
 {
     if (*ui->typed)
-        ui->request = (struct request){REQUEST_JUMP_TO, .text = ui->typed};
+        ui->request = (struct ui_request){REQUEST_JUMP_TO, .text = ui->typed};
 }
 
 static void ask_for_time(struct ui *ui, int unused)
@@ -156,35 +156,7 @@ void action_perform(struct ui *ui, int key)
     else if (action && applies(action, ui))
         action->perform(ui, action->argument);
     else if (action && key != PRESS_ESCAPE)
-        ui_say(ui, ROLE_FAINT, "%s (%s) does not apply here.", key_name(key).text, action->help);
-}
-
-struct figure key_name(int key)
-{
-    static const char *const special[] = {"Up",   "Down", "Left", "Right",    "PgUp",
-                                          "PgDn", "Home", "End",  "Shift-Tab"};
-    static const char *const plain[] = {[PRESS_TAB] = "Tab",
-                                        [PRESS_ENTER] = "Enter",
-                                        [PRESS_ESCAPE] = "Esc",
-                                        [' '] = "Space",
-                                        [PRESS_BACKSPACE] = "Bksp"};
-    struct figure name;
-    if (key >= PRESS_F0)
-        text_format(name.text, sizeof name.text, "F%d", key - PRESS_F0);
-    else if (key >= PRESS_UP || plain[key])
-        text_format(name.text, sizeof name.text, "%s",
-                    key >= PRESS_UP ? special[key - PRESS_UP] : plain[key]);
-    else
-        text_format(name.text, sizeof name.text, key < ' ' ? "Ctrl-%c" : "%c",
-                    key < ' ' ? key + '@' : key);
-    return name;
-}
-
-void put_key(struct pen *pen, const char *key, const char *label)
-{
-    put_text(pen, ROLE_KEY, key);
-    put_format(pen, ROLE_TEXT, " %s", label);
-    pen->x += 2;
+        ui_say(ui, ROLE_FAINT, "%s (%s) does not apply here.", key_label(key).text, action->help);
 }
 
 void draw_key_bar(struct pen *pen, struct ui *ui)
@@ -196,12 +168,12 @@ void draw_key_bar(struct pen *pen, struct ui *ui)
         for (const struct action *action = group->actions; action->help; action++)
             if (action->label && applies(action, ui)) {
                 const int width =
-                    text_width(key_name(*action->keys).text) + 1 + text_width(action->label) + 2;
+                    text_width(key_label(*action->keys).text) + 1 + text_width(action->label) + 2;
                 claims[count] = (struct claim){width, action->priority};
                 shown[count++] = action;
             }
     fit_claims(claims, count, pen_room(pen) + 2);
     for (size_t i = 0; i < count; i++)
         if (claims[i].width)
-            put_key(pen, key_name(*shown[i]->keys).text, shown[i]->label);
+            put_key(pen, key_label(*shown[i]->keys).text, shown[i]->label);
 }

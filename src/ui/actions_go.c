@@ -19,7 +19,15 @@ static uint32_t far_end(struct ui *ui)
 
 static bool is_filtered(const struct listing *listing)
 {
-    return *listing->filter || listing->nonzero;
+    return *listing->filter || listing->nonzero || listing->is_unfolded;
+}
+
+static struct place page_onward(const struct page *page, const struct scene *scene)
+{
+    struct row row;
+    if (page->kind->open && page_row(page, scene, &row))
+        return page->kind->open(scene, row);
+    return place_of_spot(page_spot(page, scene));
 }
 
 bool has_onward(struct ui *ui)
@@ -114,7 +122,7 @@ void go_back(struct ui *ui, int unused)
         return;
     }
     *page->listing.filter = '\0';
-    page->listing.nonzero = false;
+    page->listing.nonzero = page->listing.is_unfolded = false;
     page->is_current = false;
 }
 

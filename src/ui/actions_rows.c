@@ -32,6 +32,8 @@ bool has_nonzero_filter(struct ui *ui)
 
 static void search_typed(struct ui *ui)
 {
+    if (ui_page_as_is(ui)->kind->fold)
+        change_query(ui)->is_unfolded = *ui->typed;
     struct listing *listing = &ui_page(ui)->listing;
     memcpy(ui->sought, ui->typed, sizeof ui->sought);
     ui->search_failed =

@@ -150,7 +150,7 @@ static void press_in_confirmation(struct ui *ui, int key)
 {
     const size_t choices = COUNT_OF(group_choices);
     if (is_confirmed(ui, key))
-        ui->request = (struct request){REQUEST_CLEAR, .order = ui->order};
+        ui->request = (struct ui_request){REQUEST_CLEAR, .order = ui->order};
     if (!ui->dialog || ui->order.only_full)
         return;
     if (key == PRESS_LEFT || key == 'h' || key == PRESS_RIGHT || key == 'l')

@@ -31,6 +31,8 @@ void page_refresh(struct page *page, const struct ui *ui)
         kind->view->list(ui->scene, &page->listing.rows);
     else if (page_exists(page, ui->scene))
         kind->list(ui, page->subject, &page->listing.rows);
+    if (kind->fold && !page->listing.is_unfolded && !*page->listing.filter)
+        kind->fold(ui->scene, &page->listing.rows);
     if (kind->only_nonzero)
         table_refine(kind->view, ui->scene, &(struct query){.nonzero = true}, &page->listing.rows);
     listing_refine(&page->listing, ui->scene, !kind->keeps_order);
@@ -146,21 +148,6 @@ struct spot page_spot(const struct page *page, const struct scene *scene)
         return kind->locate(scene, row);
     return kind->view && kind->view->port_of ? spot_of_port(scene, kind->view->port_of(scene, row))
                                              : NO_SPOT;
-}
-
-struct place page_onward(const struct page *page, const struct scene *scene)
-{
-    struct row row;
-    if (page->kind->open && page_row(page, scene, &row))
-        return page->kind->open(scene, row);
-    return place_of_spot(page_spot(page, scene));
-}
-
-struct place place_of_spot(struct spot spot)
-{
-    if (spot.port != NO_INDEX)
-        return (struct place){&port_page, spot.port};
-    return spot.node == NO_INDEX ? NOWHERE : (struct place){&node_page, spot.node};
 }
 
 void put_fact(struct pen *pen, const char *label, const char *value)

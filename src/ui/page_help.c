@@ -11,7 +11,7 @@ static void put_group(struct pen *pen, const struct action_group *group)
     for (const struct action *action = group->actions; action->help; action++) {
         char keys[64] = "";
         for (size_t i = 0; i < MOST_KEYS && action->keys[i]; i++)
-            text_append(keys, sizeof keys, "%s ", key_name(action->keys[i]).text);
+            text_append(keys, sizeof keys, "%s ", key_label(action->keys[i]).text);
         put_field(pen, ROLE_KEY, keys, KEYS_WIDTH, ALIGN_LEFT);
         put_paragraph(pen, ROLE_TEXT, action->help);
     }
@@ -19,14 +19,14 @@ static void put_group(struct pen *pen, const struct action_group *group)
 }
 
 /* Each group goes into the shortest of as many columns as fit. */
-static void put_groups(struct pen *pen)
+static void put_groups(struct pen *pen, const struct action_group *groups)
 {
     struct pen columns[3];
     const int count = LARGER(SMALLER(pen->width / (GROUP_WIDTH - 2), (int)COUNT_OF(columns)), 1);
     for (int i = 0; i < count; i++)
         columns[i] =
             pen_column(pen, i * (pen->width / count), pen->width / count - 2 * (i + 1 < count));
-    for (const struct action_group *group = action_groups; group->title; group++) {
+    for (const struct action_group *group = groups; group->title; group++) {
         struct pen *shortest = columns;
         for (int i = 1; i < count; i++)
             shortest = columns[i].y < shortest->y ? &columns[i] : shortest;
@@ -60,7 +60,7 @@ static void put_legend(struct pen *pen)
 static void draw_help(struct pen *pen, const struct ui *ui, const struct page *page)
 {
     const struct view *view = (page > ui->trail ? page - 1 : &ui->panes[ui->pane])->kind->view;
-    put_groups(pen);
+    put_groups(pen, ui->actions);
     put_legend(pen);
     if (!view)
         return;

@@ -1,19 +1,9 @@
 /* One cable: both ends side by side, their history, lanes and counters. */
-#include <inttypes.h>
-#include <math.h>
-
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/table/port_columns.h"
-#include "ibtop/table/port_figures.h"
-#include "ibtop/ui/charts.h"
-#include "ibtop/ui/names.h"
 #include "ibtop/ui/ui.h"
 #include "pages.h"
-
-enum { LABEL_WIDTH = 10, MOST_END_WIDTH = 56, RATE_WIDTH = 18, FINDING_LINES = 5, ENDS_LINES = 8 };
-
-typedef void end_painter(struct pen *pen, const struct scene *scene, uint32_t port);
 
 static bool name_port(const struct scene *scene, uint32_t port, char *text, size_t size)
 {
@@ -21,119 +11,6 @@ static bool name_port(const struct scene *scene, uint32_t port, char *text, size
     const struct topology *topology = scene->model->topology;
     return port < topology->ports.count &&
            text_format(text, size, "%s", port_label(label, topology, port));
-}
-
-static void put_name(struct pen *pen, const struct scene *scene, uint32_t port)
-{
-    char label[PORT_LABEL_SIZE];
-    const enum health health =
-        model_shows(scene->model, port) ? port_health(scene, port) : HEALTH_FINE;
-    put_format(
-        pen, ROLE_TITLE, "%s ",
-        name_shortened(port_label(label, scene->model->topology, port), pen_room(pen) - 2, NULL)
-            .text);
-    put_character(pen, health_role(health), health_mark(health));
-}
-
-static void put_identity(struct pen *pen, const struct scene *scene, uint32_t port)
-{
-    const struct topology *topology = scene->model->topology;
-    put_format(pen, ROLE_TEXT, "0x%016" PRIx64, node_of_port(topology, port)->guid);
-    if (port_at(topology, port)->lid)
-        put_format(pen, ROLE_TEXT, "  LID %u", port_at(topology, port)->lid);
-}
-
-static void put_link(struct pen *pen, const struct scene *scene, uint32_t index)
-{
-    char rate[RATE_TEXT_SIZE];
-    const struct port *port = port_at(scene->model->topology, index);
-    if (port->state != LINK_ACTIVE)
-        put_format(pen, ROLE_CRITICAL, "%s%s", link_state_name(port->state),
-                   port_is_up(port) || !port->rate.lanes ? "  " : ", was ");
-    if (port->rate.lanes)
-        put_format(pen, ROLE_TEXT, "%s, %s", link_rate_text(rate, port->rate),
-                   figure_bit_rate(link_gbps(port->rate)).text);
-    if (port->mtu && port_is_up(port))
-        put_format(pen, ROLE_TEXT, ", MTU %u", port->mtu);
-}
-
-/* Writes the figure and the words after it. Otherwise it writes why not, and returns false. */
-static bool put_figure(struct pen *pen, const struct scene *scene, uint32_t port,
-                       enum port_figure figure, enum unit unit, const char *words)
-{
-    struct cell cell = {0};
-    cell_figure(&cell, scene, port, figure);
-    put_text(pen, cell_role(&cell, ROLE_STRONG), cell_shown(&cell, unit));
-    if (cell.kind != CELL_EMPTY)
-        put_text(pen, ROLE_FAINT, words);
-    return cell.kind != CELL_EMPTY;
-}
-
-static void put_traffic(struct pen *pen, const struct scene *scene, uint32_t port, bool sent)
-{
-    const struct port_stats *stats = &scene->model->stats[port];
-    put_bar(pen, sent ? ROLE_TRANSMIT : ROLE_RECEIVE, sent ? stats->tx_share : stats->rx_share,
-            pen->width - RATE_WIDTH);
-    pen->x++;
-    if (put_figure(pen, scene, port, sent ? FIGURE_TX_GBPS : FIGURE_RX_GBPS, UNIT_GBPS, " Gb/s "))
-        put_figure(pen, scene, port, sent ? FIGURE_TX_SHARE : FIGURE_RX_SHARE, UNIT_SHARE, "");
-}
-
-static void put_sent(struct pen *pen, const struct scene *scene, uint32_t port)
-{
-    put_traffic(pen, scene, port, true);
-}
-
-static void put_received(struct pen *pen, const struct scene *scene, uint32_t port)
-{
-    put_traffic(pen, scene, port, false);
-}
-
-static void put_wait(struct pen *pen, const struct scene *scene, uint32_t port)
-{
-    if (!(scene->model->stats[port].wait_share > 0)) {
-        put_figure(pen, scene, port, FIGURE_WAIT_RATE, UNIT_COUNT, " ticks/s");
-        return;
-    }
-    put_figure(pen, scene, port, FIGURE_WAIT_SHARE, UNIT_SHARE, " of time, ");
-    put_figure(pen, scene, port, FIGURE_LOST_GBPS, UNIT_GBPS, " Gb/s lost");
-}
-
-static void put_errors(struct pen *pen, const struct scene *scene, uint32_t port)
-{
-    put_figure(pen, scene, port, FIGURE_ERROR_RATE, UNIT_COUNT, "/s");
-    if (!scene->model->stats[port].errors_held.known)
-        return;
-    put_text(pen, ROLE_FAINT, ", ");
-    put_figure(pen, scene, port, FIGURE_ERRORS_SINCE_ZERO, UNIT_COUNT, " new, ");
-    put_figure(pen, scene, port, FIGURE_ERRORS_HELD, UNIT_COUNT, " held");
-}
-
-static void put_ends(struct pen *pen, const struct scene *scene, uint32_t port)
-{
-    static const struct {
-        const char *label;
-        end_painter *put;
-        bool is_measured;
-    } lines[] = {
-        {"Port", put_name},           {"Node", put_identity},           {"Link", put_link},
-        {"Sends", put_sent, true},    {"Receives", put_received, true}, {"Waits", put_wait, true},
-        {"Errors", put_errors, true},
-    };
-    const int width = SMALLER((pen->width - LABEL_WIDTH) / 2, MOST_END_WIDTH);
-    const uint32_t ends[] = {port, port_at(scene->model->topology, port)->peer};
-    const bool read[] = {model_shows(scene->model, port), shown_peer(scene, port) != NO_INDEX};
-    for (size_t i = 0; i < COUNT_OF(lines); i++) {
-        put_text(pen, ROLE_FAINT, lines[i].label);
-        for (int end = 0; end < 2 && ends[end] != NO_INDEX; end++) {
-            struct pen half = pen_column(pen, LABEL_WIDTH + end * width, width - 1);
-            if (read[end] || !lines[i].is_measured)
-                lines[i].put(&half, scene, ends[end]);
-            else
-                put_text(&half, ROLE_FAINT, "not read");
-        }
-        end_line(pen);
-    }
 }
 
 static bool has_full_counter(const struct model *model, uint32_t port, enum counter first,
@@ -159,7 +36,7 @@ static void put_full_advice(struct pen *pen, const struct ui *ui, uint32_t port,
     if (!ui->circumstances.readonly && !ui->circumstances.replaying)
         text_append(text, sizeof text, "clear the full ones with %s, or ", here ? "C" : "f then C");
     text_append(text, sizeof text, "collect with --clear-full.");
-    put_field(pen, ROLE_UNKNOWN, "Full", LABEL_WIDTH, ALIGN_LEFT);
+    put_field(pen, ROLE_UNKNOWN, "Full", MARGIN_WIDTH, ALIGN_LEFT);
     put_paragraph(pen, ROLE_FAINT, text);
 }
 
@@ -175,37 +52,6 @@ static void put_verdict(struct pen *pen, const struct scene *scene, uint32_t por
     }
     if (own || cause)
         put_rule(pen, "");
-}
-
-static void put_port_history(struct pen *pen, const struct model *model, uint32_t port)
-{
-    char label[PORT_LABEL_SIZE], title[PAGE_NAME_SIZE];
-    port_label(label, model->topology, port);
-    put_rule(pen, text_format(title, sizeof title, "History of %s", label));
-    put_history(pen, (struct trend){&model->history, port},
-                link_gbps(port_at(model->topology, port)->rate), port_series_titles);
-}
-
-void put_port_preview(struct pen *pen, const struct scene *scene, const struct finding *finding,
-                      uint32_t port)
-{
-    const int top = pen->y;
-    if (finding) {
-        put_rule(pen, "");
-        put_finding(pen, scene, finding);
-        pen->y = LARGER(pen->y, top + FINDING_LINES);
-    }
-    if (port == NO_INDEX || pen->height - pen->y < ENDS_LINES)
-        return;
-    put_rule(pen, "");
-    put_ends(pen, scene, port);
-    if (pen->height - pen->y > history_lines(pen))
-        put_port_history(pen, scene->model, port);
-}
-
-void put_port_detail(struct pen *pen, const struct scene *scene, struct row row)
-{
-    put_port_preview(pen, scene, diagnosis_of_port(scene->diagnosis, row.subject), row.subject);
 }
 
 static void draw_port(struct pen *pen, const struct ui *ui, const struct page *page)
@@ -247,3 +93,10 @@ const struct page_kind port_page = {
     .locate = locate_port,
     .reads_port = true,
 };
+
+struct place place_of_spot(struct spot spot)
+{
+    if (spot.port != NO_INDEX)
+        return (struct place){&port_page, spot.port};
+    return spot.node == NO_INDEX ? NOWHERE : (struct place){&node_page, spot.node};
+}

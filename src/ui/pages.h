@@ -1,11 +1,12 @@
 /* The pages there are, and the pieces that several of them draw. */
 #pragma once
 
-#include "ibtop/diagnose/finding.h"
+#include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/model/host_model.h"
+#include "ibtop/ui/keys.h"
 #include "ibtop/ui/page.h"
 
-enum { PAGE_NAME_SIZE = 160 };
+enum { PAGE_NAME_SIZE = 160, MARGIN_WIDTH = 10 };
 
 /* In the order of their tabs; NULL-terminated. */
 extern const struct page_kind *const panes[];
@@ -24,6 +25,10 @@ void put_fact(struct pen *pen, const char *label, const char *value);
 
 /* The evidence, since when, who suffers, and what to do. NULL draws nothing. */
 void put_finding(struct pen *pen, const struct scene *scene, const struct finding *finding);
+void put_finding_group(struct pen *pen, const struct scene *scene,
+                       const struct finding_group *group);
+void put_ends(struct pen *pen, const struct scene *scene, uint32_t port);
+void put_port_history(struct pen *pen, const struct model *model, uint32_t port);
 /* As much as fits below a table of: the port's finding, both ends of its cable, its history. */
 void put_port_preview(struct pen *pen, const struct scene *scene, const struct finding *finding,
                       uint32_t port);

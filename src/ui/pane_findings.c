@@ -1,68 +1,14 @@
-/* Findings: the first screen, and a finding in full. */
-#include <math.h>
-
+/* Findings: the first screen, where those with one cause fold into a row that opens. */
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/table/diagnosis_views.h"
 #include "ibtop/ui/actions.h"
-#include "ibtop/ui/names.h"
 #include "pages.h"
-
-enum { LABEL_WIDTH = 10, MOST_JOBS_NAMED = 6 };
-
-static void put_labelled(struct pen *pen, const char *label, enum role role, const char *text)
-{
-    put_field(pen, ROLE_FAINT, label, LABEL_WIDTH, ALIGN_LEFT);
-    put_paragraph(pen, role, text);
-}
-
-static void put_jobs_touched(struct pen *pen, const struct diagnosis *diagnosis,
-                             const struct finding *finding)
-{
-    index_list jobs = {0};
-    char text[1024] = "";
-    diagnosis_jobs_touched(diagnosis, finding, &jobs);
-    for (size_t i = 0; i < SMALLER(jobs.count, MOST_JOBS_NAMED); i++) {
-        const struct job *job = diagnosis->cluster.jobs.items[jobs.items[i]].job;
-        text_append(text, sizeof text, "%s%s (%s)", i ? ", " : "", job->id, job->user);
-    }
-    if (jobs.count > MOST_JOBS_NAMED)
-        text_append(text, sizeof text, " and %zu more", jobs.count - MOST_JOBS_NAMED);
-    if (jobs.count)
-        put_labelled(pen, "Jobs", ROLE_TEXT, text);
-    free(jobs.items);
-}
-
-/* A long name has the room that the other leaves, or else half. */
-static void put_ends(struct pen *pen, const struct finding *finding)
-{
-    const char *end = finding->end.label, *peer = finding->peer.label,
-               *between = *peer ? " ↔ " : "";
-    const int room = pen_room(pen) - 2 - text_width(between);
-    const int first = SMALLER(text_width(end), LARGER(room / 2, room - text_width(peer)));
-    put_format(pen, ROLE_STRONG, "  %s%s%s", name_shortened(end, first, NULL).text, between,
-               name_shortened(peer, room - first, NULL).text);
-}
-
-void put_finding(struct pen *pen, const struct scene *scene, const struct finding *finding)
-{
-    if (!finding)
-        return;
-    const enum health health = finding_health(finding);
-    const double age = round(fmax(to_seconds(scene->model->wall - finding->since), 0));
-    put_character(pen, health_role(health), health_mark(health));
-    put_format(pen, health_role(health), " %s", finding->type->name);
-    put_ends(pen, finding);
-    put_format(pen, ROLE_FAINT, "  since %s (%s)", figure_time(finding->since).text,
-               figure_of(age, UNIT_SECONDS).text);
-    end_line(pen);
-    put_labelled(pen, "Evidence", ROLE_TEXT, finding->why);
-    put_labelled(pen, "Next", ROLE_FINE, finding->advice);
-    put_jobs_touched(pen, scene->diagnosis, finding);
-}
 
 static struct spot locate_finding(const struct scene *scene, struct row row)
 {
+    if (row.part == FOLDED)
+        return NO_SPOT;
     const struct finding *finding = diagnosis_finding(scene->diagnosis, row.subject);
     const struct finding_end *end = finding->end.node == NO_INDEX ? &finding->peer : &finding->end;
     return end->guid ? (struct spot){end->node, end->port} : NO_SPOT;
@@ -95,41 +41,99 @@ static const char *why_no_findings(const struct scene *scene)
     return totals->ports_read < totals->ports ? "Nothing is wrong on the ports that answer." : NULL;
 }
 
+static bool name_group(const struct scene *scene, uint32_t id, char *text, size_t size)
+{
+    const struct finding_group *group = diagnosis_group(scene->diagnosis, id);
+    return group && text_format(text, size, "%s", group->text);
+}
+
+static void list_group(const struct ui *ui, uint32_t id, row_list *rows)
+{
+    const struct diagnosis *diagnosis = ui->scene->diagnosis;
+    const struct finding_group *group = diagnosis_group(diagnosis, id);
+    for (size_t i = group->first; rows->count < group->count; i++)
+        if (diagnosis_group_of(diagnosis, diagnosis->findings.items[i]) == group)
+            VECTOR_PUSH(rows, (struct row){.subject = diagnosis->findings.items[i]->id});
+}
+
+#define FINDING_ROWS .detail_lines = 8, .locate = locate_finding
+
+static const struct page_kind group_page = {
+    "Findings",
+    &findings_view,
+    .name = name_group,
+    .list = list_group,
+    .detail = put_finding_detail,
+    .open = open_finding,
+    FINDING_ROWS,
+};
+
+static void fold_groups(const struct scene *scene, row_list *rows)
+{
+    const struct diagnosis *diagnosis = scene->diagnosis;
+    size_t kept = 0;
+    for (size_t i = 0; i < rows->count; i++) {
+        const struct finding *finding = diagnosis_finding(diagnosis, rows->items[i].subject);
+        const struct finding_group *group = diagnosis_group_of(diagnosis, finding);
+        if (!group)
+            rows->items[kept++] = rows->items[i];
+        else if (diagnosis->findings.items[group->first] == finding)
+            rows->items[kept++] = (struct row){group->id, FOLDED};
+    }
+    rows->count = kept;
+}
+
+static void put_row_detail(struct pen *pen, const struct scene *scene, struct row row)
+{
+    if (row.part != FOLDED) {
+        put_finding_detail(pen, scene, row);
+        return;
+    }
+    put_rule(pen, "");
+    put_finding_group(pen, scene, diagnosis_group(scene->diagnosis, row.subject));
+}
+
+static struct place open_row(const struct scene *scene, struct row row)
+{
+    return row.part == FOLDED ? (struct place){&group_page, row.subject} : open_finding(scene, row);
+}
+
 const struct page_kind findings_pane = {
     "Findings",
     &findings_view,
-    .detail = put_finding_detail,
-    .detail_lines = 8,
-    .open = open_finding,
-    .locate = locate_finding,
+    .fold = fold_groups,
+    .detail = put_row_detail,
+    .open = open_row,
+    FINDING_ROWS,
     .why_empty = why_no_findings,
     .if_empty = "Nothing is wrong. Press 2 for the links, or ? for all keys.",
 };
 
-/* The finding that the page is about, or NULL. */
-static const struct finding *finding_here(struct ui *ui)
+/* The id of the finding or the group that the page is about, or NO_INDEX. */
+static uint32_t finding_here(struct ui *ui)
 {
     const struct page *page = ui_page(ui);
-    const struct diagnosis *diagnosis = ui->scene->diagnosis;
     struct row row;
     if (!page_row(page, ui->scene, &row))
-        return NULL;
-    if (page->kind == &port_page)
-        return diagnosis_of_port(diagnosis, row.subject);
+        return NO_INDEX;
     if (page->kind == &tree_page)
-        return diagnosis_finding(diagnosis, page->subject);
-    return page->kind == &findings_pane ? diagnosis_finding(diagnosis, row.subject) : NULL;
+        return page->subject;
+    if (page->kind->view == &findings_view)
+        return row.subject;
+    const struct finding *finding =
+        page->kind == &port_page ? diagnosis_of_port(ui->scene->diagnosis, row.subject) : NULL;
+    return finding ? finding->id : NO_INDEX;
 }
 
 bool has_finding(struct ui *ui)
 {
-    return finding_here(ui) != NULL;
+    return finding_here(ui) != NO_INDEX;
 }
 
 void acknowledge_finding(struct ui *ui, int unused)
 {
     (void)unused;
-    ui->request = (struct request){REQUEST_ACKNOWLEDGE, finding_here(ui)->id};
+    ui->request = (struct ui_request){REQUEST_ACKNOWLEDGE, finding_here(ui)};
     if (ui_page(ui)->kind == &tree_page)
         ui_back(ui);
 }

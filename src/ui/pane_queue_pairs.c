@@ -107,7 +107,7 @@ static void draw_binding(struct pen *pen, const struct ui *ui)
 static void press_in_binding(struct ui *ui, int key)
 {
     if (is_confirmed(ui, key))
-        ui->request = (struct request){REQUEST_BIND, (int64_t)ui->choice};
+        ui->request = (struct ui_request){REQUEST_BIND, (int64_t)ui->choice};
 }
 
 void ask_to_bind(struct ui *ui, int unused)

@@ -2,10 +2,31 @@
 #include "screen.h"
 
 #include "ibtop/base/text.h"
+#include "ibtop/table/diagnosis_views.h"
 #include "ibtop/ui/actions.h"
 #include "pages.h"
 
 enum { FOOTER_LINES = 2, DIALOG_WIDTH = 80, FRAME_WIDTH = 4, FRAME_HEIGHT = 2 };
+
+struct ui *ui_create(const struct scene *scene)
+{
+    struct ui *ui = allocate(1, sizeof *ui);
+    ui->actions = action_groups;
+    for (; panes[ui->pane_count]; ui->pane_count++)
+        ui->panes[ui->pane_count] = page_at((struct place){panes[ui->pane_count], 0});
+    ui_set_scene(ui, scene);
+    return ui;
+}
+
+void ui_free(struct ui *ui)
+{
+    ui_show_pane(ui, 0);
+    for (size_t i = 0; i < ui->pane_count; i++)
+        page_free(&ui->panes[i]);
+    free(ui->order.ports.items);
+    free(ui->outcomes.items);
+    free(ui);
+}
 
 static void put_prompt(struct pen *pen, const struct ui *ui)
 {
@@ -26,6 +47,8 @@ static void put_query(struct pen *pen, const struct page *page)
         put_format(pen, ROLE_WARNING, "filter: %s  ", listing->filter);
     if (listing->nonzero)
         put_text(pen, ROLE_WARNING, listing->view ? "only non-zero rows  " : "only errors  ");
+    if (listing->is_unfolded)
+        put_text(pen, ROLE_FAINT, "unfolded  ");
     if (listing->sort)
         put_format(pen, ROLE_FAINT, "sorted by %s  ", column_heading(listing->sort));
     if (listing->reverse)
@@ -39,7 +62,7 @@ static void put_hidden_why(struct pen *pen, const struct page *page, const struc
     const struct row *row = listing_selected(listing);
     struct error error;
     const struct column *why =
-        row && page->kind != &findings_pane ? column_named(listing->view, "why", &error) : NULL;
+        row && listing->view != &findings_view ? column_named(listing->view, "why", &error) : NULL;
     struct cell cell;
     if (!why)
         return;

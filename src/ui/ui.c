@@ -1,3 +1,4 @@
+/* Where the user is: the pane, the trail of pages, and what lies over them. */
 #include "ibtop/ui/ui.h"
 
 #include <stdarg.h>
@@ -5,30 +6,8 @@
 #include <string.h>
 
 #include "ibtop/base/text.h"
-#include "ibtop/ui/actions.h"
-#include "ibtop/ui/keys.h"
-#include "pages.h"
 
 #define MESSAGE_TIME (6 * SECOND)
-
-struct ui *ui_create(const struct scene *scene)
-{
-    struct ui *ui = allocate(1, sizeof *ui);
-    for (; panes[ui->pane_count]; ui->pane_count++)
-        ui->panes[ui->pane_count] = page_at((struct place){panes[ui->pane_count], 0});
-    ui_set_scene(ui, scene);
-    return ui;
-}
-
-void ui_free(struct ui *ui)
-{
-    ui_show_pane(ui, 0);
-    for (size_t i = 0; i < ui->pane_count; i++)
-        page_free(&ui->panes[i]);
-    free(ui->order.ports.items);
-    free(ui->outcomes.items);
-    free(ui);
-}
 
 /* On a host that has no fabric, the first screen is the first that has something to show. */
 static void choose_first_pane(struct ui *ui)
@@ -104,56 +83,6 @@ void ui_open_dialog(struct ui *ui, const struct dialog_kind *dialog)
     ui->dialog_was_read = false;
 }
 
-static void erase_last_character(char *text)
-{
-    const char *last = text;
-    for (const char *next = text; *next; text_next(&next))
-        last = next;
-    text[last - text] = '\0';
-}
-
-static void press_in_prompt(struct ui *ui, int key)
-{
-    const struct prompt_kind *prompt = ui->prompt;
-    if (key == PRESS_ENTER || key == PRESS_ESCAPE)
-        ui->prompt = NULL;
-    if (key == PRESS_ENTER) {
-        if (prompt->accept)
-            prompt->accept(ui);
-        return;
-    }
-    if (key == PRESS_ESCAPE || key == CONTROL('U'))
-        *ui->typed = '\0';
-    else if (key == PRESS_BACKSPACE)
-        erase_last_character(ui->typed);
-    else
-        text_append_character(ui->typed, sizeof ui->typed, key);
-    if (prompt->change)
-        prompt->change(ui);
-}
-
-/* Arrows and function keys work while a text is being typed. */
-static bool is_for_prompt(int key)
-{
-    return key < PRESS_UP &&
-           (key >= ' ' || key == PRESS_ENTER || key == PRESS_ESCAPE || key == CONTROL('U'));
-}
-
-struct request ui_press(struct ui *ui, int key)
-{
-    ui->request = (struct request){0};
-    *ui->message = '\0';
-    if (ui->dialog && key != PRESS_F(10) && key != CONTROL('L')) {
-        ui->dialog->press(ui, key);
-    } else if (ui->prompt && is_for_prompt(key)) {
-        press_in_prompt(ui, key);
-    } else {
-        ui->prompt = NULL;
-        action_perform(ui, key);
-    }
-    return ui->request;
-}
-
 struct interest ui_interest(struct ui *ui)
 {
     const struct page *page = ui_page(ui);
@@ -178,17 +107,4 @@ void ui_say(struct ui *ui, enum role role, const char *format, ...)
     va_end(values);
     ui->message_role = role;
     ui->message_at = clock_monotonic();
-}
-
-void ui_show_outcomes(struct ui *ui, clear_results results)
-{
-    free(ui->outcomes.items);
-    ui->outcomes = results;
-    ui->prompt = NULL;
-    if (ui->dialog == &sort_dialog)
-        ui->dialog = NULL;
-    *ui->message = '\0';
-    if (ui_page(ui)->kind == &outcomes_page)
-        ui_back(ui);
-    ui_open(ui, (struct place){&outcomes_page, 0});
 }

@@ -43,16 +43,16 @@ static void draw(struct tiny_screen *screen)
     ui_draw(screen->ui, &screen->grid);
 }
 
-struct request tiny_screen_press(struct tiny_screen *screen, int key)
+struct ui_request tiny_screen_press(struct tiny_screen *screen, int key)
 {
-    const struct request request = ui_press(screen->ui, key);
+    const struct ui_request request = ui_press(screen->ui, key);
     draw(screen);
     return request;
 }
 
-struct request tiny_screen_type(struct tiny_screen *screen, const char *keys)
+struct ui_request tiny_screen_type(struct tiny_screen *screen, const char *keys)
 {
-    struct request request = {0};
+    struct ui_request request = {0};
     for (; *keys; keys++)
         request = tiny_screen_press(screen, *keys);
     return request;

@@ -22,8 +22,8 @@ int tiny_screen_tear_down(void **state);
 
 void tiny_screen_sweep(struct tiny_screen *screen);
 /* Draws after each key, as the live loop does. Returns the last key's request. */
-struct request tiny_screen_press(struct tiny_screen *screen, int key);
-struct request tiny_screen_type(struct tiny_screen *screen, const char *keys);
+struct ui_request tiny_screen_press(struct tiny_screen *screen, int key);
+struct ui_request tiny_screen_type(struct tiny_screen *screen, const char *keys);
 
 /* These draw the screen, and give text with each run of blanks as one. Valid until the next call.
  */

@@ -40,7 +40,7 @@ TEST(eighty_columns_name_the_device_and_a_bound_of_zero_is_zero)
 {
     struct tiny_screen *screen = idle_twice(state);
     tiny_screen_type(screen, "5");
-    assert_contains(tiny_screen_selection(screen), " mlx5_3 416 48211 trainer 0 0 0 0");
+    assert_contains(tiny_screen_selection(screen), " mlx5_3 416 48211 trainer RTS 0 0 0 0");
     tiny_screen_type(screen, "\n");
     assert_contains(tiny_screen_text(screen), "Sends 0 b/s");
 }

@@ -139,7 +139,7 @@ TEST(a_full_counter_says_how_to_get_a_reading)
     tiny_screen_type(screen, "C");
     assert_shows(screen, "PortXmitWait");
     assert_hides(screen, "SymbolErrorCounter");
-    const struct request request = tiny_screen_type(screen, "y");
+    const struct ui_request request = tiny_screen_type(screen, "y");
     assert_int_equal(request.kind, REQUEST_CLEAR);
     assert_true(request.order.only_full && request.order.ports.count == 1 &&
                 request.order.ports.items[0] == LEAF10_2);
@@ -151,7 +151,7 @@ TEST(waiting_lanes_are_a_heat_row_or_a_note)
     screen->tiny->held[LEAF10_1][XMIT_WAIT] += 5000;
     tiny_screen_sweep(screen);
     tiny_screen_type(screen, "4");
-    assert_selects(screen, "5.00k - total only: no lane counters");
+    assert_selects(screen, "5.00k 0 0% total only: no lane counters");
     screen->tiny->optional = OPTIONAL_ATTRIBUTES;
     tiny_screen_sweep(screen);
     screen->tiny->held[LEAF10_1][XMIT_WAIT] += 200000;
@@ -177,7 +177,7 @@ TEST(clearing_states_what_it_clears_and_needs_a_yes)
     assert_shows(screen, "the wait counters of every cabled port of leaf10.");
     assert_shows(screen, "on 3 ports");
     assert_hides(screen, "SymbolErrorCounter");
-    const struct request request = tiny_screen_type(screen, "y");
+    const struct ui_request request = tiny_screen_type(screen, "y");
     assert_int_equal(request.kind, REQUEST_CLEAR);
     assert_int_equal(request.order.ports.count, 3);
     assert_true(clear_order_covers(&request.order, LEAF10_1));
@@ -268,7 +268,7 @@ TEST(each_key_has_one_action_and_is_in_the_help)
     screen->height = 100;
     tiny_screen_type(screen, "?");
     for (size_t i = 0; i < count; i++) {
-        assert_shows(screen, key_name(keys[i]).text);
+        assert_shows(screen, key_label(keys[i]).text);
         for (size_t other = 0; other < i; other++)
             assert_int_not_equal(keys[other], keys[i]);
     }

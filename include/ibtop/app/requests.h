@@ -5,4 +5,4 @@
 #include "ibtop/ui/ui.h"
 
 /* It tells the user the result, and gives the screen the scene as it is afterwards. */
-void request_serve(struct session *session, struct ui *ui, const struct request *request);
+void request_serve(struct session *session, struct ui *ui, const struct ui_request *request);

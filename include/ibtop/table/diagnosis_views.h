@@ -6,6 +6,9 @@
 /* The subject is the id of a finding, of a host, or of a job. */
 extern const struct view findings_view, hosts_view, jobs_view;
 
+/* The part of a row of findings on screen whose subject is the id of a group. */
+enum { FOLDED = 1 };
+
 /* HEALTH_FINE for NULL. */
 enum health finding_health(const struct finding *finding);
 

@@ -1,6 +1,7 @@
 /* The one table of actions. It drives the keys, the help page and the key bar. */
 #pragma once
 
+#include "ibtop/ui/keys.h"
 #include "ibtop/ui/ui.h"
 
 enum { MOST_KEYS = 4, MOST_ACTIONS = 64 };
@@ -24,10 +25,6 @@ struct action_group {
 extern const struct action_group action_groups[];
 
 void action_perform(struct ui *ui, int key);
-/* "F9", "Enter", "q". */
-struct figure key_name(int key);
-/* A key and what it does, as in the key bar. */
-void put_key(struct pen *pen, const char *key, const char *label);
 void draw_key_bar(struct pen *pen, struct ui *ui);
 
 /* What the actions do. */

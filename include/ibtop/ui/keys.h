@@ -1,6 +1,8 @@
 /* A key is a Unicode character, or one of these. */
 #pragma once
 
+#include "ibtop/ui/figures.h"
+
 #define CONTROL(letter) ((letter) - '@')
 #define PRESS_F(number) (PRESS_F0 + (number))
 
@@ -21,3 +23,8 @@ enum {
     PRESS_BACK_TAB,
     PRESS_F0,
 };
+
+/* "F9", "Enter", "q". */
+struct figure key_label(int key);
+/* A key and what it does, as in the key bar. */
+void put_key(struct pen *pen, const char *key, const char *label);

@@ -13,6 +13,7 @@ struct listing {
     const struct view *view;
     const struct column *sort; /* NULL for the view's own order */
     bool reverse, nonzero;
+    bool is_unfolded; /* on a page that folds rows */
     char filter[TYPED_SIZE];
 
     row_list rows;

@@ -31,6 +31,8 @@ struct page_kind {
     bool (*name)(const struct scene *scene, uint32_t subject, char *text, size_t size);
     /* The rows, if not all of the view's. */
     void (*list)(const struct ui *ui, uint32_t subject, row_list *rows);
+    /* Puts one row in the place of several, unless the user is looking for one of them. */
+    void (*fold)(const struct scene *scene, row_list *rows);
     bool keeps_order; /* as listed, instead of worst first */
     /* The text, or what stands above the table. */
     void (*draw)(struct pen *pen, const struct ui *ui, const struct page *page);
@@ -73,6 +75,5 @@ void page_move(struct page *page, long lines);
 /* The selected row, or a text's subject. False if there is none. */
 bool page_row(const struct page *page, const struct scene *scene, struct row *row);
 struct spot page_spot(const struct page *page, const struct scene *scene);
-struct place page_onward(const struct page *page, const struct scene *scene);
 
 struct spot spot_of_port(const struct scene *scene, uint32_t port);

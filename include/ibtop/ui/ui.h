@@ -20,7 +20,7 @@ struct circumstances {
     nanoseconds last_wall; /* the latest moment that can be shown */
 };
 
-enum request_kind {
+enum ui_request_kind {
     REQUEST_NONE,
     REQUEST_QUIT,
     REQUEST_REDRAW,
@@ -28,7 +28,7 @@ enum request_kind {
     REQUEST_RECHECK,
     REQUEST_DELAY,       /* `number` nanoseconds */
     REQUEST_CLEAR,       /* `order`, whose list of ports stays the screen's */
-    REQUEST_ACKNOWLEDGE, /* the finding `number` */
+    REQUEST_ACKNOWLEDGE, /* the finding or the group `number` */
     REQUEST_BIND,        /* the queue pair `number` */
     REQUEST_PAUSE,       /* or go on, when `number` is 0 */
     REQUEST_STEP,        /* by `number` samples */
@@ -41,8 +41,8 @@ enum request_kind {
 };
 
 /* What a key asks of the session. */
-struct request {
-    enum request_kind kind;
+struct ui_request {
+    enum ui_request_kind kind;
     int64_t number;
     struct clear_order order;
     const char *text; /* valid until the next key */
@@ -65,6 +65,7 @@ struct dialog_kind {
 struct ui {
     const struct scene *scene;
     struct circumstances circumstances;
+    const struct action_group *actions; /* for the help, which is one of them */
 
     struct page panes[MOST_PANES];
     size_t pane_count, pane;
@@ -87,14 +88,14 @@ struct ui {
     char message[512];
     enum role message_role;
     nanoseconds message_at;
-    struct request request;
+    struct ui_request request;
 };
 
 struct ui *ui_create(const struct scene *scene);
 void ui_free(struct ui *ui);
 /* Call it whenever the scene has changed. */
 void ui_set_scene(struct ui *ui, const struct scene *scene);
-struct request ui_press(struct ui *ui, int key);
+struct ui_request ui_press(struct ui *ui, int key);
 /* The grid must be blank. */
 void ui_draw(struct ui *ui, struct grid *grid);
 struct interest ui_interest(struct ui *ui);

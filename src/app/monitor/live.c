@@ -98,7 +98,7 @@ static bool take_keys(struct live *live)
         const int key = terminal_key();
         if (key == PRESS_NONE)
             return false;
-        const struct request request = ui_press(live->ui, key);
+        const struct ui_request request = ui_press(live->ui, key);
         if (request.kind == REQUEST_QUIT) {
             live->is_over = true;
         } else if (request.kind == REQUEST_REDRAW) {

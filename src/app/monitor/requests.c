@@ -8,9 +8,8 @@
 #include "ibtop/export/export.h"
 
 /* The rows on screen, in their order, with the columns that batch prints. */
-static bool save_snapshot(struct ui *ui, struct error *error)
+static bool save_rows(struct ui *ui, const struct listing *listing, struct error *error)
 {
-    const struct listing *listing = &ui_page(ui)->listing;
     const nanoseconds wall = ui->scene->model->wall;
     char path[128];
     text_format(path, sizeof path, "ibtop-%s-%s-%s.csv", listing->view->name,
@@ -31,7 +30,20 @@ static bool save_snapshot(struct ui *ui, struct error *error)
     return true;
 }
 
-static struct move move_for(const struct request *request)
+/* A folded row stands for several, and the file gets each. */
+static bool save_snapshot(struct ui *ui, struct error *error)
+{
+    struct page page = *ui_page(ui);
+    page.listing.rows = (row_list){0};
+    page.listing.is_unfolded = true;
+    page.is_current = false;
+    page_refresh(&page, ui);
+    const bool saved = save_rows(ui, &page.listing, error);
+    page_free(&page);
+    return saved;
+}
+
+static struct move move_for(const struct ui_request *request)
 {
     struct move move = {.amount = request->number};
     switch (request->kind) {
@@ -57,7 +69,7 @@ static struct move move_for(const struct request *request)
     return move;
 }
 
-static bool perform(struct session *session, struct ui *ui, const struct request *request,
+static bool perform(struct session *session, struct ui *ui, const struct ui_request *request,
                     struct error *error)
 {
     switch (request->kind) {
@@ -91,7 +103,7 @@ static bool perform(struct session *session, struct ui *ui, const struct request
     }
 }
 
-void request_serve(struct session *session, struct ui *ui, const struct request *request)
+void request_serve(struct session *session, struct ui *ui, const struct ui_request *request)
 {
     struct error error;
     if (!perform(session, ui, request, &error))
