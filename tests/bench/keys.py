@@ -28,6 +28,7 @@ STEPS = [
     ("filter", [b"\\l\n", b"\\e\n", b"\\@\n", b"\\\x15\n"]),
     ("search", [b"/@\n", b"/9\n", b"n"]),
     ("drill down", [b"\n", b"f", b"o", b"\x7f", b"\x7f", b"\x7f"]),
+    ("pause", [b"Z", b"j", b"Z", b"Z", b",", b"j", b"L"]),
 ]
 
 
@@ -57,11 +58,20 @@ class Program:
     def time_key(self, key, marker):
         start = time.perf_counter()
         os.write(self.terminal, key + marker)
-        self.read(60, ANSWER)
+        self.seen = self.read(60, ANSWER)
         taken = time.perf_counter() - start
         os.write(self.terminal, REDRAW)  # removes the answer
-        self.read(60, LAST_WORD)
+        self.seen += self.read(60, LAST_WORD)
         return taken
+
+    def time_start(self):
+        """A key every 50 ms, from the first screen until the third second with rates."""
+        self.read(60, LAST_WORD)
+        times, left = [], 60
+        while left:
+            times.append(self.time_key(b"j", NO_GROUPS))
+            left -= b"b/s" in self.seen + self.read(0.05)
+        return times
 
     def peak_mib(self):
         with open(f"/proc/{self.pid}/status", encoding="utf-8") as status:
@@ -92,10 +102,8 @@ def main():
     if len(sys.argv) < 2:
         sys.exit(__doc__)
     program = Program(sys.argv[1:])
-    program.read(600, b"Tra")
-    program.read(3)
     pace = random.Random(1)
-    times = {name: [] for name, _ in STEPS} | {"queue pairs": []}
+    times = {"first samples": program.time_start()} | {name: [] for name, _ in STEPS} | {"queue pairs": []}
     for _ in range(ROUNDS):
         for name, keys in STEPS + [("queue pairs", [b"5", b">", b"<"])]:
             for key in keys:
