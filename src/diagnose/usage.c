@@ -9,6 +9,14 @@ static struct count sum(struct count left, struct count right)
     return (struct count){left.value + right.value, left.known && right.known};
 }
 
+static void add_errors(struct usage *total, struct count errors, bool hidden)
+{
+    const bool known = (total->errors.known || total->errors_hidden) && (errors.known || hidden);
+    total->errors.value += errors.value;
+    total->errors_hidden = known && !total->errors.value && (total->errors_hidden || hidden);
+    total->errors.known = known && !total->errors_hidden;
+}
+
 static struct count bytes_of(const struct model *model, uint32_t port, enum counter counter)
 {
     const struct count words = model_measure(model, port, counter).delta;
@@ -40,17 +48,22 @@ static struct usage usage_of_rail(const struct model *model, uint32_t port)
         .tx_bytes = bytes_of(model, port, XMIT_DATA),
         .rx_bytes = bytes_of(model, port, RCV_DATA),
         .errors = stats->errors,
+        .errors_hidden = stats->errors_hidden,
         .tx_gbps = stats->tx_gbps,
         .rx_gbps = stats->rx_gbps,
         .waiting = waiting_of(model, port),
     };
     const uint32_t peer = port_at(model->topology, port)->peer;
-    if (peer == NO_INDEX || !model->facts[peer].watched) {
+    if (peer == NO_INDEX || !model_reads(model, peer)) {
         usage.wait = model_measure(model, port, XMIT_WAIT).delta;
         return usage;
     }
     usage.status = worse_status(usage.status, model->stats[peer].status);
-    usage.errors = sum(usage.errors, model->stats[peer].errors);
+    if (usage.errors.value && model->stats[peer].errors.value)
+        usage.errors.value -= SMALLER(
+            model_measure(model, port, LINK_DOWNED).delta.value,
+            model_measure(model, peer, LINK_DOWNED).delta.value); /* both ends count a drop */
+    add_errors(&usage, model->stats[peer].errors, model->stats[peer].errors_hidden);
     usage.wait = cable_wait(model, port, peer);
     usage.waiting = worse_waiting(usage.waiting, waiting_of(model, peer));
     return usage;
@@ -69,7 +82,7 @@ static void add_usage(struct usage *total, struct usage part)
     total->status = worse_status(total->status, part.status);
     total->tx_bytes = sum(total->tx_bytes, part.tx_bytes);
     total->rx_bytes = sum(total->rx_bytes, part.rx_bytes);
-    total->errors = sum(total->errors, part.errors);
+    add_errors(total, part.errors, part.errors_hidden);
     total->wait = sum(total->wait, part.wait);
     total->tx_gbps += part.tx_gbps;
     total->rx_gbps += part.rx_gbps;

@@ -90,10 +90,22 @@ static void log_link(struct model *model, enum event_kind kind, uint32_t port,
     log_at_port(model, kind, port, text);
 }
 
-static bool went_down_meanwhile(const struct model *model, uint32_t port)
+static uint64_t drops_meanwhile(const struct model *model, uint32_t port)
 {
-    return port_counters_moved(model->counters, port) & BIT(LINK_DOWNED) &&
-           model_measure(model, port, LINK_DOWNED).at_least.value;
+    return port_counters_moved(model->counters, port) & BIT(LINK_DOWNED)
+               ? model_measure(model, port, LINK_DOWNED).at_least.value
+               : 0;
+}
+
+/* An interval may hold many drops, and one that was `seen` by the link's state is counted too. */
+static void log_drops(struct model *model, enum event_kind kind, uint32_t port,
+                      const struct port *was, bool seen)
+{
+    log_link(model, kind, port, was);
+    const struct event_log *log = &model->events;
+    struct event *event = &log->folded.items[log->latest.items[log->latest.count - 1]];
+    const uint64_t counted = model_measure(model, port, LINK_DOWNED).since_start.value;
+    event->repeats = (uint32_t)SMALLER(LARGER(event->repeats - !seen, counted), UINT32_MAX);
 }
 
 static void log_cable(struct model *model, uint32_t port, const struct topology *before)
@@ -102,12 +114,14 @@ static void log_cable(struct model *model, uint32_t port, const struct topology 
     const struct port *was = port < before->ports.count ? port_at(before, port) : &unknown;
     const struct port *now = port_at(model->topology, port);
     const bool replugged = was->peer != NO_INDEX && was->peer != now->peer;
-    const bool bounced =
-        port_is_up(was) && port_is_up(now) && (replugged || went_down_meanwhile(model, port));
-    if (bounced || (port_is_up(was) && !port_is_up(now)))
-        log_link(model, EVENT_LINK_DOWN, port, was);
-    if (bounced || (!port_is_up(was) && port_is_up(now)))
-        log_link(model, EVENT_LINK_UP, port, was);
+    const bool was_up = port_is_up(was), is_up = port_is_up(now);
+    /* While a link is down, its counter may still owe the drop that was seen. */
+    const bool counted = drops_meanwhile(model, port) > !was_up;
+    const bool left = was_up && (!is_up || replugged), came = is_up && (!was_up || replugged);
+    if (left || counted)
+        log_drops(model, EVENT_LINK_DOWN, port, was, left);
+    if (came || (counted && is_up))
+        log_drops(model, EVENT_LINK_UP, port, was, came);
     if (was->cabled && port_is_up(now) && !link_rates_equal(was->rate, now->rate))
         log_link(model, EVENT_RATE_CHANGE, port, was);
 }

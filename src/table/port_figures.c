@@ -83,6 +83,9 @@ void cell_figure_sum(struct cell *cell, const struct scene *scene, const uint32_
             cell->status = worse_status(cell->status, part.status);
         }
     }
+    const bool is_zero = cell->kind == CELL_REAL ? cell->real == 0 : !cell->integer;
+    if (is_zero && cell->status != STATUS_OK && cell->status != STATUS_UNSUPPORTED)
+        cell->kind = CELL_EMPTY;
     cell->at_least = is_partial && cell->kind != CELL_EMPTY;
 }
 
@@ -143,14 +146,31 @@ enum health port_health(const struct scene *scene, uint32_t port)
     return health_with(scene, port, health_by_finding(scene, port));
 }
 
+struct own_errors own_errors_of(const struct scene *scene, uint32_t port)
+{
+    const struct port_stats *stats = &scene->model->stats[port];
+    struct own_errors own = {stats->errors.value, errors_since_zero(scene, port).value,
+                             stats->errors_held.value};
+    if (!own.since_zero && !own.held)
+        return own;
+    const struct measure remote = model_measure(scene->model, port, RCV_REMOTE_ERRORS);
+    own.in_interval -= SMALLER(own.in_interval, remote.delta.value);
+    own.since_zero -=
+        SMALLER(own.since_zero, counter_since_zero(scene, port, RCV_REMOTE_ERRORS).value);
+    own.held -= SMALLER(own.held, remote.value.value);
+    return own;
+}
+
 /* From 0 to 5. */
 static double activity_grade(const struct scene *scene, uint32_t port)
 {
     const struct port_stats *stats = &scene->model->stats[port];
-    if (stats->error_rate > 0)
-        return 4 + graded(stats->error_rate);
-    if (is_positive(errors_since_zero(scene, port)))
-        return 3 + graded((double)errors_since_zero(scene, port).value);
+    const struct own_errors errors = own_errors_of(scene, port);
+    if (errors.in_interval)
+        return 4 +
+               graded(stats->error_rate * (double)errors.in_interval / (double)stats->errors.value);
+    if (errors.since_zero)
+        return 3 + graded((double)errors.since_zero);
     if (stats->wait_rate > 0)
         return 2 + graded(stats->wait_rate / 1e4);
     return graded(fmax(stats->tx_gbps, stats->rx_gbps));

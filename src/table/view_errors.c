@@ -97,12 +97,14 @@ static void fill_words(const struct scene *scene, struct row row, int unused, st
 
 static double errors_badness(const struct scene *scene, struct row row)
 {
-    const struct port_stats *stats = &scene->model->stats[row.subject];
-    if (stats->errors.value)
-        return 2 + graded((double)stats->errors.value);
-    if (errors_since_zero(scene, row.subject).value)
-        return 1 + graded((double)errors_since_zero(scene, row.subject).value);
-    return graded((double)stats->errors_held.value);
+    const struct own_errors own = own_errors_of(scene, row.subject);
+    if (own.in_interval)
+        return 3 + graded((double)own.in_interval);
+    if (own.since_zero)
+        return 2 + graded((double)own.since_zero);
+    if (own.held)
+        return 1 + graded((double)own.held);
+    return graded((double)scene->model->stats[row.subject].errors_held.value);
 }
 
 /* clang-format off */

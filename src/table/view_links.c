@@ -5,6 +5,7 @@
 #include "ibtop/table/fabric_views.h"
 #include "ibtop/table/port_columns.h"
 #include "ibtop/table/port_figures.h"
+#include "ibtop/table/zero.h"
 
 static void list_links(const struct scene *scene, row_list *rows)
 {
@@ -43,10 +44,30 @@ static void fill_traffic(const struct scene *scene, struct row row, int figure, 
         fill_far(scene, row, figure == FIGURE_TX_GBPS ? FIGURE_RX_GBPS : FIGURE_TX_GBPS, cell);
 }
 
+/* LinkDownedCounter's part in a figure of errors. */
+static double drops_in(const struct scene *scene, uint32_t port, int figure)
+{
+    const struct measure drops = model_measure(scene->model, port, LINK_DOWNED);
+    if (figure == FIGURE_ERRORS_SINCE_ZERO)
+        return (double)counter_since_zero(scene, port, LINK_DOWNED).value;
+    if (figure == FIGURE_ERROR_RATE)
+        return drops.delta.value ? (double)drops.delta.value / drops.seconds : 0;
+    return (double)(figure == FIGURE_ERRORS_HELD ? drops.value : drops.delta).value;
+}
+
+/* Both ends count each drop of the link, and the sum takes it once. */
 static void fill_sum(const struct scene *scene, struct row row, int figure, struct cell *cell)
 {
     const uint32_t ends[] = {row.subject, shown_peer(scene, row.subject)};
     cell_figure_sum(cell, scene, ends, COUNT_OF(ends), (enum port_figure)figure);
+    if (ends[1] == NO_INDEX || cell->kind == CELL_EMPTY ||
+        (cell->kind == CELL_INTEGER ? !cell->integer : cell->real == 0))
+        return;
+    const double twice = fmin(drops_in(scene, ends[0], figure), drops_in(scene, ends[1], figure));
+    if (cell->kind == CELL_REAL)
+        cell->real -= twice;
+    else if (twice < (double)cell->integer)
+        cell->integer -= (uint64_t)twice;
 }
 
 static uint32_t far_or_near(const struct scene *scene, uint32_t port)

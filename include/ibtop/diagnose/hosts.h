@@ -11,6 +11,7 @@ struct usage {
     enum status status; /* the worst at either end of them */
     struct count tx_bytes, rx_bytes;
     struct count errors; /* at both ends of the rails' cables */
+    bool errors_hidden;  /* they would be 0, but a counter is full */
     struct count wait;   /* ticks, likewise */
     double tx_gbps, rx_gbps;
     struct waiting waiting; /* at either end */

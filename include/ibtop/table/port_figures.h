@@ -37,6 +37,12 @@ void fill_figure(const struct scene *scene, struct row row, int figure, struct c
 void fill_delta(const struct scene *scene, struct row row, int counter, struct cell *cell);
 void fill_value(const struct scene *scene, struct row row, int counter, struct cell *cell);
 
+/* For ranking: a port's errors without the packets that were damaged upstream. 0 when unknown. */
+struct own_errors {
+    uint64_t in_interval, since_zero, held;
+};
+
+struct own_errors own_errors_of(const struct scene *scene, uint32_t port);
 enum health port_health(const struct scene *scene, uint32_t port);
 /* By health, then by errors, wait and traffic. */
 double port_badness(const struct scene *scene, uint32_t port);
