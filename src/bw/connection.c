@@ -240,7 +240,7 @@ static enum refusal judge_request(struct bw_link *link, const struct link_event 
     }
     if (link->ours.plan.count)
         link->ours.plan.duration = link->side.duration_limit;
-    return link_equip(link, error) ? REFUSAL_NONE : REFUSAL_RESOURCES;
+    return link_create_queues(link, error) ? REFUSAL_NONE : REFUSAL_RESOURCES;
 }
 
 struct bw_link *bw_admit(const struct bw_listener *listener, struct error *error)
@@ -291,7 +291,7 @@ static bool reach(struct bw_link *link, const char *host, struct error *error)
         !open_endpoint(&link->channel, &link->id, error))
         return false;
     if (find_route(link, local ? &from : NULL, &to, error))
-        return link_equip(link, error);
+        return link_create_queues(link, error);
     error_prefix(error, "%s%s%s", host, local ? " from " : "", local ? local : "");
     return false;
 }
@@ -328,7 +328,7 @@ const struct bw_path *bw_link_path(const struct bw_link *link)
 
 void bw_link_close(struct bw_link *link)
 {
-    link_unequip(link);
+    link_destroy_queues(link);
     /* This also tells the peer that the connection has ended. */
     if (link->id)
         rdma_destroy_id(link->id);

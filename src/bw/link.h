@@ -7,7 +7,7 @@
 #include "ibtop/bw/protocol.h"
 
 /* In the order in which each side sends them. */
-enum note { NOTE_TALLY, NOTE_VERDICT, NOTE_COUNT };
+enum note { NOTE_TOTALS, NOTE_VERDICT, NOTE_COUNT };
 
 /* Work request ids. Those of writes count from 0. */
 #define ID_NOTE_SENT (UINT64_MAX - 1)
@@ -56,6 +56,6 @@ void link_refuse_as_busy(const struct link_event *request);
 bool link_establish(struct bw_link *link, struct error *error);
 
 /* Makes the queues and buffers for the plan in `ours`, and completes that greeting. */
-bool link_equip(struct bw_link *link, struct error *error);
-void link_unequip(struct bw_link *link);
+bool link_create_queues(struct bw_link *link, struct error *error);
+void link_destroy_queues(struct bw_link *link);
 bool link_send_note(struct bw_link *link, enum note note, struct error *error);

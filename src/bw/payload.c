@@ -65,7 +65,7 @@ struct bw_verdict payload_check(const struct payload *payload, const uint8_t *ri
     return verdict;
 }
 
-uint64_t payload_glance(const struct payload *payload, const volatile uint8_t *ring)
+uint64_t payload_digest(const struct payload *payload, const volatile uint8_t *ring)
 {
     uint64_t digest = 0;
     for (uint32_t slot = 0; slot < payload->slots; slot++)

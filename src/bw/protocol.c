@@ -67,24 +67,24 @@ bool greeting_decode(const void *bytes, size_t size, struct greeting *greeting, 
            FAIL(error, "it asks for a test that cannot be run");
 }
 
-void tally_encode(uint8_t bytes[NOTE_SIZE], const struct tally *tally)
+void totals_encode(uint8_t bytes[NOTE_SIZE], const struct totals *totals)
 {
-    put(&bytes, 8, tally->writes.messages);
-    put(&bytes, 8, tally->writes.completions);
-    put(&bytes, 8, tally->writes.polls);
-    put(&bytes, 8, (uint64_t)tally->writes.elapsed);
-    put(&bytes, 1, tally->cut_short);
+    put(&bytes, 8, totals->writes.messages);
+    put(&bytes, 8, totals->writes.completions);
+    put(&bytes, 8, totals->writes.polls);
+    put(&bytes, 8, (uint64_t)totals->writes.elapsed);
+    put(&bytes, 1, totals->cut_short);
 }
 
-struct tally tally_decode(const uint8_t bytes[NOTE_SIZE])
+struct totals totals_decode(const uint8_t bytes[NOTE_SIZE])
 {
-    struct tally tally;
-    tally.writes.messages = take(&bytes, 8);
-    tally.writes.completions = take(&bytes, 8);
-    tally.writes.polls = take(&bytes, 8);
-    tally.writes.elapsed = (nanoseconds)take(&bytes, 8);
-    tally.cut_short = take(&bytes, 1);
-    return tally;
+    struct totals totals;
+    totals.writes.messages = take(&bytes, 8);
+    totals.writes.completions = take(&bytes, 8);
+    totals.writes.polls = take(&bytes, 8);
+    totals.writes.elapsed = (nanoseconds)take(&bytes, 8);
+    totals.cut_short = take(&bytes, 1);
+    return totals;
 }
 
 void verdict_encode(uint8_t bytes[NOTE_SIZE], const struct bw_verdict *verdict)

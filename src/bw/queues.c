@@ -88,7 +88,7 @@ static bool make_ring(struct bw_link *link, struct error *error)
     return true;
 }
 
-bool link_equip(struct bw_link *link, struct error *error)
+bool link_create_queues(struct bw_link *link, struct error *error)
 {
     const bool writes = !link->is_server || link->ours.plan.both_ways;
     const bool receives = link->is_server || link->ours.plan.both_ways;
@@ -97,7 +97,7 @@ bool link_equip(struct bw_link *link, struct error *error)
            (!writes || make_pattern(link, error)) && (!receives || make_ring(link, error));
 }
 
-void link_unequip(struct bw_link *link)
+void link_destroy_queues(struct bw_link *link)
 {
     if (link->id && link->id->qp)
         rdma_destroy_qp(link->id);

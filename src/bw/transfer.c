@@ -1,4 +1,4 @@
-/* The test itself: the timed writes, and then the exchange of tallies and verdicts. */
+/* The test itself: the timed writes, and then the exchange of totals and verdicts. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -20,7 +20,7 @@ struct transfer {
 
     uint64_t goal; /* UINT64_MAX until the last write is known */
     uint64_t posted;
-    struct tally tally; /* its `messages` are those that completed */
+    struct totals totals; /* its `messages` are those that completed */
     int notes_sent, notes_received;
 
     uint64_t progress; /* a digest of all that shows the peer to be alive */
@@ -36,7 +36,7 @@ static const struct notes *notes_of(const struct transfer *transfer)
 
 static bool is_writing(const struct transfer *transfer)
 {
-    return transfer->tally.writes.messages < transfer->goal;
+    return transfer->totals.writes.messages < transfer->goal;
 }
 
 /* One more write follows, because the last must ask for a completion. */
@@ -81,13 +81,13 @@ static bool post_chain(struct transfer *transfer, size_t count, struct error *er
 
 static size_t room_for_writes(const struct transfer *transfer)
 {
-    const uint64_t window_end = transfer->tally.writes.messages + transfer->plan->burst;
+    const uint64_t window_end = transfer->totals.writes.messages + transfer->plan->burst;
     return SMALLER(SMALLER(window_end, transfer->goal) - transfer->posted, CHAIN);
 }
 
 static bool finish_write(struct transfer *transfer, uint64_t id, struct error *error)
 {
-    struct bw_writes *writes = &transfer->tally.writes;
+    struct bw_writes *writes = &transfer->totals.writes;
     const uint64_t expected = next_signalled(transfer, writes->messages);
     if (id != expected || id >= transfer->posted)
         return FAIL(error, "a completion has the id %" PRIu64 ", where %" PRIu64 " was due", id,
@@ -101,8 +101,8 @@ static bool receive_note(struct transfer *transfer, uint32_t size, struct error 
 {
     if (size != NOTE_SIZE)
         return FAIL(error, "it sent a message that is no part of the test");
-    if (transfer->notes_received++ == NOTE_TALLY &&
-        tally_decode(notes_of(transfer)->received[NOTE_TALLY]).cut_short)
+    if (transfer->notes_received++ == NOTE_TOTALS &&
+        totals_decode(notes_of(transfer)->received[NOTE_TOTALS]).cut_short)
         wind_down(transfer);
     return true;
 }
@@ -111,7 +111,7 @@ static bool fail_as_lost(const struct transfer *transfer, const char *how, struc
 {
     if (!transfer->link->pattern)
         return FAIL(error, "lost it during the test: %s", how);
-    return FAIL(error, "lost it after %" PRIu64 " writes: %s", transfer->tally.writes.messages,
+    return FAIL(error, "lost it after %" PRIu64 " writes: %s", transfer->totals.writes.messages,
                 how);
 }
 
@@ -162,7 +162,7 @@ static bool handle_event(struct transfer *transfer, struct error *error)
 static bool handle_stop(struct transfer *transfer, struct error *error)
 {
     transfer->stop_time = clock_monotonic();
-    transfer->tally.cut_short = true;
+    transfer->totals.cut_short = true;
     wind_down(transfer);
     return is_writing(transfer) || FAIL(error, "stopped before the test ended");
 }
@@ -172,8 +172,9 @@ static bool check_progress(struct transfer *transfer, struct error *error)
 {
     const struct bw_link *link = transfer->link;
     const nanoseconds now = clock_monotonic();
-    const uint64_t progress = transfer->tally.writes.messages + (uint64_t)transfer->notes_received +
-                              (link->ring ? payload_glance(&link->payload, link->ring->addr) : 0);
+    const uint64_t progress = transfer->totals.writes.messages +
+                              (uint64_t)transfer->notes_received +
+                              (link->ring ? payload_digest(&link->payload, link->ring->addr) : 0);
     if (progress != transfer->progress || !transfer->progress_time) {
         transfer->progress = progress;
         transfer->progress_time = now;
@@ -214,7 +215,7 @@ static void end_on_time(struct transfer *transfer, nanoseconds elapsed)
 
 static bool write_all(struct transfer *transfer, struct error *error)
 {
-    struct bw_writes *writes = &transfer->tally.writes;
+    struct bw_writes *writes = &transfer->totals.writes;
     const nanoseconds start = clock_monotonic();
     nanoseconds watched = start;
     while (is_writing(transfer)) {
@@ -252,13 +253,13 @@ static bool exchange_notes(struct transfer *transfer, struct bw_result *result, 
     struct bw_link *link = transfer->link;
     struct notes *notes = link->notes->addr;
     result->ran_out_of_time = transfer->ran_out_of_time;
-    result->sent.writes = transfer->tally.writes;
-    tally_encode(notes->sent[NOTE_TALLY], &transfer->tally);
-    if (!link_send_note(link, NOTE_TALLY, error) || !await_notes(transfer, 1, 0, error))
+    result->sent.writes = transfer->totals.writes;
+    totals_encode(notes->sent[NOTE_TOTALS], &transfer->totals);
+    if (!link_send_note(link, NOTE_TOTALS, error) || !await_notes(transfer, 1, 0, error))
         return false;
 
     if (link->ring) {
-        result->received.writes = tally_decode(notes->received[NOTE_TALLY]).writes;
+        result->received.writes = totals_decode(notes->received[NOTE_TOTALS]).writes;
         result->received.verdict = payload_check(
             &link->payload, link->ring->addr, link->theirs.seed, result->received.writes.messages);
     }

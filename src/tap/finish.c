@@ -1,5 +1,5 @@
 /* Matches completions to requests, and counts them. */
-#include "backlog.h"
+#include "work_queue.h"
 
 /* Threads may bring completions in another order than they got them. */
 HOT uint64_t add_time(struct tap_timing *timing, uint64_t start, uint64_t end)
@@ -26,40 +26,40 @@ HOT void count_success(struct tap_work *work, uint32_t length, uint64_t count, u
     work->last_completion = at;
 }
 
-HOT void advance(struct backlog *backlog, uint32_t tail)
+HOT void advance(struct work_queue *wq, uint32_t tail)
 {
-    atomic_store_explicit(&backlog->tail, tail, memory_order_release);
+    atomic_store_explicit(&wq->tail, tail, memory_order_release);
 }
 
 /* How many from `place` on count alike: at least one, and none past `end` or the ring's edge. */
-HOT uint32_t run_length(const struct backlog *backlog, uint32_t place, uint32_t end)
+HOT uint32_t run_length(const struct work_queue *wq, uint32_t place, uint32_t end)
 {
-    const struct request *first = backlog_at(backlog, place), *next = first + 1;
-    const uint32_t to_edge = backlog->mask + 1 - (place & backlog->mask);
-    const struct request *limit = first + (end - place < to_edge ? end - place : to_edge);
+    const struct work_request *first = wq_at(wq, place), *next = first + 1;
+    const uint32_t to_edge = wq->mask + 1 - (place & wq->mask);
+    const struct work_request *limit = first + (end - place < to_edge ? end - place : to_edge);
     while (next != limit && next->shape == first->shape)
         next++;
     return (uint32_t)(next - first);
 }
 
 /* Counts a run of send requests as successes, and as part of the transfer. */
-HOT void succeed_alike(struct pair *pair, struct backlog *backlog, uint32_t place, uint32_t count,
+HOT void succeed_alike(struct pair *pair, struct work_queue *wq, uint32_t place, uint32_t count,
                        uint64_t at)
 {
-    const struct request *first = backlog_at(backlog, place);
-    if (!backlog->transfer_requests)
-        backlog->transfer_start = first->posted_at;
-    backlog->transfer_requests += count;
-    backlog->transfer_bytes += (uint64_t)count * first->length;
+    const struct work_request *first = wq_at(wq, place);
+    if (!wq->transfer_requests)
+        wq->transfer_start = first->posted_at;
+    wq->transfer_requests += count;
+    wq->transfer_bytes += (uint64_t)count * first->length;
     count_success(&pair->record->work[first->opcode], first->length, count, at);
 }
 
-HOT void succeed(struct pair *pair, struct backlog *backlog, uint32_t place, uint32_t end,
+HOT void succeed(struct pair *pair, struct work_queue *wq, uint32_t place, uint32_t end,
                  uint64_t at)
 {
     while (place != end) {
-        const uint32_t count = run_length(backlog, place, end);
-        succeed_alike(pair, backlog, place, count, at);
+        const uint32_t count = run_length(wq, place, end);
+        succeed_alike(pair, wq, place, count, at);
         place += count;
     }
 }
@@ -81,25 +81,25 @@ static void trace_completion(const struct pair *pair, const struct completion *c
 }
 
 static void trace_transfer(const struct pair *pair, const struct completion *completion,
-                           const struct request *last, uint64_t duration)
+                           const struct work_request *last, uint64_t duration)
 {
-    const struct backlog *backlog = &pair->backlogs[TAP_SENDING];
+    const struct work_queue *wq = &pair->work_queues[TAP_SENDING];
     const uint64_t at = monotonic_time();
     trace_completion(pair, completion, last->opcode, last->length, at);
-    if (backlog->transfer_start)
+    if (wq->transfer_start)
         pair_put_event(pair, TAP_WORK_RING,
                        (struct tap_event){
                            .kind = TAP_TRANSFERRED,
                            .at = at,
                            .duration = duration,
-                           .id = backlog->transfer_requests,
-                           .length = backlog->transfer_bytes,
+                           .id = wq->transfer_requests,
+                           .length = wq->transfer_bytes,
                            .opcode = last->opcode,
                        });
 }
 
 /* The calls that post the rarer kinds, such as ibv_bind_mw and mlx5's own, may bypass the tap. */
-HOT bool may_answer(const struct completion *completion, const struct request *request)
+HOT bool may_answer(const struct completion *completion, const struct work_request *request)
 {
     if (LIKELY(completion->opcode <= IBV_WC_FETCH_ADD || completion->opcode == IBV_WC_TSO))
         return true;
@@ -110,53 +110,52 @@ HOT bool may_answer(const struct completion *completion, const struct request *r
 /* A success answers the oldest signalled request. Ids are of no help: they need not be unique. */
 HOT void finish_send(struct pair *pair, const struct completion *completion)
 {
-    struct backlog *backlog = &pair->backlogs[TAP_SENDING];
-    if (UNLIKELY(backlog->owed)) {
-        backlog->owed--;
+    struct work_queue *wq = &pair->work_queues[TAP_SENDING];
+    if (UNLIKELY(wq->owed)) {
+        wq->owed--;
         return;
     }
-    const uint32_t head = backlog_head(backlog), tail = backlog_tail(backlog);
+    const uint32_t head = wq_head(wq), tail = wq_tail(wq);
     /* The segments of a transfer are mostly alike, and those are then read only once. */
     const uint32_t alike =
-        tail == head || backlog_at(backlog, tail)->signalled ? 0 : run_length(backlog, tail, head);
+        tail == head || wq_at(wq, tail)->signalled ? 0 : run_length(wq, tail, head);
     uint32_t place = tail + alike;
-    while (place != head && !backlog_at(backlog, place)->signalled)
+    while (place != head && !wq_at(wq, place)->signalled)
         place++;
-    const struct request *last = backlog_at(backlog, place);
+    const struct work_request *last = wq_at(wq, place);
     if (UNLIKELY(place == head || !may_answer(completion, last))) {
-        pair->record->summary.strangers[TAP_SENDING]++;
+        pair->record->summary.unmatched[TAP_SENDING]++;
         return;
     }
     struct tap_work *work = &pair->record->work[last->opcode];
     if (alike)
-        succeed_alike(pair, backlog, tail, alike, completion->at);
-    succeed(pair, backlog, tail + alike, place, completion->at);
-    succeed_alike(pair, backlog, place, 1, completion->at);
-    backlog->failing = false; /* a datagram queue pair can recover without a reset */
+        succeed_alike(pair, wq, tail, alike, completion->at);
+    succeed(pair, wq, tail + alike, place, completion->at);
+    succeed_alike(pair, wq, place, 1, completion->at);
+    wq->failing = false; /* a datagram queue pair can recover without a reset */
     work->answered++;
     add_time(&work->request, last->posted_at, completion->at);
     const uint64_t duration =
-        backlog->transfer_start ? add_time(&work->transfer, backlog->transfer_start, completion->at)
-                                : 0;
+        wq->transfer_start ? add_time(&work->transfer, wq->transfer_start, completion->at) : 0;
     if (UNLIKELY(pair->traced))
         trace_transfer(pair, completion, last, duration);
-    backlog->transfer_bytes = backlog->transfer_requests = 0;
-    advance(backlog, place + 1);
+    wq->transfer_bytes = wq->transfer_requests = 0;
+    advance(wq, place + 1);
 }
 
 /* Receives end in order. One from a shared queue becomes this queue pair's only now. */
 HOT bool take_receive(struct pair *pair)
 {
-    struct backlog *backlog = &pair->backlogs[TAP_RECEIVING];
+    struct work_queue *wq = &pair->work_queues[TAP_RECEIVING];
     struct tap_work *work = &pair->record->work[TAP_RECV];
     if (pair->shares_receives) {
         pair->record->summary.used[TAP_RECV] = true;
         work->requests++;
         work->signalled++;
-    } else if (LIKELY(backlog_tail(backlog) != backlog_head(backlog))) {
-        advance(backlog, backlog_tail(backlog) + 1);
+    } else if (LIKELY(wq_tail(wq) != wq_head(wq))) {
+        advance(wq, wq_tail(wq) + 1);
     } else {
-        pair->record->summary.strangers[TAP_RECEIVING]++;
+        pair->record->summary.unmatched[TAP_RECEIVING]++;
         return false;
     }
     work->answered++;
@@ -178,44 +177,44 @@ static void count_failure(struct pair *pair, uint8_t opcode, const struct comple
     trace_completion(pair, completion, opcode, 0, 0);
 }
 
-static void drop_until(struct pair *pair, struct backlog *backlog, uint32_t end)
+static void drop_until(struct pair *pair, struct work_queue *wq, uint32_t end)
 {
-    for (uint32_t place = backlog_tail(backlog); place != end; place++) {
-        const struct request *request = backlog_at(backlog, place);
+    for (uint32_t place = wq_tail(wq); place != end; place++) {
+        const struct work_request *request = wq_at(wq, place);
         pair->record->work[request->opcode].dropped++;
         pair->record->work[request->opcode].answered += request->signalled;
     }
-    backlog->transfer_bytes = backlog->transfer_requests = 0;
-    advance(backlog, end);
+    wq->transfer_bytes = wq->transfer_requests = 0;
+    advance(wq, end);
 }
 
 /* What was posted before the first request that fails has succeeded. Nothing after it has. */
 static void fail_send(struct pair *pair, uint32_t place, const struct completion *completion)
 {
-    struct backlog *backlog = &pair->backlogs[TAP_SENDING];
-    if (!backlog->failing) {
-        for (uint32_t before = backlog_tail(backlog); before != place; before++) {
-            const struct request *request = backlog_at(backlog, before);
+    struct work_queue *wq = &pair->work_queues[TAP_SENDING];
+    if (!wq->failing) {
+        for (uint32_t before = wq_tail(wq); before != place; before++) {
+            const struct work_request *request = wq_at(wq, before);
             pair->record->work[request->opcode].answered += request->signalled;
-            backlog->owed += request->signalled;
+            wq->owed += request->signalled;
         }
-        succeed(pair, backlog, backlog_tail(backlog), place, completion->at);
-        advance(backlog, place);
+        succeed(pair, wq, wq_tail(wq), place, completion->at);
+        advance(wq, place);
     }
-    drop_until(pair, backlog, place);
-    backlog->failing = true;
-    const struct request *request = backlog_at(backlog, place);
+    drop_until(pair, wq, place);
+    wq->failing = true;
+    const struct work_request *request = wq_at(wq, place);
     pair->record->work[request->opcode].answered += request->signalled;
     count_failure(pair, request->opcode, completion);
-    advance(backlog, place + 1);
+    advance(wq, place + 1);
 }
 
 /* The oldest with this id, so that no byte is counted that may not have arrived. */
-static bool find_request(const struct backlog *backlog, uint64_t id, uint32_t *place)
+static bool find_request(const struct work_queue *wq, uint64_t id, uint32_t *place)
 {
-    const uint32_t head = backlog_head(backlog);
-    for (*place = backlog_tail(backlog); *place != head; ++*place)
-        if (backlog_at(backlog, *place)->id == id)
+    const uint32_t head = wq_head(wq);
+    for (*place = wq_tail(wq); *place != head; ++*place)
+        if (wq_at(wq, *place)->id == id)
             return true;
     return false;
 }
@@ -231,16 +230,16 @@ static bool may_befall_receives(enum ibv_wc_status status)
 static void finish_failure(struct pair *pair, const struct queue *queue,
                            const struct completion *completion)
 {
-    const struct backlog *sends = &pair->backlogs[TAP_SENDING];
-    const struct backlog *receives = &pair->backlogs[TAP_RECEIVING];
+    const struct work_queue *sends = &pair->work_queues[TAP_SENDING];
+    const struct work_queue *receives = &pair->work_queues[TAP_RECEIVING];
     uint32_t place = 0;
     const bool may_be_send =
         sends->completions == queue && find_request(sends, completion->id, &place);
     const bool is_next_receive = receives->completions == queue &&
-                                 backlog_tail(receives) != backlog_head(receives) &&
-                                 backlog_at(receives, backlog_tail(receives))->id == completion->id;
-    if (may_be_send && (!is_next_receive || place == backlog_tail(sends) ||
-                        !may_befall_receives(completion->status))) {
+                                 wq_tail(receives) != wq_head(receives) &&
+                                 wq_at(receives, wq_tail(receives))->id == completion->id;
+    if (may_be_send &&
+        (!is_next_receive || place == wq_tail(sends) || !may_befall_receives(completion->status))) {
         fail_send(pair, place, completion);
     } else if (receives->completions == queue &&
                (sends->completions != queue || is_next_receive || pair->shares_receives)) {
@@ -248,7 +247,7 @@ static void finish_failure(struct pair *pair, const struct queue *queue,
             count_failure(pair, TAP_RECV, completion);
     } else {
         const enum tap_side side = sends->completions == queue ? TAP_SENDING : TAP_RECEIVING;
-        pair->record->summary.strangers[side]++;
+        pair->record->summary.unmatched[side]++;
         pair->record->summary.used[TAP_OTHER] = true;
         count_failure(pair, TAP_OTHER, completion);
     }
@@ -263,9 +262,12 @@ void finish_completion(struct pair *pair, const struct queue *queue,
                completion->opcode != IBV_WC_RECV_RDMA_WITH_IMM) {
         finish_send(pair, completion);
     } else if (take_receive(pair)) {
-        count_success(&pair->record->work[TAP_RECV], completion->length, 1, completion->at);
+        const uint32_t length = completion->length > pair->receive_offset
+                                    ? completion->length - pair->receive_offset
+                                    : 0;
+        count_success(&pair->record->work[TAP_RECV], length, 1, completion->at);
         if (UNLIKELY(pair->traced))
-            trace_completion(pair, completion, TAP_RECV, completion->length, 0);
+            trace_completion(pair, completion, TAP_RECV, length, 0);
     }
 }
 
@@ -273,35 +275,34 @@ void finish_completion(struct pair *pair, const struct queue *queue,
  * Soft-RoCE frees the places of unsignalled requests without any completion. A request that the
  * provider has followed with more than a full queue of others must have finished.
  */
-bool finish_oldest(struct pair *pair, struct backlog *backlog)
+bool finish_oldest(struct pair *pair, struct work_queue *wq)
 {
-    if (!backlog->completions)
+    if (!wq->completions)
         return false;
-    lock_take(&backlog->completions->lock);
-    const uint32_t tail = backlog_tail(backlog);
-    const bool finished = backlog_head(backlog) - tail > backlog->mask / 2 + 1 &&
-                          !backlog_at(backlog, tail)->signalled && !backlog->failing;
+    lock_take(&wq->completions->lock);
+    const uint32_t tail = wq_tail(wq);
+    const bool finished =
+        wq_head(wq) - tail > wq->mask / 2 + 1 && !wq_at(wq, tail)->signalled && !wq->failing;
     if (finished) {
-        succeed_alike(pair, backlog, tail, 1, fast_time());
-        advance(backlog, tail + 1);
+        succeed_alike(pair, wq, tail, 1, fast_time());
+        advance(wq, tail + 1);
     }
-    lock_release(&backlog->completions->lock);
+    lock_release(&wq->completions->lock);
     return finished;
 }
 
 void finish_by_dropping(struct pair *pair)
 {
-    for (struct backlog *backlog = pair->backlogs; backlog < pair->backlogs + TAP_SIDES;
-         backlog++) {
-        const uint32_t head = backlog_head(backlog);
-        if (backlog->completions && backlog_tail(backlog) != head) {
-            lock_take(&backlog->completions->lock);
-            drop_until(pair, backlog, head);
-            lock_release(&backlog->completions->lock);
+    for (struct work_queue *wq = pair->work_queues; wq < pair->work_queues + TAP_SIDES; wq++) {
+        const uint32_t head = wq_head(wq);
+        if (wq->completions && wq_tail(wq) != head) {
+            lock_take(&wq->completions->lock);
+            drop_until(pair, wq, head);
+            lock_release(&wq->completions->lock);
         }
-        backlog_at(backlog, head - 1)->signalled = true; /* so the next starts a transfer */
-        backlog->shortcut_depth = 0;
-        backlog->owed = 0;
-        backlog->failing = false;
+        wq_at(wq, head - 1)->signalled = true; /* so the next starts a transfer */
+        wq->shortcut_depth = 0;
+        wq->owed = 0;
+        wq->failing = false;
     }
 }

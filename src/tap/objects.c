@@ -1,15 +1,12 @@
 /* Starts and stops following queues and queue pairs. Only this file allocates for them. */
 #include "objects.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "segment.h"
-
-enum { LEAST_BACKLOG = 64, MOST_BACKLOG = 1 << 24, CACHE_LINE = 64 };
+enum { LEAST_WORK_QUEUE = 64, MOST_WORK_QUEUE = 1 << 24, CACHE_LINE = 64 };
 
 /* Never freed, because a thread may still remember one. The registry's lock guards them. */
 static struct pair *spare_pairs;
@@ -61,21 +58,6 @@ void queue_forget(struct queue *queue, const void *cq_or_srq)
     registry_unlock();
 }
 
-/* The base of the library that holds the function which `field` points to, or NULL. */
-static const void *home_of(const void *field)
-{
-    void *function;
-    Dl_info object;
-    memcpy(&function, field, sizeof function);
-    return dladdr(function, &object) ? object.dli_fbase : NULL;
-}
-
-bool is_providers_call(const struct device *device, const void *field)
-{
-    const void *home = home_of(field);
-    return home && home == home_of(&device->real.poll_cq);
-}
-
 /* Calls such as mlx5dv_create_cq bypass the table. All of them make extended queues. */
 static void adopt_queue(const struct device *device, struct ibv_cq *cq)
 {
@@ -89,17 +71,17 @@ static void adopt_queue(const struct device *device, struct ibv_cq *cq)
 }
 
 /* Twice the depth: a provider may round it up, and frees a place before the tap hears of it. */
-static bool prepare_backlog(struct backlog *backlog, const struct ibv_cq *cq, uint32_t depth)
+static bool prepare_work_queue(struct work_queue *wq, const struct ibv_cq *cq, uint32_t depth)
 {
-    uint32_t capacity = LEAST_BACKLOG;
-    while (capacity / 2 < depth && capacity < MOST_BACKLOG)
+    uint32_t capacity = LEAST_WORK_QUEUE;
+    while (capacity / 2 < depth && capacity < MOST_WORK_QUEUE)
         capacity *= 2;
-    backlog->mask = capacity - 1;
-    backlog->completions = cq ? living_queue(cq) : NULL;
-    backlog->requests = calloc(capacity, sizeof *backlog->requests);
-    if (backlog->requests)
-        backlog->requests[backlog->mask].signalled = true; /* so the first starts a transfer */
-    return backlog->requests && (!cq || backlog->completions);
+    wq->mask = capacity - 1;
+    wq->completions = cq ? living_queue(cq) : NULL;
+    wq->requests = calloc(capacity, sizeof *wq->requests);
+    if (wq->requests)
+        wq->requests[wq->mask].signalled = true; /* so the first starts a transfer */
+    return wq->requests && (!cq || wq->completions);
 }
 
 /* A forked child may build on a queue whose record is in its parent's segment. */
@@ -119,7 +101,8 @@ static bool add_record(struct pair *pair, const struct ibv_qp *qp)
     };
     snprintf(summary.device, sizeof summary.device, "%s", qp->context->device->name);
     for (int side = 0; side < TAP_SIDES; side++)
-        summary.completion_queues[side] = index_in(pair->header, pair->backlogs[side].completions);
+        summary.completion_queues[side] =
+            index_in(pair->header, pair->work_queues[side].completions);
     pair->record = segment_add_pair(&summary, &pair->index);
     return pair->record;
 }
@@ -128,7 +111,7 @@ static bool join_queues(struct pair *pair)
 {
     bool joined = true;
     for (int side = 0; side < TAP_SIDES; side++) {
-        const struct queue *queue = pair->backlogs[side].completions;
+        const struct queue *queue = pair->work_queues[side].completions;
         if (queue)
             joined &= registry_put(member_key(queue->serial, pair->record->summary.qpn), pair);
     }
@@ -140,7 +123,7 @@ static bool join_queues(struct pair *pair)
 static void leave_queues(const struct pair *pair)
 {
     for (int side = 0; side < TAP_SIDES; side++) {
-        const struct queue *queue = pair->backlogs[side].completions;
+        const struct queue *queue = pair->work_queues[side].completions;
         if (queue)
             registry_remove(member_key(queue->serial, pair->record->summary.qpn), pair);
     }
@@ -158,7 +141,7 @@ static struct pair *blank_pair(void)
 static void retire_pair(struct pair *pair)
 {
     for (int side = 0; side < TAP_SIDES; side++)
-        free(pair->backlogs[side].requests);
+        free(pair->work_queues[side].requests);
     pair->next_spare = spare_pairs;
     spare_pairs = pair;
 }
@@ -172,10 +155,11 @@ static bool prepare_pair(struct pair *pair, struct ibv_qp *qp, const struct ibv_
 {
     pair->header = segment_open();
     pair->shares_receives = qp->srq;
+    pair->receive_offset = qp->qp_type == IBV_QPT_UD ? sizeof(struct ibv_grh) : 0;
     if (!pair->header ||
-        !prepare_backlog(&pair->backlogs[TAP_SENDING], qp->send_cq, depths->max_send_wr) ||
-        !prepare_backlog(&pair->backlogs[TAP_RECEIVING], receiving_queue(qp),
-                         qp->srq ? 0 : depths->max_recv_wr) ||
+        !prepare_work_queue(&pair->work_queues[TAP_SENDING], qp->send_cq, depths->max_send_wr) ||
+        !prepare_work_queue(&pair->work_queues[TAP_RECEIVING], receiving_queue(qp),
+                            qp->srq ? 0 : depths->max_recv_wr) ||
         !add_record(pair, qp))
         return false;
     pair->traced = pair->header->work_events;
@@ -254,7 +238,7 @@ void pair_forget(struct pair *pair, const struct ibv_qp *qp)
     leave_queues(pair);
     registry_unlock();
     for (int side = 0; side < TAP_SIDES; side++)
-        await_pollers(pair->backlogs[side].completions);
+        await_pollers(pair->work_queues[side].completions);
     finish_by_dropping(pair);
     pair_put_event(pair, TAP_RARE_RING, (struct tap_event){.kind = TAP_DESTROYED});
     __atomic_store_n(&pair->record->summary.destroyed, true, __ATOMIC_RELEASE);
@@ -262,10 +246,4 @@ void pair_forget(struct pair *pair, const struct ibv_qp *qp)
     retire_pair(pair);
     registry_unlock();
     errno = program_errno;
-}
-
-void pair_put_event(const struct pair *pair, enum tap_ring ring, struct tap_event event)
-{
-    event.pair = pair->index;
-    segment_put_event(pair->header, ring, event);
 }

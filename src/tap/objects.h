@@ -6,6 +6,7 @@
 #include "ibtop/tap/layout.h"
 #include "lock.h"
 #include "registry.h"
+#include "segment.h"
 
 /* The headers of rdma-core before 44 lack these, but the program's library may be newer. */
 #define WR_ATOMIC_WRITE 15
@@ -53,7 +54,7 @@ struct queue {
     atomic_bool dying;
 };
 
-struct request {
+struct work_request {
     uint64_t id;
     uint64_t posted_at; /* only if it is signalled or starts a transfer; else 0 */
     union {
@@ -71,14 +72,14 @@ enum { NO_SHORTCUT = TAP_OPCODES };
 
 /* The requests of a send or receive queue that have not finished, in the provider's order. */
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps the threads apart */
-struct backlog {
+struct work_queue {
     _Alignas(64) struct lock lock; /* of those who post */
-    struct request *requests;
+    struct work_request *requests;
     uint32_t mask;
     _Atomic uint32_t head;
-    struct request *newest; /* of the staged */
-    uint32_t staged;        /* ibv_wr_* requests beyond the head */
-    bool overflowed;        /* there were more of them than there was room for */
+    struct work_request *newest; /* of the staged */
+    uint32_t staged;             /* ibv_wr_* requests beyond the head */
+    bool overflowed;             /* there were more of them than there was room for */
     /*
      * The shortcut for the commonest post: one more unsignalled request like the last, which needs
      * no time, no event and no new greatest depth. A depth of 0 closes it, and so does NO_SHORTCUT.
@@ -106,10 +107,11 @@ struct pair {
     struct tap_header *header;
     uint32_t index;
     bool signals_all, traced, shares_receives;
+    uint8_t receive_offset; /* a datagram's payload follows the room for a routing header */
     atomic_bool dying;
     struct ibv_qp_ex *_Atomic extended; /* NULL if it has none, or is gone */
     struct pair *next_spare;
-    struct backlog backlogs[TAP_SIDES];
+    struct work_queue work_queues[TAP_SIDES];
     struct ibv_qp_ex real; /* only its functions */
     struct later_calls later;
 };
@@ -130,16 +132,24 @@ static inline struct queue *queue_of(const void *cq_or_srq)
     return registry_find(object_key(KEY_QUEUE, cq_or_srq));
 }
 
-/* objects.c. All keep errno. */
+static inline void pair_put_event(const struct pair *pair, enum tap_ring ring,
+                                  struct tap_event event)
+{
+    event.pair = pair->index;
+    segment_put_event(pair->header, ring, event);
+}
+
+/* provider.c */
 /* Whether `field` holds a function of the device's provider. Never under the registry's lock. */
 bool is_providers_call(const struct device *device, const void *field);
+
+/* objects.c. All keep errno. */
 void queue_follow(const struct device *device, const void *cq_or_srq, struct ibv_cq_ex *extended);
 void queue_forget(struct queue *queue, const void *cq_or_srq);
 struct pair *pair_follow(const struct device *device, struct ibv_qp *qp,
                          const struct ibv_qp_cap *depths, bool signals_all);
 void pair_renumber(struct pair *pair, uint32_t qpn);
 void pair_forget(struct pair *pair, const struct ibv_qp *qp);
-void pair_put_event(const struct pair *pair, enum tap_ring ring, struct tap_event event);
 
 /* control.c */
 extern const struct provider_calls wrappers;
@@ -168,7 +178,7 @@ struct completion {
 /* Needs the queue's lock. */
 void finish_completion(struct pair *pair, const struct queue *queue,
                        const struct completion *completion);
-/* Tries to make room in a full backlog. */
-bool finish_oldest(struct pair *pair, struct backlog *backlog);
+/* Tries to make room in a full work queue. */
+bool finish_oldest(struct pair *pair, struct work_queue *wq);
 /* For a queue pair that was reset or destroyed, which ends its work without completions. */
 void finish_by_dropping(struct pair *pair);

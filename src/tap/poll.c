@@ -1,5 +1,5 @@
 /* The polling calls. The provider polls before the tap takes its lock. */
-#include "backlog.h"
+#include "work_queue.h"
 
 HOT void count_poll(struct queue *queue, bool empty)
 {

@@ -1,6 +1,6 @@
 /* The classic posting calls. */
-#include "backlog.h"
 #include "segment.h"
+#include "work_queue.h"
 
 /* No provider takes more, so a longer list is never read. */
 enum { MOST_PIECES = 1024 };
@@ -34,10 +34,10 @@ HOT uint32_t list_length(const struct ibv_sge *pieces, int count)
 
 /* Requests that carry no data may leave their list of pieces unset. */
 HOT void describe_send(const struct pair *pair, const struct ibv_send_wr *send,
-                       struct request *request)
+                       struct work_request *request)
 {
     const uint8_t opcode = opcode_of(send->opcode);
-    *request = (struct request){
+    *request = (struct work_request){
         .id = send->wr_id,
         .length = LIKELY(opcode != TAP_OTHER) ? list_length(send->sg_list, send->num_sge) : 0,
         .opcode = opcode,
@@ -63,31 +63,31 @@ static uint32_t receives_before(const struct ibv_recv_wr *receive,
     return 0;
 }
 
-/* Needs the backlog's lock, and releases it. */
+/* Needs the work queue's lock, and releases it. */
 __attribute__((noinline)) static int post_list(struct ibv_qp *qp, struct ibv_send_wr *list,
                                                struct ibv_send_wr **refused, struct pair *pair)
 {
-    struct backlog *backlog = &pair->backlogs[TAP_SENDING];
-    const uint32_t first = backlog_head(backlog);
+    struct work_queue *wq = &pair->work_queues[TAP_SENDING];
+    const uint32_t first = wq_head(wq);
     uint32_t staged = 0;
     uint64_t now = 0;
     const struct ibv_send_wr *send = list;
-    for (; send && backlog_has_room(pair, backlog, first + staged); send = send->next, staged++) {
-        describe_send(pair, send, backlog_at(backlog, first + staged));
-        backlog_stamp_send(pair, first + staged, &now);
+    for (; send && wq_has_room(pair, wq, first + staged); send = send->next, staged++) {
+        describe_send(pair, send, wq_at(wq, first + staged));
+        wq_stamp_send(pair, first + staged, &now);
     }
-    const uint64_t traced_at = backlog_publish(pair, backlog, first + staged);
+    const uint64_t traced_at = wq_publish(pair, wq, first + staged);
     const int failure = pair->device->real.post_send(qp, list, refused);
     const uint32_t accepted = UNLIKELY(failure) ? sends_before(list, refused) : staged + !!send;
-    backlog_count(pair, TAP_SENDING, first, staged, accepted, traced_at);
-    lock_release(&backlog->lock);
+    wq_count(pair, TAP_SENDING, first, staged, accepted, traced_at);
+    lock_release(&wq->lock);
     return failure;
 }
 
 __attribute__((noinline)) static int wait_and_post(struct ibv_qp *qp, struct ibv_send_wr *list,
                                                    struct ibv_send_wr **refused, struct pair *pair)
 {
-    lock_wait_and_take(&pair->backlogs[TAP_SENDING].lock);
+    lock_wait_and_take(&pair->work_queues[TAP_SENDING].lock);
     return post_list(qp, list, refused, pair);
 }
 
@@ -102,21 +102,21 @@ int tap_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_w
     struct pair *pair = pair_of(qp);
     if (UNLIKELY(!pair))
         return device_of(qp->context)->real.post_send(qp, list, refused);
-    struct backlog *backlog = &pair->backlogs[TAP_SENDING];
-    if (!lock_try(&backlog->lock))
+    struct work_queue *wq = &pair->work_queues[TAP_SENDING];
+    if (!lock_try(&wq->lock))
         return wait_and_post(qp, list, refused, pair);
     if (UNLIKELY(!is_lone_and_unsignalled(list)))
         return post_list(qp, list, refused, pair);
-    const uint32_t head = backlog_head(backlog);
+    const uint32_t head = wq_head(wq);
     const uint8_t opcode = opcode_of(list->opcode);
-    if (!shortcut_has_room(backlog, head) || UNLIKELY(opcode != backlog->shortcut_opcode))
+    if (!shortcut_has_room(wq, head) || UNLIKELY(opcode != wq->shortcut_opcode))
         return post_list(qp, list, refused, pair);
-    *backlog_at(backlog, head) =
-        (struct request){.id = list->wr_id, .length = list->sg_list->length, .opcode = opcode};
-    atomic_store_explicit(&backlog->head, head + 1, memory_order_release);
+    *wq_at(wq, head) =
+        (struct work_request){.id = list->wr_id, .length = list->sg_list->length, .opcode = opcode};
+    atomic_store_explicit(&wq->head, head + 1, memory_order_release);
     const int failure = pair->device->real.post_send(qp, list, refused);
-    shortcut_count(backlog, !failure);
-    lock_release(&backlog->lock);
+    shortcut_count(wq, !failure);
+    lock_release(&wq->lock);
     return failure;
 }
 
@@ -125,27 +125,27 @@ int tap_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *list, struct ibv_recv_w
     struct pair *pair = pair_of(qp);
     if (UNLIKELY(!pair))
         return device_of(qp->context)->real.post_recv(qp, list, refused);
-    struct backlog *backlog = &pair->backlogs[TAP_RECEIVING];
-    lock_take(&backlog->lock);
-    const uint32_t first = backlog_head(backlog);
+    struct work_queue *wq = &pair->work_queues[TAP_RECEIVING];
+    lock_take(&wq->lock);
+    const uint32_t first = wq_head(wq);
     uint32_t staged = 0;
     uint64_t now = 0;
     const struct ibv_recv_wr *receive = list;
-    for (; receive && backlog_has_room(pair, backlog, first + staged); receive = receive->next) {
-        struct request *request = backlog_at(backlog, first + staged++);
-        *request = (struct request){
+    for (; receive && wq_has_room(pair, wq, first + staged); receive = receive->next) {
+        struct work_request *request = wq_at(wq, first + staged++);
+        *request = (struct work_request){
             .id = receive->wr_id,
             .length = list_length(receive->sg_list, receive->num_sge),
             .opcode = TAP_RECV,
             .signalled = true,
         };
-        backlog_stamp(pair, request, false, &now);
+        wq_stamp(pair, request, false, &now);
     }
-    const uint64_t traced_at = backlog_publish(pair, backlog, first + staged);
+    const uint64_t traced_at = wq_publish(pair, wq, first + staged);
     const int failure = pair->device->real.post_recv(qp, list, refused);
     const uint32_t accepted = failure ? receives_before(list, refused) : staged + !!receive;
-    backlog_count(pair, TAP_RECEIVING, first, staged, accepted, traced_at);
-    lock_release(&backlog->lock);
+    wq_count(pair, TAP_RECEIVING, first, staged, accepted, traced_at);
+    lock_release(&wq->lock);
     return failure;
 }
 
@@ -183,11 +183,11 @@ int tap_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *list, struct ibv_
     return failure;
 }
 
-void trace_posts(const struct pair *pair, const struct backlog *backlog, uint32_t first,
+void trace_posts(const struct pair *pair, const struct work_queue *wq, uint32_t first,
                  uint32_t count, uint64_t at)
 {
     for (uint32_t i = 0; i < count; i++) {
-        const struct request *request = backlog_at(backlog, first + i);
+        const struct work_request *request = wq_at(wq, first + i);
         pair_put_event(pair, TAP_WORK_RING,
                        (struct tap_event){
                            .kind = TAP_POSTED,

@@ -1,6 +1,7 @@
-/* The ibv_wr_* calls. The backlog is locked from wr_start to its end, as the provider's queue is.
+/* The ibv_wr_* calls. The work queue is locked from wr_start to its end, as the provider's queue
+ * is.
  */
-#include "backlog.h"
+#include "work_queue.h"
 
 enum { ATOMIC_BYTES = 8 };
 
@@ -25,17 +26,17 @@ HOT struct pair *followed_pair(const struct ibv_qp_ex *qp)
     return pair;
 }
 
-HOT void stage_at(struct backlog *backlog, uint32_t place, uint64_t id, uint8_t opcode,
+HOT void stage_at(struct work_queue *wq, uint32_t place, uint64_t id, uint8_t opcode,
                   bool signalled)
 {
-    const struct request kind = {
+    const struct work_request kind = {
         .length = opcode == TAP_ATOMIC ? ATOMIC_BYTES : 0,
         .opcode = opcode,
         .signalled = signalled,
     };
-    struct request *request = backlog_at(backlog, place);
-    backlog->staged++;
-    backlog->newest = request;
+    struct work_request *request = wq_at(wq, place);
+    wq->staged++;
+    wq->newest = request;
     request->id = id;
     request->posted_at = 0;
     request->shape = kind.shape;
@@ -45,29 +46,28 @@ HOT void stage_at(struct backlog *backlog, uint32_t place, uint64_t id, uint8_t 
 HOT const struct pair *stage(struct ibv_qp_ex *qp, uint8_t opcode)
 {
     struct pair *pair = followed_pair(qp);
-    struct backlog *backlog = &pair->backlogs[TAP_SENDING];
-    const uint32_t head = backlog_head(backlog);
+    struct work_queue *wq = &pair->work_queues[TAP_SENDING];
+    const uint32_t head = wq_head(wq);
     const bool signalled = qp->wr_flags & IBV_SEND_SIGNALED;
-    if (LIKELY(opcode == backlog->shortcut_opcode) && LIKELY(!signalled) &&
-        LIKELY(!backlog->staged)) {
-        stage_at(backlog, head, qp->wr_id, opcode, false);
+    if (LIKELY(opcode == wq->shortcut_opcode) && LIKELY(!signalled) && LIKELY(!wq->staged)) {
+        stage_at(wq, head, qp->wr_id, opcode, false);
         return pair;
     }
-    backlog->shortcut_opcode = NO_SHORTCUT;
-    const uint32_t place = head + backlog->staged;
-    if (LIKELY(place - backlog_tail(backlog) < backlog->mask))
-        stage_at(backlog, place, qp->wr_id, opcode, signalled | pair->signals_all);
+    wq->shortcut_opcode = NO_SHORTCUT;
+    const uint32_t place = head + wq->staged;
+    if (LIKELY(place - wq_tail(wq) < wq->mask))
+        stage_at(wq, place, qp->wr_id, opcode, signalled | pair->signals_all);
     else
-        backlog->overflowed = true;
+        wq->overflowed = true;
     return pair;
 }
 
 HOT const struct pair *set_length(struct ibv_qp_ex *qp, size_t length)
 {
     struct pair *pair = followed_pair(qp);
-    struct backlog *backlog = &pair->backlogs[TAP_SENDING];
-    if (LIKELY(backlog->staged))
-        backlog->newest->length = (uint32_t)length;
+    struct work_queue *wq = &pair->work_queues[TAP_SENDING];
+    if (LIKELY(wq->staged))
+        wq->newest->length = (uint32_t)length;
     return pair;
 }
 
@@ -163,26 +163,25 @@ static void wr_set_sge_list(struct ibv_qp_ex *qp, size_t count, const struct ibv
     set_length(qp, scattered_length(pieces, count))->real.wr_set_sge_list(qp, count, pieces);
 }
 
-HOT void end_batch(struct backlog *backlog)
+HOT void end_batch(struct work_queue *wq)
 {
-    backlog->staged = 0;
-    backlog->overflowed = false;
-    lock_release(&backlog->lock);
+    wq->staged = 0;
+    wq->overflowed = false;
+    lock_release(&wq->lock);
 }
 
 /* The provider takes all of a batch, or none. */
 __attribute__((noinline)) static int post_batch(struct ibv_qp_ex *qp, struct pair *pair)
 {
-    struct backlog *backlog = &pair->backlogs[TAP_SENDING];
-    const uint32_t first = backlog_head(backlog), staged = backlog->staged;
+    struct work_queue *wq = &pair->work_queues[TAP_SENDING];
+    const uint32_t first = wq_head(wq), staged = wq->staged;
     uint64_t now = 0;
     for (uint32_t i = 0; i < staged; i++)
-        backlog_stamp_send(pair, first + i, &now);
-    const uint64_t traced_at = backlog_publish(pair, backlog, first + staged);
+        wq_stamp_send(pair, first + i, &now);
+    const uint64_t traced_at = wq_publish(pair, wq, first + staged);
     const int failure = pair->real.wr_complete(qp);
-    backlog_count(pair, TAP_SENDING, first, staged, failure ? 0 : staged + backlog->overflowed,
-                  traced_at);
-    end_batch(backlog);
+    wq_count(pair, TAP_SENDING, first, staged, failure ? 0 : staged + wq->overflowed, traced_at);
+    end_batch(wq);
     return failure;
 }
 
@@ -190,14 +189,14 @@ __attribute__((noinline)) static int post_batch(struct ibv_qp_ex *qp, struct pai
 static int wr_complete(struct ibv_qp_ex *qp)
 {
     struct pair *pair = followed_pair(qp);
-    struct backlog *backlog = &pair->backlogs[TAP_SENDING];
-    if (UNLIKELY(backlog->shortcut_opcode == NO_SHORTCUT) || UNLIKELY(!backlog->staged))
+    struct work_queue *wq = &pair->work_queues[TAP_SENDING];
+    if (UNLIKELY(wq->shortcut_opcode == NO_SHORTCUT) || UNLIKELY(!wq->staged))
         return post_batch(qp, pair);
-    backlog->staged = 0;
-    atomic_store_explicit(&backlog->head, backlog_head(backlog) + 1, memory_order_release);
+    wq->staged = 0;
+    atomic_store_explicit(&wq->head, wq_head(wq) + 1, memory_order_release);
     const int failure = pair->real.wr_complete(qp);
-    shortcut_count(backlog, !failure);
-    lock_release(&backlog->lock);
+    shortcut_count(wq, !failure);
+    lock_release(&wq->lock);
     return failure;
 }
 
@@ -205,27 +204,27 @@ static void wr_abort(struct ibv_qp_ex *qp)
 {
     struct pair *pair = followed_pair(qp);
     pair->real.wr_abort(qp);
-    end_batch(&pair->backlogs[TAP_SENDING]);
+    end_batch(&pair->work_queues[TAP_SENDING]);
 }
 
-HOT bool is_over_half_full(const struct backlog *backlog)
+HOT bool is_over_half_full(const struct work_queue *wq)
 {
-    return backlog_head(backlog) - backlog_tail(backlog) > backlog->mask / 2;
+    return wq_head(wq) - wq_tail(wq) > wq->mask / 2;
 }
 
 __attribute__((noinline)) static void start_slowly(struct ibv_qp_ex *qp, struct pair *pair,
                                                    bool is_locked)
 {
-    struct backlog *backlog = &pair->backlogs[TAP_SENDING];
+    struct work_queue *wq = &pair->work_queues[TAP_SENDING];
     /* A batch is still open if the provider replaced wr_complete in the middle of it. */
-    if (!is_locked && !lock_wait_and_take(&backlog->lock)) {
+    if (!is_locked && !lock_wait_and_take(&wq->lock)) {
         pair->record->summary.trouble = TAP_HIDDEN_POSTS;
-        backlog->staged = 0;
+        wq->staged = 0;
     }
-    backlog->shortcut_opcode = NO_SHORTCUT;
+    wq->shortcut_opcode = NO_SHORTCUT;
     if (qp->wr_complete != wr_complete)
         wrap_extended_posting(pair);
-    while (is_over_half_full(backlog) && finish_oldest(pair, backlog))
+    while (is_over_half_full(wq) && finish_oldest(pair, wq))
         continue;
     pair->real.wr_start(qp);
 }
@@ -236,10 +235,9 @@ static void wr_start(struct ibv_qp_ex *qp)
     if (!is_current(qp))
         current = followed_pair(qp);
     struct pair *pair = current;
-    struct backlog *backlog = &pair->backlogs[TAP_SENDING];
-    const bool is_locked = lock_try(&backlog->lock);
-    if (LIKELY(is_locked && qp->wr_complete == wr_complete &&
-               shortcut_has_room(backlog, backlog_head(backlog))))
+    struct work_queue *wq = &pair->work_queues[TAP_SENDING];
+    const bool is_locked = lock_try(&wq->lock);
+    if (LIKELY(is_locked && qp->wr_complete == wr_complete && shortcut_has_room(wq, wq_head(wq))))
         pair->real.wr_start(qp);
     else
         start_slowly(qp, pair, is_locked);

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <pthread.h>
 
-#include "segment.h"
-
 struct registry_slot registry[(1 << REGISTRY_BITS) + REGISTRY_REACH];
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -24,17 +22,6 @@ void registry_unlock(void)
     pthread_mutex_unlock(&mutex);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved;
-}
-
-static void unlock_in_child(void)
-{
-    segment_forget();
-    registry_unlock();
-}
-
-__attribute__((constructor)) static void prepare_for_forks(void)
-{
-    pthread_atfork(registry_lock, registry_unlock, unlock_in_child);
 }
 
 static struct registry_slot *slot_with(uint64_t key, uint64_t wanted)

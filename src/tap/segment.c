@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -153,9 +154,16 @@ struct tap_header *segment_for_tracing(void)
     return header;
 }
 
-void segment_forget(void)
+/* What a forked child creates goes into a segment of its own. */
+static void unlock_in_child(void)
 {
     memset(&segment, 0, sizeof segment);
+    registry_unlock();
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(registry_lock, registry_unlock, unlock_in_child);
 }
 
 /* With `chunk`, it also maps the new part. */

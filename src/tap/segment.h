@@ -12,8 +12,6 @@ struct tap_pair *segment_add_pair(const struct tap_pair_summary *summary, uint32
 
 /* NULL unless work is traced. It takes the lock itself, and only to create the segment. */
 struct tap_header *segment_for_tracing(void);
-/* After a fork: what the child creates goes into a segment of its own. */
-void segment_forget(void);
 /* Leaves the reason for `ibtop run` to print. */
 void segment_note(enum tap_trouble trouble);
 /* For when there is no segment to leave it in: prints it, once. */

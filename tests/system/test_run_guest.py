@@ -23,6 +23,7 @@ perftest() {
 trace=yes perftest write ib_write_bw -s 4096 -n 1000
 perftest read ib_read_bw -s 2048 -n 300
 perftest send ib_send_bw -s 1024 -n 300
+perftest datagram ib_send_bw -s 1024 -n 300 -c UD
 perftest srq ib_send_bw -s 1024 -n 300 --use-srq
 perftest several ib_send_bw -s 1024 -n 200 -q 3
 
@@ -145,7 +146,8 @@ def test_ib_read_bw(guest):
     assert counts_by_opcode(report(guest, "read")) == {"rdma_read": (300, 3, 300, 300 * 2048)}
 
 
-@pytest.mark.parametrize("name, pairs, each", [("send", 1, 300), ("srq", 1, 300), ("several", 3, 200)])
+@pytest.mark.parametrize("name, pairs, each", [("send", 1, 300), ("srq", 1, 300), ("datagram", 1, 300),
+                                               ("several", 3, 200)])
 def test_ib_send_bw(guest, name, pairs, each):
     sends = [row for row in report(guest, name) if row["opcode"] == "send"]
     assert [counts(row) for row in sends] == pairs * [(each, each // 100, each, each * 1024)]

@@ -38,4 +38,4 @@ void payload_fill_pattern(const struct payload *payload, uint8_t *pattern, uint6
 struct bw_verdict payload_check(const struct payload *payload, const uint8_t *ring, uint64_t seed,
                                 uint64_t messages);
 /* A number that changes as writes arrive, which the receiver is not told of otherwise. */
-uint64_t payload_glance(const struct payload *payload, const volatile uint8_t *ring);
+uint64_t payload_digest(const struct payload *payload, const volatile uint8_t *ring);

@@ -1,6 +1,6 @@
 /*
  * What the two sides tell each other. Greetings travel as the connection manager's private data.
- * After its last write each side sends a tally, and then its verdict on the other's data.
+ * After its last write each side sends its totals, and then its verdict on the other's data.
  */
 #pragma once
 
@@ -28,7 +28,7 @@ struct greeting {
     uint32_t key;
 };
 
-struct tally {
+struct totals {
     struct bw_writes writes;
     bool cut_short; /* the user stopped it, so the other side should stop too */
 };
@@ -38,7 +38,7 @@ void greeting_encode(uint8_t bytes[GREETING_SIZE], const struct greeting *greeti
 bool greeting_decode(const void *bytes, size_t size, struct greeting *greeting,
                      struct error *error);
 
-void tally_encode(uint8_t bytes[NOTE_SIZE], const struct tally *tally);
-struct tally tally_decode(const uint8_t bytes[NOTE_SIZE]);
+void totals_encode(uint8_t bytes[NOTE_SIZE], const struct totals *totals);
+struct totals totals_decode(const uint8_t bytes[NOTE_SIZE]);
 void verdict_encode(uint8_t bytes[NOTE_SIZE], const struct bw_verdict *verdict);
 struct bw_verdict verdict_decode(const uint8_t bytes[NOTE_SIZE]);

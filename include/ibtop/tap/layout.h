@@ -104,7 +104,7 @@ struct tap_pair_summary {
     uint8_t destroyed, trouble, first_failure;
     uint8_t used[TAP_OPCODES]; /* a reader can skip the others */
     uint64_t most_outstanding[TAP_SIDES];
-    uint64_t strangers[TAP_SIDES]; /* completions of requests that the tap did not see posted */
+    uint64_t unmatched[TAP_SIDES]; /* completions of requests that the tap did not see posted */
 };
 
 struct tap_pair {

@@ -105,12 +105,13 @@ static bool seem_of_one_size(const struct opcode_figures *figures)
                figures->completed;
 }
 
-static void print_volume(FILE *out, const struct tap_opcode_reading *opcode)
+static void print_volume(FILE *out, const struct profile_pair *pair,
+                         const struct tap_opcode_reading *opcode)
 {
     const struct opcode_figures *figures = &opcode->figures;
     fprintf(out, "  %s: %" PRIu64 " message%s", opcode_name(figures->opcode), figures->completed,
             plural(figures->completed));
-    if (hides_bytes(opcode)) {
+    if (hides_bytes(pair, opcode)) {
         fprintf(out, ", %" PRIu64 " of them empty: the bytes that the peer wrote are unknown\n",
                 figures->sizes[0]);
         return;
@@ -161,17 +162,17 @@ static void print_mishaps(FILE *out, const struct tap_opcode_reading *opcode)
 static void print_pair(FILE *out, const struct profile *profile, const struct profile_pair *pair)
 {
     const struct tap_pair_summary *summary = &pair->summary;
-    const uint64_t strangers = summary->strangers[TAP_SENDING] + summary->strangers[TAP_RECEIVING];
+    const uint64_t unmatched = summary->unmatched[TAP_SENDING] + summary->unmatched[TAP_RECEIVING];
     fprintf(out, "%s (pid %u), %s queue pair %u on %s\n", pair->command, pair->pid,
             qp_type_name(summary->type), summary->qpn, summary->device);
     if (summary->trouble)
         fprintf(out, "  the tap stepped aside: %s\n", tap_trouble_text(summary->trouble));
-    else if (strangers)
+    else if (unmatched)
         fprintf(out, "  not counted: %" PRIu64 " completion%s whose post the tap did not see\n",
-                strangers, plural(strangers));
+                unmatched, plural(unmatched));
     for (uint32_t i = 0; i < pair->opcodes.count; i++) {
         const struct tap_opcode_reading *opcode = &profile->opcodes.items[pair->opcodes.first + i];
-        print_volume(out, opcode);
+        print_volume(out, pair, opcode);
         print_requests(out, pair, opcode);
         print_mishaps(out, opcode);
         print_sizes(out, &opcode->figures);
@@ -181,8 +182,8 @@ static void print_pair(FILE *out, const struct profile *profile, const struct pr
 
 static bool has_news(const struct profile_pair *pair)
 {
-    return pair->opcodes.count || pair->summary.trouble || pair->summary.strangers[TAP_SENDING] ||
-           pair->summary.strangers[TAP_RECEIVING];
+    return pair->opcodes.count || pair->summary.trouble || pair->summary.unmatched[TAP_SENDING] ||
+           pair->summary.unmatched[TAP_RECEIVING];
 }
 
 void profile_print(const struct profile *profile, FILE *out)

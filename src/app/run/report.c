@@ -92,7 +92,7 @@ static void work_cells(struct line *line, const struct profile_pair *pair,
     integer_cell(line, "requests", figures->requests);
     integer_cell(line, "signalled", figures->signalled);
     integer_cell(line, "completed", figures->completed);
-    count_cell(line, "bytes", (struct count){figures->bytes, !hides_bytes(opcode)});
+    count_cell(line, "bytes", (struct count){figures->bytes, !hides_bytes(pair, opcode)});
     integer_cell(line, "failed", opcode->failed);
     integer_cell(line, "flushed", opcode->flushed);
     tally_cell(line, "failures", failures, COMPLETION_STATUSES, false);
@@ -101,10 +101,11 @@ static void work_cells(struct line *line, const struct profile_pair *pair,
     count_cell(line, "srq_requests", (struct count){pair->shared_posts.value, is_shared});
     count_cell(line, "polls", pair->polls[side]);
     count_cell(line, "empty_polls", pair->empty_polls[side]);
-    integer_cell(line, "unmatched", pair->summary.strangers[side]);
+    integer_cell(line, "unmatched", pair->summary.unmatched[side]);
     real_cell(line, "", "total_us", total);
     real_cell(line, "", "us_per_request", total / (double)figures->completed);
-    real_cell(line, "", "mb_per_s", hides_bytes(opcode) ? NAN : (double)figures->bytes / total);
+    real_cell(line, "", "mb_per_s",
+              hides_bytes(pair, opcode) ? NAN : (double)figures->bytes / total);
     timing_cells(line, "request_", &figures->request);
     timing_cells(line, "transfer_", &figures->transfer);
     tally_cell(line, "sizes", figures->sizes, HISTOGRAM_BUCKETS, true);

@@ -54,9 +54,11 @@ static inline enum tap_side side_of(const struct tap_opcode_reading *opcode)
 }
 
 /* An empty message announces data that its sender has written, which no receiver's tap sees. */
-static inline bool hides_bytes(const struct tap_opcode_reading *opcode)
+static inline bool hides_bytes(const struct profile_pair *pair,
+                               const struct tap_opcode_reading *opcode)
 {
-    return side_of(opcode) == TAP_RECEIVING && opcode->figures.sizes[0];
+    return pair->summary.type != QP_UD && side_of(opcode) == TAP_RECEIVING &&
+           opcode->figures.sizes[0];
 }
 
 static inline double to_microseconds(nanoseconds span)

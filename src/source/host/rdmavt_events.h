@@ -4,7 +4,7 @@
 #include <tracefs.h>
 
 #include "ibtop/base/error.h"
-#include "ibtop/source/trace_ledger.h"
+#include "ibtop/source/traced_pairs.h"
 
 /* Fails unless the kernel has the events of posting and completing, with all their fields. */
 struct rdmavt_events *rdmavt_events_find(struct error *error);

@@ -27,7 +27,7 @@ struct kernel_trace {
     atomic_bool running;
     pthread_mutex_t lock; /* of the pipes, and of these: */
     VECTOR(struct trace_event) pending;
-    struct trace_ledger *ledger;
+    struct traced_pairs *pairs;
 };
 
 /* Returns the time of its last event. */
@@ -37,7 +37,7 @@ static nanoseconds parse_page(struct kernel_trace *trace)
     kbuffer_load_subbuffer(trace->page_parser, trace->page);
     const int missed = kbuffer_missed_events(trace->page_parser); /* -1 if it did not count them */
     if (missed)
-        trace_ledger_lose(trace->ledger, (uint64_t)abs(missed));
+        traced_pairs_lose(trace->pairs, (uint64_t)abs(missed));
     for (void *data = kbuffer_read_event(trace->page_parser, &at); data;
          data = kbuffer_next_event(trace->page_parser, &at)) {
         struct tep_record record = {.data = data, .size = kbuffer_event_size(trace->page_parser)};
@@ -69,7 +69,7 @@ static void drain(struct kernel_trace *trace)
     qsort(events, trace->pending.count, sizeof *events, earlier_first);
     size_t done = 0;
     while (done < trace->pending.count && events[done].at <= settled)
-        trace_ledger_enter(trace->ledger, &events[done++]);
+        traced_pairs_add_event(trace->pairs, &events[done++]);
     trace->pending.count -= done;
     memmove(events, events + done, trace->pending.count * sizeof *events);
 }
@@ -90,7 +90,7 @@ void kernel_trace_fill(struct kernel_trace *trace, struct host_sample *sample)
 {
     pthread_mutex_lock(&trace->lock);
     drain(trace);
-    trace_ledger_fill(trace->ledger, sample);
+    traced_pairs_fill(trace->pairs, sample);
     pthread_mutex_unlock(&trace->lock);
 }
 
@@ -169,7 +169,7 @@ struct kernel_trace *kernel_trace_open(struct error *error)
     trace->keeper = -1;
     trace->page_size = (size_t)sysconf(_SC_PAGESIZE);
     trace->page = allocate(trace->page_size, 1);
-    trace->ledger = trace_ledger_create();
+    trace->pairs = traced_pairs_create();
     pthread_mutex_init(&trace->lock, NULL);
     if (start(trace, error))
         return trace;
@@ -195,7 +195,7 @@ void kernel_trace_close(struct kernel_trace *trace)
     if (trace->page_parser)
         kbuffer_free(trace->page_parser);
     rdmavt_events_free(trace->events);
-    trace_ledger_free(trace->ledger);
+    traced_pairs_free(trace->pairs);
     pthread_mutex_destroy(&trace->lock);
     free(trace->pending.items);
     free(trace->pipes.items);

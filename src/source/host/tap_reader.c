@@ -226,7 +226,7 @@ static struct queue_pair *add_unlisted(struct host_sample *sample,
 
 /*
  * The kernel's list skips a queue pair when another is destroyed meanwhile. If it were left out
- * once, it would come back as new, with all that it has ever moved booked to one interval.
+ * once, it would come back as new, with all that it has ever moved counted in one interval.
  */
 static void add_living(struct host_sample *sample, const struct tap_segment *segment,
                        uint32_t index, const struct tap_pair_reading *reading)

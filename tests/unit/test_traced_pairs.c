@@ -1,4 +1,4 @@
-#include "ibtop/source/trace_ledger.h"
+#include "ibtop/source/traced_pairs.h"
 
 #include "support/unit.h"
 
@@ -7,7 +7,7 @@ enum { WR_WRITE = 0, WR_TID_WRITE = 0xf0 };
 enum { WC_WRITE = 1, WC_RECV = 128, SIGNALLED = 2, RETRIES_EXCEEDED = 12 };
 enum { QPN = 50, QUEUE_SIZE = 8 };
 
-static struct trace_ledger *ledger;
+static struct traced_pairs *pairs;
 static struct host_sample *sample;
 /* Of the driver's send queue, without wrapping. */
 static uint64_t head, last;
@@ -15,7 +15,7 @@ static uint64_t head, last;
 static int start(void **state)
 {
     (void)state;
-    ledger = trace_ledger_create();
+    pairs = traced_pairs_create();
     sample = NULL;
     head = last = 0;
     return 0;
@@ -24,7 +24,7 @@ static int start(void **state)
 static int finish(void **state)
 {
     (void)state;
-    trace_ledger_free(ledger);
+    traced_pairs_free(pairs);
     host_sample_release(sample);
     return 0;
 }
@@ -36,15 +36,15 @@ static void post(nanoseconds at, uint64_t id, uint64_t flags)
         QP_EVENT_POSTED,
         "hfi1_0",
         {1, QPN, id, 1000, WR_WRITE, 0, flags, head++ % QUEUE_SIZE, last % QUEUE_SIZE, QUEUE_SIZE}};
-    trace_ledger_enter(ledger, &event);
+    traced_pairs_add_event(pairs, &event);
 }
 
 static void complete(nanoseconds at, uint64_t id, uint64_t opcode, uint64_t status, uint64_t ends)
 {
     last += ends;
-    trace_ledger_enter(ledger,
-                       &(struct trace_event){
-                           at, QP_EVENT_COMPLETED, "hfi1_0", {0, QPN, id, 1000, opcode, status}});
+    traced_pairs_add_event(
+        pairs, &(struct trace_event){
+                   at, QP_EVENT_COMPLETED, "hfi1_0", {0, QPN, id, 1000, opcode, status}});
 }
 
 static const struct exact_figures *figures(void)
@@ -53,7 +53,7 @@ static const struct exact_figures *figures(void)
     sample = host_sample_create();
     const struct queue_pair *pair =
         host_sample_add_qp(sample, &(struct queue_pair){.device = "hfi1_0", .qpn = QPN});
-    trace_ledger_fill(ledger, sample);
+    traced_pairs_fill(pairs, sample);
     return exact_figures_of(sample, pair);
 }
 
@@ -119,7 +119,7 @@ TEST(receives_count_and_only_the_latest_events_stay)
 TEST(lost_events_are_counted_and_leave_no_false_stall)
 {
     post(1000, 1, SIGNALLED);
-    trace_ledger_lose(ledger, 9);
+    traced_pairs_lose(pairs, 9);
     assert_int_equal(figures()->lost_events, 9);
     assert_int_equal(figures()->awaited, 0);
 }
@@ -128,13 +128,14 @@ TEST(a_new_queue_pair_starts_afresh_and_a_gone_one_is_forgotten)
 {
     post(1000, 1, SIGNALLED);
     const uint64_t serial = figures()->serial;
-    trace_ledger_enter(ledger, &(struct trace_event){2000, QP_EVENT_CREATED, "hfi1_0", {1, QPN}});
+    traced_pairs_add_event(pairs,
+                           &(struct trace_event){2000, QP_EVENT_CREATED, "hfi1_0", {1, QPN}});
     assert_int_not_equal(figures()->serial, serial);
     assert_int_equal(figures()->opcodes.count, 0);
 
     struct host_sample *empty = host_sample_create();
-    trace_ledger_fill(ledger, empty);
-    trace_ledger_fill(ledger, empty);
+    traced_pairs_fill(pairs, empty);
+    traced_pairs_fill(pairs, empty);
     host_sample_release(empty);
     assert_null(figures());
 }
@@ -145,7 +146,7 @@ TEST(one_that_a_list_skipped_counts_only_from_then_on)
     complete(2000, 1, WC_WRITE, 0, 1);
     assert_int_equal(first_opcode()->bytes, 1000);
     struct host_sample *empty = host_sample_create();
-    trace_ledger_fill(ledger, empty);
+    traced_pairs_fill(pairs, empty);
     host_sample_release(empty);
     post(3000, 2, SIGNALLED);
     complete(4000, 2, WC_WRITE, 0, 1);
@@ -154,8 +155,8 @@ TEST(one_that_a_list_skipped_counts_only_from_then_on)
 
 TEST(a_tid_rdma_write_is_a_write)
 {
-    trace_ledger_enter(
-        ledger,
+    traced_pairs_add_event(
+        pairs,
         &(struct trace_event){
             1000, QP_EVENT_POSTED, "hfi1_0", {1, QPN, 7, 1 << 20, WR_TID_WRITE, 0, SIGNALLED}});
     complete(2000, 7, WC_WRITE, 0, 1);

@@ -26,10 +26,10 @@ struct trace_event {
     uint64_t fields[TRACE_FIELDS];
 };
 
-struct trace_ledger *trace_ledger_create(void);
-void trace_ledger_free(struct trace_ledger *ledger);
-void trace_ledger_enter(struct trace_ledger *ledger, const struct trace_event *event);
+struct traced_pairs *traced_pairs_create(void);
+void traced_pairs_free(struct traced_pairs *pairs);
+void traced_pairs_add_event(struct traced_pairs *pairs, const struct trace_event *event);
 /* The kernel dropped this many events, of whichever queue pairs. */
-void trace_ledger_lose(struct trace_ledger *ledger, uint64_t count);
+void traced_pairs_lose(struct traced_pairs *pairs, uint64_t count);
 /* As kernel_trace_fill. It forgets the queue pairs that two samples in a row have lacked. */
-void trace_ledger_fill(struct trace_ledger *ledger, struct host_sample *sample);
+void traced_pairs_fill(struct traced_pairs *pairs, struct host_sample *sample);
