@@ -5,6 +5,7 @@
 #include "ibtop/app/configuration.h"
 #include "ibtop/app/options.h"
 #include "ibtop/app/output.h"
+#include "ibtop/source/umad.h"
 
 static const struct command *command_named(const char *name)
 {
@@ -74,6 +75,8 @@ static void reserve_closed_streams(void)
 
 int main(int argc, char **argv)
 {
+    if (discovery_is_asked_for(argc, argv))
+        return discovery_child_main();
     reserve_closed_streams();
     int status = EXIT_SUCCESS;
     const struct command *named = argc > 1 ? command_named(argv[1]) : NULL;

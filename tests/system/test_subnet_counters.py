@@ -180,7 +180,9 @@ def test_clear_full_clears_only_what_nears_its_limit(net):
 def test_a_run_sets_nothing_and_floods_nobody(net, tmp_path):
     log = tmp_path / "wire"
     net.view("counters", "-n", "3", env={"LD_PRELOAD": str(WIRE), "WIRE_LOG": str(log)})
-    counts = {name: int(count) for name, count in re.findall(r"(\w+)=(\d+)", log.read_text())}
+    counts = {}
+    for name, count in re.findall(r"(\w+)=(\d+)", log.read_text()):  # discovery has a line of its own
+        counts[name] = max(counts.get(name, 0), int(count))
     assert counts["sets"] == 0 and counts["perf_gets"] > 4 * 26 * 10
     assert counts["peak_perf_per_node"] == 4 and counts["peak_smps"] <= 8
 

@@ -18,6 +18,7 @@ struct umad_settings {
 struct transport *umad_transport_open(const struct umad_settings *settings, struct error *error);
 /* Reads what `ibnetdiscover --cache` wrote. */
 struct topology *topology_load_cache(const char *path, struct error *error);
-/* Keeps libibnetdisc's line for each failed request off stderr. Call it before any thread starts.
- */
-void umad_hide_failed_requests(void);
+
+/* Those two start the running program again as a child, so its `main` must begin with these. */
+bool discovery_is_asked_for(int argc, char *const *argv);
+int discovery_child_main(void);

@@ -83,7 +83,6 @@ bool fabric_access_load(struct fabric_access *access, struct error *error)
         .nodes = settings.nodes.items,
         .node_count = settings.nodes.count,
     };
-    umad_hide_failed_requests();
     openlog(access->demo ? "ibtop-demo" : "ibtop", LOG_PID, LOG_USER);
     if (settings.clear_full)
         syslog(LOG_NOTICE, "uid %u clears counters whenever they near their limit", getuid());

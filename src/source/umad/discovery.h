@@ -1,4 +1,4 @@
-/* Discovery with libibnetdisc. */
+/* Discovery by libibnetdisc, in a child process. */
 #pragma once
 
 #include "adapters.h"

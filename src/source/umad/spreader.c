@@ -1,11 +1,49 @@
 #include "spreader.h"
 
+#include <dlfcn.h>
+#include <errno.h>
 #include <infiniband/mad.h>
+#include <infiniband/umad.h>
+#include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "ibtop/base/random.h"
+#include "ibtop/source/transport.h"
 
-enum { MOST_TO_ONE_NODE = 2 };
+enum { MOST_TO_ONE_NODE = 2, EXIT_PORT_FAILED = 2 };
+
+struct held_packet {
+    int descriptor, agent, timeout_ms, retries;
+    uint64_t route; /* a hash of its directed route */
+    uint32_t id;
+    _Alignas(ib_user_mad_t) uint8_t bytes[sizeof(ib_user_mad_t) + MAD_BYTES];
+};
+
+static struct {
+    unsigned window; /* 0 until it is started */
+    nanoseconds pause_between;
+    void (*on_packet)(void);
+    VECTOR(struct held_packet *) waiting;
+    struct held_packet *flying[SPREADER_WINDOW];
+} spreader;
+
+static pthread_once_t found = PTHREAD_ONCE_INIT;
+static __typeof__(umad_send) *library_send;
+static __typeof__(umad_recv) *library_recv;
+
+static void find_library(void)
+{
+    *(void **)&library_send = dlsym(RTLD_NEXT, "umad_send");
+    *(void **)&library_recv = dlsym(RTLD_NEXT, "umad_recv");
+}
+
+void spreader_start(unsigned window, nanoseconds pause_between, void (*on_packet)(void))
+{
+    spreader.window = window;
+    spreader.pause_between = pause_between;
+    spreader.on_packet = on_packet;
+}
 
 static uint32_t id_of(void *umad)
 {
@@ -23,60 +61,83 @@ static uint64_t route_of(void *umad)
     return hash;
 }
 
-void spreader_hold(struct spreader *spreader, int descriptor, int agent, const void *umad,
-                   int timeout_ms, int retries)
-{
-    struct held_packet *packet = allocate(1, sizeof *packet);
-    *packet = (struct held_packet){descriptor, agent, timeout_ms, retries};
-    memcpy(packet->bytes, umad, umad_size() + MAD_BYTES);
-    packet->route = route_of(packet->bytes);
-    packet->id = id_of(packet->bytes);
-    VECTOR_PUSH(&spreader->waiting, packet);
-}
-
-static bool has_room_for(const struct spreader *spreader, uint64_t route)
+static bool has_room_for(uint64_t route)
 {
     unsigned same = 0;
-    for (unsigned slot = 0; slot < spreader->window; slot++)
-        same += spreader->flying[slot] && spreader->flying[slot]->route == route;
+    for (unsigned slot = 0; slot < spreader.window; slot++)
+        same += spreader.flying[slot] && spreader.flying[slot]->route == route;
     return same < MOST_TO_ONE_NODE;
 }
 
-struct held_packet *spreader_release(struct spreader *spreader)
+/* The oldest packet that may be sent now, or NULL. It then counts as in flight. */
+static struct held_packet *release(void)
 {
     unsigned slot = 0;
-    while (slot < spreader->window && spreader->flying[slot])
+    while (slot < spreader.window && spreader.flying[slot])
         slot++;
-    struct held_packet **waiting = spreader->waiting.items;
-    for (size_t i = 0; slot < spreader->window && i < spreader->waiting.count; i++) {
-        if ((i && waiting[i]->route == waiting[i - 1]->route) ||
-            !has_room_for(spreader, waiting[i]->route))
+    struct held_packet **waiting = spreader.waiting.items;
+    for (size_t i = 0; slot < spreader.window && i < spreader.waiting.count; i++) {
+        if ((i && waiting[i]->route == waiting[i - 1]->route) || !has_room_for(waiting[i]->route))
             continue;
-        spreader->flying[slot] = waiting[i];
+        spreader.flying[slot] = waiting[i];
         memmove(waiting + i, waiting + i + 1,
-                (--spreader->waiting.count - i) * sizeof(struct held_packet *));
-        return spreader->flying[slot];
+                (--spreader.waiting.count - i) * sizeof(struct held_packet *));
+        return spreader.flying[slot];
     }
     return NULL;
 }
 
-void spreader_land(struct spreader *spreader, void *umad)
+/* Takes an answer, or a request that timed out. */
+static void land(void *umad)
 {
     const uint32_t id = id_of(umad);
-    for (unsigned slot = 0; slot < spreader->window; slot++) {
-        if (spreader->flying[slot] && spreader->flying[slot]->id == id) {
-            free(spreader->flying[slot]);
-            spreader->flying[slot] = NULL;
+    for (unsigned slot = 0; slot < spreader.window; slot++) {
+        if (spreader.flying[slot] && spreader.flying[slot]->id == id) {
+            free(spreader.flying[slot]);
+            spreader.flying[slot] = NULL;
             return;
         }
     }
 }
 
-void spreader_free(struct spreader *spreader)
+/* Told of the failure, the library would crash and leave no better message. */
+static _Noreturn void give_up(const char *action)
 {
-    for (size_t i = 0; i < spreader->waiting.count; i++)
-        free(spreader->waiting.items[i]);
-    for (unsigned slot = 0; slot < spreader->window; slot++)
-        free(spreader->flying[slot]);
-    free(spreader->waiting.items);
+    fprintf(stderr, "cannot %s a packet: %s\n", action, strerror(errno));
+    exit(EXIT_PORT_FAILED);
+}
+
+__attribute__((weak)) int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms,
+                                    int retries)
+{
+    pthread_once(&found, find_library);
+    if (!spreader.window)
+        return library_send(portid, agentid, umad, length, timeout_ms, retries);
+    struct held_packet *packet = allocate(1, sizeof *packet);
+    *packet =
+        (struct held_packet){portid, agentid, timeout_ms, retries, route_of(umad), id_of(umad)};
+    memcpy(packet->bytes, umad, umad_size() + MAD_BYTES);
+    VECTOR_PUSH(&spreader.waiting, packet);
+    return 0;
+}
+
+__attribute__((weak)) int umad_recv(int portid, void *umad, int *length, int timeout_ms)
+{
+    pthread_once(&found, find_library);
+    if (!spreader.window)
+        return library_recv(portid, umad, length, timeout_ms);
+    for (struct held_packet *packet; (packet = release());) {
+        spreader.on_packet();
+        clock_sleep(spreader.pause_between);
+        const int sent = library_send(packet->descriptor, packet->agent, packet->bytes, MAD_BYTES,
+                                      packet->timeout_ms, packet->retries);
+        if (sent < 0)
+            give_up("send");
+    }
+    const int result = library_recv(portid, umad, length, timeout_ms);
+    if (result >= 0)
+        land(umad);
+    else if (timeout_ms < 0) /* else it is libibmad that waits, and can fail cleanly */
+        give_up("receive");
+    return result;
 }
