@@ -151,8 +151,7 @@ static bool is_planned_here(const struct detection *detection, uint32_t planned)
     const struct topology *plan = detection->plan;
     for (uint32_t node = 0; node < detection->topology->nodes.count; node++) {
         const uint32_t other = topology_find_node(plan, node_at(detection->topology, node)->guid);
-        if (other != NO_INDEX && !strncmp(node_at(plan, other)->name, node_at(plan, planned)->name,
-                                          strcspn(node_at(plan, planned)->name, " ") + 1))
+        if (other != NO_INDEX && topology_host_of(plan, other) == topology_host_of(plan, planned))
             return true;
     }
     return false;
@@ -161,10 +160,9 @@ static bool is_planned_here(const struct detection *detection, uint32_t planned)
 /* A card that the plan does not know, under the device name that the planned one had. */
 static bool is_replaced(const struct detection *detection, const struct node *planned)
 {
-    const char *device = strrchr(planned->name, ' ');
-    for (uint32_t node = 0; device && node < detection->topology->nodes.count; node++) {
+    for (uint32_t node = 0; node < detection->topology->nodes.count; node++) {
         const struct node *here = node_at(detection->topology, node);
-        if (strcmp(here->name, device + 1) == 0 &&
+        if (strcmp(here->name, node_device_name(planned)) == 0 &&
             topology_find_node(detection->plan, here->guid) == NO_INDEX)
             return true;
     }

@@ -44,7 +44,7 @@ void fuzz_one(struct byte_cursor input)
     struct witness witness = witness_create(NULL);
     for (int i = 0; i < 2; i++) {
         struct host_sample *host = host_sample_create();
-        queue_pairs_read(host);
+        queue_pairs_read((struct device_patterns){0}, host);
         witness_apply_host(&witness, host);
     }
     witness_finish(&witness);

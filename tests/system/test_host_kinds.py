@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from program import ibtop
+from program import ibtop, rows
 from test_check_local import QUIET, check
 from test_local_ports import ETHERNET, INFINIBAND, Sysfs, pick
 
@@ -324,3 +324,16 @@ def test_a_rate_without_a_speed_is_sdr(host):
 def test_a_rate_that_cannot_be_read_is_a_doubt(host):
     host.add("mlx5_0", NDR | {"rate": ""})
     assert "cannot read the rate of mlx5_0" in check(host, 3)
+
+
+def test_an_excluded_device_is_never_read(host, plan, tmp_path):
+    host.rails(4, NDR)
+    host.put("mlx5_3", DOWN)
+    words = "--exclude-device", "mlx5_[23]", "--exclude-device", "*_1"
+    assert "read 1 of 1 port" in check(host, 0, *words, *plan)
+    assert not count_opens([host.devices / "mlx5_3", host.port("mlx5_3")], watch_for(host, 2, *words))
+    (tmp_path / "ibtop.ini").write_text("exclude-device = mlx5_3\n")
+    found = rows(ibtop("-b", "-d", 0, "--view", "local", "--config", tmp_path / "ibtop.ini",
+                       env=host.environment).stdout)
+    assert [row["device"] for row in found] == ["mlx5_0", "mlx5_1", "mlx5_2"]
+    assert "--exclude-device" in check(host, 3, "--exclude-device", "*")

@@ -48,8 +48,8 @@ def console_name(field):
 
 
 def slack(field):
-    """What a few discoveries add to a port's traffic."""
-    return 2000 if re.fullmatch("Port(Xmit|Rcv)(Data|Pkts)", field) else 0
+    """What a few discoveries, and the requests to the far end, add to a port's traffic."""
+    return 20000 if re.fullmatch("Port(Xmit|Rcv)(Data|Pkts)", field) else 0
 
 
 def plant_everything(net, guid, port):

@@ -211,7 +211,7 @@ static const struct queue_pair *look(void)
 {
     host_sample_release(sample);
     sample = host_sample_create();
-    queue_pairs_read(sample);
+    queue_pairs_read((struct device_patterns){0}, sample);
     return sample->queue_pairs.items;
 }
 
@@ -238,6 +238,14 @@ TEST(bound_sets_are_read_and_nothing_is_changed)
     assert_int_equal(counter_in(sample, pairs[2].counters, "out_of_sequence")->value.value,
                      (uint64_t)OLD_SET << 32);
     assert_int_equal(kernel.changes, 0);
+}
+
+TEST(an_excluded_device_is_not_listed)
+{
+    sample = host_sample_create();
+    queue_pairs_read((struct device_patterns){(const char *const[]){"*"}, 1}, sample);
+    assert_int_equal(sample->queue_pairs.count, 0);
+    assert_string_equal(sample->qp_problem, "");
 }
 
 TEST(a_connection_names_the_module_that_made_it)
@@ -349,6 +357,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_A_KERNEL(bound_sets_are_read_and_nothing_is_changed),
+        ON_A_KERNEL(an_excluded_device_is_not_listed),
         ON_A_KERNEL(a_connection_names_the_module_that_made_it),
         ON_A_KERNEL(what_came_before_an_error_is_kept),
         ON_A_KERNEL(a_queue_pair_for_rss_hides_no_other),

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "ibtop/base/error.h"
-#include "ibtop/model/host_sample.h"
+#include "ibtop/source/local_ports.h"
 
 /* Only the kernel trace can make it fail. */
-struct host_reader *host_reader_open(bool kernel_trace, struct error *error);
+struct host_reader *host_reader_open(struct device_patterns excluded, bool kernel_trace,
+                                     struct error *error);
 /* NULL is allowed. */
 void host_reader_close(struct host_reader *reader);
 /* Never NULL: what went wrong is in the sample. Release it. */

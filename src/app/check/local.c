@@ -4,6 +4,7 @@
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/rules.h"
 #include "ibtop/model/like_ports.h"
+#include "ibtop/model/plan.h"
 #include "ibtop/source/local_ports.h"
 #include "verdict.h"
 
@@ -23,15 +24,17 @@ static const char *unread_part(const struct model *model, uint32_t port,
 }
 
 /* A plan holds only InfiniBand, so it may well leave out a host that has none. */
-static bool plan_ignores_host(const struct topology *plan, const struct host_sample *host)
+static bool plan_ignores_host(const struct topology *expected, const struct model *model)
 {
-    bool has_infiniband = false;
-    for (size_t i = 0; plan && i < host->ports.count; i++) {
-        if (topology_find_node(plan, host->ports.items[i].node_guid) != NO_INDEX)
-            return false;
+    const struct host_sample *host = model->host->sample;
+    const struct topology *plan = plan_bind(expected, model->topology);
+    bool has_infiniband = false, is_known = false;
+    for (size_t i = 0; i < host->ports.count; i++) {
+        is_known |= topology_find_node(plan, host->ports.items[i].node_guid) != NO_INDEX;
         has_infiniband |= host->ports.items[i].layer == LAYER_INFINIBAND;
     }
-    return has_infiniband;
+    topology_release(plan);
+    return has_infiniband && !is_known;
 }
 
 static enum verdict conclude(const struct model *model, const struct diagnosis *diagnosis)
@@ -52,7 +55,8 @@ static enum verdict conclude(const struct model *model, const struct diagnosis *
             text_format(coverage.doubt, sizeof coverage.doubt, "cannot read the %s of %s port %u",
                         unread, device, number);
     }
-    if (!*coverage.doubt && plan_ignores_host(diagnosis->rules->expected, host))
+    if (!*coverage.doubt && diagnosis->rules->expected &&
+        plan_ignores_host(diagnosis->rules->expected, model))
         text_format(coverage.doubt, sizeof coverage.doubt,
                     "the plan has none of this host's adapters, so nothing was compared");
     return verdict_print(diagnosis, &coverage);

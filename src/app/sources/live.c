@@ -45,7 +45,7 @@ static bool open_host(struct live *live, struct error *error)
 {
     if (!live->plan.reads_host || live->access.demo)
         return true;
-    live->host = host_reader_open(settings.kernel_trace, error);
+    live->host = host_reader_open(excluded_devices(&settings), settings.kernel_trace, error);
     return live->host;
 }
 

@@ -156,7 +156,9 @@ static bool manages_subnet(const char *device)
 /* Its ports are the planes of its twin's port: they would look narrow, and count traffic twice. */
 static bool is_management_half(const char *device, struct listing devices)
 {
-    const uint64_t guid = device_guid(device);
+    char folder[PATH_MAX];
+    const uint64_t guid =
+        file_exists(device_folder(folder, device), "ports/2") ? device_guid(device) : 0;
     for (int i = 0; guid && i < devices.count; i++) {
         const char *twin = devices.entries[i]->d_name;
         if (strcmp(twin, device) != 0 && device_guid(twin) == guid && !manages_subnet(twin))

@@ -16,6 +16,7 @@ enum { PAIRS_A_SECOND = 500, PAUSE_FACTOR = 20 };
 #define JITTER (100 * MILLISECOND)
 
 struct host_reader {
+    struct device_patterns excluded;
     struct local_ports *ports;
     struct tap_reader *tap;
     struct kernel_trace *trace;        /* or NULL */
@@ -23,13 +24,15 @@ struct host_reader {
     nanoseconds next_listing;
 };
 
-struct host_reader *host_reader_open(bool kernel_trace, struct error *error)
+struct host_reader *host_reader_open(struct device_patterns excluded, bool kernel_trace,
+                                     struct error *error)
 {
     struct kernel_trace *trace = kernel_trace ? kernel_trace_open(error) : NULL;
     if (kernel_trace && !trace)
         return NULL;
     struct host_reader *reader = allocate(1, sizeof *reader);
-    reader->ports = local_ports_open(&(struct local_scope){0});
+    reader->excluded = excluded;
+    reader->ports = local_ports_open(&(struct local_scope){.excluded = excluded});
     reader->tap = tap_reader_create();
     reader->trace = trace;
     return reader;
@@ -57,7 +60,7 @@ static nanoseconds pause_after(size_t pairs, nanoseconds cost)
 static void list_queue_pairs(struct host_reader *reader, struct host_sample *sample)
 {
     sample->at = clock_monotonic();
-    queue_pairs_read(sample);
+    queue_pairs_read(reader->excluded, sample);
     /* A first interval needs two listings. */
     if (reader->listing)
         reader->next_listing =

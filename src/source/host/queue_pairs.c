@@ -187,7 +187,7 @@ static void read_device(const struct netlink_device *device, struct host_sample 
     netlink_ask(&sets, add_counter_set, &dump);
 }
 
-void queue_pairs_read(struct host_sample *sample)
+void queue_pairs_read(struct device_patterns excluded, struct host_sample *sample)
 {
     netlink_device_list devices = {0};
     int code = netlink_list_devices(&devices);
@@ -197,7 +197,8 @@ void queue_pairs_read(struct host_sample *sample)
                     "or later, with ib_core loaded",
                     strerror(code));
     for (size_t i = 0; i < devices.count; i++)
-        read_device(&devices.items[i], sample);
+        if (!device_is_excluded(excluded, devices.items[i].name))
+            read_device(&devices.items[i], sample);
     free(devices.items);
 }
 
