@@ -1,7 +1,9 @@
 #include "ibtop/base/clock.h"
 
+#include <inttypes.h>
 #include <time.h>
 
+#include "ibtop/base/memory.h"
 #include "ibtop/base/text.h"
 
 static nanoseconds read_clock(clockid_t clock)
@@ -43,4 +45,14 @@ const char *format_utc(char text[UTC_TEXT_SIZE], nanoseconds wall)
     struct tm parts;
     strftime(text, UTC_TEXT_SIZE, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
     return text_append(text, UTC_TEXT_SIZE, ".%03dZ", (int)(wall % SECOND / MILLISECOND));
+}
+
+const char *span_text(char text[SPAN_SIZE], nanoseconds span)
+{
+    const int64_t seconds = LARGER((span + SECOND / 2) / SECOND, 1);
+    if (seconds < 120)
+        return text_format(text, SPAN_SIZE, "%" PRId64 " s", seconds);
+    if (seconds < 7200)
+        return text_format(text, SPAN_SIZE, "%" PRId64 " min", (seconds + 30) / 60);
+    return text_format(text, SPAN_SIZE, "%" PRId64 " h", (seconds + 1800) / 3600);
 }

@@ -6,7 +6,7 @@
 #include "ibtop/diagnose/rules.h"
 
 /* A finding's id is its subject, most often a port, and the rank of its type. */
-enum { RANK_BITS = 8, SUBJECT_BITS = 32 - RANK_BITS, SPAN_SIZE = 24 };
+enum { RANK_BITS = 8, SUBJECT_BITS = 32 - RANK_BITS };
 
 /* What the current interval says of a port. */
 struct port_notes {
@@ -146,9 +146,6 @@ void open_findings_index(struct detection *detection);
 
 #define SAY(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
 #define SAY_MORE(field, ...) text_append(field, sizeof(field), __VA_ARGS__)
-
-/* "45 s", "6 min", "3 h". Returns `text`. */
-const char *span_text(char text[SPAN_SIZE], nanoseconds span);
 
 /* survey.c */
 

@@ -1,5 +1,4 @@
 /* Findings from their first evidence to their end. Hysteresis lives here, and nowhere else. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "detection.h"
@@ -207,14 +206,4 @@ uint32_t open_findings_settle(struct detection *detection)
     if (detection->findings.count != before)
         open_findings_index(detection);
     return alarms;
-}
-
-const char *span_text(char text[SPAN_SIZE], nanoseconds span)
-{
-    const int64_t seconds = LARGER((span + SECOND / 2) / SECOND, 1);
-    if (seconds < 120)
-        return text_format(text, SPAN_SIZE, "%" PRId64 " s", seconds);
-    if (seconds < 7200)
-        return text_format(text, SPAN_SIZE, "%" PRId64 " min", (seconds + 30) / 60);
-    return text_format(text, SPAN_SIZE, "%" PRId64 " h", (seconds + 1800) / 3600);
 }

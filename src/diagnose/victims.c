@@ -135,10 +135,11 @@ static void list_marked(const struct diagnosis *diagnosis, uint32_t *marks, inde
     free(marks);
 }
 
-void diagnosis_jobs_touched(const struct diagnosis *diagnosis, const struct finding *finding,
-                            index_list *jobs)
+void diagnosis_jobs_touched_by_any(const struct diagnosis *diagnosis,
+                                   const struct finding *const *findings, size_t count,
+                                   index_list *jobs)
 {
-    list_marked(diagnosis, touch_jobs(diagnosis, &finding, 1), jobs);
+    list_marked(diagnosis, touch_jobs(diagnosis, findings, count), jobs);
 }
 
 void diagnosis_jobs_of_group(const struct diagnosis *diagnosis, const struct finding_group *group,
@@ -150,6 +151,12 @@ void diagnosis_jobs_of_group(const struct diagnosis *diagnosis, const struct fin
             VECTOR_PUSH(&members, diagnosis->findings.items[i]);
     list_marked(diagnosis, touch_jobs(diagnosis, members.items, members.count), jobs);
     free((void *)members.items);
+}
+
+void diagnosis_jobs_touched(const struct diagnosis *diagnosis, const struct finding *finding,
+                            index_list *jobs)
+{
+    diagnosis_jobs_touched_by_any(diagnosis, &finding, 1, jobs);
 }
 
 void mark_jobs(struct diagnosis *diagnosis)

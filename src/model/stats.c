@@ -127,8 +127,8 @@ static bool has_answered(const struct model *model, uint32_t port)
 
 void stats_update(struct model *model, uint32_t port)
 {
-    static const struct port_stats unknown = {STATUS_UNSUPPORTED, NAN, NAN, NAN, NAN, NAN,
-                                              .error_rate = NAN,  NAN, NAN, NAN};
+    static const struct port_stats unknown = {
+        STATUS_UNSUPPORTED, .seconds = NAN, NAN, NAN, NAN, NAN, .error_rate = NAN, NAN, NAN, NAN};
     struct port_stats *stats = &model->stats[port];
     bool calm = false;
     *stats = unknown;

@@ -93,7 +93,7 @@ static void read_port(struct staged_fabric *stage, struct sample *sample, uint32
         !port_at(stage->topology, port)->cabled ||
         !has_a_link(stage->topology, node_of_port(stage->topology, port)))
         return;
-    FOR_EACH_BIT (attribute, staged->optional | (BIT(CORE_ATTRIBUTES) - 1))
+    FOR_EACH_BIT (attribute, (staged->optional | (BIT(CORE_ATTRIBUTES) - 1)) & ~staged->ignored)
         read_attribute(staged, sample, port, attribute);
 }
 

@@ -12,6 +12,7 @@ struct staged_port {
     uint64_t held[COUNTER_COUNT];
     uint64_t pace[COUNTER_COUNT]; /* added at each sweep */
     uint32_t optional;            /* attributes that are read too */
+    uint32_t ignored;             /* attributes that get no answer */
     bool silent, unwatched;
 };
 

@@ -295,4 +295,5 @@ def test_check_judges_a_recording_as_it_judged_the_fabric(tmp_path):
     ibtop("record", path, *demo)
     live = ibtop("check", *demo, status=2).stdout
     assert "bad-cable" in live
-    assert ibtop("check", "--replay", path, status=2).stdout == live
+    replayed = ibtop("check", "--replay", path, status=2).stdout
+    assert re.sub(r", as recorded from \S+ to \S+", "", replayed) == live

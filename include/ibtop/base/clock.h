@@ -10,7 +10,7 @@ typedef int64_t nanoseconds;
 #define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
 
-enum { UTC_TEXT_SIZE = 32 };
+enum { UTC_TEXT_SIZE = 32, SPAN_SIZE = 24 };
 
 nanoseconds clock_monotonic(void);
 /* Since 1970. It can jump, so it labels samples and never measures. */
@@ -21,6 +21,9 @@ void clock_init_condition(pthread_cond_t *condition);
 
 /* ISO 8601 with milliseconds: 2026-01-31T14:02:06.250Z. Returns `text`. */
 const char *format_utc(char text[UTC_TEXT_SIZE], nanoseconds wall);
+
+/* "45 s", "6 min", "3 h". Returns `text`. */
+const char *span_text(char text[SPAN_SIZE], nanoseconds span);
 
 static inline double to_seconds(nanoseconds span)
 {

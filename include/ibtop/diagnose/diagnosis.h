@@ -93,6 +93,9 @@ void diagnosis_tree(const struct diagnosis *diagnosis, const struct finding *fin
 /* Replaces the list with the jobs that the finding touches, as indices into cluster.jobs. */
 void diagnosis_jobs_touched(const struct diagnosis *diagnosis, const struct finding *finding,
                             index_list *jobs);
+void diagnosis_jobs_touched_by_any(const struct diagnosis *diagnosis,
+                                   const struct finding *const *findings, size_t count,
+                                   index_list *jobs);
 void diagnosis_jobs_of_group(const struct diagnosis *diagnosis, const struct finding_group *group,
                              index_list *jobs);
 

@@ -18,6 +18,7 @@ struct job_list {
     atomic_int references;
     VECTOR(struct job) jobs;
     char problem[256]; /* why the jobs are not known, or "" */
+    bool is_awaited;   /* the problem is only that the first answer has yet to come */
     bool is_private;   /* the scheduler shows users only their own, so metrics leave them out */
 };
 

@@ -1,10 +1,28 @@
 #include "verdict.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 
 #include "ibtop/base/text.h"
 
-enum { MOST_JOBS_NAMED = 20 };
+enum { MOST_JOBS_NAMED = 20, MOST_FAULTS_OF_A_GROUP = 20, MOST_NOTES_OF_A_GROUP = 5 };
+
+void coverage_doubt(struct coverage *coverage, const char *format, ...)
+{
+    char text[sizeof coverage->doubt];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    text_append(coverage->doubt, sizeof coverage->doubt, "%s%s", *coverage->doubt ? "; " : "",
+                text);
+}
+
+void append_evidence(char *text, size_t size, const struct finding *finding)
+{
+    text_append(text, size, "%s%s%s: %s", finding->end.label, finding->peer.guid ? " <-> " : "",
+                finding->peer.label, finding->why);
+}
 
 /* A monitoring system takes what follows a bar for figures, and names come from the fabric. */
 static void print_text(const char *text)
@@ -13,10 +31,17 @@ static void print_text(const char *text)
         putchar(*text == '|' ? '/' : *text);
 }
 
-static void print_jobs(const struct diagnosis *diagnosis, const struct finding *finding)
+static void print_line(const char *text)
+{
+    print_text(text);
+    putchar('\n');
+}
+
+static void print_jobs(const struct diagnosis *diagnosis, const struct finding *const *findings,
+                       size_t count)
 {
     index_list jobs = {0};
-    diagnosis_jobs_touched(diagnosis, finding, &jobs);
+    diagnosis_jobs_touched_by_any(diagnosis, findings, count, &jobs);
     for (size_t i = 0; i < SMALLER(jobs.count, MOST_JOBS_NAMED); i++) {
         char text[3 * JOB_WORD_SIZE];
         const struct job *job = diagnosis->cluster.jobs.items[jobs.items[i]].job;
@@ -30,17 +55,35 @@ static void print_jobs(const struct diagnosis *diagnosis, const struct finding *
     free(jobs.items);
 }
 
-static void print_finding(const struct diagnosis *diagnosis, const struct finding *finding)
+/* The finding at this place, or the group that starts there. */
+static void print_findings(const struct diagnosis *diagnosis, uint32_t place,
+                           const struct finding_group *group)
 {
-    char text[2 * PORT_LABEL_SIZE + WHY_SIZE + 64];
-    print_text(text_format(text, sizeof text, "%s %s: %s%s%s: %s\n",
-                           severity_name(finding->severity), finding->type->name,
-                           finding->end.label, finding->peer.guid ? " <-> " : "",
-                           finding->peer.label, finding->why));
-    if (finding->severity == SEVERITY_NOTE)
-        return;
-    print_jobs(diagnosis, finding);
-    printf("    Next: %s\n", finding->advice);
+    const struct finding *first = diagnosis->findings.items[place];
+    const bool is_note = first->severity == SEVERITY_NOTE;
+    VECTOR(const struct finding *) members = {0};
+    for (; members.count < (group ? group->count : 1); place++)
+        if (diagnosis_group_of(diagnosis, diagnosis->findings.items[place]) == group)
+            VECTOR_PUSH(&members, diagnosis->findings.items[place]);
+    printf("%s %s: ", severity_name(first->severity), first->type->name);
+    if (group)
+        print_line(group->text);
+    const size_t shown =
+        SMALLER(members.count, is_note ? MOST_NOTES_OF_A_GROUP : MOST_FAULTS_OF_A_GROUP);
+    for (size_t i = 0; i < shown; i++) {
+        char text[2 * PORT_LABEL_SIZE + WHY_SIZE + 16] = "";
+        append_evidence(text, sizeof text, members.items[i]);
+        printf("%s", group ? "    " : "");
+        print_line(text);
+    }
+    if (shown < members.count)
+        printf("    and %zu more, which 'ibtop -b --view findings' lists\n", members.count - shown);
+    if (!is_note) {
+        print_jobs(diagnosis, members.items, members.count);
+        printf("    Next: ");
+        print_line(first->advice);
+    }
+    free(members.items);
 }
 
 /* A fault that was seen outweighs what could not be. */
@@ -53,12 +96,12 @@ static enum verdict verdict_of(const uint32_t *counts, const struct coverage *co
     return *coverage->doubt ? VERDICT_UNKNOWN : VERDICT_CLEAN;
 }
 
-enum verdict verdict_print(const struct diagnosis *diagnosis, const struct coverage *coverage)
+enum verdict verdict_print(const struct diagnosis *diagnosis, struct coverage *coverage)
 {
     static const char *const words[] = {"OK", "WARNING", "CRITICAL", "UNKNOWN"};
     const uint32_t *counts = diagnosis->counts;
     const uint32_t critical = counts[SEVERITY_CRITICAL], warnings = counts[SEVERITY_WARNING];
-    const uint32_t notes = counts[SEVERITY_NOTE];
+    const uint32_t notes = counts[SEVERITY_NOTE] + coverage->note_count;
     const enum verdict verdict = verdict_of(counts, coverage);
     printf("%s: ", words[verdict]);
     if (*coverage->doubt) {
@@ -69,11 +112,22 @@ enum verdict verdict_print(const struct diagnosis *diagnosis, const struct cover
            plural(notes));
     if (diagnosis->hidden)
         printf(", %u silenced", diagnosis->hidden);
-    printf("; read %u of %u port%s | critical=%u warnings=%u notes=%u ports=%u ports_read=%u\n",
-           coverage->ports_read, coverage->ports, plural(coverage->ports), critical, warnings,
+    printf("; read %u of %u port%s", coverage->ports_read, coverage->ports,
+           plural(coverage->ports));
+    print_text(coverage->extent);
+    printf(" | critical=%u warnings=%u notes=%u ports=%u ports_read=%u\n", critical, warnings,
            notes, coverage->ports, coverage->ports_read);
-    for (size_t i = 0; i < diagnosis->findings.count; i++)
-        print_finding(diagnosis, diagnosis->findings.items[i]);
+    for (uint32_t place = 0; place < diagnosis->findings.count; place++) {
+        const struct finding_group *group =
+            diagnosis_group_of(diagnosis, diagnosis->findings.items[place]);
+        if (!group || group->first == place)
+            print_findings(diagnosis, place, group);
+    }
+    for (size_t i = 0; i < coverage->notes.count; i++) {
+        print_line(coverage->notes.items[i]);
+        free(coverage->notes.items[i]);
+    }
+    free(coverage->notes.items);
     return verdict;
 }
 

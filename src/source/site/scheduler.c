@@ -56,6 +56,13 @@ static struct job_list *list_with_problem(const char *problem)
     return jobs;
 }
 
+static const struct job_list *awaited_list(void)
+{
+    struct job_list *jobs = list_with_problem("squeue has not answered yet");
+    jobs->is_awaited = true;
+    return jobs;
+}
+
 /* Takes the list over. */
 static void offer(struct scheduler *scheduler, const struct job_list *jobs)
 {
@@ -110,8 +117,8 @@ static bool can_refresh(const char *file)
 
 struct scheduler *scheduler_open(const struct scheduler_settings *settings, struct error *error)
 {
-    const struct job_list *jobs = settings->file ? read_jobs(settings->file, error)
-                                                 : list_with_problem("squeue has not answered yet");
+    const struct job_list *jobs =
+        settings->file ? read_jobs(settings->file, error) : awaited_list();
     if (!jobs)
         return NULL;
     struct scheduler *scheduler = allocate(1, sizeof *scheduler);

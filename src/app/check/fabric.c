@@ -1,0 +1,283 @@
+/* A check of a fabric or a recording: how long it watches, and what it leaves in doubt. */
+#include <inttypes.h>
+
+#include "ibtop/app/signals.h"
+#include "ibtop/base/text.h"
+#include "ibtop/diagnose/rules.h"
+#include "notes.h"
+
+/* Beyond those that confirm congestion, so that a lull or a lost answer does not hide it. */
+enum { SPARE_INTERVALS = 2 };
+/* An open question does not extend a watch beyond this. */
+#define LONGEST_WATCH (30 * SECOND)
+
+/* What was measured of a port in some interval. */
+enum { SAW_ERRORS = 1, SAW_WAIT = 2 };
+
+struct watch {
+    struct session *session;
+    bool has_fixed_length;
+    VECTOR(uint8_t) seen; /* for each port, since the last break */
+    struct past past;
+    uint64_t intervals;
+    nanoseconds span, first_wall;
+    nanoseconds last_at, last_wall; /* of the last scene */
+    /* The same two without what a followed recording held at the start. */
+    uint64_t new_intervals;
+    nanoseconds new_span;
+};
+
+static bool matters(const struct model *model, uint32_t port)
+{
+    return model_reads(model, port) && port_is_up(port_at(model->topology, port));
+}
+
+/* Congestion starts at switches, so an adapter's wait counter, often full, is not needed. */
+static unsigned measured(const struct model *model, uint32_t port)
+{
+    const struct port_stats *stats = &model->stats[port];
+    unsigned seen = stats->errors.known || stats->errors_hidden ? SAW_ERRORS : 0;
+    if (!(model->signs[port] & SIGN_MAY_WAIT) ||
+        node_of_port(model->topology, port)->kind != NODE_SWITCH)
+        return seen | SAW_WAIT;
+    const enum status wait = model_measure(model, port, XMIT_WAIT).status;
+    return seen | (wait == STATUS_OK || wait == STATUS_UNSUPPORTED ? SAW_WAIT : 0);
+}
+
+static void take_in(struct watch *watch, const struct scene *scene)
+{
+    const struct model *model = scene->model;
+    const struct playback_status *replay = session_playback(watch->session);
+    if (!watch->past.scenes) {
+        watch->first_wall = model->wall;
+    } else if (model->interval) {
+        const bool is_new = !replay || model->wall > replay->opened_at_wall || watch->new_intervals;
+        watch->intervals++;
+        watch->span += model->interval;
+        watch->new_intervals += is_new;
+        watch->new_span += is_new ? model->interval : 0;
+    }
+    /* A recording's next run may have other ports. */
+    if (watch->past.scenes && model->at - model->interval != watch->last_at) {
+        watch->seen.count = 0;
+        past_add_break(&watch->past, watch->last_wall, model->wall - model->interval);
+    }
+    watch->last_at = model->at;
+    watch->last_wall = model->wall;
+    past_add_scene(&watch->past, scene->diagnosis);
+    while (watch->seen.count < model->topology->ports.count)
+        VECTOR_PUSH(&watch->seen, 0);
+    for (uint32_t port = 0; port < model->topology->ports.count; port++)
+        if (watch->seen.items[port] != (SAW_ERRORS | SAW_WAIT) && model_reads(model, port))
+            watch->seen.items[port] |= (uint8_t)measured(model, port);
+}
+
+/* Errors or drops go on, or an answer may still come. */
+static bool has_open_question(const struct watch *watch, const struct scene *scene)
+{
+    for (size_t i = 0; i < scene->diagnosis->suspicions.count; i++)
+        if (scene->diagnosis->suspicions.items[i].goes_on)
+            return true;
+    const struct model *model = scene->model;
+    for (uint32_t port = 0; port < model->topology->ports.count; port++)
+        if (model->facts[port].slow && matters(model, port) &&
+            !(watch->seen.items[port] & SAW_ERRORS))
+            return true;
+    return model->jobs && model->jobs->is_awaited;
+}
+
+static enum next_step note_scene(void *context, const struct scene *scene, struct error *error)
+{
+    (void)error;
+    struct watch *watch = context;
+    take_in(watch, scene);
+    const struct playback_status *replay = session_playback(watch->session);
+    if (watch->has_fixed_length || (replay && !replay->follows) ||
+        (double)watch->new_intervals < scene->diagnosis->rules->limits.confirm + SPARE_INTERVALS)
+        return GO_ON;
+    const bool has_time = watch->new_span + scene->model->interval <= LONGEST_WATCH;
+    return has_time && has_open_question(watch, scene) ? GO_ON : FINISH;
+}
+
+/* Some ports, by their number and the first of them. */
+struct some_ports {
+    uint32_t count, first;
+};
+
+static void count_port(struct some_ports *ports, uint32_t port)
+{
+    if (!ports->count++)
+        ports->first = port;
+}
+
+static void doubt_ports(struct coverage *coverage, const struct model *model,
+                        struct some_ports ports, const char *what)
+{
+    char label[PORT_LABEL_SIZE];
+    if (ports.count)
+        coverage_doubt(coverage, "%u port%s, %s%s, %s", ports.count, plural(ports.count),
+                       ports.count == 1 ? "" : "such as ",
+                       port_label(label, model->topology, ports.first), what);
+}
+
+static bool is_chosen(const struct model *model, uint32_t node)
+{
+    FOR_EACH_PORT (port, model->topology, node)
+        if (model_shows(model, port))
+            return true;
+    return false;
+}
+
+/* An aggregation node hangs on no cable, so its silence leaves none in doubt. */
+static void cover_ports(struct coverage *coverage, const struct watch *watch,
+                        const struct model *model)
+{
+    struct some_ports unread = {0}, unmeasured = {0}, unexplored = {0};
+    for (uint32_t port = 0; port < model->topology->ports.count; port++) {
+        const struct port *at = port_at(model->topology, port);
+        if (!at->cabled && port_may_hide_link(at) && is_chosen(model, at->node))
+            count_port(&unexplored, port);
+        if (!matters(model, port))
+            continue;
+        const unsigned seen = watch->seen.items[port];
+        coverage->ports++;
+        coverage->ports_read += seen & SAW_ERRORS;
+        if (seen != (SAW_ERRORS | SAW_WAIT) &&
+            node_at(model->topology, at->node)->kind != NODE_AGGREGATION)
+            count_port(seen & SAW_ERRORS ? &unmeasured : &unread, port);
+    }
+    if (!watch->intervals || !coverage->ports) {
+        coverage_doubt(coverage, "no linked port was watched for an interval");
+        return;
+    }
+    doubt_ports(coverage, model, unread, "could not be read");
+    doubt_ports(coverage, model, unexplored, "may have a link that discovery got no answer about");
+    doubt_ports(coverage, model, unmeasured,
+                "could hide congestion behind a full wait counter: clear it with 'ibtop reset "
+                "--counters wait'");
+}
+
+/* A recording that was made with --node holds no others. */
+static void cover_names(struct coverage *coverage, const struct model *model,
+                        const word_list *names)
+{
+    index_list nodes = {0};
+    struct some_ports absent = {0};
+    topology_select(model->topology, names->items, names->count, &nodes, &(struct error){0});
+    for (size_t i = 0; i < nodes.count; i++)
+        FOR_EACH_PORT (port, model->topology, nodes.items[i])
+            if (port_is_up(port_at(model->topology, port)) && !model_shows(model, port))
+                count_port(&absent, port);
+    free(nodes.items);
+    doubt_ports(coverage, model, absent, "had no place in the recording");
+}
+
+/* One stray error or drop is no doubt. */
+static void cover_suspicions(struct coverage *coverage, const struct watch *watch,
+                             const struct diagnosis *diagnosis)
+{
+    struct some_ports rising = {0};
+    const struct suspicion *first = NULL;
+    for (size_t i = 0; i < diagnosis->suspicions.count; i++) {
+        const struct suspicion *suspicion = &diagnosis->suspicions.items[i];
+        if (suspicion->goes_on && suspicion->count > 1) {
+            first = first ? first : suspicion;
+            count_port(&rising, suspicion->port);
+        }
+    }
+    char what[128];
+    if (first)
+        doubt_ports(coverage, diagnosis->model, rising,
+                    text_format(what, sizeof what,
+                                "had %" PRIu64
+                                " %ss, and may reach the limit of %s in a longer watch",
+                                first->count, first->noun, first->type->name));
+    if (diagnosis->suspected && (double)watch->intervals < diagnosis->rules->limits.confirm)
+        coverage_doubt(coverage, "too few intervals to confirm a suspicion");
+}
+
+/* With --node, a cable may be planned at its far end alone. */
+static void cover_plan(struct coverage *coverage, const struct model *model,
+                       const struct topology *plan)
+{
+    if (model->topology->basis != BASIS_DISCOVERY) {
+        coverage_doubt(coverage, "the cabling comes from a cache, so the plan was not compared");
+        return;
+    }
+    for (uint32_t port = 0; port < model->topology->ports.count; port++) {
+        const uint32_t meant = same_port_in(plan, model->topology, port);
+        if (meant != NO_INDEX && port_at(plan, meant)->cabled &&
+            (model_reads(model, port) || is_chosen(model, port_at(model->topology, port)->node)))
+            return;
+    }
+    coverage_doubt(coverage, "the plan has no cable of these nodes, so nothing was compared");
+}
+
+static void say_extent(struct coverage *coverage, const struct watch *watch,
+                       const struct model *model)
+{
+    char *text = coverage->extent, span[SPAN_SIZE], time[UTC_TEXT_SIZE];
+    const size_t size = sizeof coverage->extent;
+    if (watch->intervals)
+        text_append(text, size, " for %s", span_text(span, watch->span));
+    if (session_playback(watch->session)) {
+        text_append(text, size, ", as recorded from %s", format_utc(time, watch->first_wall));
+        text_append(text, size, " to %s", format_utc(time, model->wall));
+    }
+    uint32_t chosen = 0, nodes = 0, first = NO_INDEX;
+    for (uint32_t node = (uint32_t)model->topology->nodes.count; node-- > 0;) {
+        bool is_cabled = false;
+        FOR_EACH_PORT (port, model->topology, node)
+            is_cabled |= port_at(model->topology, port)->cabled;
+        nodes += is_cabled;
+        chosen += is_chosen(model, node);
+        first = is_chosen(model, node) ? node : first;
+    }
+    if (chosen && chosen < nodes)
+        text_append(text, size, ", only on the cables of %u of %u nodes (%s%s)", chosen, nodes,
+                    node_at(model->topology, first)->label, chosen > 1 ? ", ..." : "");
+    if (model->topology->basis != BASIS_DISCOVERY)
+        text_append(text, size, ", with the cabling from a cache");
+}
+
+static enum verdict conclude(struct watch *watch, const word_list *nodes)
+{
+    const struct scene *scene = session_scene(watch->session);
+    const struct model *model = scene->model;
+    const struct playback_status *replay = session_playback(watch->session);
+    /* A recording may end with a run's first sample, which no handler gets. */
+    if (!watch->past.scenes || model->at != watch->last_at || model->wall != watch->last_wall)
+        take_in(watch, scene);
+    struct coverage coverage = {0};
+    if (signals_stop_request())
+        coverage_doubt(&coverage, "stopped before the end");
+    if (replay && *replay->skipped)
+        coverage_doubt(&coverage, "%s", replay->skipped);
+    if (*model->fabric_problem)
+        coverage_doubt(&coverage, "%s", model->fabric_problem);
+    cover_ports(&coverage, watch, model);
+    if (replay)
+        cover_names(&coverage, model, nodes);
+    cover_suspicions(&coverage, watch, scene->diagnosis);
+    if (scene->diagnosis->rules->expected && coverage.ports)
+        cover_plan(&coverage, model, scene->diagnosis->rules->expected);
+    if (jobs_are_unknown(model->jobs))
+        coverage_doubt(&coverage, "the jobs are not known: %s", model->jobs->problem);
+    if (*scene->diagnosis->cluster.problem)
+        complain("%s", scene->diagnosis->cluster.problem);
+    say_extent(&coverage, watch, model);
+    add_notes(&coverage, &watch->past, scene->diagnosis);
+    return verdict_print(scene->diagnosis, &coverage);
+}
+
+enum verdict watch_fabric(const struct session_plan *plan, const word_list *nodes)
+{
+    struct error error;
+    struct watch watch = {.session = session_open(plan, &error), .has_fixed_length = plan->samples};
+    const bool ran = watch.session && session_run(watch.session, note_scene, &watch, &error);
+    const enum verdict verdict = ran ? conclude(&watch, nodes) : verdict_unknown(&error);
+    session_close(watch.session, NULL);
+    past_free(&watch.past);
+    free(watch.seen.items);
+    return verdict;
+}
