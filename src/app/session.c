@@ -268,8 +268,17 @@ static bool tell_if_late(const struct session *session)
     return late;
 }
 
+static bool tell_if_unmatched(const struct session *session)
+{
+    const char *problem = session->scene.diagnosis->cluster.problem;
+    if (*problem)
+        complain("%s", problem);
+    return *problem;
+}
+
 bool session_run(struct session *session, scene_handler *handle, void *context, struct error *error)
 {
+    bool told_of_hosts = false;
     for (bool told = false;; told = told || tell_if_late(session)) {
         struct pollfd sources[] = {{session->news, POLLIN}, {signals_open(false), POLLIN}};
         poll(sources, COUNT_OF(sources), -1);
@@ -278,6 +287,7 @@ bool session_run(struct session *session, scene_handler *handle, void *context, 
         const enum news news = session_advance(session, error);
         if (news == NEWS_ENDED || news == NEWS_FAILED)
             return news == NEWS_ENDED;
+        told_of_hosts = told_of_hosts || tell_if_unmatched(session);
         const enum next_step next =
             news == NEWS_SAMPLE && handle ? handle(context, &session->scene, error) : GO_ON;
         if (next != GO_ON)

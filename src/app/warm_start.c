@@ -20,8 +20,9 @@ static bool cache_path(char path[PATH_MAX])
     char key[2 * PATH_MAX];
     char name[64];
     gethostname(host, sizeof host - 1);
-    text_format(key, sizeof key, "%s %s %ju %s", host, settings.device ? settings.device : "",
-                (uintmax_t)settings.device_port, settings.name_map ? settings.name_map : "");
+    text_format(key, sizeof key, "%s %s %ju %s %s", host, settings.device ? settings.device : "",
+                (uintmax_t)settings.device_port, settings.name_map ? settings.name_map : "",
+                settings.host_map ? settings.host_map : "");
     text_format(name, sizeof name, "topology-%016jx", (uintmax_t)hash_text(key));
     return user_path(path, PATH_MAX, "XDG_CACHE_HOME", ".cache", name);
 }

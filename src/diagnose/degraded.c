@@ -1,10 +1,8 @@
 /* Links that run narrower or slower than they should. */
-#include <ctype.h>
-#include <string.h>
-
 #include "detection.h"
 #include "ibtop/base/archive.h"
 #include "ibtop/base/text.h"
+#include "like_links.h"
 
 /* No switch has more ports than this unless they are split, each into two of half the lanes. */
 enum { MOST_UNSPLIT_PORTS = 65 };
@@ -15,70 +13,15 @@ struct port_state {
 };
 
 struct state {
+    struct like_links like;
     index_list degraded; /* cables */
     uint64_t judged_in;  /* the detection's `topologies` then, or 0 */
 };
-
-struct siblings {
-    struct link_rate best;
-    unsigned better, alike;
-};
-
-static bool is_below(struct link_rate rate, struct link_rate other)
-{
-    return !link_rates_equal(rate, other) && link_gbps(rate) < link_gbps(other);
-}
 
 static bool may_run_at(const struct port *port, struct link_rate rate)
 {
     return !port->enabled.lanes ||
            (port->enabled.lanes >= rate.lanes && port->enabled.speed >= rate.speed);
-}
-
-static bool are_twins(const struct node *left, const struct node *right)
-{
-    return left->kind == right->kind && left->vendor_id == right->vendor_id &&
-           left->device_id == right->device_id;
-}
-
-/* "gpu-01" and "gpu-17" are built alike, and "store-07" may not be. Without a name, none can tell.
- */
-static bool may_share_role(const struct cluster *cluster, const struct node *left,
-                           const struct node *right)
-{
-    if (left->kind != NODE_ADAPTER || !cluster_host_named(cluster, left->name) ||
-        !cluster_host_named(cluster, right->name))
-        return true;
-    for (const char *a = left->name, *b = right->name;; a++, b++) {
-        a += strspn(a, "0123456789");
-        b += strspn(b, "0123456789");
-        if (strchr(" .", *a) || tolower((unsigned char)*a) != tolower((unsigned char)*b))
-            return strchr(" .", *a) && strchr(" .", *b);
-    }
-}
-
-/* The switch's other links to the same model of device. A single lane suits no role. */
-static struct siblings find_siblings(const struct detection *detection, uint32_t port)
-{
-    const struct topology *topology = detection->topology;
-    const struct port *own = port_at(topology, port);
-    struct siblings siblings = {.best = own->rate};
-    FOR_EACH_PORT (index, topology, own->node) {
-        const struct port *other = port_at(topology, index);
-        const uint32_t far = far_node(topology, index);
-        if (index == port || index == own->peer || far == NO_INDEX || !port_is_up(other) ||
-            (far == own->node && index > other->peer) ||
-            !are_twins(node_at(topology, far), node_of_port(topology, own->peer)))
-            continue;
-        if (own->rate.lanes > 1 && !may_share_role(detection->cluster, node_at(topology, far),
-                                                   node_of_port(topology, own->peer)))
-            continue;
-        siblings.better += is_below(own->rate, other->rate);
-        siblings.alike += link_rates_equal(own->rate, other->rate);
-        if (is_below(siblings.best, other->rate))
-            siblings.best = other->rate;
-    }
-    return siblings;
 }
 
 static bool is_split(const struct topology *topology, const struct port *port)
@@ -119,20 +62,17 @@ void report_below(struct detection *detection, uint32_t cable, struct link_rate 
               "reset the port with ibportstate.");
 }
 
-static bool judge_by_siblings(struct detection *detection, uint32_t cable, uint32_t port)
+static bool judge_by_like(struct detection *detection, uint32_t cable, uint32_t port)
 {
-    const struct topology *topology = detection->topology;
-    const struct port *own = port_at(topology, port);
-    if (!is_below(own->rate, detection->nodes[own->node].fastest) ||
-        !is_switch(topology, own->node))
-        return false;
-    const struct siblings siblings = find_siblings(detection, port);
-    const unsigned needed = own->rate.lanes == 1 ? 1 : LARGER(2, siblings.alike + 2);
-    if (siblings.better < needed || is_slow_by_design(topology, port, siblings.best))
+    const struct state *state = detection->own->state;
+    struct faster_links links;
+    if (!like_links_outrun(&state->like, detection->topology, port, &links) ||
+        is_slow_by_design(detection->topology, port, links.best))
         return false;
     char lead[48];
-    SAY(lead, siblings.better == 1 ? "%u sibling is " : "%u siblings are ", siblings.better);
-    report_below(detection, cable, siblings.best, lead, "");
+    SAY(lead, "%u %s%s %s ", links.faster, links.on_its_switch ? "sibling" : "like link",
+        plural(links.faster), links.faster == 1 ? "is" : "are");
+    report_below(detection, cable, links.best, lead, "");
     return true;
 }
 
@@ -150,7 +90,7 @@ static bool judge_by_enabled(struct detection *detection, uint32_t cable, uint32
 static bool judge_by_rate(struct detection *detection, uint32_t cable, struct link_rate proper,
                           const char *before, const char *after)
 {
-    if (!is_below(port_at(detection->topology, cable)->rate, proper))
+    if (!rate_is_below(port_at(detection->topology, cable)->rate, proper))
         return false;
     report_below(detection, cable, proper, before, after);
     return true;
@@ -161,7 +101,7 @@ static bool judge(struct detection *detection, uint32_t cable)
 {
     const struct port *port = port_at(detection->topology, cable);
     struct port_state *memory = (struct port_state *)detection->own->ports + cable;
-    if (memory->best_peer != port->peer || !is_below(port->rate, memory->best_rate)) {
+    if (memory->best_peer != port->peer || !rate_is_below(port->rate, memory->best_rate)) {
         memory->best_peer = port->peer;
         memory->best_rate = port->rate;
     }
@@ -169,35 +109,14 @@ static bool judge(struct detection *detection, uint32_t cable)
     if (expected.lanes)
         return judge_by_rate(detection, cable, expected, "", " is expected");
     return judge_by_rate(detection, cable, memory->best_rate, "it was ", " before") ||
-           judge_by_siblings(detection, cable, cable) ||
-           judge_by_siblings(detection, cable, port->peer) ||
+           judge_by_like(detection, cable, cable) || judge_by_like(detection, cable, port->peer) ||
            judge_by_enabled(detection, cable, port->peer);
-}
-
-static bool is_real_cable(const struct topology *topology, uint32_t port)
-{
-    const uint32_t far = far_node(topology, port);
-    return far != NO_INDEX && port_is_up(port_at(topology, port)) &&
-           node_at(topology, far)->kind != NODE_AGGREGATION;
-}
-
-static void find_fastest_links(struct detection *detection)
-{
-    const struct topology *topology = detection->topology;
-    for (uint32_t node = 0; node < topology->nodes.count; node++)
-        detection->nodes[node].fastest = (struct link_rate){0};
-    for (uint32_t index = 0; index < topology->ports.count; index++) {
-        const struct port *port = port_at(topology, index);
-        struct link_rate *fastest = &detection->nodes[port->node].fastest;
-        if ((!fastest->lanes || is_below(*fastest, port->rate)) && is_real_cable(topology, index))
-            *fastest = port->rate;
-    }
 }
 
 static void judge_every_cable(struct detection *detection, struct state *state)
 {
     const struct topology *topology = detection->topology;
-    find_fastest_links(detection);
+    like_links_count(&state->like, topology);
     state->degraded.count = 0;
     for (uint32_t port = 0; port < topology->ports.count; port++) {
         if (cable_of(topology, port) == port && is_real_cable(topology, port) &&
@@ -235,6 +154,7 @@ static void archive_rates(struct detection *detection, struct archive *archive)
 
 static void free_rates(void *state)
 {
+    like_links_free(&((struct state *)state)->like);
     free(((struct state *)state)->degraded.items);
 }
 

@@ -4,6 +4,7 @@
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/diagnose/rules.h"
+#include "ibtop/model/structure.h"
 
 /* A finding's id is its subject, most often a port, and the rank of its type. */
 enum { RANK_BITS = 8, SUBJECT_BITS = 32 - RANK_BITS };
@@ -20,12 +21,9 @@ struct port_notes {
 };
 
 struct node_notes {
-    uint32_t hosts;           /* cables to adapters */
-    uint32_t trunks;          /* cables to other switches */
-    uint32_t level;           /* 1 for a leaf, 2 for the switches above, and so on; else 0 */
-    struct link_rate fastest; /* of its links that are up */
-    bool restarts;            /* so often that its links flap */
-    uint32_t outage_head;     /* while it is gone, the node whose finding covers it */
+    bool restarts;        /* so often that its links flap */
+    uint32_t outage_head; /* while it is gone, the node whose finding covers it */
+    uint32_t gathered_in; /* the id of a finding about its host and perhaps others, or NO_INDEX */
 };
 
 /* What a detector keeps from one interval to the next. It starts as zeros. */
@@ -56,6 +54,7 @@ struct detection {
     struct detector_state *own;    /* that of the one that is called */
 
     uint64_t topologies; /* how many there have been */
+    uint64_t cablings;   /* likewise */
     bool relabelled;     /* the topology is not that of the interval before */
     bool recabled;       /* and it differs in more than states, rates and LIDs */
 };
@@ -149,7 +148,7 @@ void open_findings_index(struct detection *detection);
 
 /* survey.c */
 
-/* Resets the notes, lists the suspects, and works out each switch's level. */
+/* Resets the notes, and lists the suspects. */
 void survey_fabric(struct detection *detection);
 /* The far end, unless it has since been plugged into something else; or NO_INDEX. */
 uint32_t far_end(const struct topology *topology, uint32_t port);

@@ -19,6 +19,7 @@
     X(degraded_link_detector) \
     X(cabling_detector) \
     X(uplink_detector) \
+    X(missing_rail_detector) \
     X(congestion_detector) \
     X(rail_balance_detector) \
     X(held_error_detector)

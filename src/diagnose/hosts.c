@@ -140,7 +140,7 @@ static void explain_mismatch(struct cluster *cluster)
         text_format(
             cluster->problem, sizeof cluster->problem,
             "no host of any job matched an adapter's: jobs say '%.40s', and adapters '%.40s'. "
-            "--host-map maps them, as in '*-ib=*'",
+            "Read the fabric with a --host-map such as '*-ib=*'",
             scheduled, own);
     else if (scheduled && cluster->hosts.count)
         text_format(cluster->problem, sizeof cluster->problem,

@@ -66,6 +66,11 @@ static void mark_places(struct diagnosis *diagnosis)
         if (gathers_unknown_ends(diagnosis->ports, finding))
             mark_gathered(diagnosis, place);
     }
+    for (uint32_t node = 0; node < topology->nodes.count && diagnosis->findings.count; node++) {
+        const uint32_t id = diagnosis->nodes[node].gathered_in;
+        const uint32_t place = id == NO_INDEX ? id : index_map_get(&diagnosis->by_id, id);
+        diagnosis->worst_of_node[node] = SMALLER(diagnosis->worst_of_node[node], place);
+    }
 }
 
 static bool is_acknowledged(const struct finding *finding, const acknowledgement_list *list)

@@ -125,7 +125,7 @@ static void detect_lost_switches(struct detection *detection)
     free(outages.items);
     /* What remains touches nothing that answers. */
     for (uint32_t node = 0; node < detection->topology->nodes.count; node++) {
-        if (!is_free_switch(detection, node) || !detection->nodes[node].hosts)
+        if (!is_free_switch(detection, node) || !place_of(detection->topology, node)->hosts)
             continue;
         struct outage outage = {.head = detection->nodes[node].outage_head = node};
         spread(detection, &outage);

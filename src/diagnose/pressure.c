@@ -98,7 +98,7 @@ static void plant(struct tracing *tracing, uint32_t port, enum root_kind kind)
 /* Whether packets that `sender` sends into a switch can leave it by `exit`. */
 static bool can_feed(const struct tracing *tracing, uint32_t sender, uint32_t exit)
 {
-    const struct node_notes *nodes = tracing->detection->nodes;
+    const struct place *places = topology_structure(tracing->detection->topology)->places;
     const uint32_t from = port_at(tracing->topology, sender)->node;
     const uint32_t through = port_at(tracing->topology, exit)->node;
     const uint32_t to = far_node(tracing->topology, exit);
@@ -106,7 +106,7 @@ static bool can_feed(const struct tracing *tracing, uint32_t sender, uint32_t ex
     if (to == NO_INDEX || to == from || (lanes && exit_lanes && !(lanes & exit_lanes)))
         return false;
     /* What has come down to a leaf does not go up again. */
-    return nodes[through].level != 1 || nodes[from].level < 2 || nodes[to].level < 2;
+    return places[through].tier != 1 || places[from].tier < 2 || places[to].tier < 2;
 }
 
 /* The far end of the port, if that waits to send; or NO_INDEX. */

@@ -1,9 +1,6 @@
 /* The shape of the fabric, as the detectors need it. Cables that are down still count. */
 #include "detection.h"
 
-/* A switch with this many trunks for each host is a spine that happens to serve a few. */
-enum { TRUNKS_FOR_EACH_HOST = 8 };
-
 uint32_t far_end(const struct topology *topology, uint32_t port)
 {
     return port_at(topology, port)->cabled ? mutual_peer(topology, port) : NO_INDEX;
@@ -36,64 +33,12 @@ uint32_t cable_of(const struct topology *topology, uint32_t port)
     return on_switch ? port : peer;
 }
 
-static void count_cables(struct detection *detection, uint32_t node)
-{
-    const struct topology *topology = detection->topology;
-    FOR_EACH_PORT (port, topology, node) {
-        const uint32_t far = far_node(topology, port);
-        if (far == NO_INDEX || far == node)
-            continue;
-        detection->nodes[node].hosts += node_at(topology, far)->kind == NODE_ADAPTER;
-        detection->nodes[node].trunks += is_switch(topology, far);
-    }
-}
-
-/* It serves hosts, and more of them than most of its neighbours do. */
-static bool is_leaf(const struct detection *detection, uint32_t node)
-{
-    const struct node_notes *notes = &detection->nodes[node];
-    if (!notes->hosts || notes->hosts * TRUNKS_FOR_EACH_HOST < notes->trunks)
-        return false;
-    uint32_t to_busier = 0;
-    FOR_EACH_PORT (port, detection->topology, node) {
-        const uint32_t far = far_node(detection->topology, port);
-        to_busier += far != NO_INDEX && detection->nodes[far].hosts > notes->hosts;
-    }
-    return to_busier * 2 <= notes->trunks;
-}
-
-static void assign_levels(struct detection *detection)
-{
-    const struct topology *topology = detection->topology;
-    index_list queue = {0};
-    for (uint32_t node = 0; node < topology->nodes.count; node++) {
-        detection->nodes[node].level = is_leaf(detection, node);
-        if (detection->nodes[node].level)
-            VECTOR_PUSH(&queue, node);
-    }
-    for (size_t next = 0; next < queue.count; next++) {
-        const uint32_t node = queue.items[next];
-        FOR_EACH_PORT (port, topology, node) {
-            const uint32_t far = far_node(topology, port);
-            if (!is_switch(topology, far) || detection->nodes[far].level)
-                continue;
-            detection->nodes[far].level = detection->nodes[node].level + 1;
-            VECTOR_PUSH(&queue, far);
-        }
-    }
-    free(queue.items);
-}
-
 static void survey_anew(struct detection *detection)
 {
     const struct topology *topology = detection->topology;
     free(detection->nodes);
     detection->nodes = allocate(topology->nodes.count, sizeof *detection->nodes);
-    for (uint32_t node = 0; node < topology->nodes.count; node++) {
-        if (is_switch(topology, node))
-            count_cables(detection, node);
-    }
-    assign_levels(detection);
+    detection->cablings++;
 }
 
 static bool is_suspect(const struct detection *detection, uint32_t index)
@@ -132,7 +77,7 @@ void survey_fabric(struct detection *detection)
         detection->ports[port] = (struct port_notes){NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX};
     }
     for (size_t node = 0; node < detection->topology->nodes.count; node++) {
-        detection->nodes[node].outage_head = NO_INDEX;
+        detection->nodes[node].outage_head = detection->nodes[node].gathered_in = NO_INDEX;
         detection->nodes[node].restarts = false;
     }
     list_suspects(detection);

@@ -28,6 +28,22 @@ static void enqueue(struct search *search, uint32_t node)
     VECTOR_PUSH(&search->queue, node);
 }
 
+static uint32_t tier_of(const struct diagnosis *diagnosis, uint32_t node)
+{
+    return place_of(diagnosis->model->topology, node)->tier;
+}
+
+static void touch_gathered_hosts(struct search *search, const struct finding *finding)
+{
+    const struct diagnosis *diagnosis = search->diagnosis;
+    if (finding->end.node == NO_INDEX ||
+        diagnosis->nodes[finding->end.node].gathered_in != finding->id)
+        return;
+    for (uint32_t node = 0; node < diagnosis->model->topology->nodes.count; node++)
+        if (diagnosis->nodes[node].gathered_in == finding->id)
+            touch_host(search, node);
+}
+
 static uint32_t lower_end(const struct diagnosis *diagnosis, const struct finding *finding)
 {
     const uint32_t near = finding->end.node, far = finding->peer.node;
@@ -35,7 +51,7 @@ static uint32_t lower_end(const struct diagnosis *diagnosis, const struct findin
         return near;
     if (near == NO_INDEX || far == NO_INDEX)
         return NO_INDEX;
-    return diagnosis->nodes[far].level < diagnosis->nodes[near].level ? far : near;
+    return tier_of(diagnosis, far) < tier_of(diagnosis, near) ? far : near;
 }
 
 static void enqueue_gathered(struct search *search)
@@ -59,7 +75,7 @@ static void touch_beneath(struct search *search, const struct finding *finding)
         touch_host(search, node);
         FOR_EACH_PORT (port, diagnosis->model->topology, node) {
             const uint32_t far = far_node(diagnosis->model->topology, port);
-            if (far != NO_INDEX && diagnosis->nodes[far].level < diagnosis->nodes[node].level)
+            if (far != NO_INDEX && tier_of(diagnosis, far) < tier_of(diagnosis, node))
                 enqueue(search, far);
         }
     }
@@ -88,7 +104,7 @@ static bool touch_tree(struct search *search, const struct diagnosis *diagnosis,
         const uint32_t node = port_at(search->diagnosis->model->topology, tree.items[i].port)->node;
         reaches_hosts |= cluster_host(&diagnosis->cluster, node) != NULL;
         touch_host(search, node);
-        if (search->diagnosis->nodes[node].level == 1)
+        if (tier_of(search->diagnosis, node) == 1)
             touch_unmeasured(search, node);
     }
     free(tree.items);
@@ -117,6 +133,7 @@ static uint32_t *touch_jobs(const struct diagnosis *diagnosis,
         touch_host(&search, finding->end.node);
         touch_host(&search, finding->peer.node);
         touch_absent_host(&search, &finding->peer);
+        touch_gathered_hosts(&search, finding);
         if (!touch_tree(&search, diagnosis, finding))
             touch_beneath(&search, finding);
     }

@@ -43,17 +43,26 @@ static bool starts_with_maker(const char *text)
            (isupper((unsigned char)*text) && !word_has_digit(text) && *next && !is_device);
 }
 
-/* The first word, less a device that is joined to it as in "gpu0_mlx5_1"; or "". */
+/* The first word, less a device that is joined to it as in "gpu0_mlx5_1". */
 static const char *host_in(char host[NAME_SIZE], const char *text)
 {
-    text_clean(host, NAME_SIZE, text, strcspn(text, " "));
+    const size_t length = SMALLER(strcspn(text, " "), NAME_SIZE - 1U);
+    *(char *)mempcpy(host, text, length) = '\0';
     char *device = strstr(host, "mlx5_");
     if (device && device > host && strchr("_-:/", device[-1]))
         device[-1] = '\0';
-    for (size_t i = 0; i < COUNT_OF(placeholders); i++)
-        if (fnmatch(placeholders[i], host, FNM_CASEFOLD) == 0)
-            *host = '\0';
     return host;
+}
+
+static bool names_a_host(const char *text)
+{
+    char host[NAME_SIZE];
+    const int initial = tolower((unsigned char)*host_in(host, text));
+    for (size_t i = 0; i < COUNT_OF(placeholders); i++)
+        if (tolower((unsigned char)*placeholders[i]) == initial &&
+            fnmatch(placeholders[i], host, FNM_CASEFOLD) == 0)
+            return false;
+    return true;
 }
 
 size_t length_without_domain(const char *host)
@@ -103,13 +112,12 @@ static struct index_map count_descriptions(const struct topology *topology)
 
 static enum host_source source_of(const struct node *node, const struct index_map *counts)
 {
-    char host[NAME_SIZE];
     if (node->kind != NODE_ADAPTER)
         return HOST_UNNAMED;
     const char *description = node_description(node);
-    const bool is_mapped = strcmp(node->name, description) != 0 && *host_in(host, node->name);
+    const bool is_mapped = strcmp(node->name, description) != 0 && names_a_host(node->name);
     const uint32_t repeats = index_map_get(counts, hash_text(description));
-    if (*host_in(host, description) && !starts_with_maker(description) &&
+    if (names_a_host(description) && !starts_with_maker(description) &&
         (repeats == NO_INDEX || repeats <= (is_mapped ? 1 : MOST_REPEATS)))
         return HOST_BY_DESCRIPTION;
     return is_mapped ? HOST_BY_NAME : HOST_UNNAMED;
@@ -160,7 +168,8 @@ void topology_group_hosts(struct topology *topology)
     for (uint32_t index = 0; index < topology->nodes.count; index++) {
         const struct node *node = node_at(topology, index);
         char alias[NAME_SIZE];
-        if (node->host_source != HOST_BY_DESCRIPTION || !*node->description)
+        if (node->host_source != HOST_BY_DESCRIPTION || !*node->description ||
+            !names_a_host(node->name))
             continue;
         enter_name(topology, alias, strlen(host_in(alias, node->name)), node->host);
         enter_name(topology, alias, length_without_domain(alias), node->host);

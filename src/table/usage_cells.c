@@ -51,7 +51,9 @@ const struct finding *host_finding(const struct scene *scene, const struct host 
 {
     const struct finding *worst = NULL;
     for (size_t i = 0; i < host->rails.count; i++)
-        worst = worse_finding(worst, diagnosis_of_port(scene->diagnosis, host->rails.items[i]));
+        worst = worse_finding(
+            worst, diagnosis_of_node(scene->diagnosis,
+                                     port_at(scene->model->topology, host->rails.items[i])->node));
     for (size_t i = 0; i < host->rails.count; i++)
         worst =
             worse_finding(worst, diagnosis_cause_of_wait(scene->diagnosis, host->rails.items[i]));

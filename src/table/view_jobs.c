@@ -36,6 +36,8 @@ static void fill_job(const struct scene *scene, struct row row, int field, struc
         cell_integer(cell, job->shared_hosts);
     else if (field == LIST)
         cell_text(cell, job->job->hosts);
+    else if (*scene->diagnosis->cluster.problem)
+        cell_text(cell, scene->diagnosis->cluster.problem);
     else
         cell_reason(cell, job_finding(scene, job));
 }

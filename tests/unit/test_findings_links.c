@@ -272,7 +272,7 @@ TEST(a_leaf_short_of_uplinks_is_named)
     leave_out("leaf2/22");
     assert_findings_after(1, "warning uplinks-short leaf2");
     assert_string_equal(worst()->why,
-                        "1 uplink for 8 adapters, where 2 leaves on the same spines have 2");
+                        "1 uplink for 8 adapters, where 2 like it have 2: no cable to spine2");
 }
 
 TEST(a_spare_uplink_and_a_small_leaf_are_no_fault)
@@ -286,6 +286,8 @@ TEST(a_spare_uplink_and_a_small_leaf_are_no_fault)
         char port[32];
         leave_out(text_format(port, sizeof port, "leaf3/%u", number));
     }
+    node_set_name(&stage->topology->nodes.items[wiring("gpu5 mlx5_0")->node], "login", 5);
+    topology_finish(stage->topology);
     assert_findings_after(1, "");
 }
 

@@ -29,7 +29,7 @@ struct settings {
 
     const char *configuration;
     const char *diags_configuration;
-    const char *name_map;
+    const char *name_map, *host_map;
     const char *load_cache;
 };
 

@@ -38,6 +38,7 @@ struct structure {
     uint64_t cabling;     /* a hash of all that it depends on */
     struct place *places; /* for each node */
     VECTOR(struct shortfall) shortfalls;
+    bool has_unexplored; /* some switch */
 };
 
 /* Valid as long as the topology, which must not change again. Copies that are cabled alike share

@@ -263,8 +263,6 @@ static enum verdict conclude(struct watch *watch, const word_list *nodes)
         cover_plan(&coverage, model, scene->diagnosis->rules->expected);
     if (jobs_are_unknown(model->jobs))
         coverage_doubt(&coverage, "the jobs are not known: %s", model->jobs->problem);
-    if (*scene->diagnosis->cluster.problem)
-        complain("%s", scene->diagnosis->cluster.problem);
     say_extent(&coverage, watch, model);
     add_notes(&coverage, &watch->past, scene->diagnosis);
     return verdict_print(scene->diagnosis, &coverage);

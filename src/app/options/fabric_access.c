@@ -40,6 +40,8 @@ static bool load_files(struct fabric_access *access, struct error *error)
         access->names = name_map_load(names, error);
     if (names && !access->names)
         return false;
+    if (settings.host_map && !name_map_add_host_rules(&access->names, settings.host_map, error))
+        return false;
     if (access->demo)
         return true;
     if (settings.closed_diags_configuration)

@@ -52,6 +52,8 @@ const struct option_group fabric_options = {
          .configurable = true},
         {"node-name-map", 0, OPTION_TEXT, &settings.name_map, "FILE",
          "names for GUIDs, as in infiniband-diags", .configurable = true},
+        {"host-map", 0, OPTION_TEXT, &settings.host_map, "RULES",
+         "adapters' hosts as the scheduler spells them: '*-ib=*'", .configurable = true},
         {"load-cache", 0, OPTION_TEXT, &settings.load_cache, "FILE",
          "start from 'ibnetdiscover --cache FILE'", .configurable = true},
         {"diags-config", 0, OPTION_TEXT, &settings.diags_configuration, "FILE",

@@ -24,6 +24,7 @@ static void add_switch(struct graph *graph, uint32_t node)
         const uint32_t peer =
             port_at(topology, port)->cabled ? mutual_peer(topology, port) : NO_INDEX;
         graph->places[node].unexplored |= hides;
+        graph->structure->has_unexplored |= hides;
         vertex->has_free_port |= peer == NO_INDEX && !hides;
         if (peer == NO_INDEX || !port_at(topology, peer)->cabled ||
             port_at(topology, peer)->node == node)

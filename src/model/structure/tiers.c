@@ -8,37 +8,46 @@ struct subnet {
     uint32_t trunks_between_hosts;
 };
 
-/* Hosts on the switches that lie two hops from one, and on those that lie one hop from it. */
-struct surroundings {
-    uint64_t level_hosts, level_trunks, facing_hosts;
+/* What lies two hops from a switch, and so on its own level of a tree. */
+struct level {
+    uint64_t hosts, trunks; /* of the switches that have hosts */
+    uint64_t twin_hosts;    /* on those that are cabled nearly as it is */
     bool has_twin;
 };
 
-static struct surroundings look_around(struct graph *graph, uint32_t node)
+static struct level find_level(struct graph *graph, uint32_t node)
 {
-    struct surroundings around = {0};
+    struct level level = {0};
+    const uint32_t trunks = graph->vertices[node].trunks;
     count_common_neighbours(graph, node);
-    FOR_EACH_TRUNK (trunk, graph, node) {
-        around.facing_hosts += graph->places[trunk->far].hosts;
+    FOR_EACH_TRUNK (trunk, graph, node)
         graph->tally.counts[trunk->far] = 0;
-    }
     FOR_EACH_NODE (other, &graph->tally.nodes) {
-        around.has_twin |= graph->tally.counts[other] == graph->vertices[node].trunks;
-        if (graph->tally.counts[other] && graph->places[other].hosts) {
-            around.level_hosts += graph->places[other].hosts;
-            around.level_trunks += graph->vertices[other].trunks;
-        }
+        const uint32_t common = graph->tally.counts[other], hosts = graph->places[other].hosts;
+        level.has_twin |= common == trunks;
+        if (!common || !hosts)
+            continue;
+        level.hosts += hosts;
+        level.trunks += graph->vertices[other].trunks;
+        if (3 * common >= 2 * LARGER(trunks, graph->vertices[other].trunks))
+            level.twin_hosts += hosts;
     }
-    return around;
+    return level;
 }
 
-/* A spine with hosts faces more than its side of the tree has. A core has few for its trunks. */
-static bool is_leaf(const struct graph *graph, uint32_t node, const struct surroundings *around)
+/* A spine or a side switch faces more hosts than its level has. A core has few for its trunks. */
+static bool is_leaf(const struct graph *graph, uint32_t node, const struct level *levels)
 {
     const uint64_t hosts = graph->places[node].hosts;
-    return hosts && hosts + around->level_hosts >= around->facing_hosts &&
-           (!around->level_hosts ||
-            2 * hosts * around->level_trunks > around->level_hosts * graph->vertices[node].trunks);
+    const struct level *level = &levels[node];
+    uint64_t faced = 0, faced_twins = 0;
+    FOR_EACH_TRUNK (trunk, graph, node) {
+        faced += graph->places[trunk->far].hosts;
+        faced_twins = LARGER(faced_twins, levels[trunk->far].twin_hosts);
+    }
+    return hosts && hosts + level->hosts >= LARGER(faced, faced_twins) &&
+           (!level->hosts ||
+            2 * hosts * level->trunks > level->hosts * graph->vertices[node].trunks);
 }
 
 /* In a tree most switches have a twin, and few trunks have hosts at both ends. */
@@ -52,12 +61,14 @@ static bool is_mesh(const struct subnet *subnet)
 static void find_leaves(struct graph *graph)
 {
     struct subnet *subnets = allocate(graph->topology->nodes.count, sizeof *subnets);
+    struct level *levels = allocate(graph->topology->nodes.count, sizeof *levels);
+    FOR_EACH_NODE (node, &graph->switches)
+        levels[node] = find_level(graph, node);
     FOR_EACH_NODE (node, &graph->switches) {
-        const struct surroundings around = look_around(graph, node);
         struct subnet *subnet = &subnets[graph->vertices[node].subnet];
-        graph->places[node].tier = is_leaf(graph, node, &around);
+        graph->places[node].tier = is_leaf(graph, node, levels);
         subnet->switches++;
-        subnet->twins += around.has_twin;
+        subnet->twins += levels[node].has_twin;
         subnet->trunks += graph->vertices[node].trunks;
         subnet->most_trunks = LARGER(subnet->most_trunks, graph->vertices[node].trunks);
         FOR_EACH_TRUNK (trunk, graph, node)
@@ -69,6 +80,7 @@ static void find_leaves(struct graph *graph)
         graph->is_mesh[subnet] = is_mesh(&subnets[subnet]);
         graph->places[node].tier |= graph->is_mesh[subnet];
     }
+    free(levels);
     free(subnets);
 }
 
@@ -120,7 +132,8 @@ static bool mirrors_pod(const struct graph *graph, uint32_t node, const uint32_t
     if (!trunks)
         return false;
     const uint32_t cables = cables_to_tier(graph, node, tier - 1);
-    const bool leads_elsewhere = 4 * trunks < 3 * graph->vertices[node].trunks;
+    const uint32_t all = graph->vertices[node].trunks;
+    const bool leads_elsewhere = all > trunks && (2 * trunks <= all || all > pods[pod].trunks + 1);
     return tier > 3 || (cables <= pods[pod].cables + 1 && 2 * cables >= pods[pod].cables &&
                         trunks >= SMALLER(2, pods[pod].trunks) && !leads_elsewhere);
 }

@@ -75,6 +75,16 @@ static bool is_small(const struct comparison *comparison, const struct shortfall
     return 3 * lacking >= shortfall->norm && 4 * own <= 3 * all;
 }
 
+/* Several have fewer uplinks, and each has exactly as much beneath it for every uplink. */
+static bool is_in_proportion(const struct comparison *comparison, const struct shortfall *shortfall)
+{
+    const uint32_t load = load_of(comparison, shortfall->node);
+    FOR_EACH_NODE (other, &comparison->siblings)
+        if (load_of(comparison, other) * shortfall->cables != load * comparison->outward[other])
+            return false;
+    return load && comparison->siblings.count >= shortfall->at_norm + 2;
+}
+
 static bool has_copy(const struct comparison *comparison, uint32_t node)
 {
     FOR_EACH_NODE (other, &comparison->siblings)
@@ -120,6 +130,31 @@ static uint32_t name_trunks(struct comparison *comparison, struct shortfall *sho
     return lacking;
 }
 
+/* Returns whether a switch above is short of cables too. If just one is, that is the far end. */
+static bool name_vacancy(const struct comparison *comparison, struct shortfall *shortfall)
+{
+    const struct graph *graph = comparison->graph;
+    const struct vertex *own = &graph->vertices[shortfall->node];
+    const uint32_t short_by = shortfall->norm - shortfall->cables;
+    shortfall->trunk_count = 0;
+    uint32_t most = 0, vacancies = 0;
+    FOR_EACH_NODE (far, &graph->switches)
+        if (is_above(comparison, far) && graph->vertices[far].subnet == own->subnet)
+            most = LARGER(most, cables_to_tier(graph, far, comparison->tier));
+    FOR_EACH_NODE (far, &graph->switches) {
+        if (!is_above(comparison, far) || graph->vertices[far].subnet != own->subnet ||
+            !graph->vertices[far].has_free_port)
+            continue;
+        const uint32_t vacant = most - cables_to_tier(graph, far, comparison->tier);
+        const uint32_t cables = cables_between(graph, shortfall->node, far);
+        if (!vacant)
+            continue;
+        shortfall->trunk_count = !vacancies++ && vacant == short_by;
+        shortfall->trunks[0] = (struct short_trunk){far, cables, cables + short_by};
+    }
+    return vacancies;
+}
+
 /* Returns whether the siblings show a cable that it lacks. */
 static bool ask_siblings(struct comparison *comparison, struct shortfall *shortfall)
 {
@@ -130,17 +165,21 @@ static bool ask_siblings(struct comparison *comparison, struct shortfall *shortf
             if (is_above(comparison, trunk->far))
                 tally_add(&graph->tally, trunk->far, 1);
     const uint32_t short_by = shortfall->norm - shortfall->cables;
-    uint32_t lacking = name_trunks(comparison, shortfall, UINT32_MAX);
+    uint32_t fewest = UINT32_MAX, most = 0;
+    FOR_EACH_NODE (far, &graph->tally.nodes) {
+        fewest = SMALLER(fewest, cables_to_tier(graph, far, comparison->tier));
+        most = LARGER(most, cables_to_tier(graph, far, comparison->tier));
+    }
+    /* The word of one sibling is not enough, unless the far end is short too. */
+    const uint32_t lacking =
+        name_trunks(comparison, shortfall, comparison->siblings.count == 2 ? most : UINT32_MAX);
     if (lacking <= short_by) {
         shortfall->norm = shortfall->cables + lacking;
         return lacking;
     }
-    /* Siblings take turns at having a thin trunk. The far end of a lost cable is short too. */
-    uint32_t fewest = UINT32_MAX;
-    FOR_EACH_NODE (far, &graph->tally.nodes)
-        fewest = SMALLER(fewest, cables_to_tier(graph, far, comparison->tier));
+    /* Siblings take turns at having a thin trunk, so go by which far end is short. */
     if (name_trunks(comparison, shortfall, fewest + 1) != short_by)
-        shortfall->trunk_count = 0;
+        name_vacancy(comparison, shortfall);
     return true;
 }
 
@@ -158,22 +197,7 @@ static bool ask_role(const struct comparison *comparison, struct shortfall *shor
         return false;
     *shortfall = (struct shortfall){shortfall->node, shortfall->cables, comparison->norm.value,
                                     comparison->norm.count};
-    uint32_t most = 0, vacancies = 0;
-    FOR_EACH_NODE (far, &graph->switches)
-        if (is_above(comparison, far) && graph->vertices[far].subnet == own->subnet)
-            most = LARGER(most, cables_to_tier(graph, far, comparison->tier));
-    FOR_EACH_NODE (far, &graph->switches) {
-        if (!is_above(comparison, far) || graph->vertices[far].subnet != own->subnet ||
-            !graph->vertices[far].has_free_port)
-            continue;
-        const uint32_t vacant = most - cables_to_tier(graph, far, comparison->tier);
-        const uint32_t cables = cables_between(graph, shortfall->node, far);
-        if (!vacant)
-            continue;
-        shortfall->trunk_count = !vacancies++ && vacant == short_by;
-        shortfall->trunks[0] = (struct short_trunk){far, cables, cables + short_by};
-    }
-    return vacancies;
+    return name_vacancy(comparison, shortfall);
 }
 
 static void judge(struct comparison *comparison, uint32_t node)
@@ -193,7 +217,7 @@ static void judge(struct comparison *comparison, uint32_t node)
             return;
     }
     /* Nor do two switches lose the same several cables. */
-    if (!is_small(comparison, &shortfall, like) &&
+    if (!is_small(comparison, &shortfall, like) && !is_in_proportion(comparison, &shortfall) &&
         !(shortfall.trunk_count > 1 && has_copy(comparison, node)))
         VECTOR_PUSH(&comparison->graph->structure->shortfalls, shortfall);
 }
