@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "ibtop/table/port_columns.h"
-#include "look_ahead.h"
 #include "port_search.h"
 
 /* Shorter runs of digits are in many GUIDs by chance. */
@@ -82,8 +81,6 @@ size_t table_find(const struct view *view, const struct scene *scene, const row_
     size_t found = count;
     for (size_t i = 0; i < count && found == count; i++) {
         const size_t position = (step > 0 ? from + i : from + count - i) % count;
-        if (search.others.count)
-            look_ahead(view, scene, rows, position, step);
         if (search_finds(&search, rows->items[position]))
             found = position;
     }
@@ -102,8 +99,6 @@ void filter_rows(const struct view *view, const struct scene *scene, const struc
     size_t kept = 0;
     for (size_t i = 0; i < rows->count; i++) {
         const struct row row = rows->items[i];
-        if (only_nonzero || search.others.count)
-            look_ahead(view, scene, rows, i, 1);
         if ((!only_nonzero || view->is_nonzero(scene, row)) && search_finds(&search, row))
             rows->items[kept++] = row;
     }

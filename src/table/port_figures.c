@@ -213,11 +213,6 @@ bool port_row_is_nonzero(const struct scene *scene, struct row row)
     return port_is_nonzero(scene, row.subject);
 }
 
-void port_row_prefetch(const struct scene *scene, struct row row)
-{
-    prefetch(&scene->model->stats[row.subject], sizeof(struct port_stats));
-}
-
 bool status_may_contain(const struct scene *scene, const char *text)
 {
     (void)scene;

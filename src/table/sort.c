@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "ibtop/base/text.h"
-#include "look_ahead.h"
 
 /* What a key holds. Rows of one kind stay together, in this order. */
 enum key_kind { KEY_REAL, KEY_INTEGER, KEY_RANK, KEY_TEXT, KEY_EMPTY };
@@ -126,7 +125,6 @@ static void extract_keys(const struct view *view, const struct scene *scene,
     struct dictionary dictionary = {0};
     bool has_reals = false;
     for (uint32_t i = 0; i < rows->count; i++) {
-        look_ahead(view, scene, rows, i, 1);
         entries[i] = row_entry(view, scene, query, rows->items[i], &dictionary);
         entries[i].index = i;
         has_reals |= entries[i].kind == KEY_REAL;

@@ -159,6 +159,5 @@ const struct view errors_view = {
     .health = port_row_health,
     .is_nonzero = has_errors,
     .port_of = subject_as_port,
-    .prefetch = port_row_prefetch,
     .attributes = BIT(ATTRIBUTE_RCV_DETAILS) | BIT(ATTRIBUTE_DISCARD_DETAILS),
 };

@@ -19,16 +19,6 @@ static void list_links(const struct scene *scene, row_list *rows)
     }
 }
 
-static void prefetch_link(const struct scene *scene, struct row row)
-{
-    const uint32_t peer = port_at(scene->model->topology, row.subject)->peer;
-    port_row_prefetch(scene, row);
-    if (peer == NO_INDEX)
-        return;
-    port_row_prefetch(scene, (struct row){.subject = peer});
-    __builtin_prefetch(port_at(scene->model->topology, peer));
-}
-
 static void fill_far(const struct scene *scene, struct row row, int figure, struct cell *cell)
 {
     const uint32_t peer = shown_peer(scene, row.subject);
@@ -132,12 +122,12 @@ static bool link_is_nonzero(const struct scene *scene, struct row row)
 static const struct column columns[] = {
     PORT_COLUMNS(fill_port, rank_port, "FROM"),
     PEER_COLUMNS(fill_port, rank_port, "TO", true, 1),
-    LINK_COLUMNS(2),
+    LINK_COLUMNS(3),
     {"tx_gbps", "TX Gb/s", "gigabits a second towards the peer", fill_traffic, FIGURE_TX_GBPS,
      UNIT_GBPS, true, 1, 7},
     {"rx_gbps", "RX Gb/s", "gigabits a second from the peer", fill_traffic, FIGURE_RX_GBPS,
      UNIT_GBPS, true, 1, 7},
-    {"utilisation", "USE", "the busier direction, as a share of the link's rate: 1 is full",
+    {"utilisation", "USE", "the busier direction, as a share of the link's rate: 1 is saturated",
      fill_use, 0, UNIT_SHARE, true, 3, 4},
     {"xmit_wait", "TICKS", "ticks that the port waited to send", fill_figure, FIGURE_WAIT,
      UNIT_COUNT, true, 0, 6},
@@ -161,7 +151,7 @@ static const struct column columns[] = {
      FIGURE_ERRORS_HELD, UNIT_COUNT, true, 6, 6},
     STATUS_COLUMN(fill_status, 0, 7),
     {"why", "WHY", "the finding about this cable, or the congestion that it waits on", fill_why, 0,
-     UNIT_TEXT, true, 2, 16, true, .may_contain = why_may_contain},
+     UNIT_TEXT, true, 2, 12, true, .may_contain = why_may_contain},
 };
 
 const struct view links_view = {
@@ -173,5 +163,4 @@ const struct view links_view = {
     .health = link_health,
     .is_nonzero = link_is_nonzero,
     .port_of = subject_as_port,
-    .prefetch = prefetch_link,
 };

@@ -59,5 +59,4 @@ const struct view ports_view = {
     .health = port_row_health,
     .is_nonzero = port_row_is_nonzero,
     .port_of = subject_as_port,
-    .prefetch = port_row_prefetch,
 };

@@ -109,7 +109,6 @@ static const struct view lanes_view = {
     .badness = wait_badness,
     .health = port_row_health,
     .port_of = subject_as_port,
-    .prefetch = port_row_prefetch,
 };
 
 const struct page_kind lanes_pane = {

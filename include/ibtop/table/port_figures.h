@@ -56,8 +56,6 @@ enum health port_row_health(const struct scene *scene, struct row row);
 double port_row_badness(const struct scene *scene, struct row row);
 bool port_row_is_nonzero(const struct scene *scene, struct row row);
 
-/* For such a view's `prefetch`. */
-void port_row_prefetch(const struct scene *scene, struct row row);
 /* Whether the name of any status contains the text. */
 bool status_may_contain(const struct scene *scene, const char *text);
 

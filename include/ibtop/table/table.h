@@ -89,8 +89,6 @@ struct view {
     bool (*is_nonzero)(const struct scene *scene, struct row row);
     /* The fabric port that the row opens onto, or NO_INDEX. */
     uint32_t (*port_of)(const struct scene *scene, struct row row);
-    /* For a view of many rows: asks the processor for the memory that a row's figures are in. */
-    void (*prefetch)(const struct scene *scene, struct row row);
     uint32_t attributes; /* optional attributes that batch reads on every port */
     bool is_local;       /* about this host, so it needs no fabric */
     bool shows_jobs;
