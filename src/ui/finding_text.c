@@ -59,6 +59,24 @@ void put_finding(struct pen *pen, const struct scene *scene, const struct findin
     put_jobs_touched(pen, scene->diagnosis, finding);
 }
 
+/* All of them or none, since a part would pass for the whole. */
+static void put_members(struct pen *pen, const struct diagnosis *diagnosis,
+                        const struct finding_group *group)
+{
+    if ((int)group->count >= pen->height - pen->y)
+        return;
+    end_line(pen);
+    for (size_t i = group->first; i < diagnosis->findings.count; i++) {
+        const struct finding *finding = diagnosis->findings.items[i];
+        if (diagnosis_group_of(diagnosis, finding) != group)
+            continue;
+        pen->x = MARGIN_WIDTH;
+        put_format(pen, ROLE_TEXT, "%s  ", finding->end.label);
+        put_text(pen, ROLE_FAINT, finding->brief);
+        end_line(pen);
+    }
+}
+
 void put_finding_group(struct pen *pen, const struct scene *scene,
                        const struct finding_group *group)
 {
@@ -74,4 +92,5 @@ void put_finding_group(struct pen *pen, const struct scene *scene,
     put_labelled(pen, "Next", ROLE_FINE, worst->advice);
     put_key(pen, "Enter", text_format(text, sizeof text, "lists all %u", group->count));
     end_line(pen);
+    put_members(pen, diagnosis, group);
 }

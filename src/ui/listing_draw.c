@@ -8,8 +8,8 @@
 /* Each column has a gap before it, and the first has the health mark before that. */
 enum { MARK_WIDTH = 2, GAP = 1, WIDE_SCREEN = 110, MOST_WIDTH = UINT8_MAX };
 
-/* Whole names matter as much as a column of this priority. */
-enum { WHOLE_NAME_PRIORITY = 4 };
+/* Whole names, and reasons up to this width, matter as much as a column of this priority. */
+enum { READABLE_WIDTH = 28, WHOLE_TEXT_PRIORITY = 4 };
 
 /* One drawing. */
 struct sheet {
@@ -78,6 +78,16 @@ static int least_width(const struct listing *listing, size_t i)
     return LARGER(width, text_width(column_heading(column)));
 }
 
+static int rest_of_text(const struct listing *listing, size_t i)
+{
+    const struct column *column = &listing->view->columns[i];
+    if (!column->stretches || column->priority >= WHOLE_TEXT_PRIORITY)
+        return 0;
+    const int wanted =
+        column->is_name ? listing->widest[i] : SMALLER(listing->widest[i], READABLE_WIDTH);
+    return LARGER(wanted - least_width(listing, i), 0);
+}
+
 /* Text needs a second blank to stand apart, and a wide screen gives every column one. */
 static int gap_before(const struct listing *listing, size_t i, const struct pen *pen)
 {
@@ -111,8 +121,8 @@ static int claim_columns(const struct sheet *sheet, const struct pen *pen)
     struct listing *listing = sheet->listing;
     const size_t count = columns_of(listing);
     struct pen cursor = {.x = MARK_WIDTH, .width = pen->width};
-    /* The first is for the rest of the names. */
-    struct claim all[1 + MOST_VIEW_COLUMNS] = {{0, WHOLE_NAME_PRIORITY}}, *claims = all + 1;
+    /* The first is for the rest of the texts. */
+    struct claim all[1 + MOST_VIEW_COLUMNS] = {{0, WHOLE_TEXT_PRIORITY}}, *claims = all + 1;
     struct claim asked[MOST_VIEW_COLUMNS] = {0};
     size_t candidates = 0;
     for (size_t i = 0; i < count; i++) {
@@ -124,14 +134,13 @@ static int claim_columns(const struct sheet *sheet, const struct pen *pen)
         const int width = gap_before(listing, i, &cursor) + least_width(listing, i);
         cursor.x += width;
         claims[i] = asked[i] = (struct claim){width, sorted ? 1 : column->priority};
-        if (column->is_name)
-            all[0].width += LARGER(listing->widest[i] - least_width(listing, i), 0);
+        all[0].width += rest_of_text(listing, i);
     }
-    const int for_names = all[0].width;
+    const int for_texts = all[0].width;
     int spare = fit_claims(all, 1 + count, pen->width - MARK_WIDTH - GAP);
     spare +=
         all[0].width + yield_to_text(listing, asked, claims,
-                                     all[0].width < for_names ? WHOLE_NAME_PRIORITY : UINT8_MAX);
+                                     all[0].width < for_texts ? WHOLE_TEXT_PRIORITY : UINT8_MAX);
     bool lacks_some = spare < 0;
     for (size_t i = 0; i < count; i++) {
         listing->widths[i] = (uint8_t)(claims[i].width ? least_width(listing, i) : 0);

@@ -191,7 +191,9 @@ struct short_name name_shortened(const char *text, int width, const name_list *n
         parse(&other, neighbours->items[i].text);
         compare(&name, &other);
     }
-    drop_until_it_fits(&name, width);
+    /* So that a switch reads the same beside port 8 as beside port 34. */
+    const bool has_short_port = name.length - name.tail == 2 && name.characters[name.tail] == '/';
+    drop_until_it_fits(&name, width - has_short_port);
     for (int at = 0; at < name.length; at++)
         if (shown_at(&name, at))
             text_append_character(result.text, sizeof result.text, shown_at(&name, at));

@@ -55,6 +55,14 @@ static struct place open_group(const struct scene *scene, struct row row)
     return (struct place){&members_page, row.subject};
 }
 
+/* 0 unless the queue pairs are listed less often than the ports are read. */
+static double spaced_seconds(const struct host_model *host)
+{
+    const struct local_stats *port = host->ports.count ? host->ports.items : NULL;
+    return port && port->unattributed_seconds > 1.5 * port->seconds ? port->unattributed_seconds
+                                                                    : 0;
+}
+
 static void draw_problem(struct pen *pen, const struct ui *ui, const struct page *page)
 {
     const struct host_sample *sample = ui->scene->model->host->sample;
@@ -62,6 +70,12 @@ static void draw_problem(struct pen *pen, const struct ui *ui, const struct page
         put_paragraph(pen, ROLE_WARNING, sample->qp_problem);
     if (*sample->tap_problem)
         put_paragraph(pen, ROLE_WARNING, sample->tap_problem);
+    const double seconds = spaced_seconds(ui->scene->model->host);
+    if (seconds > 0) {
+        put_format(pen, ROLE_FAINT,
+                   "Listing so many loads the adapters: these figures are over %.0f s.", seconds);
+        end_line(pen);
+    }
 }
 
 #define QUEUE_PAIR_PANE .draw = draw_problem, .if_empty = "No program here has a queue pair."

@@ -105,7 +105,9 @@ static bool take_keys(struct live *live)
             terminal_forget();
         } else if (request.kind != REQUEST_NONE) {
             request_serve(live->session, live->ui, &request);
-            *live->notice = '\0';
+            /* A move may earn the same notice again. Other requests have an answer of their own. */
+            if (!*live->ui->message)
+                *live->notice = '\0';
             note_circumstances(live);
         }
     }
