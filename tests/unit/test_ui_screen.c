@@ -160,7 +160,7 @@ TEST(waiting_lanes_are_a_heat_row_or_a_note)
     screen->tiny->held[LEAF10_1][VL_PACKETS + 1] = 12;
     screen->tiny->held[LEAF10_1][VL_DATA + 1] = 1000;
     tiny_screen_sweep(screen);
-    assert_selects(screen, "200k - ░░▇▇");
+    assert_selects(screen, "200k 0 0% ░░▇▇");
     assert_int_equal(ui_interest(screen->ui).lane_port_count, 1);
     assert_int_equal(ui_interest(screen->ui).lane_ports[0], LEAF10_1);
     assert_shows(screen, "VL1 ≥65.5k 100% 12 4.00 kB");
