@@ -171,8 +171,8 @@ static bool ask_siblings(struct comparison *comparison, struct shortfall *shortf
         most = LARGER(most, cables_to_tier(graph, far, comparison->tier));
     }
     /* The word of one sibling is not enough, unless the far end is short too. */
-    const uint32_t lacking =
-        name_trunks(comparison, shortfall, comparison->siblings.count == 2 ? most : UINT32_MAX);
+    const bool needs_more = comparison->siblings.count == 2 && graph->tally.nodes.count > 1;
+    const uint32_t lacking = name_trunks(comparison, shortfall, needs_more ? most : UINT32_MAX);
     if (lacking <= short_by) {
         shortfall->norm = shortfall->cables + lacking;
         return lacking;
