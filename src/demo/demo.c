@@ -13,6 +13,11 @@ static void add_past_traffic(struct demo *demo)
     }
 }
 
+static void close_transport(void *context)
+{
+    demo_free(context);
+}
+
 struct demo *demo_create(const struct demo_settings *settings, struct error *error)
 {
     uint32_t adapters = settings->adapters ? settings->adapters : DEMO_DEFAULT_ADAPTERS;
@@ -26,6 +31,7 @@ struct demo *demo_create(const struct demo_settings *settings, struct error *err
     demo->seed = demo->random = scramble(settings->seed);
     demo->virtual_clock = settings->virtual_clock;
     demo->transport = demo_make_transport(demo);
+    demo->transport.close = close_transport;
     demo->present = demo->virtual_clock ? virtual_boot : clock_monotonic();
     demo->born = demo->time = demo->settled_at = demo->next_step = demo->present;
 

@@ -34,9 +34,33 @@ static void drop_soonest_request(struct demo *demo)
     heap[hole] = heap[count];
 }
 
+static bool is_directed(uint8_t *mad)
+{
+    return mad_get_field(mad, 0, IB_MAD_MGMTCLASS_F) == IB_SMI_DIRECT_CLASS;
+}
+
 static bool is_subnet_management(uint8_t *mad)
 {
-    return mad_get_field(mad, 0, IB_MAD_MGMTCLASS_F) == IB_SMI_CLASS;
+    return is_directed(mad) || mad_get_field(mad, 0, IB_MAD_MGMTCLASS_F) == IB_SMI_CLASS;
+}
+
+/* The node that a packet ends at, or NO_INDEX. */
+static uint32_t destination(struct demo *demo, const struct mad_address *to, uint8_t *mad)
+{
+    if (!is_directed(mad))
+        return to->lid && to->lid < DEMO_LID_LIMIT ? demo->node_by_lid[to->lid] : NO_INDEX;
+    uint8_t path[IB_SUBNET_PATH_HOPS_MAX];
+    const unsigned hops = mad_get_field(mad, 0, IB_DRSMP_HOPCNT_F);
+    mad_get_array(mad, 0, IB_DRSMP_PATH_F, path);
+    uint32_t node = to->lid == PERMISSIVE_LID && hops < sizeof path ? DEMO_ORIGIN : NO_INDEX;
+    for (unsigned hop = 1; hop <= hops && node != NO_INDEX; hop++) {
+        const uint32_t exit = topology_port_of(demo->wiring, node, path[hop]);
+        const bool forwards = hop == 1 || node_at(demo->wiring, node)->kind == NODE_SWITCH;
+        node = forwards && exit != NO_INDEX && port_is_up(demo_wire(demo, exit))
+                   ? demo_neighbour(demo, exit)
+                   : NO_INDEX;
+    }
+    return node;
 }
 
 static uint32_t attribute_bit_of(uint8_t *mad)
@@ -108,8 +132,9 @@ static void schedule(struct demo *demo, struct demo_request *request, nanosecond
         return;
     struct demo_node *node = demo_node(demo, request->node);
     node->busy_until = LARGER(node->busy_until, demo->time) + node->agent.service_time;
-    if (node->busy_until + round_trip <= deadline)
-        request->due = node->busy_until + round_trip;
+    const nanoseconds back = node->busy_until + node->agent.latency + round_trip;
+    if (back <= deadline)
+        request->due = back;
     else
         request->fate = FATE_LOST;
 }
@@ -131,8 +156,8 @@ static bool send_request(void *context, const struct mad_address *to, const uint
     struct demo *demo = context;
     demo_enter(demo);
     demo_start_cues(demo);
-    struct demo_request request = {.node = to->lid ? demo->node_by_lid[to->lid] : NO_INDEX};
-    request.mad = memcpy(allocate(1, MAD_BYTES), mad, MAD_BYTES);
+    struct demo_request request = {.mad = duplicate(mad, 1, MAD_BYTES)};
+    request.node = destination(demo, to, request.mad);
     uint32_t asked = attribute_bit_of(request.mad);
     count_request(demo, to, &request, asked);
     request.fate = fate_of(demo, to, &request, asked);
@@ -162,6 +187,8 @@ static enum receipt deliver(struct demo *demo, uint8_t mad[MAD_BYTES])
     memcpy(mad, request->mad, MAD_BYTES);
     if (receipt == RECEIPT_ANSWER) {
         mad_set_field(mad, 0, IB_MAD_STATUS_F, answer(demo, request, mad));
+        if (is_directed(mad))
+            mad_set_field(mad, 0, IB_DRSMP_DIRECTION_F, 1);
         mad_set_field(mad, 0, IB_MAD_METHOD_F, IB_MAD_METHOD_GET);
         mad_set_field(mad, 0, IB_MAD_RESPONSE_F, 1);
         demo->answered_at = demo->time;
@@ -244,11 +271,6 @@ static nanoseconds wall(void *context)
     return demo->virtual_clock ? virtual_birthday + demo->present - demo->born : clock_wall();
 }
 
-static void close_transport(void *context)
-{
-    demo_free(context);
-}
-
 struct transport demo_make_transport(struct demo *demo)
 {
     return (struct transport){.context = demo,
@@ -258,6 +280,5 @@ struct transport demo_make_transport(struct demo *demo)
                               .discover = discover,
                               .now = now,
                               .wall = wall,
-                              .skip_to = demo->virtual_clock ? skip_to : NULL,
-                              .close = close_transport};
+                              .skip_to = demo->virtual_clock ? skip_to : NULL};
 }

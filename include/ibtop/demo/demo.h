@@ -66,6 +66,7 @@ struct demo_agent {
     bool echoes_counters; /* answers the unsupported ones with PortCounters' bytes, as mlx5 does */
     uint8_t tick;
     nanoseconds service_time; /* for one request; it serves one at a time */
+    nanoseconds latency;      /* added to each answer, without holding up the next */
     uint64_t m_key;           /* unless 0, subnet management Gets without it get no answer */
 
     /* Unless `queue_pair` is 0, performance requests to anywhere else are redirected to here. */

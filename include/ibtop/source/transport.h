@@ -7,12 +7,12 @@
 #include "ibtop/base/error.h"
 #include "ibtop/model/topology.h"
 
-enum { MAD_BYTES = 256 };
+enum { MAD_BYTES = 256, PERMISSIVE_LID = 0xffff };
 
 struct mad_address {
-    uint16_t lid;
-    uint16_t pkey; /* 0 for the default partition */
-    uint32_t queue_pair;
+    uint16_t lid;        /* PERMISSIVE_LID for a directed route, which is in the packet */
+    uint16_t pkey;       /* 0 for the default partition */
+    uint32_t queue_pair; /* 0 for subnet management */
     uint32_t qkey;
     uint8_t service_level;
 };
@@ -31,8 +31,7 @@ struct discovery_progress {
 };
 
 /*
- * The packets are performance management (Get and Set), and LID-routed subnet management Gets of
- * NodeInfo, PortInfo and Mellanox's extended port info. One thread makes all calls but `discover`.
+ * It carries packets of any management class. One thread makes all calls but `discover`.
  */
 struct transport {
     void *context;

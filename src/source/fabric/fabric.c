@@ -1,59 +1,114 @@
-#include "state.h"
+/* Runs the readers through the stages of a sweep, and keeps them all on one topology. */
+#include "ibtop/base/text.h"
+#include "ibtop/source/port_info.h"
+#include "reader.h"
 
-nanoseconds fabric_now(const struct fabric *fabric)
-{
-    return fabric->transport->now(fabric->transport->context);
-}
+/* In the order of their turns. */
+#define EACH_READER(X)  \
+    X(discovery_reader) \
+    X(links_reader)     \
+    X(counters_reader)  \
+    X(clear_reader)
 
-bool ask(struct fabric *fabric, struct request request)
-{
-    return pipeline_ask(fabric->pipeline, port_at(fabric->topology, request.port)->node, request);
-}
+#define AS_DECLARATION(name) extern const struct reader name;
+#define AS_ITEM(name) &(name),
+EACH_READER(AS_DECLARATION)
+static const struct reader *const readers[] = {EACH_READER(AS_ITEM)};
+
+struct fabric {
+    struct sweep sweep;
+    struct fabric_settings settings;
+    struct agents agents;
+    struct client clients[COUNT_OF(readers)];
+    struct index_map chosen; /* by GUID, the nodes of --node */
+    char problem[256];       /* with the local port */
+    size_t last_readings, last_values;
+    struct sample *spent; /* its memory serves the next sweep; may be NULL */
+};
 
 static void choose_ports(struct fabric *fabric)
 {
-    const struct topology *topology = fabric->topology;
-    for (uint32_t port = 0; port < topology->ports.count; port++) {
-        bool chosen = !fabric->chosen.count;
-        for (size_t i = 0; i < fabric->chosen.count; i++)
-            chosen |= fabric->chosen.items[i] == node_of_port(topology, port)->guid;
-        fabric->watches[port].watched = chosen && port_at(topology, port)->cabled;
+    const struct topology *topology = fabric->sweep.topology;
+    struct port_notes *notes = fabric->sweep.ports;
+    for (uint32_t node = 0; node < topology->nodes.count; node++) {
+        const bool chosen =
+            !fabric->settings.node_count ||
+            index_map_get(&fabric->chosen, node_at(topology, node)->guid) != NO_INDEX;
+        FOR_EACH_PORT (port, topology, node)
+            notes[port].chosen = chosen;
     }
     for (uint32_t port = 0; port < topology->ports.count; port++) {
         const uint32_t peer = mutual_peer(topology, port);
-        fabric->watches[port].is_read =
-            fabric->watches[port].watched || (peer != NO_INDEX && fabric->watches[peer].watched);
+        notes[port].is_read = port_at(topology, port)->cabled &&
+                              (notes[port].chosen || (peer != NO_INDEX && notes[peer].chosen));
     }
 }
 
-void fabric_adopt(struct fabric *fabric, const struct topology *topology)
+static void *grown(void *items, size_t old_count, size_t count, size_t size)
 {
-    const struct topology *before = fabric->topology;
-    const size_t agents_before = fabric->agent_count;
-    fabric->agent_at = reallocate(fabric->agent_at, before->ports.count, topology->ports.count,
-                                  sizeof *fabric->agent_at);
-    for (uint32_t port = (uint32_t)before->ports.count; port < topology->ports.count; port++) {
-        fabric->agent_count += port == agent_first_port(topology, port);
-        fabric->agent_at[port] = (uint32_t)fabric->agent_count - 1;
-    }
-    fabric->agents =
-        reallocate(fabric->agents, agents_before, fabric->agent_count, sizeof *fabric->agents);
-    fabric->watches = reallocate(fabric->watches, before->ports.count, topology->ports.count,
-                                 sizeof *fabric->watches);
-    fabric->baselines = reallocate(fabric->baselines, before->ports.count, topology->ports.count,
-                                   sizeof *fabric->baselines);
-    fabric->topology = topology;
-    topology_release(before);
+    return size ? reallocate(items, old_count, count, size) : NULL;
+}
+
+static void adopt_changes(struct fabric *fabric)
+{
+    struct sweep *sweep = &fabric->sweep;
+    if (!sweep->changed)
+        return;
+    const struct topology *before = sweep->topology;
+    const size_t known_ports = before->ports.count, ports = sweep->changed->ports.count;
+    const size_t known_agents = fabric->agents.count;
+    const bool just_discovered = !known_ports && sweep->changed->basis == BASIS_DISCOVERY;
+    topology_trace_routes(sweep->changed);
+    sweep->topology = sweep->changed;
+    sweep->changed = NULL;
+    sweep->ports = reallocate(sweep->ports, known_ports, ports, sizeof *sweep->ports);
     choose_ports(fabric);
+    agents_adopt(&fabric->agents, sweep->topology, just_discovered ? LID_TRUSTED : LID_UNPROVEN);
+    if (sweep->sample)
+        sample_set_topology(sweep->sample, sweep->topology);
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        struct client *client = &fabric->clients[i];
+        client->ports = grown(client->ports, known_ports, ports, readers[i]->port_size);
+        client->agents =
+            grown(client->agents, known_agents, fabric->agents.count, readers[i]->agent_size);
+        if (readers[i]->adopt)
+            readers[i]->adopt(client, before);
+    }
+    topology_release(before);
+}
+
+static void give_turns(struct fabric *fabric, enum stage stage)
+{
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        if (readers[i]->stages[stage])
+            readers[i]->stages[stage](&fabric->clients[i]);
+}
+
+static void run_stage(struct fabric *fabric, enum stage stage)
+{
+    give_turns(fabric, stage);
+    mad_run(fabric->sweep.scheduler);
+    adopt_changes(fabric);
+}
+
+static bool open_readers(struct fabric *fabric, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        if (readers[i]->open && !readers[i]->open(&fabric->clients[i], error))
+            return false;
+        adopt_changes(fabric);
+    }
+    return true;
 }
 
 static bool resolve_nodes(struct fabric *fabric, struct error *error)
 {
+    const struct topology *topology = fabric->sweep.topology;
     index_list nodes = {0};
-    const bool found = topology_select(fabric->topology, fabric->settings.nodes,
+    const bool found = topology_select(topology, fabric->settings.nodes,
                                        fabric->settings.node_count, &nodes, error);
     for (size_t i = 0; i < nodes.count; i++)
-        VECTOR_PUSH(&fabric->chosen, node_at(fabric->topology, nodes.items[i])->guid);
+        index_map_put(&fabric->chosen, node_at(topology, nodes.items[i])->guid, 0);
     free(nodes.items);
     choose_ports(fabric);
     return found;
@@ -64,16 +119,20 @@ struct fabric *fabric_open(const struct transport *transport,
                            struct discovery_progress *progress, struct error *error)
 {
     struct fabric *fabric = allocate(1, sizeof *fabric);
-    fabric->transport = transport;
-    fabric->settings = *settings;
-    fabric->progress = progress;
-    fabric->topology = topology_create();
-    fabric->pipeline = pipeline_create(&(struct pipeline_settings){
+    struct sweep *sweep = &fabric->sweep;
+    struct mad_scheduler *scheduler = mad_scheduler_create(&(struct mad_scheduler_settings){
         transport, settings->timeout, settings->node_window, settings->max_rate,
-        &progress->cancelled, fabric, agent_prepare, agent_finish});
-    progress->gently = false;
-    if (transport->is_ready(transport->context, error) && recheck_first(fabric, cached, error) &&
-        resolve_nodes(fabric, error))
+        &progress->cancelled, agents_observe, &fabric->agents});
+    fabric->settings = *settings;
+    *sweep = (struct sweep){transport,       &fabric->settings, progress, scheduler,
+                            &fabric->agents, topology_create(), cached};
+    fabric->agents = (struct agents){transport, &fabric->settings, scheduler, sweep->topology};
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        fabric->clients[i] = (struct client){sweep, grown(NULL, 0, 1, readers[i]->own_size)};
+    const bool open = transport->is_ready(transport->context, error) &&
+                      open_readers(fabric, error) && resolve_nodes(fabric, error);
+    sweep->cached = NULL;
+    if (open)
         return fabric;
     fabric_close(fabric);
     return NULL;
@@ -83,20 +142,157 @@ void fabric_close(struct fabric *fabric)
 {
     if (!fabric)
         return;
-    recheck_stop(fabric);
-    pipeline_free(fabric->pipeline);
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        if (readers[i]->close)
+            readers[i]->close(&fabric->clients[i]);
+        free(fabric->clients[i].own);
+        free(fabric->clients[i].ports);
+        free(fabric->clients[i].agents);
+    }
+    mad_scheduler_free(fabric->sweep.scheduler);
+    agents_free(&fabric->agents);
     sample_free(fabric->spent);
-    topology_release(fabric->topology);
-    index_map_free(&fabric->samplers);
-    free(fabric->agents);
-    free(fabric->agent_at);
-    free(fabric->watches);
-    free(fabric->baselines);
-    free(fabric->chosen.items);
+    topology_release(fabric->sweep.topology);
+    index_map_free(&fabric->chosen);
+    free(fabric->sweep.ports);
     free(fabric);
 }
 
 const struct topology *fabric_topology(const struct fabric *fabric)
 {
-    return fabric->topology;
+    return fabric->sweep.topology;
+}
+
+static void take_local_port_info(void *context, const struct mad_request *request,
+                                 const struct mad_answer *answer)
+{
+    (void)request;
+    struct fabric *fabric = context;
+    struct port port = {.state = LINK_ACTIVE};
+    if (answer->outcome == MAD_GOOD)
+        port_info_decode(&port, mad_data(answer->mad), (struct port_masks){0});
+    if (port.state != LINK_ACTIVE)
+        text_format(fabric->problem, sizeof fabric->problem, "the local port %s is %s",
+                    fabric->sweep.topology->origin_name,
+                    port_is_up(&port) ? "waiting for a subnet manager" : "down: check its cable");
+}
+
+/*
+ * While the local port is down, silence says nothing about the other nodes. The kernel learns of
+ * that a little later than the port's own agent, which is therefore asked where there is `doubt`.
+ */
+static bool check_local_port(struct fabric *fabric, bool doubt)
+{
+    struct sweep *sweep = &fabric->sweep;
+    const uint32_t origin = sweep->topology->origin;
+    const bool had_problem = *fabric->problem;
+    struct error why;
+    *fabric->problem = '\0';
+    if (!sweep->transport->is_ready(sweep->transport->context, &why)) {
+        text_format(fabric->problem, sizeof fabric->problem, "%s", why.text);
+    } else if (doubt || had_problem) {
+        mad_ask(sweep->scheduler,
+                &(struct mad_request){
+                    &mad_port_info, &(struct directed_route){0}, .key = fabric->settings.m_key,
+                    .node = origin == NO_INDEX ? 0 : port_at(sweep->topology, origin)->node,
+                    .take = take_local_port_info, .context = fabric, .port = NO_INDEX});
+        mad_run(sweep->scheduler);
+    }
+    if (had_problem && !*fabric->problem) {
+        FOR_EACH_AGENT (port, sweep->topology)
+            agent_distrust(&fabric->agents, port);
+        sweep_needs(sweep, DISCOVERY_WANTED);
+    }
+    return !*fabric->problem;
+}
+
+static void read_fabric(struct fabric *fabric)
+{
+    struct sweep *sweep = &fabric->sweep;
+    if (!check_local_port(fabric, false))
+        return;
+    mad_prefer(sweep->scheduler, sweep->interest->node);
+    /* A discovery in the background takes half of the room for SMPs. */
+    mad_limit_smps(sweep->scheduler, MOST_SMPS_IN_FLIGHT / (sweep->discovering ? 2U : 1U));
+    run_stage(fabric, STAGE_CORE);
+    if (fabric->agents.lids_moved) {
+        agents_doubt_all(&fabric->agents);
+        mad_run(sweep->scheduler);
+    }
+    if (!agents_probe_overdue(&fabric->agents) || check_local_port(fabric, true))
+        run_stage(fabric, STAGE_FOLLOW);
+}
+
+static struct sample *open_sample(struct fabric *fabric)
+{
+    struct sample *sample = sample_create(fabric->sweep.topology);
+    if (fabric->spent)
+        sample_take_room(sample, fabric->spent);
+    fabric->spent = NULL;
+    VECTOR_RESERVE(&sample->readings, fabric->last_readings + fabric->last_readings / 8);
+    VECTOR_RESERVE(&sample->values, fabric->last_values + fabric->last_values / 8);
+    return sample;
+}
+
+static void close_sample(struct fabric *fabric, nanoseconds start)
+{
+    struct sweep *sweep = &fabric->sweep;
+    struct sample *sample = sweep->sample;
+    text_format(sample->fabric_problem, sizeof sample->fabric_problem, "%s", fabric->problem);
+    sample->at = sweep_now(sweep);
+    sample->wall = sweep->transport->wall(sweep->transport->context);
+    sample->sweep_time = sample->at - start;
+    sample->mads = mad_take_count(sweep->scheduler);
+    give_turns(fabric, STAGE_END);
+    fabric->last_readings = sample->readings.count;
+    fabric->last_values = sample->values.count;
+    sweep->sample = NULL;
+}
+
+struct sample *fabric_sweep(struct fabric *fabric, const struct interest *interest)
+{
+    struct sweep *sweep = &fabric->sweep;
+    const nanoseconds start = sweep_now(sweep);
+    struct sample *sample = sweep->sample = open_sample(fabric);
+    sweep->interest = interest;
+    sweep->follow = NULL;
+    for (size_t port = 0; port < sweep->topology->ports.count; port++)
+        sweep->ports[port].wanted = sweep->ports[port].unread = 0;
+    agents_begin_sweep(&fabric->agents, ++sweep->number);
+    run_stage(fabric, STAGE_BEGIN);
+    read_fabric(fabric);
+    close_sample(fabric, start);
+    return sample;
+}
+
+struct sample *fabric_clear(struct fabric *fabric, const struct interest *interest,
+                            const struct clear_order *order, clear_results *results,
+                            struct error *error)
+{
+    if (fabric->settings.readonly) {
+        error_set(error, false, "--readonly forbids clearing counters");
+        return NULL;
+    }
+    fabric->sweep.order = order;
+    fabric->sweep.results = results;
+    struct sample *sample = fabric_sweep(fabric, interest);
+    fabric->sweep.order = NULL;
+    return sample;
+}
+
+void fabric_reuse(struct fabric *fabric, struct sample *spent)
+{
+    sample_free(fabric->spent);
+    fabric->spent = spent;
+}
+
+void fabric_recheck(struct fabric *fabric)
+{
+    sweep_needs(&fabric->sweep, DISCOVERY_AT_ONCE);
+    give_turns(fabric, STAGE_IDLE);
+}
+
+bool fabric_is_rechecking(const struct fabric *fabric)
+{
+    return fabric->sweep.discovering;
 }

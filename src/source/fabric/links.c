@@ -1,146 +1,221 @@
-#include "state.h"
+/* Cables that go, come and retrain between discoveries. Only PortInfo's answer changes one. */
+#include "ibtop/source/port_info.h"
+#include "reader.h"
 
-/* Of the links that are down or lead to silence, this many are looked at in each sweep, in turn. */
-enum { IDLE_LINKS_PER_SWEEP = 32, MOST_DOUBLINGS = 6 };
+/* Of each kind of link that gives no sign of a change, this many are looked at in a sweep. */
+enum { LINKS_IN_TURN = 32, MOST_DOUBLINGS = 6 };
 
-void links_suspect(struct fabric *fabric, uint32_t port)
+struct cursors {
+    uint32_t idle, uncounted;
+};
+
+struct subnet_agent {
+    uint32_t generation;
+    struct port_masks masks; /* of a switch's port 0 */
+    bool has_masks;
+    uint8_t losses; /* in a row */
+    uint32_t next_check_in;
+};
+
+static struct subnet_agent *subnet_agent_of(struct client *client, uint32_t port)
 {
-    fabric->watches[port].suspect_link = true;
+    const struct agents *agents = client->sweep->agents;
+    struct subnet_agent *agent = (struct subnet_agent *)client->agents + agents->index_at[port];
+    if (agent->generation != agent_of(agents, port)->generation)
+        *agent = (struct subnet_agent){agent_of(agents, port)->generation};
+    return agent;
 }
 
-static bool can_tell(const struct fabric *fabric, uint32_t port)
+static bool is_switch_port(const struct sweep *sweep, uint32_t port)
 {
-    return port != NO_INDEX && agent_is_reachable(fabric, port) &&
-           agent_of(fabric, port)->verified && !agent_is_silent(agent_of(fabric, port)) &&
-           fabric->sweeps >= agent_of(fabric, port)->next_link_check;
+    return node_of_port(sweep->topology, port)->kind == NODE_SWITCH;
 }
 
-/* A switch can tell even when the link is down. Returns whether it asked. */
-static bool ask_cable(struct fabric *fabric, uint32_t port)
+static bool can_tell(struct client *client, uint32_t port)
 {
-    const struct topology *topology = fabric->topology;
-    const uint32_t peer = mutual_peer(topology, port);
-    if (peer != NO_INDEX && can_tell(fabric, peer) &&
-        (!can_tell(fabric, port) || node_of_port(topology, port)->kind != NODE_SWITCH))
-        port = peer;
-    struct watch *watch = &fabric->watches[port];
-    if (!can_tell(fabric, port) || watch->asked & BIT(TOPIC_PORT_INFO))
-        return false;
-    watch->asked |= (uint16_t)BIT(TOPIC_PORT_INFO);
-    const bool needs_masks =
-        node_of_port(topology, port)->kind == NODE_SWITCH && !agent_of(fabric, port)->has_masks;
-    return ask(fabric, (struct request){
-                           .port = port, .topic = TOPIC_PORT_INFO, .of_port_zero = needs_masks});
+    const struct sweep *sweep = client->sweep;
+    const struct agent *agent = agent_of(sweep->agents, port);
+    return agent->state == AGENT_ANSWERING && agent_holds_lid(agent) &&
+           sweep->number >= subnet_agent_of(client, port)->next_check_in &&
+           agent_is_linked(sweep->agents, port);
 }
 
-static void ask_idle_links(struct fabric *fabric)
+static bool is_wanted(void *context, const struct mad_request *request)
 {
-    const size_t count = fabric->topology->ports.count;
-    unsigned asked = 0;
-    for (size_t step = 0; step < count && asked < IDLE_LINKS_PER_SWEEP; step++) {
-        const uint32_t port = fabric->link_cursor = (uint32_t)((fabric->link_cursor + 1) % count);
-        const bool idle = port_at(fabric->topology, port)->state != LINK_ACTIVE ||
-                          agent_is_silent(agent_of(fabric, port));
-        if (fabric->watches[port].is_read && idle)
-            asked += ask_cable(fabric, port);
-    }
+    return can_tell(context, request->port);
 }
 
-void links_ask(struct fabric *fabric)
+static const struct port *port_now(const struct sweep *sweep, uint32_t port)
 {
-    for (uint32_t port = 0; port < fabric->topology->ports.count; port++) {
-        struct watch *watch = &fabric->watches[port];
-        const struct agent *agent = agent_of(fabric, port);
-        const bool fell_silent = watch->is_read && port_is_up(port_at(fabric->topology, port)) &&
-                                 agent_is_silent(agent) && !agent->reported_silent;
-        if (watch->suspect_link || fell_silent)
-            ask_cable(fabric, port);
-    }
-    ask_idle_links(fabric);
+    return port_at(sweep->changed ? sweep->changed : sweep->topology, port);
 }
 
-static const struct port *port_now(const struct fabric *fabric, uint32_t port)
+static void change_end(struct sweep *sweep, uint32_t index, const struct port *seen)
 {
-    return port_at(fabric->draft ? fabric->draft : fabric->topology, port);
-}
-
-static void change_end(struct fabric *fabric, uint32_t index, const struct port *seen)
-{
-    struct port port = *port_now(fabric, index);
-    const bool returned = port.state != LINK_ACTIVE && seen->state == LINK_ACTIVE;
+    struct port port = *port_now(sweep, index);
+    /* The cable may lead elsewhere now. */
+    if (port.state != LINK_ACTIVE && seen->state == LINK_ACTIVE)
+        sweep_needs(sweep, DISCOVERY_WANTED);
     port.state = seen->state;
+    port.unexplored = false;
     if (port_is_up(seen)) {
+        port.cabled = true;
         port.rate = seen->rate;
         port.mtu = seen->mtu;
         port.vl_count = seen->vl_count;
     }
-    fabric->watches[index].suspect_link = false;
-    if (ports_equal(&port, port_now(fabric, index)))
+    sweep->ports[index].link_suspect = false;
+    if (ports_equal(&port, port_now(sweep, index)))
         return;
-    if (!fabric->draft)
-        fabric->draft = topology_copy(fabric->topology);
-    fabric->draft->ports.items[index] = port;
-    fabric->watches[index].has_tick = false;
-
-    /* The cable may lead elsewhere now, and what comes back may have rebooted. */
-    struct agent *agent = agent_of(fabric, index);
-    fabric->recheck.wanted |= returned;
-    if (returned && !(agent->heard & CORE_TOPICS))
-        *agent = (struct agent){.probing = agent->probing};
+    if (!sweep->changed)
+        sweep->changed = topology_copy(sweep->topology);
+    sweep->changed->ports.items[index] = port;
 }
 
-static void change_cable(struct fabric *fabric, uint32_t port, const struct port *seen)
+static void change_cable(struct sweep *sweep, uint32_t port, const struct port *seen)
 {
-    const uint32_t peer = port_now(fabric, port)->peer;
-    change_end(fabric, port, seen);
-    if (peer != NO_INDEX && port_now(fabric, peer)->peer == port)
-        change_end(fabric, peer, seen);
+    const uint32_t peer = mutual_peer(sweep->topology, port);
+    change_end(sweep, port, seen);
+    if (peer != NO_INDEX)
+        change_end(sweep, peer, seen);
 }
 
-static void take_port_info(struct fabric *fabric, uint32_t port, uint8_t *info)
+static void take_vendor_info(void *context, const struct mad_request *request,
+                             const struct mad_answer *answer)
 {
-    const struct node *node = node_of_port(fabric->topology, port);
-    struct port seen = *port_now(fabric, port);
-    const bool was_fdr10 = seen.rate.speed == SPEED_FDR10;
-    port_info_decode(&seen, info,
-                     node->kind == NODE_SWITCH ? agent_of(fabric, port)->masks
-                                               : port_info_masks(info));
-    if (port_is_up(&seen) && seen.rate.speed == SPEED_QDR && !fabric->settings.skip_vendor_info &&
-        (was_fdr10 || node->vendor_id == NVIDIA_VENDOR)) {
-        seen.rate.speed = was_fdr10 ? SPEED_FDR10 : SPEED_QDR;
-        ask(fabric, (struct request){.port = port, .topic = TOPIC_VENDOR_PORT_INFO});
-    }
-    change_cable(fabric, port, &seen);
+    struct sweep *sweep = ((struct client *)context)->sweep;
+    if (answer->outcome != MAD_GOOD)
+        return;
+    struct port seen = *port_now(sweep, request->port);
+    seen.rate.speed = port_info_is_fdr10(mad_data(answer->mad)) ? SPEED_FDR10 : SPEED_QDR;
+    change_cable(sweep, request->port, &seen);
 }
 
 /* A sweep waits for PortInfo, so an agent that ignores it is left alone for longer each time. */
-static void pace_checks(const struct fabric *fabric, struct agent *agent, enum verdict verdict)
+static bool note_outcome(struct client *client, uint32_t port, const struct mad_answer *answer)
 {
-    if (verdict != VERDICT_LOST) {
-        agent->next_link_check = agent->link_checks_lost = 0;
-    } else if (agent->next_link_check <= fabric->sweeps) {
-        agent->next_link_check = fabric->sweeps + BIT(agent->link_checks_lost);
-        if (agent->link_checks_lost < MOST_DOUBLINGS)
-            agent->link_checks_lost++;
+    struct subnet_agent *agent = subnet_agent_of(client, port);
+    if (answer->outcome != MAD_LOST) {
+        agent->next_check_in = agent->losses = 0;
+    } else if (agent->next_check_in <= client->sweep->number) {
+        agent->next_check_in = client->sweep->number + BIT(agent->losses);
+        agent->losses = (uint8_t)SMALLER(agent->losses + 1, MOST_DOUBLINGS);
+    }
+    return answer->outcome == MAD_GOOD;
+}
+
+static void take_port_info(void *context, const struct mad_request *request,
+                           const struct mad_answer *answer)
+{
+    struct client *client = context;
+    struct sweep *sweep = client->sweep;
+    const uint32_t port = request->port;
+    if (!note_outcome(client, port, answer))
+        return;
+    uint8_t *info = mad_data(answer->mad);
+    struct port seen = *port_now(sweep, port);
+    const bool was_fdr10 = seen.rate.speed == SPEED_FDR10;
+    port_info_decode(&seen, info,
+                     is_switch_port(sweep, port) ? subnet_agent_of(client, port)->masks
+                                                 : port_info_masks(info));
+    if (port_is_up(&seen) && seen.rate.speed == SPEED_QDR && !sweep->settings->skip_vendor_info &&
+        (was_fdr10 || node_of_port(sweep->topology, port)->vendor_id == NVIDIA_VENDOR)) {
+        seen.rate.speed = was_fdr10 ? SPEED_FDR10 : SPEED_QDR;
+        agent_ask(sweep->agents,
+                  (struct mad_request){&mad_vendor_port_info, .modifier = seen.number,
+                                       .take = take_vendor_info, .context = client, .port = port});
+    }
+    change_cable(sweep, port, &seen);
+}
+
+static void ask_port_info(struct client *client, uint32_t port)
+{
+    agent_ask(client->sweep->agents,
+              (struct mad_request){
+                  &mad_port_info, .modifier = port_at(client->sweep->topology, port)->number,
+                  .take = take_port_info, .is_wanted = is_wanted, .context = client, .port = port});
+}
+
+static void take_masks(void *context, const struct mad_request *request,
+                       const struct mad_answer *answer)
+{
+    struct client *client = context;
+    if (!note_outcome(client, request->port, answer))
+        return;
+    struct subnet_agent *agent = subnet_agent_of(client, request->port);
+    agent->masks = port_info_masks(mad_data(answer->mad));
+    agent->has_masks = true;
+    ask_port_info(client, request->port);
+}
+
+/* A switch can tell even when the link is down. Returns whether it asked. */
+static bool ask_cable(struct client *client, uint32_t port)
+{
+    const struct sweep *sweep = client->sweep;
+    uint32_t *asked_in = client->ports;
+    const uint32_t peer = mutual_peer(sweep->topology, port);
+    if (peer != NO_INDEX && can_tell(client, peer) &&
+        (!can_tell(client, port) || !is_switch_port(sweep, port)))
+        port = peer;
+    if (!can_tell(client, port) || asked_in[port] == sweep->number)
+        return false;
+    asked_in[port] = sweep->number;
+    if (is_switch_port(sweep, port) && !subnet_agent_of(client, port)->has_masks)
+        agent_ask(sweep->agents,
+                  (struct mad_request){&mad_port_info, .take = take_masks, .is_wanted = is_wanted,
+                                       .context = client, .port = port});
+    else
+        ask_port_info(client, port);
+    return true;
+}
+
+static bool is_idle(const struct sweep *sweep, uint32_t port)
+{
+    return port_at(sweep->topology, port)->state != LINK_ACTIVE ||
+           agent_is_quiet(agent_of(sweep->agents, port));
+}
+
+static bool is_uncounted(const struct sweep *sweep, uint32_t port)
+{
+    return sweep->ports[port].link_uncounted;
+}
+
+static void ask_in_turn(struct client *client, uint32_t *cursor,
+                        bool (*qualifies)(const struct sweep *sweep, uint32_t port))
+{
+    const struct sweep *sweep = client->sweep;
+    const size_t count = sweep->topology->ports.count;
+    unsigned asked = 0;
+    for (size_t step = 0; step < count && asked < LINKS_IN_TURN; step++) {
+        const uint32_t port = *cursor = *cursor + 1 < count ? *cursor + 1 : 0;
+        if (sweep->ports[port].is_read && qualifies(sweep, port))
+            asked += ask_cable(client, port);
     }
 }
 
-void links_take(struct fabric *fabric, const struct request *request, const struct answer *answer)
+static void ask_links(struct client *client)
 {
-    if (request->topic == TOPIC_PORT_INFO)
-        pace_checks(fabric, agent_of(fabric, request->port), answer->verdict);
-    if (answer->verdict != VERDICT_GOOD)
-        return;
-    uint8_t *data = packet_data(answer->mad);
-    if (request->topic == TOPIC_VENDOR_PORT_INFO) {
-        struct port seen = *port_now(fabric, request->port);
-        seen.rate.speed = port_info_is_fdr10(data) ? SPEED_FDR10 : SPEED_QDR;
-        change_cable(fabric, request->port, &seen);
-    } else if (request->of_port_zero) {
-        agent_of(fabric, request->port)->masks = port_info_masks(data);
-        agent_of(fabric, request->port)->has_masks = true;
-        ask(fabric, (struct request){.port = request->port, .topic = TOPIC_PORT_INFO});
-    } else {
-        take_port_info(fabric, request->port, data);
+    struct cursors *cursors = client->own;
+    const struct sweep *sweep = client->sweep;
+    /* The few ports of --node are quickly checked against a cache, the free ones too. */
+    const bool checks_cache =
+        sweep->number == 1 && sweep->topology->basis == BASIS_CACHE && sweep->settings->node_count;
+    for (uint32_t port = 0; port < sweep->topology->ports.count; port++) {
+        struct port_notes *notes = &sweep->ports[port];
+        const bool fell_quiet = notes->is_read &&
+                                agent_of(sweep->agents, port)->overdue_in == sweep->number &&
+                                port_is_up(port_at(sweep->topology, port));
+        notes->link_suspect |= checks_cache && notes->chosen;
+        if (notes->link_suspect || fell_quiet)
+            ask_cable(client, port);
     }
+    ask_in_turn(client, &cursors->idle, is_idle);
+    ask_in_turn(client, &cursors->uncounted, is_uncounted);
 }
+
+const struct reader links_reader = {
+    .own_size = sizeof(struct cursors),
+    .port_size = sizeof(uint32_t), /* the sweep that last asked it */
+    .agent_size = sizeof(struct subnet_agent),
+    .stages = {[STAGE_FOLLOW] = ask_links},
+};

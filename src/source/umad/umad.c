@@ -9,12 +9,16 @@
 #include "ibtop/base/text.h"
 #include "ibtop/source/kernel_text.h"
 
-enum { DEFAULT_PARTITION = 0x7fff, FULL_MEMBER = 0x8000 };
+enum { DEFAULT_PARTITION = 0x7fff, FULL_MEMBER = 0x8000, CLASS_BYTE = 1 };
 
 #define PKEY_TABLE_PERIOD (30 * SECOND)
 
 struct channel {
-    int descriptor, agent;
+    int descriptor;
+    struct registration {
+        bool tried;
+        int agent; /* below 0 if the kernel refused */
+    } classes[UINT8_MAX + 1];
 };
 
 struct umad {
@@ -94,11 +98,22 @@ static bool read_port(struct umad *umad, struct error *error)
     return adapter_is_active(&now, error);
 }
 
+/* A virtual function refuses subnet management, and discovery then says so. */
+static int agent_for(struct channel *channel, uint8_t mad_class)
+{
+    struct registration *registration = &channel->classes[mad_class];
+    if (!registration->tried)
+        *registration =
+            (struct registration){true, umad_register(channel->descriptor, mad_class, 1, 0, NULL)};
+    return registration->agent;
+}
+
 static bool send_packet(void *context, const struct mad_address *to, const uint8_t mad[MAD_BYTES],
                         nanoseconds timeout)
 {
     struct umad *umad = context;
-    const struct channel *channel = to->queue_pair ? &umad->general : &umad->subnet;
+    struct channel *channel = to->queue_pair ? &umad->general : &umad->subnet;
+    const int agent = channel->descriptor < 0 ? -1 : agent_for(channel, mad[CLASS_BYTE]);
     const int index = to->pkey ? pkey_index(umad, to->pkey) : umad->default_pkey_index;
     if (to->pkey && index < 0)
         return false; /* redirected into a partition that this port is not in */
@@ -106,9 +121,9 @@ static bool send_packet(void *context, const struct mad_address *to, const uint8
     memcpy(umad_get_mad(&packet), mad, MAD_BYTES);
     umad_set_addr(&packet, to->lid, (int)to->queue_pair, to->service_level, (int)to->qkey);
     umad_set_pkey(&packet, to->queue_pair ? LARGER(index, 0) : 0);
-    if (channel->agent < 0)
+    if (agent < 0)
         return false;
-    const bool sent = umad_send(channel->descriptor, channel->agent, &packet, MAD_BYTES,
+    const bool sent = umad_send(channel->descriptor, agent, &packet, MAD_BYTES,
                                 (int)(timeout / MILLISECOND), 0) >= 0;
     umad->broken |= !sent;
     return sent;
@@ -167,7 +182,7 @@ static void close_channels(struct umad *umad)
         umad_close_port(umad->subnet.descriptor);
     if (umad->general.descriptor >= 0)
         umad_close_port(umad->general.descriptor);
-    umad->general = umad->subnet = (struct channel){-1, -1};
+    umad->general = umad->subnet = (struct channel){.descriptor = -1};
 }
 
 static void close_transport(void *context)
@@ -208,10 +223,7 @@ static bool open_channels(struct umad *umad, struct error *error)
         umad->subnet.descriptor = umad->general.descriptor;
     else if (!open_port(&choice->subnet, &umad->subnet.descriptor, error))
         return false;
-    /* A virtual function refuses this, and discovery then says so. */
-    umad->subnet.agent = umad_register(umad->subnet.descriptor, IB_SMI_CLASS, 1, 0, NULL);
-    umad->general.agent = umad_register(umad->general.descriptor, IB_PERFORMANCE_CLASS, 1, 0, NULL);
-    return umad->general.agent >= 0 ||
+    return agent_for(&umad->general, IB_PERFORMANCE_CLASS) >= 0 ||
            FAIL(error, "%s/%d refuses performance management: %s", choice->general.device,
                 choice->general.number, strerror(errno));
 }
@@ -239,7 +251,7 @@ struct transport *umad_transport_open(const struct umad_settings *settings, stru
 {
     struct umad *umad = allocate(1, sizeof *umad);
     umad->settings = *settings;
-    umad->general = umad->subnet = (struct channel){-1, -1};
+    umad->general = umad->subnet = (struct channel){.descriptor = -1};
     umad->transport =
         (struct transport){umad,           send_packet, receive_packet, is_ready,       discover,
                            monotonic_time, wall_time,   NULL,           close_transport};

@@ -1,0 +1,333 @@
+#include "agent.h"
+
+#include <infiniband/mad.h>
+
+enum {
+    /* A silent node costs one packet in this many sweeps, so its return shows within three. */
+    SWEEPS_BETWEEN_PROBES = 2,
+    /* One miss may be lost packets. An answer that was seen to come in time earns one more. */
+    MISSES_BEFORE_SLOW = 2,
+    LOSSES_BEFORE_SILENT = 2,
+};
+
+/* A slow agent's answer is dated to within a second, which must be little between two readings. */
+#define SLOW_REST (10 * SECOND)
+
+static struct agent *own(struct agents *agents, uint32_t port)
+{
+    return &agents->items[agents->index_at[port]];
+}
+
+static nanoseconds now(const struct agents *agents)
+{
+    return agents->transport->now(agents->transport->context);
+}
+
+static void forget(struct agent *agent)
+{
+    *agent =
+        (struct agent){.generation = agent->generation + 1, .in_background = agent->in_background};
+}
+
+void agents_adopt(struct agents *agents, const struct topology *topology, enum lid_proof proof)
+{
+    const struct topology *before = agents->topology;
+    const size_t known = agents->count;
+    agents->index_at = reallocate(agents->index_at, before->ports.count, topology->ports.count,
+                                  sizeof *agents->index_at);
+    for (uint32_t port = (uint32_t)before->ports.count; port < topology->ports.count; port++) {
+        agents->count += port == agent_first_port(topology, port);
+        agents->index_at[port] = (uint32_t)agents->count - 1;
+    }
+    agents->items = reallocate(agents->items, known, agents->count, sizeof *agents->items);
+    for (size_t i = known; i < agents->count; i++)
+        agents->items[i] = (struct agent){.generation = 1, .proof = (uint8_t)proof};
+    for (uint32_t port = 0; port < before->ports.count; port++) {
+        const struct port *was = port_at(before, port), *is = port_at(topology, port);
+        struct agent *agent = own(agents, port);
+        const bool returned = was->state != LINK_ACTIVE && is->state == LINK_ACTIVE;
+        const bool was_away =
+            agent->state != AGENT_ANSWERING || agent->served_in + 1 < agents->sweep;
+        if (was->lid != is->lid || (returned && was_away))
+            forget(agent);
+    }
+    agents->topology = topology;
+}
+
+void agents_free(struct agents *agents)
+{
+    free(agents->items);
+    free(agents->index_at);
+}
+
+void agents_begin_sweep(struct agents *agents, uint32_t number)
+{
+    agents->sweep = number;
+    agents->lids_moved = agents->lids_wrong = false;
+    for (struct agent *agent = agents->items; agent < agents->items + agents->count; agent++)
+        agent->proof = agent_holds_lid(agent) ? LID_TRUSTED : LID_UNPROVEN;
+}
+
+bool agent_is_linked(const struct agents *agents, uint32_t port)
+{
+    const struct topology *topology = agents->topology;
+    const uint32_t end = agent_end_port(topology, port);
+    for (uint32_t other = agent_first_port(topology, port); other < end; other++)
+        if (port_at(topology, other)->state == LINK_ACTIVE && port_at(topology, other)->lid)
+            return true;
+    return false;
+}
+
+bool agent_is_late(const struct agents *agents, uint32_t port)
+{
+    const struct agent *agent = agent_of(agents, port);
+    if (agent->state == AGENT_ANSWERING && agent->served_in == agents->sweep &&
+        agent_holds_lid(agent))
+        return false;
+    return agent->state != AGENT_SILENT && agent->proof != LID_TAKEN &&
+           agent_is_linked(agents, port) &&
+           node_is_in_reach(agents->topology, port_at(agents->topology, port)->node);
+}
+
+static bool submit(struct agents *agents, struct mad_request *request)
+{
+    struct agent *agent = own(agents, request->port);
+    const struct port *port = port_at(agents->topology, request->port);
+    request->node = port->node;
+    request->port_number = port->number;
+    if (mad_is_smp(request))
+        request->key = agents->settings->m_key;
+    else if (agent->address.queue_pair && request->attribute->mad_class == MAD_CLASS_PERFORMANCE)
+        request->to = agent->address;
+    else
+        request->to = (struct mad_address){.queue_pair = 1,
+                                           .qkey = IB_DEFAULT_QP1_QKEY,
+                                           .service_level = agents->settings->service_level};
+    if (!request->to.lid)
+        request->to.lid = port->lid;
+    if (!mad_ask(agents->scheduler, request))
+        return false;
+    if (request->priority == MAD_BACKGROUND)
+        agent->in_background++;
+    return true;
+}
+
+bool agent_ask(struct agents *agents, struct mad_request request)
+{
+    const struct agent *agent = agent_of(agents, request.port);
+    if (agent->state == AGENT_SLOW) {
+        if (agent->in_background >= agent->slow_window)
+            return false;
+        request.priority = MAD_BACKGROUND;
+        request.patient = true;
+    }
+    return submit(agents, &request);
+}
+
+/* Its answer matters only as a sign of life, so it has no function of its own. */
+static void probe(struct agents *agents, struct agent *agent, bool patient)
+{
+    struct mad_request request = {agent->probe, .port = agent->probe_port,
+                                  .priority = MAD_BACKGROUND, .patient = patient};
+    if (!agent->in_background && agents->sweep >= agent->next_probe_in && submit(agents, &request))
+        agent->next_probe_in = agents->sweep + SWEEPS_BETWEEN_PROBES;
+}
+
+bool agents_probe_overdue(struct agents *agents)
+{
+    bool any = false;
+    for (struct agent *agent = agents->items; agent < agents->items + agents->count; agent++) {
+        if (agent->lost_in != agents->sweep || agent->served_in == agents->sweep)
+            continue;
+        agent->state = AGENT_OVERDUE;
+        agent->overdue_in = agent->next_probe_in = agents->sweep;
+        agent->misses = (uint8_t)SMALLER(agent->misses + 1, UINT8_MAX);
+        probe(agents, agent, true);
+        any = true;
+    }
+    return any;
+}
+
+/* One of the requests without which there are no counters. */
+static bool is_vital(const struct mad_request *request)
+{
+    return request->attribute->counters
+               ? counters_asked(request) < CORE_ATTRIBUTES && !request->clears
+               : request->attribute == &mad_class_port_info || request->attribute == &mad_node_info;
+}
+
+static void note_awaited(struct agents *agents, const struct mad_request *request, bool answered)
+{
+    struct agent *agent = own(agents, request->port);
+    if (!mad_is_smp(request))
+        agent->address = answered ? request->to : (struct mad_address){0};
+    if (answered && request->attribute->counters) {
+        agent->served_in = agents->sweep;
+        agent->misses = 0;
+    } else if (!answered) {
+        agent->lost_in = agents->sweep;
+        /* There is little room for SMPs, so a probe is never one. */
+        agent->probe = mad_is_smp(request) ? &mad_class_port_info : request->attribute;
+        agent->probe_port = request->port;
+    }
+}
+
+static void note_background(struct agents *agents, const struct mad_request *request,
+                            const struct mad_answer *answer)
+{
+    struct agent *agent = own(agents, request->port);
+    const bool answered = mad_was_answered(answer);
+    const bool prompt = !request->patient || answer->at - answer->sent <= agents->settings->timeout;
+    switch (agent->state) {
+    case AGENT_OVERDUE:
+    case AGENT_SILENT:
+        if (answered) {
+            agent->state =
+                agent->misses >= MISSES_BEFORE_SLOW + prompt ? AGENT_SLOW : AGENT_ANSWERING;
+            agent->proof = LID_UNPROVEN; /* meanwhile it may have rebooted, or lost its LID */
+            agent->slow_window = 1;
+            agent->losses = 0;
+            agent->rests_until = 0;
+        } else if (request->patient && agent->state == AGENT_OVERDUE) {
+            agent->state = AGENT_SILENT;
+            agent->misses = 0;
+        }
+        break;
+    case AGENT_SLOW:
+        if (answered && prompt && (request->attribute->counters || !request->take)) {
+            agent->state = AGENT_ANSWERING;
+        } else if (answered) {
+            agent->slow_window =
+                (uint8_t)SMALLER(agent->slow_window + 1U, agents->settings->node_window);
+            agent->losses = 0;
+        } else if (request->patient) {
+            agent->slow_window = 1; /* it may serve one request at a time */
+            agent->state = ++agent->losses < LOSSES_BEFORE_SILENT ? AGENT_SLOW : AGENT_SILENT;
+        }
+        break;
+    default:
+        break;
+    }
+}
+
+void agents_observe(void *context, const struct mad_request *request,
+                    const struct mad_answer *answer)
+{
+    struct agents *agents = context;
+    if (request->port == NO_INDEX)
+        return;
+    struct agent *agent = own(agents, request->port);
+    if (request->priority == MAD_BACKGROUND)
+        agent->in_background--;
+    if (!is_vital(request))
+        return;
+    if (request->priority == MAD_BACKGROUND)
+        note_background(agents, request, answer);
+    else
+        note_awaited(agents, request, mad_was_answered(answer));
+}
+
+static void take_identity(void *context, const struct mad_request *request,
+                          const struct mad_answer *answer);
+static void take_capabilities(void *context, const struct mad_request *request,
+                              const struct mad_answer *answer);
+
+/* In this order, nodes that are away hold up none of the few SMPs. */
+static void go_on(struct agents *agents, uint32_t port)
+{
+    struct agent *agent = own(agents, port);
+    if (!agent_is_introduced(agent)) {
+        agent_ask(agents, (struct mad_request){&mad_class_port_info, .take = take_capabilities,
+                                               .context = agents, .port = port});
+    } else if (!agent_holds_lid(agent)) {
+        agent_ask(agents, (struct mad_request){&mad_node_info, .take = take_identity,
+                                               .context = agents, .port = port});
+    } else if (agent->visited_in != agents->sweep) {
+        agent->visited_in = agents->sweep;
+        agents->visitor(agents->visitor_context, port);
+    }
+}
+
+static void take_capabilities(void *context, const struct mad_request *request,
+                              const struct mad_answer *answer)
+{
+    struct agents *agents = context;
+    if (answer->outcome != MAD_GOOD && answer->outcome != MAD_UNSUPPORTED)
+        return;
+    own(agents, request->port)->capabilities =
+        answer->outcome == MAD_GOOD ? decode_capabilities(answer->mad) : basic_capabilities();
+    if (request->priority != MAD_BACKGROUND)
+        go_on(agents, request->port);
+}
+
+static void take_identity(void *context, const struct mad_request *request,
+                          const struct mad_answer *answer)
+{
+    struct agents *agents = context;
+    struct agent *agent = own(agents, request->port);
+    const struct port *port = port_at(agents->topology, request->port);
+    if (answer->outcome != MAD_GOOD || request->to.lid != port->lid)
+        return;
+    if (node_info_is_from(answer->mad, node_at(agents->topology, port->node), port->number)) {
+        agent->proof = LID_PROVEN;
+        agent->was_displaced = false;
+        if (request->priority != MAD_BACKGROUND)
+            go_on(agents, request->port);
+        return;
+    }
+    agents->lids_moved |= !agent->was_displaced;
+    agents->lids_wrong = true;
+    forget(agent);
+    agent->proof = LID_TAKEN;
+    agent->was_displaced = true;
+}
+
+void agent_visit(struct agents *agents, uint32_t port, agent_visitor *visitor, void *context)
+{
+    struct agent *agent = own(agents, port);
+    agents->visitor = visitor;
+    agents->visitor_context = context;
+    if (agent_is_quiet(agent)) {
+        probe(agents, agent, true);
+        return;
+    }
+    if (agent->state == AGENT_SLOW && agent->rests_until) {
+        if (now(agents) < agent->rests_until) {
+            probe(agents, agent, false); /* it may be prompt again */
+            return;
+        }
+        agent->rests_until = 0;
+        agent->proof = LID_UNPROVEN;
+    }
+    if (agent->proof != LID_TAKEN && agent->proof != LID_DOUBTED)
+        go_on(agents, port);
+}
+
+void agent_rest(struct agents *agents, uint32_t port)
+{
+    own(agents, port)->rests_until = now(agents) + SLOW_REST;
+}
+
+void agent_doubt(struct agents *agents, uint32_t port)
+{
+    struct agent *agent = own(agents, port);
+    if (agent->proof != LID_TRUSTED && agent->proof != LID_UNPROVEN)
+        return;
+    agent->proof = LID_DOUBTED;
+    agent_ask(agents, (struct mad_request){&mad_node_info, .take = take_identity, .context = agents,
+                                           .port = port, .priority = MAD_NEXT});
+}
+
+void agents_doubt_all(struct agents *agents)
+{
+    FOR_EACH_AGENT (port, agents->topology)
+        if (agent_of(agents, port)->visited_in == agents->sweep)
+            agent_doubt(agents, port);
+}
+
+void agent_distrust(struct agents *agents, uint32_t port)
+{
+    struct agent *agent = own(agents, port);
+    agent->state = AGENT_ANSWERING;
+    agent->proof = LID_UNPROVEN;
+}
