@@ -6,7 +6,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
-#include "consumer.h"
+#include "event_command.h"
 #include "ibtop/base/lines.h"
 #include "ibtop/base/text.h"
 #include "ibtop/export/export.h"
@@ -27,7 +27,7 @@ struct event_sinks {
     struct outbox *outboxes[DESTINATIONS];
     bool has_complained[DESTINATIONS];
     struct log_file *file;
-    struct consumer *consumer;
+    struct event_command *command;
     bool has_screen, wait_events;
     column_list columns;
 };
@@ -65,8 +65,8 @@ static bool start_command(struct event_sinks *sinks, const char *command, struct
 {
     if (!*command)
         return FAIL_USAGE(error, "--on-event needs a command");
-    sinks->consumer = consumer_start(command, sinks->has_screen, error);
-    return sinks->consumer && start(sinks, TO_COMMAND, consumer_deliver, sinks->consumer, error);
+    sinks->command = event_command_start(command, sinks->has_screen, error);
+    return sinks->command && start(sinks, TO_COMMAND, event_command_deliver, sinks->command, error);
 }
 
 struct event_sinks *event_sinks_open(const struct event_destinations *destinations,
@@ -198,14 +198,14 @@ static nanoseconds flush(struct outbox *outbox, nanoseconds deadline)
 static bool close_destination(struct event_sinks *sinks, enum destination to, nanoseconds deadline)
 {
     struct outbox_losses losses = {0};
-    struct consumer *consumer = to == TO_COMMAND ? sinks->consumer : NULL;
+    struct event_command *command = to == TO_COMMAND ? sinks->command : NULL;
     if (sinks->outboxes[to])
         deadline = flush(sinks->outboxes[to], deadline);
-    if (consumer)
-        consumer_stop_waiting(consumer);
+    if (command)
+        event_command_stop_waiting(command);
     const bool has_ended = !sinks->outboxes[to] || outbox_close(sinks->outboxes[to], &losses);
-    if (consumer && has_ended)
-        losses.count += consumer_finish(consumer, deadline);
+    if (command && has_ended)
+        losses.count += event_command_finish(command, deadline);
     if (losses.count)
         complain("%s dropped %" PRIu64 " event%s: %s", option_names[to], losses.count,
                  plural(losses.count),

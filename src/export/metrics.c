@@ -6,7 +6,7 @@
 struct metrics {
     bool with_fabric;
     uint64_t sweeps, requests, events[EVENT_KINDS];
-    struct tallies jobs, host;
+    struct carried_counts jobs, host;
 };
 
 struct metrics *metrics_create(bool with_fabric)
@@ -87,7 +87,7 @@ void metrics_free(struct metrics *metrics)
 {
     if (!metrics)
         return;
-    tallies_free(&metrics->jobs);
-    tallies_free(&metrics->host);
+    carried_counts_free(&metrics->jobs);
+    carried_counts_free(&metrics->host);
     free(metrics);
 }

@@ -71,7 +71,7 @@ static void add_port(struct job_sum *sum, const struct model *model, uint32_t po
         if (!measure.total.known)
             continue;
         sum->value += measure.total.value;
-        sum->key += tally_key(port, counter);
+        sum->key += carried_count_key(port, counter);
         sum->has_parts = true;
     }
 }
@@ -79,7 +79,7 @@ static void add_port(struct job_sum *sum, const struct model *model, uint32_t po
 static struct job_sum sum_job(const struct scene *scene, const struct job_figures *job,
                               const struct job_counter *what)
 {
-    struct job_sum sum = {.key = tally_key(hash_text(job->job->id), what->first)};
+    struct job_sum sum = {.key = carried_count_key(hash_text(job->job->id), what->first)};
     for (size_t i = 0; i < job->hosts.count; i++) {
         const index_list *rails = &scene->diagnosis->cluster.hosts.items[job->hosts.items[i]].rails;
         for (size_t rail = 0; rail < rails->count; rail++) {
@@ -101,20 +101,20 @@ static size_t job_count(const struct scene *scene)
 }
 
 /* Remembers each sum as it was when the job was first seen. */
-void observe_jobs(struct tallies *tallies, const struct scene *scene)
+void observe_jobs(struct carried_counts *carried, const struct scene *scene)
 {
-    tallies_next_sample(tallies);
+    carried_counts_next_sample(carried);
     for (size_t job = 0; job < job_count(scene); job++) {
         for (size_t i = 0; i < COUNT_OF(job_counters); i++) {
             const struct job_sum sum =
                 sum_job(scene, &scene->diagnosis->cluster.jobs.items[job], &job_counters[i]);
-            tally_keep(tallies, sum.key, sum.value, 0);
+            carried_count_keep(carried, sum.key, sum.value, 0);
         }
     }
 }
 
 /* `what` is NULL for the number of hosts. */
-static void expose_job_family(struct exposition *out, const struct tallies *tallies,
+static void expose_job_family(struct exposition *out, const struct carried_counts *carried,
                               const struct scene *scene, const struct job_counter *what)
 {
     struct index_map seen = {0};
@@ -131,7 +131,7 @@ static void expose_job_family(struct exposition *out, const struct tallies *tall
             continue;
         }
         const struct job_sum sum = sum_job(scene, job, what);
-        const struct count start = tally_of(tallies, sum.key);
+        const struct count start = carried_count_of(carried, sum.key);
         const bool known =
             start.known && sum.has_parts && !sum.has_gaps && sum.value >= start.value;
         (what->at_both_ends ? expose_count : expose_words)(
@@ -140,15 +140,16 @@ static void expose_job_family(struct exposition *out, const struct tallies *tall
     index_map_free(&seen);
 }
 
-void expose_jobs(struct exposition *out, const struct tallies *tallies, const struct scene *scene)
+void expose_jobs(struct exposition *out, const struct carried_counts *carried,
+                 const struct scene *scene)
 {
     expose_family(out, "ibtop_", "scheduler_up", "1 if the running jobs are known.");
     if (scene->model->jobs)
         expose_real(out, "", !jobs_are_unknown(scene->model->jobs));
     expose_family(out, "ibtop_job_", "hosts", "Hosts in a running job.");
-    expose_job_family(out, tallies, scene, NULL);
+    expose_job_family(out, carried, scene, NULL);
     for (size_t i = 0; i < COUNT_OF(job_counters); i++) {
         expose_family(out, "ibtop_job_", job_counters[i].name, job_counters[i].help);
-        expose_job_family(out, tallies, scene, &job_counters[i]);
+        expose_job_family(out, carried, scene, &job_counters[i]);
     }
 }

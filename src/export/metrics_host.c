@@ -28,8 +28,8 @@ static const struct local_family *family_of(const struct named_counter *counter)
 
 static uint64_t counter_key(const struct local_stats *port, const struct named_counter *counter)
 {
-    return tally_key(device_key(port->port.device, port->port.number),
-                     hash_text(counter->name) + counter->from_driver);
+    return carried_count_key(device_key(port->port.device, port->port.number),
+                             hash_text(counter->name) + counter->from_driver);
 }
 
 static struct labels labels_of_port(const struct local_port *port)
@@ -40,13 +40,13 @@ static struct labels labels_of_port(const struct local_port *port)
     return labels;
 }
 
-static void expose_port_counters(struct exposition *out, const struct tallies *tallies,
+static void expose_port_counters(struct exposition *out, const struct carried_counts *carried,
                                  const struct local_stats *port, const struct local_family *family)
 {
     struct index_map seen = {0};
     for (size_t i = 0; port->present && i < port->counters.count; i++) {
         const struct counter_stats *stats = &port->counters.items[i];
-        const struct count start = tally_of(tallies, counter_key(port, stats->counter));
+        const struct count start = carried_count_of(carried, counter_key(port, stats->counter));
         if (family_of(stats->counter) != family || !start.known || !stats->counter->value.known ||
             stats->status == STATUS_FULL)
             continue;
@@ -80,7 +80,7 @@ static void expose_port_gauge(struct exposition *out, const struct host_model *h
     }
 }
 
-static void expose_local_ports(struct exposition *out, const struct tallies *tallies,
+static void expose_local_ports(struct exposition *out, const struct carried_counts *carried,
                                const struct host_model *host)
 {
     static const char *const gauges[PORT_GAUGES][2] = {
@@ -99,7 +99,7 @@ static void expose_local_ports(struct exposition *out, const struct tallies *tal
         expose_family(out, "ibtop_local_port_", local_families[family].name,
                       local_families[family].help);
         for (size_t i = 0; i < host->ports.count; i++)
-            expose_port_counters(out, tallies, &host->ports.items[i], &local_families[family]);
+            expose_port_counters(out, carried, &host->ports.items[i], &local_families[family]);
     }
 }
 
@@ -156,26 +156,27 @@ static int compare_busiest_first(const void *left_item, const void *right_item)
     return (left->group->id > right->group->id) - (left->group->id < right->group->id);
 }
 
-static struct ranked_process *rank_processes(const struct tallies *tallies,
+static struct ranked_process *rank_processes(const struct carried_counts *carried,
                                              const qp_group_list *groups)
 {
     struct ranked_process *ranked = allocate(groups->count, sizeof *ranked);
     for (size_t i = 0; i < groups->count; i++) {
         const struct qp_group *group = ranked[i].group = &groups->items[i];
-        ranked[i].packets = tally_of(tallies, tally_key(group->id, TX_PACKETS)).value +
-                            tally_of(tallies, tally_key(group->id, RX_PACKETS)).value;
+        ranked[i].packets =
+            carried_count_of(carried, carried_count_key(group->id, TX_PACKETS)).value +
+            carried_count_of(carried, carried_count_key(group->id, RX_PACKETS)).value;
     }
     qsort(ranked, groups->count, sizeof *ranked, compare_busiest_first);
     return ranked;
 }
 
-static void expose_process(struct exposition *out, const struct tallies *tallies,
+static void expose_process(struct exposition *out, const struct carried_counts *carried,
                            const struct qp_group *group, enum process_figure figure,
                            struct index_map *seen)
 {
     struct count count = figure_of(group, figure);
     if (figure < SUMMED_FIGURES)
-        count.value = tally_of(tallies, tally_key(group->id, figure)).value;
+        count.value = carried_count_of(carried, carried_count_key(group->id, figure)).value;
     /* An idle interval has 0 bytes even where no bytes are ever counted. */
     if ((figure == TX_BYTES || figure == RX_BYTES) && !count.value)
         return;
@@ -187,17 +188,17 @@ static void expose_process(struct exposition *out, const struct tallies *tallies
         expose_count(out, labels.text, count);
 }
 
-static void expose_processes(struct exposition *out, const struct tallies *tallies,
+static void expose_processes(struct exposition *out, const struct carried_counts *carried,
                              const qp_group_list *groups)
 {
     const size_t shown = SMALLER(groups->count, MOST_PROCESSES);
-    struct ranked_process *ranked = rank_processes(tallies, groups);
+    struct ranked_process *ranked = rank_processes(carried, groups);
     for (enum process_figure figure = 0; figure < PROCESS_FIGURES; figure++) {
         struct index_map seen = {0};
         expose_family(out, "ibtop_process_", process_families[figure][0],
                       process_families[figure][1]);
         for (size_t i = 0; i < shown; i++)
-            expose_process(out, tallies, ranked[i].group, figure, &seen);
+            expose_process(out, carried, ranked[i].group, figure, &seen);
         index_map_free(&seen);
     }
     free(ranked);
@@ -206,36 +207,37 @@ static void expose_processes(struct exposition *out, const struct tallies *talli
 }
 
 /* A local counter's total is what it held at first, plus what the model has seen since. */
-static void observe_port(struct tallies *tallies, const struct local_stats *port)
+static void observe_port(struct carried_counts *carried, const struct local_stats *port)
 {
     for (size_t i = 0; port->present && i < port->counters.count; i++) {
         const struct counter_stats *stats = &port->counters.items[i];
         if (stats->counter->value.known)
-            tally_keep(tallies, counter_key(port, stats->counter),
-                       stats->counter->value.value - stats->since_start.value, 0);
+            carried_count_keep(carried, counter_key(port, stats->counter),
+                               stats->counter->value.value - stats->since_start.value, 0);
     }
 }
 
-void observe_host(struct tallies *tallies, const struct model *model)
+void observe_host(struct carried_counts *carried, const struct model *model)
 {
     const struct host_model *host = model->host;
-    tallies_next_sample(tallies);
+    carried_counts_next_sample(carried);
     for (size_t i = 0; i < host->ports.count; i++)
-        observe_port(tallies, &host->ports.items[i]);
+        observe_port(carried, &host->ports.items[i]);
     for (size_t i = 0; i < host->groups[BY_PROCESS].count; i++) {
         const struct qp_group *group = &host->groups[BY_PROCESS].items[i];
         for (enum process_figure figure = 0; figure < SUMMED_FIGURES; figure++) {
             const struct count rise = figure_of(group, figure);
-            tally_keep(tallies, tally_key(group->id, figure), 0,
-                       rise.known && !host->sample->repeats_queue_pairs ? rise.value : 0);
+            carried_count_keep(carried, carried_count_key(group->id, figure), 0,
+                               rise.known && !host->sample->repeats_queue_pairs ? rise.value : 0);
         }
     }
 }
 
-void expose_host(struct exposition *out, const struct tallies *tallies, const struct model *model)
+void expose_host(struct exposition *out, const struct carried_counts *carried,
+                 const struct model *model)
 {
     if (!model->host->ports.count)
         return;
-    expose_local_ports(out, tallies, model->host);
-    expose_processes(out, tallies, &model->host->groups[BY_PROCESS]);
+    expose_local_ports(out, carried, model->host);
+    expose_processes(out, carried, &model->host->groups[BY_PROCESS]);
 }

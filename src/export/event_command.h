@@ -5,10 +5,11 @@
 #include "ibtop/export/outbox.h"
 
 /* What it prints goes to standard error, or with `silenced` nowhere. */
-struct consumer *consumer_start(const char *command, bool silenced, struct error *error);
+struct event_command *event_command_start(const char *shell_line, bool silenced,
+                                          struct error *error);
 /* A delivery. It waits for room, starts a failed command again, and gives EPIPE after a success. */
-int consumer_deliver(void *context, const struct letter *letter);
+int event_command_deliver(void *context, const struct letter *letter);
 /* From any thread: deliveries no longer wait. */
-void consumer_stop_waiting(struct consumer *consumer);
+void event_command_stop_waiting(struct event_command *command);
 /* Ends its input, and past the deadline the command too. Returns the lines that it left unread. */
-uint64_t consumer_finish(struct consumer *consumer, nanoseconds deadline);
+uint64_t event_command_finish(struct event_command *command, nanoseconds deadline);
