@@ -207,12 +207,32 @@ static bool *find_hidden_nodes(const struct detection *detection)
     return hidden;
 }
 
+/* Such a plan is far likelier that of another fabric than of one that has vanished. */
+static bool report_if_foreign(struct detection *detection)
+{
+    for (uint32_t node = 0; node < detection->plan->nodes.count; node++)
+        if (!is_absent(detection, node))
+            return false;
+    if (detection->topology->origin == NO_INDEX)
+        return true;
+    const uint32_t subject =
+        (uint32_t)(detection->plan->ports.count + detection->plan->nodes.count);
+    struct finding *finding = report_as(detection, &missing_finding, subject, SEVERITY_NOTE);
+    place_at_node(detection, finding,
+                  port_at(detection->topology, detection->topology->origin)->node);
+    SAY(finding->brief, "the plan is not of this fabric");
+    SAY(finding->why,
+        "none of the plan's nodes is on the fabric that this node is on, so nothing is compared");
+    SAY(finding->advice, "Check the --expect file, and whether -C and -P choose the right fabric.");
+    return true;
+}
+
 /* Only a discovery shows which cables there are. */
 static void detect_miscabling(struct detection *detection)
 {
     const struct topology *expected = detection->plan;
     if (!expected || !detection->topology->nodes.count ||
-        detection->topology->basis != BASIS_DISCOVERY)
+        detection->topology->basis != BASIS_DISCOVERY || report_if_foreign(detection))
         return;
     for (uint32_t port = 0; port < expected->ports.count; port++) {
         if (far_end(expected, port) != NO_INDEX && cable_of(expected, port) == port)

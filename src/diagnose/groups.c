@@ -65,7 +65,8 @@ static const char *plural_of_place(const struct topology *topology, const struct
 {
     if (finding->end.number)
         return finding->peer.guid && finding->type->blames_cable ? "links" : "ports";
-    return is_switch(topology, finding->end.node) ? "switches" : "nodes";
+    return finding->end.node == NO_INDEX || is_switch(topology, finding->end.node) ? "switches"
+                                                                                   : "nodes";
 }
 
 static void word_group(const struct diagnosis *diagnosis, uint32_t index, unsigned place)
@@ -83,7 +84,7 @@ static void word_group(const struct diagnosis *diagnosis, uint32_t index, unsign
     if (place != ANYWHERE)
         SAY_MORE(group->text, " of %s",
                  node_at(topology, place == AT_END ? first->end.node : first->peer.node)->label);
-    SAY_MORE(group->text, "%s%s", alike ? ": " : ", the worst: ", first->brief);
+    SAY_MORE(group->text, "%s%s", alike ? ": " : "; the first: ", first->brief);
 }
 
 void group_findings(struct diagnosis *diagnosis)

@@ -128,8 +128,10 @@ def test_a_switch_that_ignores_discovery_is_not_missing(net):
 
 @pytest.mark.parametrize("plan", [
     'Ca\t1 "H-0000000000000077"\t\t# "other mlx5_0"\n',
+    SMALL.read_text().replace("-00000000", "-00000007"),
     'Ca\t1 "H-0000000000000077"\t\t# "other mlx5_0"\n[1](78)\t"H-0000000000000088"[1](89)\n\n'
-    'Ca\t1 "H-0000000000000088"\t\t# "another mlx5_0"\n[1](89)\t"H-0000000000000077"[1](78)\n'])
+    'Ca\t1 "H-0000000000000088"\t\t# "another mlx5_0"\n[1](89)\t"H-0000000000000077"[1](78)\n'],
+    ids=["no cable", "another fabric", "other hosts"])
 def test_a_plan_that_compares_nothing_is_not_ok(net, tmp_path, plan):
     (tmp_path / "plan").write_text(plan)
     result = net.ibtop("check", "-d", 0, "--expect", tmp_path / "plan", status=3)
@@ -216,6 +218,11 @@ def test_findings_with_one_cause_share_their_advice_and_keep_their_rows(net):
     assert "warning counter-full: 5 ports" in text and text.count("Next:") == 1
     assert re.findall(r"^    leaf1/(\d+) ", text, re.M) == ["1", "2", "3", "4", "9"]
     assert len(net.view("findings")) == 5
+
+
+def test_batch_waits_to_confirm_congestion_and_prints_one_interval():
+    found = rows(ibtop("-b", "--view", "findings", "--demo=slow-receiver", *DEMO).stdout)
+    assert [row["kind"] for row in found] == ["slow-receiver"]
 
 
 def record(path, *options):

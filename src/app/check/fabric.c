@@ -218,7 +218,9 @@ static void say_extent(struct coverage *coverage, const struct watch *watch,
 {
     char *text = coverage->extent, span[SPAN_SIZE], time[UTC_TEXT_SIZE];
     const size_t size = sizeof coverage->extent;
-    if (watch->intervals)
+    if (watch->intervals && watch->span < SECOND)
+        text_append(text, size, " for %.2f s", to_seconds(watch->span));
+    else if (watch->intervals)
         text_append(text, size, " for %s", span_text(span, watch->span));
     if (session_playback(watch->session)) {
         text_append(text, size, ", as recorded from %s", format_utc(time, watch->first_wall));

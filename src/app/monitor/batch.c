@@ -5,12 +5,15 @@
 
 #include "ibtop/app/event_options.h"
 #include "ibtop/app/output.h"
+#include "ibtop/app/replay.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/base/text.h"
+#include "ibtop/diagnose/rules.h"
 #include "ibtop/export/export.h"
 #include "ibtop/export/metrics.h"
+#include "ibtop/table/diagnosis_views.h"
 
 static struct {
     bool batch, list_columns, reverse, nonzero, name_peers;
@@ -51,6 +54,7 @@ struct batch {
     struct metrics *metrics; /* in place of rows */
     int write_failure;
     bool has_baseline, has_interval;
+    bool awaits_findings; /* its one interval is the first in which none awaits confirmation */
     bool told_of_gap, told_of_tap, told_of_spacing;
     bool was_readable; /* in any sample */
     char problem[sizeof((struct error){0}).text];
@@ -197,12 +201,18 @@ static enum next_step print_interval(void *context, const struct scene *scene, s
         error_set(error, false, "%s", batch->problem);
         return GIVE_UP;
     }
+    const struct diagnosis *diagnosis = scene->diagnosis;
+    if (batch->awaits_findings && diagnosis->suspected &&
+        (double)scene->model->samples <= diagnosis->rules->limits.confirm + 1)
+        return GO_ON;
     batch->has_interval = true;
     if (batch->metrics || !has_new_rows(batch, scene->model->host->sample))
         return GO_ON;
     table_select(batch->view, scene, &batch->query, &batch->rows);
     export_rows(&batch->exporter, scene, &batch->rows);
-    return flush_output(batch, error) ? GO_ON : GIVE_UP;
+    if (!flush_output(batch, error))
+        return GIVE_UP;
+    return batch->awaits_findings ? FINISH : GO_ON;
 }
 
 /* A series may appear only once, so metrics are printed when the run ends. */
@@ -235,7 +245,7 @@ static struct session_plan plan_for(const struct batch *batch)
                                 .prints_intervals = !batch->metrics,
                                 .ignores_jobs = !view->shows_jobs && !batch->metrics &&
                                                 !option_first_given(&event_options),
-                                .samples = samples_for(intervals)};
+                                .samples = batch->awaits_findings ? 0 : samples_for(intervals)};
     plan.interest.attributes = batch->metrics ? 0 : view->attributes;
     return plan;
 }
@@ -246,7 +256,8 @@ static bool judge_run(const struct batch *batch, const struct session_plan *plan
     /* A reader that has seen enough, as head has, is no failure; nor is being told to stop. */
     if (batch->write_failure == EPIPE || batch->write_failure == EINTR)
         return true;
-    if (ran && plan->samples && signals_stop_request() && !batch->has_interval)
+    if (ran && (plan->samples || batch->awaits_findings) && signals_stop_request() &&
+        !batch->has_interval)
         return FAIL(error, "stopped by a signal before the first interval had ended");
     return ran &&
            (batch->was_readable || !batch->has_baseline || FAIL(error, "%s", batch->problem));
@@ -254,6 +265,8 @@ static bool judge_run(const struct batch *batch, const struct session_plan *plan
 
 static bool print_intervals(struct batch *batch, struct error *error)
 {
+    batch->awaits_findings = batch->view == &findings_view && !batch->metrics &&
+                             !option_was_given(&settings.iterations) && !replay_is_wanted();
     const struct session_plan plan = plan_for(batch);
     struct session *session = session_open(&plan, error);
     if (!session)
