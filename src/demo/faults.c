@@ -201,6 +201,14 @@ void plant_missing(struct demo *demo, double strength)
     note(demo, "missing", port);
 }
 
+void plant_rail_missing(struct demo *demo, double strength)
+{
+    (void)strength;
+    const uint32_t adapter = claim_adapter(demo), first = adapter - adapter % demo->rails;
+    leave_out(demo, demo_first_port(demo, adapter));
+    note_node(demo, "rail-missing", first + (adapter == first));
+}
+
 void plant_uplinks_short(struct demo *demo, double strength)
 {
     uint32_t leaf = leaf_of(demo, claim_adapter(demo));

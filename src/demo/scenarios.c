@@ -29,6 +29,7 @@ static const struct scenario scenarios[] = {
     {"slow-receiver", plant_slow_receiver, IN_RANDOM},
     {"discards", plant_discards, IN_RANDOM},
     {"rail-imbalance", plant_rail_imbalance, IN_RANDOM},
+    {"rail-missing", plant_rail_missing},
     {"unreachable", plant_unreachable, IN_RANDOM},
     {"counter-full", plant_counter_full, IN_RANDOM},
     {"old-errors", plant_old_errors, IN_RANDOM},

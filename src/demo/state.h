@@ -213,9 +213,9 @@ struct transport demo_make_transport(struct demo *demo);
 /* faults.c, changes.c, scenarios.c */
 typedef void demo_planter(struct demo *demo, double strength);
 demo_planter plant_bad_cable, plant_flapping, plant_degraded, plant_link_down, plant_miscabled,
-    plant_missing, plant_uplinks_short, plant_congestion_root, plant_slow_receiver, plant_discards,
-    plant_rail_imbalance, plant_unreachable, plant_counter_full, plant_old_errors, plant_threshold,
-    plant_changes, plant_hostile_names;
+    plant_missing, plant_rail_missing, plant_uplinks_short, plant_congestion_root,
+    plant_slow_receiver, plant_discards, plant_rail_imbalance, plant_unreachable,
+    plant_counter_full, plant_old_errors, plant_threshold, plant_changes, plant_hostile_names;
 /* Once the flows have routes. */
 void demo_spread_damage(struct demo *demo);
 bool demo_stage(struct demo *demo, const char *scenario, struct error *error);

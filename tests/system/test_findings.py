@@ -10,7 +10,7 @@ from subnet import LEAF1, LEAF2, SMALL, SPINE, adapter, guid_text, subnet, until
 VIRTUAL = "--demo-virtual-clock"
 KINDS = ["bad-cable", "flapping", "degraded", "link-down", "miscabled", "missing", "uplinks-short",
          "congestion-root", "slow-receiver", "discards", "rail-imbalance", "unreachable",
-         "counter-full", "old-errors", "threshold"]
+         "counter-full", "old-errors", "threshold", "rail-missing"]
 
 
 @pytest.fixture

@@ -3,6 +3,9 @@
 
 #include "ibtop/model/structure.h"
 
+/* So many switches that agree make a pattern by themselves. */
+enum { FEWEST_WHOLE = 3 };
+
 struct trunk {
     uint32_t far, cables;
 };

@@ -6,13 +6,13 @@
 #include "graph.h"
 
 /* With more short switches than this, there is no pattern to speak of. */
-enum { MOST_SHORT = 256, FEWEST_WHOLE = 3 };
+enum { MOST_SHORT = 256 };
 
 struct mesh {
     struct graph *graph;
     const uint32_t *outward;
     struct norm norm;
-    uint32_t fewest_trunks, thinnest; /* among the switches that are at the norm */
+    uint32_t fewest_trunks, thinnest, widest; /* among the switches that are at the norm */
     index_list short_ones;
 };
 
@@ -121,8 +121,9 @@ static bool are_lone_pair(const struct mesh *mesh, size_t members)
     if (mesh->short_ones.count != 2 || 4 * mesh->norm.count < 3 * (members - 2))
         return false;
     const uint32_t node = mesh->short_ones.items[0], far = mesh->short_ones.items[1];
-    return mesh->outward[node] == mesh->outward[far] && !share_a_leaf(graph, node, far) &&
-           (mesh->fewest_trunks > 2 || cables_between(graph, node, far));
+    const uint32_t cables = cables_between(graph, node, far);
+    return cables < mesh->widest && mesh->outward[node] == mesh->outward[far] &&
+           !share_a_leaf(graph, node, far) && (mesh->fewest_trunks > 2 || cables);
 }
 
 /* One with half the cables or fewer hangs on the side of a mesh. */
@@ -135,8 +136,10 @@ static void sort_members(struct mesh *mesh, const index_list *role, bool is_flat
             continue;
         fewest_cables = SMALLER(fewest_cables, graph->vertices[node].cables);
         mesh->fewest_trunks = SMALLER(mesh->fewest_trunks, graph->vertices[node].trunks);
-        FOR_EACH_TRUNK (trunk, graph, node)
+        FOR_EACH_TRUNK (trunk, graph, node) {
             mesh->thinnest = SMALLER(mesh->thinnest, trunk->cables);
+            mesh->widest = LARGER(mesh->widest, trunk->cables);
+        }
     }
     FOR_EACH_NODE (node, role)
         if (!is_whole(mesh, node) && graph->vertices[node].cables < fewest_cables &&

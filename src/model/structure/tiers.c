@@ -10,8 +10,8 @@ struct subnet {
 
 /* What lies two hops from a switch, and so on its own level of a tree. */
 struct level {
-    uint64_t hosts, trunks; /* of the switches that have hosts */
-    uint64_t twin_hosts;    /* on those that are cabled nearly as it is */
+    uint64_t switches, hosts, trunks; /* those that have hosts, and their sums */
+    uint64_t twin_hosts;              /* on those that are cabled nearly as it is */
     bool has_twin;
 };
 
@@ -27,6 +27,7 @@ static struct level find_level(struct graph *graph, uint32_t node)
         level.has_twin |= common == trunks;
         if (!common || !hosts)
             continue;
+        level.switches++;
         level.hosts += hosts;
         level.trunks += graph->vertices[other].trunks;
         if (3 * common >= 2 * LARGER(trunks, graph->vertices[other].trunks))
@@ -46,7 +47,7 @@ static bool is_leaf(const struct graph *graph, uint32_t node, const struct level
         faced_twins = LARGER(faced_twins, levels[trunk->far].twin_hosts);
     }
     return hosts && hosts + level->hosts >= LARGER(faced, faced_twins) &&
-           (!level->hosts ||
+           (level->switches < 2 ||
             2 * hosts * level->trunks > level->hosts * graph->vertices[node].trunks);
 }
 

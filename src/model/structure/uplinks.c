@@ -11,6 +11,7 @@ struct comparison {
     uint32_t tier;
     const uint32_t *outward;
     struct norm norm; /* of the role */
+    uint32_t widest;  /* of its trunks to the tier above */
     index_list siblings;
     struct uplinks {
         uint32_t trunks, widest;
@@ -31,6 +32,7 @@ static void describe_uplinks(struct comparison *comparison, uint32_t node)
             continue;
         uplinks->trunks++;
         uplinks->widest = LARGER(uplinks->widest, trunk->cables);
+        comparison->widest = LARGER(comparison->widest, trunk->cables);
         uplinks->pattern += scramble((uint64_t)trunk->far << 8 | trunk->cables);
     }
 }
@@ -66,10 +68,12 @@ static bool is_small(const struct comparison *comparison, const struct shortfall
                      const index_list *like)
 {
     const uint32_t lacking = shortfall->norm - shortfall->cables;
-    const uint64_t own = (uint64_t)load_of(comparison, shortfall->node) * like->count;
-    uint64_t all = 0;
-    FOR_EACH_NODE (other, like)
-        all += load_of(comparison, other);
+    uint64_t own = 0, all = 0;
+    FOR_EACH_NODE (other, like) {
+        const uint32_t load = other == shortfall->node ? 0 : load_of(comparison, other);
+        own += load ? load_of(comparison, shortfall->node) : 0;
+        all += load;
+    }
     if (lacking == 1)
         return shortfall->norm == 2 && 2 * own <= all;
     return 3 * lacking >= shortfall->norm && 4 * own <= 3 * all;
@@ -147,7 +151,7 @@ static bool name_vacancy(const struct comparison *comparison, struct shortfall *
             continue;
         const uint32_t vacant = most - cables_to_tier(graph, far, comparison->tier);
         const uint32_t cables = cables_between(graph, shortfall->node, far);
-        if (!vacant)
+        if (!vacant || cables >= comparison->widest)
             continue;
         shortfall->trunk_count = !vacancies++ && vacant == short_by;
         shortfall->trunks[0] = (struct short_trunk){far, cables, cables + short_by};
@@ -200,6 +204,23 @@ static bool ask_role(const struct comparison *comparison, struct shortfall *shor
     return name_vacancy(comparison, shortfall);
 }
 
+/* A few switches with hosts, cabled as need arose, can look like a tree that lacks a cable. */
+static bool is_plain_tree(const struct comparison *comparison)
+{
+    const struct graph *graph = comparison->graph;
+    const uint32_t subnet = graph->vertices[comparison->role->items[0]].subnet;
+    uint32_t on_leaves = 0, elsewhere = 0, lateral = 0;
+    FOR_EACH_NODE (node, &graph->switches) {
+        const struct place *place = &graph->places[node];
+        if (graph->vertices[node].subnet != subnet)
+            continue;
+        const bool is_leaf = place->tier == 1 && !place->is_side;
+        *(is_leaf ? &on_leaves : &elsewhere) += place->hosts;
+        lateral += is_leaf ? cables_to_tier(graph, node, 1) : 0;
+    }
+    return !lateral && on_leaves >= 4 * elsewhere;
+}
+
 static void judge(struct comparison *comparison, uint32_t node)
 {
     const uint32_t cables = comparison->outward[node];
@@ -216,6 +237,9 @@ static void judge(struct comparison *comparison, uint32_t node)
         if (cables >= comparison->norm.value || !ask_role(comparison, &shortfall))
             return;
     }
+    if (shortfall.at_norm < FEWEST_WHOLE &&
+        (shortfall.trunk_count > shortfall.at_norm || !is_plain_tree(comparison)))
+        return;
     /* Nor do two switches lose the same several cables. */
     if (!is_small(comparison, &shortfall, like) && !is_in_proportion(comparison, &shortfall) &&
         !(shortfall.trunk_count > 1 && has_copy(comparison, node)))
