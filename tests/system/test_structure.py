@@ -99,7 +99,7 @@ def test_hosts_on_a_line_card_cost_its_leaves_no_uplinks(tmp_path):
     cabling = Cabling()
     for leaves, cards in (("AB", "12"), ("CD", "23"), ("EF", "34")):
         cabling.trunks(6 * every([f"leaf{x}" for x in leaves], [f"card{x}" for x in cards]))
-    cabling.trunks(4 * every(names("card", 4), names("spine", 2)))
+    cabling.trunks(8 * every(names("card", 4), names("spine", 2)))
     cabling.hosts([f"leaf{x}" for x in "ABCDEF"], 12)
     cabling.hosts(["card1"], 6)
     assert cabling.findings(tmp_path) == []

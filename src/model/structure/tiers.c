@@ -11,9 +11,16 @@ struct subnet {
 /* What lies two hops from a switch, and so on its own level of a tree. */
 struct level {
     uint64_t switches, hosts, trunks; /* those that have hosts, and their sums */
-    uint64_t twin_hosts;              /* on those that are cabled nearly as it is */
+    uint64_t weight, twin_weight;     /* of all, and of those that are cabled nearly as it is */
     bool has_twin;
 };
+
+/* Many switches with a few hosts each outweigh one with many. */
+static uint32_t weight_of(const struct graph *graph, uint32_t node)
+{
+    const uint32_t hosts = graph->places[node].hosts;
+    return 2U * (hosts > 0) + (hosts > 2) + (hosts > 6) + (hosts > 14);
+}
 
 static struct level find_level(struct graph *graph, uint32_t node)
 {
@@ -28,10 +35,11 @@ static struct level find_level(struct graph *graph, uint32_t node)
         if (!common || !hosts)
             continue;
         level.switches++;
+        level.weight += weight_of(graph, other);
         level.hosts += hosts;
         level.trunks += graph->vertices[other].trunks;
         if (3 * common >= 2 * LARGER(trunks, graph->vertices[other].trunks))
-            level.twin_hosts += hosts;
+            level.twin_weight += weight_of(graph, other);
     }
     return level;
 }
@@ -43,10 +51,10 @@ static bool is_leaf(const struct graph *graph, uint32_t node, const struct level
     const struct level *level = &levels[node];
     uint64_t faced = 0, faced_twins = 0;
     FOR_EACH_TRUNK (trunk, graph, node) {
-        faced += graph->places[trunk->far].hosts;
-        faced_twins = LARGER(faced_twins, levels[trunk->far].twin_hosts);
+        faced += weight_of(graph, trunk->far);
+        faced_twins = LARGER(faced_twins, levels[trunk->far].twin_weight);
     }
-    return hosts && hosts + level->hosts >= LARGER(faced, faced_twins) &&
+    return hosts && weight_of(graph, node) + level->weight >= LARGER(faced, faced_twins) &&
            (level->switches < 2 ||
             2 * hosts * level->trunks > level->hosts * graph->vertices[node].trunks);
 }

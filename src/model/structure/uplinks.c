@@ -209,16 +209,27 @@ static bool is_plain_tree(const struct comparison *comparison)
 {
     const struct graph *graph = comparison->graph;
     const uint32_t subnet = graph->vertices[comparison->role->items[0]].subnet;
-    uint32_t on_leaves = 0, elsewhere = 0, lateral = 0;
+    uint32_t on_leaves = 0, elsewhere = 0, other_switches = 0, lateral = 0;
     FOR_EACH_NODE (node, &graph->switches) {
         const struct place *place = &graph->places[node];
         if (graph->vertices[node].subnet != subnet)
             continue;
         const bool is_leaf = place->tier == 1 && !place->is_side;
         *(is_leaf ? &on_leaves : &elsewhere) += place->hosts;
+        other_switches += !is_leaf && place->hosts;
         lateral += is_leaf ? cables_to_tier(graph, node, 1) : 0;
     }
-    return !lateral && on_leaves >= 4 * elsewhere;
+    return !lateral && (other_switches < 2 || on_leaves >= 4 * elsewhere);
+}
+
+/* The spines of a director can pass for leaves whose hosts are off, so those alone set no norm. */
+static bool has_witness(const struct comparison *comparison, uint32_t node, uint32_t norm)
+{
+    FOR_EACH_NODE (other, &comparison->siblings)
+        if (other != node && comparison->outward[other] >= norm &&
+            (load_of(comparison, other) || !load_of(comparison, node)))
+            return true;
+    return false;
 }
 
 static void judge(struct comparison *comparison, uint32_t node)
@@ -232,7 +243,7 @@ static void judge(struct comparison *comparison, uint32_t node)
         return;
     struct shortfall shortfall = {node, cables, norm.value, norm.count};
     const index_list *like = &comparison->siblings;
-    if (count == 1 || !ask_siblings(comparison, &shortfall)) {
+    if (!has_witness(comparison, node, norm.value) || !ask_siblings(comparison, &shortfall)) {
         like = comparison->role;
         if (cables >= comparison->norm.value || !ask_role(comparison, &shortfall))
             return;
