@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#include "travel/checkpoint.h"
+#include "ibtop/app/checkpoint.h"
 
 struct worker {
     struct worker_plan plan;
@@ -14,7 +14,7 @@ struct worker {
     struct model *model;
     struct diagnosis *diagnosis;
     uint64_t starts;
-    bool is_exact;
+    bool is_exact, lost_checkpoint;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -43,11 +43,12 @@ static void analyse(struct worker *worker, const struct sample *sample)
 static void restore(struct worker *worker, const struct delivery *delivery)
 {
     const enum restored restored =
-        delivery->checkpoint
-            ? checkpoint_restore(worker->model, worker->diagnosis, delivery->checkpoint)
-            : RESTORED_NOTHING;
+        delivery->checkpoint ? checkpoint_restore(worker->model, worker->diagnosis,
+                                                  delivery->checkpoint, delivery->is_narrowed)
+                             : RESTORED_MODEL;
     worker->is_exact = restored == RESTORED_ALL;
-    if (restored == RESTORED_RUBBISH) {
+    worker->lost_checkpoint = restored == RESTORED_RUBBISH;
+    if (worker->lost_checkpoint) {
         forget(worker);
         analyse(worker, delivery->sample);
     }
@@ -81,8 +82,9 @@ static enum news run_loop(struct worker *worker, struct error *error)
     const struct worker_plan *plan = &worker->plan;
     for (;;) {
         struct delivery delivery = {0};
-        const struct progress progress = {worker->model, worker->diagnosis->alarms,
-                                          worker->is_exact};
+        const struct progress progress = {worker->model, worker->diagnosis, worker->is_exact,
+                                          worker->lost_checkpoint};
+        worker->lost_checkpoint = false;
         const enum source_result result =
             plan->source->next(plan->source, &progress, &delivery, error);
         if (result != SOURCE_DELIVERED || !await_turn(worker))

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "diagnosis_source.h"
 #include "ibtop/base/random.h"
 #include "ibtop/base/text.h"
 
@@ -93,9 +94,6 @@ bool rules_add_silence(struct diagnosis_rules *rules, const char *kind, const ch
            FAIL(error, "say where to silence %s: a node, NODE/PORT, or * for everywhere", kind);
 }
 
-/* Raise it when the detectors' saved state changes its shape or its meaning. */
-enum { DETECTION_SCHEMA = 3 };
-
 static uint64_t mix_cabling(uint64_t hash, const struct topology *topology)
 {
     for (uint32_t index = 0; topology && index < topology->ports.count; index++) {
@@ -109,7 +107,7 @@ static uint64_t mix_cabling(uint64_t hash, const struct topology *topology)
 
 uint64_t rules_fingerprint(const struct diagnosis_rules *rules)
 {
-    uint64_t hash = DETECTION_SCHEMA;
+    uint64_t hash = DIAGNOSIS_SOURCE_HASH;
     for (size_t i = 0; i < COUNT_OF(limit_specs); i++) {
         uint64_t bits;
         memcpy(&bits, (const char *)&rules->limits + limit_specs[i].offset, sizeof bits);

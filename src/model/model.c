@@ -65,6 +65,7 @@ struct model *model_next(const struct model *last, const struct sample *sample)
     model->at = sample->at;
     model->sweep_time = sample->sweep_time;
     model->mads = sample->mads;
+    model->is_replayed = sample->is_replayed;
     memcpy(model->fabric_problem, sample->fabric_problem, sizeof model->fabric_problem);
     model->keeps_history = last->keeps_history;
     model->topology = topology_hold(sample->topology);

@@ -136,6 +136,10 @@ struct sample *decoder_read(struct decoder *decoder, struct byte_cursor body, bo
 
 bool decoder_checkpoint(const struct decoder *decoder, struct archive *checkpoint)
 {
+    /* It numbers attributes and counters as its frame does. */
+    checkpoint->loading = false;
+    schema_archive(without_const(&decoder->forecast.schema), checkpoint);
+    checkpoint->loading = true;
     struct byte_cursor body = decoder->checkpoint;
     for (struct record record; record_next(&body, &record);)
         if (!record_apply(&record, checkpoint))

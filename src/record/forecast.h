@@ -5,7 +5,7 @@
 #pragma once
 
 #include "ibtop/model/sample.h"
-#include "schema.h"
+#include "ibtop/model/schema.h"
 
 enum { TIME_UNITS = 4 };
 

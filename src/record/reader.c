@@ -9,6 +9,7 @@
 #include "frame_reader.h"
 #include "ibtop/base/text.h"
 #include "ibtop/record/recorder.h"
+#include "time_search.h"
 
 struct reader {
     struct frame_reader frames;
@@ -18,6 +19,7 @@ struct reader {
     /* The last sample that was handed over, since the last seek. */
     const struct topology *topology; /* held; NULL if there is none */
     struct frame_header last;
+    nanoseconds last_wall; /* its own */
     char notice[sizeof((struct error){0}).text];
     bool has_notice;
 };
@@ -97,7 +99,7 @@ static void forget_damage(struct reader *reader)
 }
 
 /* `next` is the first good sample after it, or NULL at the end. */
-static void report_damage(struct reader *reader, const struct frame_header *next)
+static void report_damage(struct reader *reader, const struct sample *next)
 {
     const struct frame_reader *frames = &reader->frames;
     char *notice = reader->notice, time[UTC_TEXT_SIZE];
@@ -105,17 +107,17 @@ static void report_damage(struct reader *reader, const struct frame_header *next
     text_format(notice, size, "%s is %s at byte %jd: skipped from ", frames->damaged_path,
                 next ? "damaged" : "cut short or damaged", (intmax_t)frames->damaged_offset);
     text_append(notice, size, "%s",
-                reader->topology ? format_utc(time, reader->last.wall) : "there");
+                reader->topology ? format_utc(time, reader->last_wall) : "there");
     text_append(notice, size, " to %s", next ? format_utc(time, next->wall) : "the end");
     reader->has_notice = true;
     forget_damage(reader);
 }
 
-static void report_gap(struct reader *reader, const struct frame_header *next)
+static void report_gap(struct reader *reader, const struct sample *next)
 {
     char from[UTC_TEXT_SIZE], to[UTC_TEXT_SIZE];
     text_format(reader->notice, sizeof reader->notice, "the samples between %s and %s are gone",
-                format_utc(from, reader->last.wall), format_utc(to, next->wall));
+                format_utc(from, reader->last_wall), format_utc(to, next->wall));
     reader->has_notice = true;
 }
 
@@ -153,17 +155,19 @@ static void hand_over(struct reader *reader, const struct frame_header *header,
 {
     *arrival = (struct arrival){
         .sample = sample,
-        .moment = {header->sequence, header->wall},
+        .moment = {header->sequence, sample->wall},
+        .is_key = header->kind == FRAME_KEY,
         .continues =
             is_ahead_by(reader, header, 1) && topology_extends(sample->topology, reader->topology),
     };
     if (reader->frames.damaged_path)
-        report_damage(reader, header);
+        report_damage(reader, sample);
     else if (reader->topology && header->run == reader->last.run && !arrival->continues)
-        report_gap(reader, header);
+        report_gap(reader, sample);
     topology_release(reader->topology);
     reader->topology = topology_hold(sample->topology);
     reader->last = *header;
+    reader->last_wall = sample->wall;
     if (key_follows(&reader->frames, header))
         decoder_forget(reader->decoder);
 }
@@ -224,31 +228,46 @@ const char *reader_take_notice(struct reader *reader)
     return has_notice ? reader->notice : NULL;
 }
 
-static bool find_moment(struct reader *reader, enum frame_order order, uint64_t rank,
-                        struct moment *moment)
+bool reader_find_sequence(struct reader *reader, uint64_t sequence, struct moment *moment)
 {
     struct frame frame;
-    if (!frame_reader_find(&reader->frames, order, rank, &frame))
+    if (!frame_reader_find(&reader->frames, BY_SEQUENCE, sequence, &frame))
         return false;
-    *moment = (struct moment){frame.header.sequence, frame.header.wall};
+    *moment = moment_of(&reader->frames, &frame);
     return true;
 }
 
 bool reader_extent(struct reader *reader, struct moment *first, struct moment *last)
 {
-    return find_moment(reader, BY_SEQUENCE, 0, first) &&
-           find_moment(reader, BY_SEQUENCE, UINT64_MAX, last);
+    return reader_find_sequence(reader, 0, first) && reader_find_sequence(reader, UINT64_MAX, last);
 }
 
 bool reader_find_time(struct reader *reader, nanoseconds wall, struct moment *moment)
 {
-    return wall >= 0 && find_moment(reader, BY_WALL, (uint64_t)wall, moment) &&
-           moment->wall <= wall;
+    struct moment found;
+    if (!time_search(&reader->frames, wall, &found))
+        return false;
+    *moment = found;
+    return true;
 }
 
-bool reader_find_sequence(struct reader *reader, uint64_t sequence, struct moment *moment)
+uint64_t reader_run_start(struct reader *reader, uint64_t sequence)
 {
-    return find_moment(reader, BY_SEQUENCE, sequence, moment);
+    struct frame start, frame;
+    if (!frame_reader_find(&reader->frames, BY_SEQUENCE, sequence, &start))
+        return 0;
+    /* Most recordings are one run, so the very first sample is tried first. */
+    for (uint64_t low = 0, high = start.header.sequence; low < high;) {
+        const uint64_t middle = low ? low + (high - low) / 2 : 0;
+        if (frame_reader_find(&reader->frames, BY_SEQUENCE, middle, &frame) &&
+            frame.header.run == start.header.run) {
+            start = frame;
+            high = SMALLER(middle, frame.header.sequence);
+        } else {
+            low = middle + 1;
+        }
+    }
+    return start.header.sequence;
 }
 
 uint64_t reader_interval_before(struct reader *reader, uint64_t sequence)

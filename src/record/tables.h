@@ -2,8 +2,8 @@
 #pragma once
 
 #include "ibtop/model/host_sample.h"
+#include "ibtop/model/schema.h"
 #include "ibtop/record/codec.h"
-#include "schema.h"
 
 void provenance_archive(struct provenance *provenance, struct archive *archive);
 /* The times, the count of requests and the problem. */

@@ -2,9 +2,9 @@
  * Recordings, played and searched. After a first byte of 'f' the input is a file. Otherwise it is
  * frames without compression or checksums, which get sound ones, so that the fuzzer can pass them.
  */
-#include "../../src/app/travel/checkpoint.h"
 #include "../../src/record/frame.h"
 #include "harness.h"
+#include "ibtop/app/checkpoint.h"
 #include "ibtop/app/playback.h"
 #include "support/wild_samples.h"
 
@@ -35,7 +35,7 @@ static bool play_to_a_scene(struct source *source, struct witness *witness)
 {
     for (int i = 0; i < MOST_SAMPLES; i++) {
         struct delivery delivery = {0};
-        if (source->next(source, &(struct progress){witness->model}, &delivery,
+        if (source->next(source, &(struct progress){witness->model, witness->diagnosis}, &delivery,
                          &(struct error){0}) != SOURCE_DELIVERED)
             return false;
         if (delivery.starts_afresh) {
@@ -46,8 +46,9 @@ static bool play_to_a_scene(struct source *source, struct witness *witness)
             model_advance(&witness->model, delivery.sample);
             diagnosis_advance(&witness->diagnosis, witness->model);
         }
-        if (delivery.checkpoint && checkpoint_restore(witness->model, witness->diagnosis,
-                                                      delivery.checkpoint) == RESTORED_RUBBISH) {
+        if (delivery.checkpoint &&
+            checkpoint_restore(witness->model, witness->diagnosis, delivery.checkpoint, false) ==
+                RESTORED_RUBBISH) {
             diagnosis_release(witness->diagnosis);
             model_release(witness->model);
             *witness = witness_create(NULL);

@@ -1,7 +1,7 @@
 /* A model and a diagnosis that start from a checkpoint go on as the ones that wrote it. */
 #include <string.h>
 
-#include "../../src/app/travel/checkpoint.h"
+#include "ibtop/app/checkpoint.h"
 #include "ibtop/demo/demo.h"
 #include "ibtop/export/export.h"
 #include "support/fabric_defaults.h"
@@ -76,8 +76,9 @@ static void restore(struct pair *pair, const struct sample *sample)
     pair->restored = mind_create();
     mind_apply(&pair->restored, sample);
     archive.loading = true;
-    assert_int_equal(checkpoint_restore(pair->restored.model, pair->restored.diagnosis, &archive),
-                     RESTORED_ALL);
+    assert_int_equal(
+        checkpoint_restore(pair->restored.model, pair->restored.diagnosis, &archive, false),
+        RESTORED_ALL);
     archive_free(&archive);
 }
 

@@ -10,7 +10,7 @@ struct playback_plan {
     const char *from, *to;  /* times as --from takes them, or NULL */
     word_list nodes;        /* --node */
     struct count intervals; /* after which it ends */
-    /* It keeps the recorded pace, obeys moves, and prefers a quick jump to an exact one. */
+    /* It keeps the recorded pace, and obeys moves. */
     bool has_screen;
     bool follows, starts_at_end;
     bool needs_recorder; /* following fails when the recording does not grow */

@@ -38,7 +38,7 @@ bool rules_add_silence(struct diagnosis_rules *rules, const char *kind, const ch
                        struct error *error);
 bool rules_silence(const struct diagnosis_rules *rules, const struct topology *topology,
                    const struct finding *finding);
-/* Rules with the same fingerprint give the same findings. */
+/* Of the rules and of the detectors' source: the same fingerprint means the same findings. */
 uint64_t rules_fingerprint(const struct diagnosis_rules *rules);
 /* Leaves the defaults. */
 void rules_free(struct diagnosis_rules *rules);

@@ -49,6 +49,7 @@ struct model {
     nanoseconds wall, at, sweep_time;
     nanoseconds interval; /* since the sample before */
     uint32_t mads;
+    bool is_replayed;
     char fabric_problem[256];
 
     const struct topology *topology; /* never NULL */

@@ -37,7 +37,8 @@ struct sample {
     nanoseconds wall;
     nanoseconds at; /* the same moment, the sweep's end, on the monotonic clock */
     nanoseconds sweep_time;
-    uint32_t mads; /* requests sent since the sample before */
+    uint32_t mads;    /* requests sent since the sample before */
+    bool is_replayed; /* from a file, so what it lacks cannot be asked for */
 
     const struct topology *topology; /* held; empty when there is no fabric */
     struct port_facts *facts;        /* one for each of its ports */

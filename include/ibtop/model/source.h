@@ -10,6 +10,7 @@ struct delivery {
     uint64_t sequence;           /* its place in the run or the recording, from 0 */
     bool starts_afresh;          /* what came before is to be forgotten first */
     struct archive *checkpoint;  /* what was known with a sample that starts afresh; or NULL */
+    bool is_narrowed;            /* the sample has fewer ports than the checkpoint's writer read */
     bool is_shown;               /* else it is only on the way to another */
     bool is_demo;
 };
@@ -17,8 +18,9 @@ struct delivery {
 /* What has been made of the deliveries so far. */
 struct progress {
     const struct model *model;
-    uint32_t alarms; /* warnings and critical findings that the last sample opened */
-    bool is_exact;   /* a checkpoint gave all that its writer knew */
+    const struct diagnosis *diagnosis;
+    bool is_exact;        /* a checkpoint gave all that its writer knew */
+    bool lost_checkpoint; /* the last delivery had one that could not be read */
 };
 
 enum source_result { SOURCE_DELIVERED, SOURCE_ENDED, SOURCE_FAILED };

@@ -2,20 +2,16 @@
 #pragma once
 
 #include "ibtop/record/codec.h"
+#include "ibtop/record/moment.h"
 
 struct recorder;
-
-/* A sample's place in a recording. */
-struct moment {
-    uint64_t sequence;
-    nanoseconds wall;
-};
 
 struct arrival {
     struct sample *sample; /* the caller's to free */
     struct moment moment;
     /* Whether it follows the one before. If not, it comes from a key frame. */
     bool continues;
+    bool is_key;
 };
 
 enum read_result { READ_SAMPLE, READ_END, READ_FAILED };
@@ -40,12 +36,14 @@ const char *reader_take_notice(struct reader *reader);
 
 /* False while there are no samples. */
 bool reader_extent(struct reader *reader, struct moment *first, struct moment *last);
-/* The last sample at or before this time. False if there is none. */
+/* The nearest sample at or before this time, by its own clock. False if there is none. */
 bool reader_find_time(struct reader *reader, nanoseconds wall, struct moment *moment);
 /* The last sample at or before this one, or the first of all. */
 bool reader_find_sequence(struct reader *reader, uint64_t sequence, struct moment *moment);
 /* The last sample at or before this one that ends an interval: it is not the first of a run. */
 uint64_t reader_interval_before(struct reader *reader, uint64_t sequence);
+/* The first sample that is left of the recorder's run which took this one. */
+uint64_t reader_run_start(struct reader *reader, uint64_t sequence);
 /* The last key frame at or before this sample, or the first of all. */
 uint64_t reader_key_before(struct reader *reader, uint64_t sequence);
 /* Goes on from that key frame. */

@@ -3,8 +3,10 @@
 
 #include "ibtop/app/time_spec.h"
 #include "ibtop/base/text.h"
+#include "own_checkpoints.h"
 #include "playback_control.h"
 #include "replay_scope.h"
+#include "replay_span.h"
 
 /* How often a follower looks for more. It polls, because inotify misses what NFS servers write. */
 #define FOLLOW_PERIOD (100 * MILLISECOND)
@@ -13,9 +15,8 @@
 
 enum {
     TOP_SPEED = 1024,
-    OVERDUE_SAMPLES = 3,    /* of a recorder that has stopped, after the least patience */
-    DIAGNOSIS_WARM_UP = 12, /* samples, where there is no checkpoint to go by */
-    GRAPH_WARM_UP = 32000,  /* ports times samples: what a jump may spend on filling the graphs */
+    OVERDUE_SAMPLES = 3,   /* of a recorder that has stopped, after the least patience */
+    GRAPH_WARM_UP = 32000, /* ports times samples: what a jump may spend on filling the graphs */
 };
 
 enum state {
@@ -23,7 +24,7 @@ enum state {
     LIVE,    /* the live view shows its own scenes */
     HOLDING, /* it is paused on one of them */
     AIMING,  /* the goal is set, and the key frame to start from is not */
-    PROBING, /* a first sample tells the fabric's size, and whether checkpoints are of use */
+    PROBING, /* a key frame tells the fabric's size, and whether its checkpoint is of use */
     SEEKING, /* on to the goal, with nothing shown */
     PAUSED,
     PLAYING,   /* at the recorded pace; without a screen, as fast as it can */
@@ -41,11 +42,15 @@ struct playback {
     enum state state;
     enum state on_arrival; /* at the goal */
     uint64_t goal;         /* or, while holding and searching, where that began */
-    nanoseconds from, until;
+    uint64_t probed;       /* the key frame that was last asked for */
+    bool is_probe;         /* what was played since then counts only if its checkpoint was exact */
+    struct replay_span span;
     nanoseconds due; /* when the last sample was to appear, on the monotonic clock */
     uint64_t shown;  /* scenes so far */
     struct arrival ahead, delivered; /* either may have no sample */
     struct archive checkpoint;
+    own_checkpoints own;
+    bool makes_checkpoints;
 
     /* Of the call under way. */
     const struct progress *progress;
@@ -61,6 +66,14 @@ static void notify(struct playback *playback, const char *text)
     text_format(playback->status.notice, sizeof playback->status.notice, "%s", text);
 }
 
+static void tell(struct playback *playback, const char *text)
+{
+    if (playback->plan.has_screen)
+        notify(playback, text);
+    else
+        complain("%s", text);
+}
+
 static bool is_seeking(enum state state)
 {
     return state == AIMING || state == PROBING || state == SEEKING;
@@ -69,6 +82,12 @@ static bool is_seeking(enum state state)
 static bool is_placed(const struct playback *playback)
 {
     return playback->delivered.sample;
+}
+
+/* Whether the scene is what a replay from the start would have made of it. */
+static bool is_sound(const struct playback *playback)
+{
+    return is_placed(playback) && (!playback->is_probe || playback->progress->is_exact);
 }
 
 /* Where the scene is, or is on its way to. */
@@ -83,8 +102,8 @@ static void measure_extent(struct playback *playback)
 {
     struct playback_status *status = &playback->status;
     if (reader_extent(playback->reader, &status->first, &status->last) &&
-        status->last.wall > playback->until)
-        reader_find_time(playback->reader, playback->until, &status->last);
+        replay_span_ends_before(&playback->span, status->last))
+        status->last = replay_span_last(&playback->span, playback->reader);
 }
 
 static void share_status(struct playback *playback)
@@ -121,12 +140,20 @@ static enum read_result peek(struct playback *playback)
     const char *notice = reader_take_notice(playback->reader);
     if (notice && !*playback->status.skipped)
         text_format(playback->status.skipped, sizeof playback->status.skipped, "%s", notice);
-    if (notice && playback->plan.has_screen)
-        notify(playback, notice);
-    else if (notice)
-        complain("%s", notice);
-    return result == READ_SAMPLE && playback->ahead.moment.wall > playback->until ? READ_END
-                                                                                  : result;
+    if (notice)
+        tell(playback, notice);
+    return result == READ_SAMPLE && replay_span_ends_before(&playback->span, playback->ahead.moment)
+               ? READ_END
+               : result;
+}
+
+static struct archive *checkpoint_for(struct playback *playback, struct moment moment)
+{
+    struct archive *own = own_checkpoint_at(&playback->own, moment);
+    if (own || !reader_checkpoint(playback->reader, &playback->checkpoint))
+        return own;
+    playback->delivery->is_narrowed = playback->plan.nodes.count;
+    return &playback->checkpoint;
 }
 
 /* Hands over the sample that was read ahead. */
@@ -136,14 +163,16 @@ static enum outcome deliver(struct playback *playback)
     playback->delivered = playback->ahead;
     playback->ahead = (struct arrival){0};
     const struct arrival *arrival = &playback->delivered;
+    arrival->sample->is_replayed = playback->plan.path;
     if (!replay_scope_apply(arrival->sample, &playback->plan.nodes,
                             arrival->continues ? playback->progress->model : NULL, playback->error))
         return FAILURE;
     *playback->delivery =
         (struct delivery){arrival->sample, arrival->moment.sequence, !arrival->continues};
-    if (!arrival->continues && !playback->plan.nodes.count &&
-        reader_checkpoint(playback->reader, &playback->checkpoint))
-        playback->delivery->checkpoint = &playback->checkpoint;
+    if (!arrival->continues) {
+        playback->delivery->checkpoint = checkpoint_for(playback, arrival->moment);
+        playback->is_probe = playback->state == PROBING;
+    }
     reader_drop_checkpoint(playback->reader);
     return DELIVER;
 }
@@ -314,27 +343,6 @@ static enum outcome reach_end(struct playback *playback)
     return AGAIN;
 }
 
-/* Looks up --from and --to. */
-static bool find_span(struct playback *playback, struct error *error)
-{
-    const struct playback_plan *plan = &playback->plan;
-    const struct time_frame frame = {playback->status.first.wall, playback->status.last.wall};
-    nanoseconds to = 0;
-    playback->from = plan->starts_at_end ? frame.last : 0;
-    if ((plan->from && !time_spec_parse(plan->from, &frame, &playback->from, error)) ||
-        (plan->to && !time_spec_parse(plan->to, &frame, &to, error)))
-        return false;
-    /* Times are printed to the millisecond, and a printed time should find its own interval. */
-    if (plan->to)
-        playback->until = to - to % MILLISECOND + MILLISECOND - 1;
-    if (playback->from > playback->until)
-        return FAIL_USAGE(error, "--from %s is later than --to %s", plan->from, plan->to);
-    char first[UTC_TEXT_SIZE], last[UTC_TEXT_SIZE];
-    return (playback->until >= frame.first && (playback->from <= frame.last || plan->follows)) ||
-           FAIL(error, "%s has no interval in that time: it runs from %s to %s", plan->path,
-                format_utc(first, frame.first), format_utc(last, frame.last));
-}
-
 static enum outcome begin(struct playback *playback)
 {
     struct playback_plan *plan = &playback->plan;
@@ -347,28 +355,47 @@ static enum outcome begin(struct playback *playback)
     }
     *status->notice = '\0';
     status->opened_at_wall = status->last.wall;
-    if (!find_span(playback, playback->error))
+    const char *from = plan->starts_at_end ? "end" : plan->from;
+    if (!replay_span_find(&playback->span, playback->reader, plan, from, playback->error))
         return FAILURE;
     /* The first scene is a baseline, except on a screen. */
-    struct moment start = status->first;
-    const bool seeks =
-        reader_find_time(playback->reader, playback->from - 1, &start) || plan->has_screen;
-    playback->goal = start.sequence + plan->has_screen;
-    playback->state = seeks ? AIMING : playback->on_arrival;
+    playback->goal = playback->span.baseline + plan->has_screen;
+    playback->state = playback->goal > status->first.sequence ? AIMING : playback->on_arrival;
     measure_extent(playback);
     return AGAIN;
 }
 
-/* A key frame's own sample is a baseline, so even an exact jump starts one sample early. */
+/* A key frame's own sample is a baseline, so even without graphs a jump starts one sample early. */
 static uint64_t warm_up_of(const struct playback *playback)
 {
-    const struct progress *progress = playback->progress;
-    if (!is_placed(playback))
+    if (!is_placed(playback) || !playback->plan.has_screen)
         return 1;
-    if (!playback->plan.has_screen)
-        return progress->is_exact ? 1 : playback->goal;
-    const size_t graph = GRAPH_WARM_UP / LARGER(progress->model->topology->ports.count, 1);
-    return LARGER(SMALLER(graph, HISTORY_LENGTH), progress->is_exact ? 1 : DIAGNOSIS_WARM_UP);
+    const size_t ports = playback->progress->model->topology->ports.count;
+    return LARGER(SMALLER(GRAPH_WARM_UP / LARGER(ports, 1), HISTORY_LENGTH), 1);
+}
+
+static enum outcome start_at(struct playback *playback, uint64_t key, enum state state)
+{
+    playback->state = state;
+    playback->probed = key;
+    drop(&playback->ahead);
+    reader_seek(playback->reader, key);
+    const enum read_result next = peek(playback);
+    if (next == READ_END)
+        playback->state = playback->on_arrival;
+    return next == READ_SAMPLE ? deliver(playback) : next == READ_END ? AGAIN : FAILURE;
+}
+
+/* Findings that were cached by other rules are made again, from the start of the recorder's run. */
+static enum outcome start_further_back(struct playback *playback, uint64_t key)
+{
+    const uint64_t start = reader_run_start(playback->reader, playback->goal);
+    const struct own_checkpoint *own = own_checkpoint_before(&playback->own, key);
+    struct moment there;
+    const bool uses_own = own && own->moment.sequence > start &&
+                          reader_find_sequence(playback->reader, own->moment.sequence, &there) &&
+                          own_checkpoint_at(&playback->own, there);
+    return start_at(playback, uses_own ? there.sequence : start, SEEKING);
 }
 
 /* Goes to a point at or before the goal, from which playing on reaches it soonest. */
@@ -377,17 +404,15 @@ static enum outcome aim(struct playback *playback)
     const uint64_t goal = playback->goal, here = playback->delivered.moment.sequence;
     const uint64_t key =
         reader_key_before(playback->reader, goal - SMALLER(goal, warm_up_of(playback)));
-    const bool goes_on = is_placed(playback) &&
-                         (playback->state == PROBING ? here == key : key <= here && here <= goal);
-    playback->state = is_placed(playback) ? SEEKING : PROBING;
-    if (goes_on)
-        return AGAIN;
-    drop(&playback->ahead);
-    reader_seek(playback->reader, key);
-    const enum read_result next = peek(playback);
-    if (next == READ_END)
-        playback->state = playback->on_arrival;
-    return next == READ_SAMPLE ? deliver(playback) : next == READ_END ? AGAIN : FAILURE;
+    if (playback->state == PROBING && !is_sound(playback))
+        return start_further_back(playback, key);
+    const bool goes_on = playback->state == PROBING
+                             ? key >= playback->probed
+                             : is_sound(playback) && key <= here && here <= goal;
+    if (!goes_on)
+        return start_at(playback, key, PROBING);
+    playback->state = SEEKING;
+    return AGAIN;
 }
 
 static enum outcome seek(struct playback *playback)
@@ -438,7 +463,7 @@ static enum outcome play(struct playback *playback)
     /* After a gap the new baseline is passed over, since a command expects just one. */
     const struct arrival *here = &playback->delivered;
     const bool counts =
-        here->continues && (plan->has_screen || here->moment.wall >= playback->from);
+        here->continues && (plan->has_screen || here->moment.wall >= playback->span.from);
     return counts || !playback->shown ? show(playback) : DELIVER;
 }
 
@@ -479,7 +504,7 @@ static enum outcome advance(struct playback *playback)
         return seek(playback);
     case SEARCHING:
         if (position(playback) > playback->goal && playback->delivered.continues &&
-            playback->progress->alarms) {
+            playback->progress->diagnosis->alarms) {
             playback->state = PAUSED;
             return AGAIN;
         }
@@ -491,6 +516,22 @@ static enum outcome advance(struct playback *playback)
     return play(playback);
 }
 
+static void note_progress(struct playback *playback)
+{
+    const struct progress *progress = playback->progress;
+    const struct arrival *here = &playback->delivered;
+    char text[128], time[UTC_TEXT_SIZE];
+    if (progress->lost_checkpoint && !playback->is_probe)
+        tell(playback,
+             text_format(text, sizeof text,
+                         "totals start at %s: the earlier ones are damaged, or need a newer ibtop",
+                         format_utc(time, here->moment.wall)));
+    playback->makes_checkpoints |=
+        playback->plan.has_screen && is_placed(playback) && !progress->is_exact;
+    if (playback->makes_checkpoints && here->is_key && is_sound(playback))
+        own_checkpoints_add(&playback->own, here->moment, progress->model, progress->diagnosis);
+}
+
 static enum source_result next(struct source *source, const struct progress *progress,
                                struct delivery *delivery, struct error *error)
 {
@@ -500,6 +541,7 @@ static enum source_result next(struct source *source, const struct progress *pro
     playback->error = error;
     archive_free(&playback->checkpoint);
     playback->checkpoint = (struct archive){.loading = true};
+    note_progress(playback);
     enum outcome outcome = AGAIN;
     while (outcome == AGAIN && !atomic_load(&playback->control.interrupted))
         outcome = advance(playback);
@@ -520,6 +562,7 @@ static void close_playback(struct source *source)
     drop(&playback->ahead);
     drop(&playback->delivered);
     archive_free(&playback->checkpoint);
+    own_checkpoints_free(&playback->own);
     reader_close(playback->reader);
     control_close(&playback->control);
     free(playback);
@@ -535,7 +578,7 @@ struct source *playback_open(struct reader *reader, const struct playback_plan *
         .reader = reader,
         .state = plan->path ? WAITING : LIVE,
         .on_arrival = plan->starts_at_end ? FOLLOWING : PLAYING,
-        .until = FOR_EVER,
+        .span = WHOLE_RECORDING,
         .due = clock_monotonic(),
     };
     control_open(&playback->control, plan, &playback->status);

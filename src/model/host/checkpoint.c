@@ -1,16 +1,22 @@
 /* What the host's model remembers from before its last sample. */
 #include <string.h>
 
+#include "ibtop/base/text.h"
 #include "parts.h"
 
-enum { MOST_PORTS = 4096 };
+enum { MOST_PORTS = 4096, MOST_SYMPTOMS = 32, UNNAMED_SYMPTOMS = 7 };
 
 struct running_sum {
     struct count since_start;
     uint8_t status;
 };
 
-typedef VECTOR(struct running_sum) sum_list;
+/* Each port, then each queue pair, has a row for each symptom and each of its counters. */
+struct sums {
+    VECTOR(struct running_sum) rows;
+    size_t symptom_count;
+    enum symptom symptoms[MOST_SYMPTOMS]; /* SYMPTOM_COUNT for one that is not known */
+};
 
 /* A port that is gone keeps its row, and its place among the others. */
 static void reorder_ports(struct host_model *host, const struct local_port *known, size_t count,
@@ -76,26 +82,59 @@ static void archive_queue_pairs(struct host_model *host, struct archive *archive
     }
 }
 
+/* Schema 1 names no symptoms: it has the first seven of these. */
+static const char *const symptom_names[] = {
+    [SYMPTOM_ERRORS] = "errors",
+    [SYMPTOM_WAIT] = "wait",
+    [SYMPTOM_RETRANSMISSIONS] = "retransmissions",
+    [SYMPTOM_TIMEOUTS] = "timeouts",
+    [SYMPTOM_OUT_OF_SEQUENCE] = "out_of_sequence",
+    [SYMPTOM_NOT_READY] = "not_ready",
+    [SYMPTOM_CONGESTION] = "congestion",
+};
+_Static_assert(COUNT_OF(symptom_names) == SYMPTOM_COUNT, "each symptom is stored by its name");
+
+static void archive_symptoms(struct sums *sums, struct archive *archive)
+{
+    struct {
+        char name[32];
+    } stored[MOST_SYMPTOMS];
+    for (size_t i = 0; i < SYMPTOM_COUNT; i++)
+        text_format(stored[i].name, sizeof stored[i].name, "%s", symptom_names[i]);
+    const size_t named = archive_table(archive, "symptom", SYMPTOM_COUNT, MOST_SYMPTOMS);
+    ARCHIVE_TEXT(archive, "name", stored, name);
+    sums->symptom_count = named ? named : UNNAMED_SYMPTOMS;
+    for (size_t i = 0; i < sums->symptom_count; i++)
+        while (sums->symptoms[i] < SYMPTOM_COUNT &&
+               strcmp(symptom_names[sums->symptoms[i]], stored[i].name) != 0)
+            sums->symptoms[i]++;
+}
+
 /* Copies to the list, or with `next` from it. */
-static void exchange_sums(sum_list *sums, size_t *next, struct symptom_stats *symptoms,
+static void exchange_sums(struct sums *sums, size_t *next, struct symptom_stats *symptoms,
                           counter_stats_list *named)
 {
-    for (size_t i = 0; i < SYMPTOM_COUNT + named->count; i++) {
-        struct counter_stats *counter = i < SYMPTOM_COUNT ? NULL : &named->items[i - SYMPTOM_COUNT];
-        struct count *since_start = counter ? &counter->since_start : &symptoms[i].since_start;
+    for (size_t i = 0; i < sums->symptom_count + named->count; i++) {
+        struct counter_stats *counter =
+            i < sums->symptom_count ? NULL : &named->items[i - sums->symptom_count];
+        struct count unknown = {0};
+        struct count *since_start = counter ? &counter->since_start
+                                    : sums->symptoms[i] < SYMPTOM_COUNT
+                                        ? &symptoms[sums->symptoms[i]].since_start
+                                        : &unknown;
         if (!next) {
-            VECTOR_PUSH(sums,
+            VECTOR_PUSH(&sums->rows,
                         (struct running_sum){*since_start, counter ? (uint8_t)counter->status : 0});
             continue;
         }
-        const struct running_sum *sum = &sums->items[(*next)++];
+        const struct running_sum *sum = &sums->rows.items[(*next)++];
         *since_start = sum->since_start;
         if (counter)
             counter->status = sum->status;
     }
 }
 
-static void exchange_all_sums(struct host_model *host, sum_list *sums, size_t *next)
+static void exchange_all_sums(struct host_model *host, struct sums *sums, size_t *next)
 {
     for (size_t i = 0; i < host->ports.count; i++)
         exchange_sums(sums, next, host->ports.items[i].symptoms, &host->ports.items[i].counters);
@@ -106,14 +145,15 @@ static void exchange_all_sums(struct host_model *host, sum_list *sums, size_t *n
 
 static void archive_sums(struct host_model *host, struct archive *archive)
 {
-    sum_list sums = {0};
+    struct sums sums = {0};
+    archive_symptoms(&sums, archive);
     exchange_all_sums(host, &sums, NULL);
-    archive_fixed_table(archive, "sum", sums.count);
-    ARCHIVE_COUNT(archive, "since_zero", sums.items, since_start);
-    ARCHIVE_UP_TO(archive, "status", sums.items, status, STATUS_UNSUPPORTED);
+    archive_fixed_table(archive, "sum", sums.rows.count);
+    ARCHIVE_COUNT(archive, "since_zero", sums.rows.items, since_start);
+    ARCHIVE_UP_TO(archive, "status", sums.rows.items, status, STATUS_UNSUPPORTED);
     if (archive->loading)
         exchange_all_sums(host, &sums, &(size_t){0});
-    free(sums.items);
+    free(sums.rows.items);
 }
 
 /* The ids of groups must not be given out again either. */
@@ -121,8 +161,12 @@ static void archive_groups(struct host_model *host, struct archive *archive)
 {
     static const char *const names[QP_GROUPINGS] = {"process", "peer"};
     for (size_t i = 0; i < QP_GROUPINGS; i++) {
-        archive_fixed_table(archive, names[i], host->groups[i].count);
-        ARCHIVE_UP_TO(archive, "id", host->groups[i].items, id, host->last_id);
+        qp_group_list *groups = &host->groups[i];
+        if (archive_table(archive, names[i], groups->count, SIZE_MAX) == groups->count)
+            ARCHIVE_UP_TO(archive, "id", groups->items, id, host->last_id);
+        else /* another release grouped them otherwise */
+            for (size_t group = 0; group < groups->count; group++)
+                groups->items[group].id = ++host->last_id;
     }
     if (archive->loading)
         qp_regroup(host, host);

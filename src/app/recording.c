@@ -2,7 +2,7 @@
 
 #include <malloc.h>
 
-#include "checkpoint.h"
+#include "ibtop/app/checkpoint.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/base/lines.h"
 
@@ -42,8 +42,8 @@ struct recording {
 };
 
 struct state {
-    struct model *model;
-    struct diagnosis *diagnosis;
+    const struct model *model;
+    const struct diagnosis *diagnosis;
 };
 
 static bool check_options(struct error *error)

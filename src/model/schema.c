@@ -1,4 +1,4 @@
-#include "schema.h"
+#include "ibtop/model/schema.h"
 
 #include <string.h>
 

@@ -7,7 +7,8 @@
 #include "ibtop/app/options.h"
 #include "ibtop/base/text.h"
 
-enum { LAST_YEAR = 2100 };
+enum { LAST_YEAR = 2100, PASSES_AROUND = 6 };
+#define HALF_A_DAY (12 * 3600 * SECOND)
 
 struct typed_time {
     struct tm parts;
@@ -58,47 +59,83 @@ static bool parse_parts(const char *text, struct typed_time *time)
     return !*text;
 }
 
-static nanoseconds wall_of(const struct typed_time *time, struct tm *parts)
+/* A local time comes twice when summer time ends. Otherwise both passes are the same. */
+static void passes_of(const struct typed_time *time, struct tm parts, nanoseconds passes[2])
 {
-    parts->tm_isdst = -1;
-    return (time->has_zone ? timegm(parts) - time->zone : mktime(parts)) * SECOND + time->fraction;
+    time_t seconds[2];
+    bool exists[2];
+    for (int i = 0; i < 2; i++) {
+        struct tm read = parts;
+        read.tm_isdst = !i;
+        seconds[i] = time->has_zone ? timegm(&read) - time->zone : mktime(&read);
+        exists[i] = read.tm_hour == parts.tm_hour && read.tm_min == parts.tm_min;
+    }
+    const time_t one = seconds[!exists[0]], other = seconds[exists[1] || !exists[0]];
+    passes[0] = SMALLER(one, other) * SECOND + time->fraction;
+    passes[1] = LARGER(one, other) * SECOND + time->fraction;
 }
 
-/* That time of day, so many days after the day of `wall`. */
-static nanoseconds on_day(const struct typed_time *time, nanoseconds wall, int days)
+/* That time of day on the day before `wall`, on its day, and on the next. */
+static void passes_around(const struct typed_time *time, nanoseconds wall,
+                          nanoseconds passes[PASSES_AROUND])
 {
     const time_t seconds = wall / SECOND + time->zone;
     struct tm parts;
     (time->has_zone ? gmtime_r : localtime_r)(&seconds, &parts);
-    parts.tm_mday += days;
+    parts.tm_mday--;
     parts.tm_hour = time->parts.tm_hour;
     parts.tm_min = time->parts.tm_min;
     parts.tm_sec = time->parts.tm_sec;
-    return wall_of(time, &parts);
+    for (size_t i = 0; i < PASSES_AROUND; i += 2, parts.tm_mday++)
+        passes_of(time, parts, &passes[i]);
 }
 
-static nanoseconds time_of_day(const struct typed_time *time, const struct time_frame *frame)
+/* The last in the recording, else the nearest to it. */
+static nanoseconds likeliest(const nanoseconds *passes, size_t count,
+                             const struct time_frame *frame)
 {
-    const int days = on_day(time, frame->last, 0) > frame->last ? -1 : 0;
-    const nanoseconds before = on_day(time, frame->last, days);
-    const nanoseconds after = on_day(time, frame->last, days + 1);
-    return frame->first - before <= after - frame->last ? before : after;
+    size_t i = 0;
+    while (i + 1 < count && passes[i + 1] <= frame->last)
+        i++;
+    return i + 1 < count && frame->first - passes[i] > passes[i + 1] - frame->last ? passes[i + 1]
+                                                                                   : passes[i];
+}
+
+/* The first within half a day after `from`, else `otherwise`. */
+static nanoseconds soon_after(nanoseconds from, const nanoseconds *passes, size_t count,
+                              nanoseconds otherwise)
+{
+    for (size_t i = 0; i < count; i++)
+        if (passes[i] >= from && passes[i] - from < HALF_A_DAY)
+            return passes[i];
+    return otherwise;
+}
+
+static bool is_a_date(struct tm parts)
+{
+    const int day = parts.tm_mday, year = parts.tm_year + 1900;
+    parts.tm_sec = 0;
+    timegm(&parts);
+    return year >= 1970 && year <= LAST_YEAR && parts.tm_mday == day; /* not the 31st of February */
 }
 
 static bool parse_absolute(const char *text, const struct time_frame *frame, nanoseconds *wall)
 {
     struct typed_time time = {0};
-    if (!parse_parts(text, &time))
+    if (!parse_parts(text, &time) || (time.has_date && !is_a_date(time.parts)))
         return false;
-    if (!time.has_date) {
-        *wall = time_of_day(&time, frame);
-        return true;
-    }
-    const int day = time.parts.tm_mday, year = time.parts.tm_year + 1900;
-    if (year < 1970 || year > LAST_YEAR)
-        return false;
-    *wall = wall_of(&time, &time.parts);
-    return time.parts.tm_mday == day; /* not so for the 31st of February */
+    nanoseconds passes[PASSES_AROUND];
+    const size_t count = time.has_date ? 2 : PASSES_AROUND;
+    if (time.has_date)
+        passes_of(&time, time.parts, passes);
+    else
+        passes_around(&time, frame->last, passes);
+    *wall = likeliest(passes, count, frame);
+    if (frame->from && !time.has_date)
+        passes_around(&time, frame->from, passes);
+    if (frame->from)
+        *wall = soon_after(frame->from, passes, count, *wall);
+    return true;
 }
 
 bool time_spec_parse(const char *text, const struct time_frame *frame, nanoseconds *wall,
