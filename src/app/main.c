@@ -50,14 +50,15 @@ static int run_command(const struct command *command, int argc, char **argv)
 {
     struct error error;
     bool help = false;
+    struct settings *settings = settings_of_options();
     char **operands = options_parse(command, argc, argv, &help, &error);
     if (help) {
         print_help(command);
         return EXIT_SUCCESS;
     }
     if (operands && check_operands(command, operands, &error) &&
-        (!command->reads_configuration || configuration_load(&error)))
-        return command->run(operands);
+        (!command->reads_configuration || configuration_load(settings, commands, &error)))
+        return command->run(settings, operands);
     const int status = report_failure(&error);
     return command->usage_status ? command->usage_status : status;
 }

@@ -3,41 +3,10 @@
 #include <malloc.h>
 
 #include "ibtop/app/checkpoint.h"
-#include "ibtop/app/settings.h"
 #include "ibtop/base/lines.h"
 
-struct recorder_plan recording_plan;
-static uint64_t rewind_budget = 16 * MEBIBYTE;
-
-const struct option_group keeping_options = {
-    "Keeping samples",
-    (const struct option_spec[]){
-        {"record", 0, OPTION_TEXT, &recording_plan.path, "FILE",
-         .help = "also write the samples to a file, as 'ibtop record' does"},
-        {"rewind", 0, OPTION_SIZE, &rewind_budget, "SIZE",
-         "memory for stepping back in the live view (16M)", MEBIBYTE, 65536 * MEBIBYTE, true},
-        {0},
-    },
-};
-
-const struct option_group recording_options = {
-    "The recording's file",
-    (const struct option_spec[]){
-        {"append", 0, OPTION_FLAG, &recording_plan.append,
-         .help = "continue a recording that exists"},
-        {"overwrite", 0, OPTION_FLAG, &recording_plan.overwrite,
-         .help = "replace it, and delete its rotated files"},
-        {"rotate-size", 0, OPTION_SIZE, &recording_plan.rotate_size, "SIZE",
-         "start a new file at this size, such as 100M", .least = 1024, .most = INT64_MAX},
-        {"rotate-time", 0, OPTION_SECONDS, &recording_plan.rotate_time, "TIME",
-         .help = "start a new file after this long, such as 1h"},
-        {"keep", 0, OPTION_NUMBER, &recording_plan.keep, "COUNT",
-         "delete all but this many rotated files", .least = 1, .most = UINT32_MAX},
-        {0},
-    },
-};
-
 struct recording {
+    struct recorder_plan plan;
     struct recorder *file, *memory;
 };
 
@@ -46,31 +15,36 @@ struct state {
     const struct diagnosis *diagnosis;
 };
 
-static bool check_options(struct error *error)
+static bool check_options(const struct settings *settings, const struct recorder_plan *plan,
+                          struct error *error)
 {
     const struct option_spec *option = option_first_given(&recording_options);
-    if (option && !recording_plan.path)
+    if (option && !plan->path)
         return FAIL_USAGE(error, "--%s is for a recording: add --record FILE", option->name);
-    if (recording_plan.append && recording_plan.overwrite)
+    if (plan->append && plan->overwrite)
         return FAIL_USAGE(error, "choose one of --append and --overwrite");
-    if (option_was_given(&recording_plan.rotate_time) && !recording_plan.rotate_time)
+    if (option_was_given(&settings->recording.rotate_time) && !plan->rotate_time)
         return FAIL_USAGE(error, "--rotate-time needs a time above 0, such as 1h");
-    return !recording_plan.keep || recording_plan.rotate_size || recording_plan.rotate_time ||
+    return !plan->keep || plan->rotate_size || plan->rotate_time ||
            FAIL_USAGE(error, "--keep counts rotated files: add --rotate-size or --rotate-time");
 }
 
-struct recording *recording_open(bool interactive, bool demo, struct error *error)
+struct recording *recording_open(const struct settings *settings, const char *path,
+                                 bool interactive, struct error *error)
 {
-    const struct provenance provenance = {PROGRAM_NAME, settings.delay, demo};
+    const struct provenance provenance = {PROGRAM_NAME, settings->delay, settings->demo.scenario};
     struct recording *recording = allocate(1, sizeof *recording);
+    recording->plan = settings->recording;
+    if (path)
+        recording->plan.path = path;
     /* Or glibc raises this threshold, and keeps the large buffers of each frame for ever. */
     if (interactive)
         mallopt(M_MMAP_THRESHOLD, 128 * 1024);
-    if (check_options(error) &&
-        (!recording_plan.path ||
-         (recording->file = recorder_open(&recording_plan, &provenance, error))) &&
+    if (check_options(settings, &recording->plan, error) &&
+        (!recording->plan.path ||
+         (recording->file = recorder_open(&recording->plan, &provenance, error))) &&
         (!interactive ||
-         (recording->memory = recorder_open_memory(rewind_budget, &provenance, error))))
+         (recording->memory = recorder_open_memory(settings->rewind_budget, &provenance, error))))
         return recording;
     recording_close(recording, &(struct error){0});
     return NULL;
@@ -81,7 +55,7 @@ bool recording_allows_output(const struct recording *recording, const char *path
 {
     return !recording->file || !recorder_has_file(recording->file, path) ||
            FAIL_USAGE(error, "%s is both the recording and %s: give each a file of its own",
-                      recording_plan.path, what);
+                      recording->plan.path, what);
 }
 
 bool recording_close(struct recording *recording, struct error *error)

@@ -6,13 +6,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "ibtop/app/configuration.h"
-#include "ibtop/app/demo_source.h"
-#include "ibtop/app/event_options.h"
 #include "ibtop/app/recording.h"
-#include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
-#include "ibtop/app/site.h"
 #include "ibtop/app/time_spec.h"
 #include "ibtop/source/collector.h"
 #include "ibtop/source/counter_sets.h"
@@ -20,6 +15,7 @@
 
 struct session {
     struct session_plan plan;
+    struct diagnosis_rules rules; /* the settings', and what the source adds */
     int news;
 
     /* A replay has only `played`. The live view has both: its past is played from memory. */
@@ -91,7 +87,7 @@ static bool borrow_graphs(void *context, const struct delivery *delivery, struct
 
 static struct worker_plan worker_plan_for(struct session *session, struct source *source)
 {
-    return (struct worker_plan){source, &site_rules, session->plan.interactive, session->news,
+    return (struct worker_plan){source, &session->rules, session->plan.interactive, session->news,
                                 .context = session};
 }
 
@@ -108,13 +104,19 @@ static bool start_playback(struct session *session, struct source *source, struc
 static bool open_outputs(struct session *session, struct error *error)
 {
     const struct session_plan *plan = &session->plan;
-    session->recording = recording_open(plan->interactive, demo_is_wanted(), error);
+    session->recording =
+        recording_open(plan->settings, plan->recording_path, plan->interactive, error);
     if (!session->recording ||
         !recording_allows_output(session->recording, "/dev/stderr", "standard error", error) ||
         (plan->prints_intervals &&
          !recording_allows_output(session->recording, "/dev/stdout", "standard output", error)))
         return false;
-    session->event_sinks = event_options_open(plan->interactive, error);
+    struct event_destinations destinations = plan->settings->events;
+    if (destinations.log_path &&
+        !recording_allows_output(session->recording, destinations.log_path, "the event log", error))
+        return false;
+    destinations.has_screen = plan->interactive;
+    session->event_sinks = event_sinks_open(&destinations, error);
     return session->event_sinks;
 }
 
@@ -148,7 +150,7 @@ static bool start(struct session *session, struct error *error)
     session->news = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     if (session->news < 0)
         return FAIL(error, "cannot make an event descriptor: %s", strerror(errno));
-    struct source *source = (*kind)->open(&session->plan, session->news, error);
+    struct source *source = (*kind)->open(&session->plan, &session->rules, session->news, error);
     return source &&
            (playback_control_of(source) ? start_playback : start_live)(session, source, error);
 }
@@ -157,8 +159,9 @@ struct session *session_open(const struct session_plan *plan, struct error *erro
 {
     struct session *session = allocate(1, sizeof *session);
     session->plan = *plan;
-    session->delay = settings.delay;
-    session->present.diagnosis = diagnosis_create(&site_rules);
+    session->delay = plan->settings->delay;
+    session->rules = plan->settings->rules;
+    session->present.diagnosis = diagnosis_create(&session->rules);
     hold_instead(&session->shown, &session->present);
     compose_scene(session);
     signals_open(plan->interactive);
@@ -184,6 +187,7 @@ bool session_close(struct session *session, struct error *error)
     diagnosis_release(session->present.diagnosis);
     diagnosis_release(session->shown.diagnosis);
     diagnosis_release(session->zero.diagnosis);
+    topology_release(session->rules.expected);
     free(session->acknowledged.items);
     if (session->news >= 0)
         close(session->news);
@@ -243,8 +247,10 @@ const struct playback_status *session_playback(const struct session *session)
 struct session_activity session_activity(const struct session *session)
 {
     struct session_activity activity = {
-        .demo = demo_is_wanted() || session->shown.is_demo,
+        .demo = session->plan.settings->demo.scenario || session->shown.is_demo,
         .replay = !session->live,
+        .readonly = session->plan.settings->readonly,
+        .delay = session->delay,
         .in_past = session->shown.sequence < session->playback.last.sequence,
     };
     if (!session->collector)
@@ -367,9 +373,9 @@ bool session_bind_counter_set(struct session *session, uint32_t queue_pair, stru
     const struct qp_stats *stats = host_queue_pair(session->scene.model->host, queue_pair);
     if (!may_change_hardware(session, error))
         return false;
-    if (settings.readonly)
+    if (session->plan.settings->readonly)
         return FAIL(error, "--readonly forbids binding a counter set");
-    if (demo_is_wanted())
+    if (session->plan.settings->demo.scenario)
         return FAIL(error, "only this host's real queue pairs can be bound to a counter set");
     return stats ? counter_set_bind(&session->bindings, stats->pair, error)
                  : FAIL(error, "the queue pair is gone");

@@ -72,6 +72,11 @@ static bool start_command(struct event_sinks *sinks, const char *command, struct
 struct event_sinks *event_sinks_open(const struct event_destinations *destinations,
                                      struct error *error)
 {
+    if (destinations->wait_events && !destinations->log_path && !destinations->syslog &&
+        !destinations->command) {
+        error_set(error, true, "--wait-events needs --event-log, --syslog or --on-event");
+        return NULL;
+    }
     struct event_sinks *sinks = allocate(1, sizeof *sinks);
     sinks->has_screen = destinations->has_screen;
     sinks->wait_events = destinations->wait_events;

@@ -16,6 +16,8 @@
 
 enum { JUMPS = 40, MAD_WORDS = 72 };
 
+static struct settings settings;
+
 /* What a port sends, and its far end receives. */
 struct stream {
     double words, packets; /* by the start of the sweep */
@@ -110,7 +112,7 @@ static bool record(const struct topology *topology, long samples)
     }
     struct model *model = model_create(false);
     struct diagnosis *diagnosis = diagnosis_create(NULL);
-    struct recording *recording = recording_open(false, false, &error);
+    struct recording *recording = recording_open(&settings, NULL, false, &error);
     bool stored = recording;
     for (long i = 1; stored && i <= samples; i++) {
         struct sample *sample = sweep(topology, streams, i * settings.delay);
@@ -131,7 +133,7 @@ static bool make_recording(char **words)
     const struct demo_settings size = {"quiet", (uint32_t)strtol(words[1], NULL, 10)};
     settings.delay = strtol(words[2], NULL, 10) * SECOND;
     swing = strcmp(words[0], "erratic") == 0 ? 0.65 : strcmp(words[0], "busy") == 0 ? 0.2 : 0;
-    recording_plan.path = words[4];
+    settings.recording.path = words[4];
     struct demo *demo = demo_create(&size, &error);
     if (!demo)
         return false;

@@ -8,18 +8,19 @@ void fuzz_one(struct byte_cursor input)
 {
     const bool is_ours = fuzz_byte(&input) != 'd';
     const char *path = fuzz_file(input);
-    settings.configuration = is_ours ? path : "/dev/null";
-    settings.diags_configuration = is_ours ? "/dev/null" : path;
+    struct settings *settings = settings_of_options();
+    settings->configuration = is_ours ? path : "/dev/null";
+    settings->diags_configuration = is_ours ? "/dev/null" : path;
     struct error error;
-    if (configuration_load(&error)) {
-        struct witness witness = witness_create(&site_rules);
+    if (configuration_load(settings, commands, &error)) {
+        struct witness witness = witness_create(&settings->rules);
         for (unsigned second = 1; second <= 3; second++)
             witness_apply(&witness, small_sample(second));
         witness_finish(&witness);
     } else {
         fuzz_require_printable(error.text);
     }
-    rules_free(&site_rules);
+    rules_free(&settings->rules);
 }
 
 void fuzz_write_seeds(void)

@@ -84,10 +84,11 @@ static void print_state(void)
 
 int main(int argc, char **argv)
 {
-    const struct session_plan plan = {NO_INTEREST, .reads_fabric = true, .reads_host = true,
-                                      .interactive = true};
+    struct settings *settings = settings_of_options();
+    const struct session_plan plan = {NO_INTEREST, settings, .reads_fabric = true,
+                                      .reads_host = true, .interactive = true};
     if (!options_parse(commands[0], argc, argv, &(bool){false}, &error) ||
-        !configuration_load(&error) || !(session = session_open(&plan, &error)))
+        !configuration_load(settings, commands, &error) || !(session = session_open(&plan, &error)))
         return report_failure(&error);
     for (char line[128]; fgets(line, sizeof line, stdin);) {
         char *argument = text_trim(line);

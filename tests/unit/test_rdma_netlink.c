@@ -312,7 +312,8 @@ TEST(a_refusal_has_its_reason_and_leaves_nothing_to_undo)
 static struct session *open_session(void)
 {
     struct error error;
-    const struct session_plan plan = {.interest = NO_INTEREST, .reads_host = true};
+    const struct session_plan plan = {
+        .interest = NO_INTEREST, .settings = settings_of_options(), .reads_host = true};
     struct session *session = session_open(&plan, &error);
     assert_non_null(session);
     while (session_advance(session, &error) != NEWS_SAMPLE)
@@ -343,7 +344,7 @@ TEST(a_session_unbinds_what_it_bound_and_no_more)
 TEST(readonly_forbids_binding)
 {
     struct error error;
-    settings.readonly = true;
+    settings_of_options()->readonly = true;
     struct session *session = open_session();
     assert_false(bind_pair(session, 1, &error));
     assert_contains(error.text, "--readonly");

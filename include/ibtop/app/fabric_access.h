@@ -1,6 +1,7 @@
 /* Turns the settings and the site's files into what it takes to reach a fabric. */
 #pragma once
 
+#include "ibtop/app/settings.h"
 #include "ibtop/demo/demo.h"
 #include "ibtop/source/collector.h"
 
@@ -12,6 +13,7 @@ struct fabric_access {
     struct name_map *names;
 };
 
-/* Free it even when this fails. */
-bool fabric_access_load(struct fabric_access *access, struct error *error);
+/* Free it even when this fails. A run that reads no fabric needs none of its files. */
+bool fabric_access_load(struct fabric_access *access, const struct settings *settings,
+                        bool reads_fabric, struct error *error);
 void fabric_access_free(struct fabric_access *access);

@@ -6,4 +6,4 @@
 extern const struct option_group live_options;
 
 /* Returns the exit status. */
-int live_run(void);
+int live_run(const struct settings *settings);

@@ -40,13 +40,15 @@ struct option_group {
     const struct option_spec *options; /* ends with a NULL name */
 };
 
+struct settings;
+
 struct command {
     const char *name;     /* "" for the live view and batch */
     const char *operands; /* "FILE", or "" when it takes none */
     const char *summary;
     const struct option_group *const *groups; /* NULL-terminated */
     /* Gets the operands, NULL-terminated. Returns the exit status. */
-    int (*run)(char **operands);
+    int (*run)(const struct settings *settings, char **operands);
     int usage_status;      /* 0 for EXIT_USAGE */
     bool stops_at_operand; /* what follows the first operand is not for ibtop */
     bool reads_configuration;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ibtop/app/playback.h"
+#include "ibtop/app/settings.h"
 #include "ibtop/app/worker.h"
 #include "ibtop/model/clear.h"
 #include "ibtop/table/table.h"
@@ -11,6 +12,8 @@ struct local_scope;
 
 struct session_plan {
     struct interest interest;
+    const struct settings *settings; /* they must outlive the session */
+    const char *recording_path;      /* in place of --record, or NULL */
     bool reads_fabric;
     bool needs_fabric;     /* fail without it, instead of going on with a fabric_problem */
     bool reads_host;       /* local ports and queue pairs */
@@ -27,7 +30,8 @@ struct session_plan {
 struct session_activity {
     bool discovering; /* for the first time, or in the background */
     unsigned discovery_packets;
-    bool demo, replay;
+    bool demo, replay, readonly;
+    nanoseconds delay;
     bool in_past;            /* there are later samples than the scene's */
     bool late;               /* the last sweep did not fit the interval */
     uint64_t events_dropped; /* by --event-log, --syslog and --on-event */

@@ -1,9 +1,23 @@
-/* The options that every command which reads a fabric shares. */
+/* What the options that commands share, and the configuration files, ask for. */
 #pragma once
 
 #include "ibtop/app/options.h"
 #include "ibtop/base/clock.h"
+#include "ibtop/diagnose/rules.h"
+#include "ibtop/export/event_sinks.h"
+#include "ibtop/record/recorder.h"
 #include "ibtop/source/local_ports.h"
+
+struct site_settings {
+    const char *threshold_file, *expect, *jobs, *squeue;
+    bool publish_jobs;
+    nanoseconds jobs_period, jobs_timeout;
+};
+
+struct replay_settings {
+    const char *path, *from, *to;
+    bool follow;
+};
 
 struct settings {
     nanoseconds delay;
@@ -31,12 +45,28 @@ struct settings {
     const char *diags_configuration;
     const char *name_map, *host_map;
     const char *load_cache;
+
+    struct site_settings site;
+    struct diagnosis_rules rules; /* the defaults, and what [limits] and [silence] made of them */
+    struct event_destinations events;
+    struct replay_settings replay;
+    struct recorder_plan recording; /* its path is that of --record, or NULL */
+    uint64_t rewind_budget;
+    struct {
+        const char *scenario; /* NULL without --demo */
+        uint64_t adapters, seed;
+        bool virtual_clock;
+    } demo;
 };
 
-extern struct settings settings;
+/* The one that the groups below fill in. It is for main, which passes it on. */
+struct settings *settings_of_options(void);
 
 extern const struct option_group sampling_options; /* --delay, --iterations, --clear-full */
-extern const struct option_group fabric_options;
+extern const struct option_group fabric_options, findings_options, event_options;
+extern const struct option_group replay_options, demo_options;
+extern const struct option_group keeping_options;   /* --record, --rewind */
+extern const struct option_group recording_options; /* what happens to the file */
 
 static inline struct device_patterns excluded_devices(const struct settings *from)
 {

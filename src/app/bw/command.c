@@ -197,8 +197,9 @@ static bool run_server(const struct bw_side *side, struct error *error)
     return ok;
 }
 
-static int run_bw(char **operands)
+static int run_bw(const struct settings *settings, char **operands)
 {
+    (void)settings;
     struct error error;
     if (!choose_format(&error) || !check_usage(operands, &error))
         return report_failure(&error);

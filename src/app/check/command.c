@@ -1,11 +1,7 @@
 /* `ibtop check`: watches for a few intervals, and judges as a monitoring plugin does. */
-#include "ibtop/app/configuration.h"
-#include "ibtop/app/demo_source.h"
 #include "ibtop/app/output.h"
-#include "ibtop/app/replay.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
-#include "ibtop/app/site.h"
 #include "verdict.h"
 
 extern const struct command check_command;
@@ -13,21 +9,23 @@ extern const struct command check_command;
 static bool local;
 
 /* A cache may lack cables, so it serves only where discovery would cost far more than the check. */
-static enum verdict check_fabric(void)
+static enum verdict check_fabric(const struct settings *settings)
 {
     struct error error;
-    const bool has_length = option_was_given(&settings.iterations);
-    if (has_length && !settings.iterations) {
+    const bool has_length = option_was_given(&settings->iterations);
+    if (has_length && !settings->iterations) {
         error_set(&error, true, "a check must end: give --iterations a count of 1 or more");
         return verdict_unknown(&error);
     }
     const struct session_plan plan = {.interest = NO_INTEREST,
+                                      .settings = settings,
                                       .reads_fabric = true,
                                       .needs_fabric = true,
                                       .needs_recorder = true,
-                                      .ignores_cache = !settings.nodes.count,
-                                      .samples = has_length ? samples_for(settings.iterations) : 0};
-    return watch_fabric(&plan, &settings.nodes);
+                                      .ignores_cache = !settings->nodes.count,
+                                      .samples =
+                                          has_length ? samples_for(settings->iterations) : 0};
+    return watch_fabric(&plan, &settings->nodes);
 }
 
 /* It would be worse to judge this host while seeming to judge something else. */
@@ -43,25 +41,27 @@ static const char *first_option_for_a_fabric(void)
 }
 
 /* An adapter named in a configuration file is the one to send from, and hides no other rail. */
-static enum verdict check_host(void)
+static enum verdict check_host(const struct settings *settings)
 {
     struct error error;
     const char *misfit = first_option_for_a_fabric();
     if (!misfit)
-        return check_local_ports(&(struct local_scope){
-            option_was_given(&settings.device) ? settings.device : NULL,
-            option_was_given(&settings.device_port) ? (uint32_t)settings.device_port : 0,
-            excluded_devices(&settings), .only_for_faults = true});
+        return check_local_ports(
+            settings,
+            &(struct local_scope){
+                option_was_given(&settings->device) ? settings->device : NULL,
+                option_was_given(&settings->device_port) ? (uint32_t)settings->device_port : 0,
+                excluded_devices(settings), .only_for_faults = true});
     error_set(&error, true, "--local checks this host's own ports, so it cannot take --%s", misfit);
     return verdict_unknown(&error);
 }
 
-static int run_check(char **operands)
+static int run_check(const struct settings *settings, char **operands)
 {
     (void)operands;
     struct error error;
     output_survive_failures();
-    const enum verdict verdict = local ? check_host() : check_fabric();
+    const enum verdict verdict = local ? check_host(settings) : check_fabric(settings);
     if (output_flush(&error))
         return (int)verdict;
     complain("%s", error.text);

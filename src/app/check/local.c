@@ -62,10 +62,11 @@ static enum verdict conclude(const struct model *model, const struct diagnosis *
     return verdict_print(diagnosis, &coverage);
 }
 
-enum verdict check_local_ports(const struct local_scope *scope)
+enum verdict check_local_ports(const struct settings *settings, const struct local_scope *scope)
 {
     struct error error;
-    struct session *session = session_open(&(struct session_plan){.own_ports = scope}, &error);
+    struct session *session =
+        session_open(&(struct session_plan){.settings = settings, .own_ports = scope}, &error);
     const bool ran = session && session_run(session, NULL, NULL, &error) &&
                      (!signals_stop_request() || FAIL(&error, "stopped before the end"));
     const enum verdict verdict =

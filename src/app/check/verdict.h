@@ -3,6 +3,7 @@
 
 #include "ibtop/app/options.h"
 #include "ibtop/app/session.h"
+#include "ibtop/app/settings.h"
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/source/local_ports.h"
 
@@ -27,4 +28,4 @@ enum verdict verdict_unknown(const struct error *error);
 /* Judges a fabric or a recording. Without a number of samples, it watches until it can tell. */
 enum verdict watch_fabric(const struct session_plan *plan, const word_list *nodes);
 
-enum verdict check_local_ports(const struct local_scope *scope);
+enum verdict check_local_ports(const struct settings *settings, const struct local_scope *scope);

@@ -3,9 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "ibtop/app/event_options.h"
 #include "ibtop/app/output.h"
-#include "ibtop/app/replay.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
@@ -47,6 +45,7 @@ const struct option_group batch_options = {
 };
 
 struct batch {
+    const struct settings *settings;
     const struct view *view;
     struct query query;
     struct exporter exporter;
@@ -121,13 +120,14 @@ static bool choose_output(struct batch *batch, struct error *error)
 }
 
 /* Why the view has nothing to go by in this sample, or "". */
-static const char *problem_of(const struct view *view, const struct model *model)
+static const char *problem_of(const struct batch *batch, const struct model *model)
 {
+    const struct view *view = batch->view;
     if (view->is_local)
         return view->problem ? view->problem(model) : "";
     if (!*model->fabric_problem && view->problem && *view->problem(model))
         return view->problem(model);
-    if (*model->fabric_problem || model->totals.ports_read || settings.nodes.count)
+    if (*model->fabric_problem || model->totals.ports_read || batch->settings->nodes.count)
         return model->fabric_problem;
     return "no port answered: check the subnet manager, the partition key and --timeout";
 }
@@ -188,7 +188,7 @@ static bool flush_output(const struct batch *batch, struct error *error)
 static enum next_step print_interval(void *context, const struct scene *scene, struct error *error)
 {
     struct batch *batch = context;
-    note_problem(batch, problem_of(batch->view, scene->model));
+    note_problem(batch, problem_of(batch, scene->model));
     if (batch->metrics)
         metrics_observe(batch->metrics, scene);
     note_gap(batch, scene->model->host->sample);
@@ -236,9 +236,11 @@ static bool reads_fabric(const struct view *view)
 
 static struct session_plan plan_for(const struct batch *batch)
 {
+    const struct settings *settings = batch->settings;
     const struct view *view = batch->view;
-    const uint64_t intervals = option_was_given(&settings.iterations) ? settings.iterations : 1;
+    const uint64_t intervals = option_was_given(&settings->iterations) ? settings->iterations : 1;
     struct session_plan plan = {.interest = NO_INTEREST,
+                                .settings = settings,
                                 .reads_fabric = reads_fabric(view),
                                 .needs_fabric = reads_fabric(view),
                                 .reads_host = view->is_local || batch->metrics,
@@ -266,7 +268,8 @@ static bool judge_run(const struct batch *batch, const struct session_plan *plan
 static bool print_intervals(struct batch *batch, struct error *error)
 {
     batch->awaits_findings = batch->view == &findings_view && !batch->metrics &&
-                             !option_was_given(&settings.iterations) && !replay_is_wanted();
+                             !option_was_given(&batch->settings->iterations) &&
+                             !batch->settings->replay.path;
     const struct session_plan plan = plan_for(batch);
     struct session *session = session_open(&plan, error);
     if (!session)
@@ -292,17 +295,17 @@ static bool run_batch(struct batch *batch, struct error *error)
         export_catalogue(stdout, option_was_given(&asked.view) ? batch->view : NULL);
         return true;
     }
-    if (!reads_fabric(batch->view) &&
-        (option_was_given(&settings.device) || option_was_given(&settings.device_port)))
+    if (!reads_fabric(batch->view) && (option_was_given(&batch->settings->device) ||
+                                       option_was_given(&batch->settings->device_port)))
         complain("-C and -P choose the way into the fabric, and do not narrow this view: "
                  "use --filter DEVICE");
     return choose_output(batch, error) && print_intervals(batch, error);
 }
 
-int batch_run(void)
+int batch_run(const struct settings *settings)
 {
     struct error error;
-    struct batch batch = {0};
+    struct batch batch = {settings};
     const bool ok = run_batch(&batch, &error);
     free(batch.exporter.columns.items);
     free(batch.rows.items);

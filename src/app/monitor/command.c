@@ -1,17 +1,12 @@
 /* `ibtop` without a command: the live view, or batch. */
 #include "batch.h"
-#include "ibtop/app/demo_source.h"
-#include "ibtop/app/event_options.h"
 #include "ibtop/app/live.h"
-#include "ibtop/app/recording.h"
-#include "ibtop/app/replay.h"
 #include "ibtop/app/settings.h"
-#include "ibtop/app/site.h"
 
-static int run_monitor(char **operands)
+static int run_monitor(const struct settings *settings, char **operands)
 {
     (void)operands;
-    return batch_is_wanted() ? batch_run() : live_run();
+    return batch_is_wanted() ? batch_run(settings) : live_run(settings);
 }
 
 const struct command monitor_command = {

@@ -62,12 +62,12 @@ static void note_circumstances(struct live *live)
     const struct playback_status *playback = session_playback(live->session);
     live->ui->circumstances = (struct circumstances){
         .demo = activity.demo,
-        .readonly = settings.readonly,
+        .readonly = activity.readonly,
         .discovering = activity.discovering,
         .discovery_packets = activity.discovery_packets,
         .late = activity.late && !activity.in_past,
         .events_dropped = activity.events_dropped,
-        .delay = settings.delay,
+        .delay = activity.delay,
         .paused = playback->paused,
         .replaying = activity.replay,
         .in_past = activity.in_past,
@@ -187,15 +187,16 @@ static void restore_terminal(void)
     stray_output_release();
 }
 
-static bool run_screen(struct live *live, struct error *error)
+static bool run_screen(const struct settings *settings, struct live *live, struct error *error)
 {
     const struct session_plan plan = {
         .interest = live->interest,
+        .settings = settings,
         .reads_fabric = true,
-        .needs_fabric = settings.nodes.count > 0,
+        .needs_fabric = settings->nodes.count > 0,
         .reads_host = true,
         .interactive = true,
-        .samples = samples_for(settings.iterations),
+        .samples = samples_for(settings->iterations),
     };
     const int stray_output = stray_output_divert();
     live->session = session_open(&plan, error);
@@ -209,7 +210,7 @@ static bool run_screen(struct live *live, struct error *error)
     return served;
 }
 
-int live_run(void)
+int live_run(const struct settings *settings)
 {
     struct error error;
     struct theme theme;
@@ -217,7 +218,7 @@ int live_run(void)
     signals_open(true);
     atexit(restore_terminal); /* a library may call exit */
     const bool ran = load_theme(&theme, &error) && terminal_open(&theme, wants_colour(), &error) &&
-                     run_screen(&live, &error);
+                     run_screen(settings, &live, &error);
     terminal_close();
     const bool closed = session_close(live.session, ran ? &error : NULL);
     stray_output_release();

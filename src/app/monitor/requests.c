@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "ibtop/app/settings.h"
 #include "ibtop/base/text.h"
 #include "ibtop/export/export.h"
 
@@ -83,7 +82,7 @@ static bool perform(struct session *session, struct ui *ui, const struct ui_requ
         ui_say(ui, ROLE_TEXT, "Looking for changes in the cabling.");
         return true;
     case REQUEST_DELAY:
-        session_set_delay(session, settings.delay = request->number);
+        session_set_delay(session, request->number);
         return true;
     case REQUEST_CLEAR:
         ui_say(ui, ROLE_TEXT, "Clearing…");

@@ -1,11 +1,7 @@
 /* `ibtop record FILE`: samples to a file, with no screen. */
-#include "ibtop/app/demo_source.h"
-#include "ibtop/app/event_options.h"
 #include "ibtop/app/output.h"
-#include "ibtop/app/recording.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
-#include "ibtop/app/site.h"
 
 static bool only_local, lanes, every_counter;
 
@@ -34,16 +30,17 @@ static enum next_step watch_for_problems(void *context, const struct scene *scen
     return GO_ON;
 }
 
-static bool record(char **operands, struct error *error)
+static bool record(const struct settings *settings, char **operands, struct error *error)
 {
     if (!operands[0] || operands[1])
         return FAIL_USAGE(error, "'ibtop record' takes one file to write to");
-    recording_plan.path = operands[0];
     struct session_plan plan = {.interest = NO_INTEREST,
+                                .settings = settings,
+                                .recording_path = operands[0],
                                 .reads_fabric = !only_local,
                                 .needs_fabric = !only_local,
                                 .reads_host = true,
-                                .samples = samples_for(settings.iterations)};
+                                .samples = samples_for(settings->iterations)};
     plan.interest.attributes = every_counter ? OPTIONAL_ATTRIBUTES
                                : lanes       ? BIT(ATTRIBUTE_VL_WAIT)
                                              : 0;
@@ -54,11 +51,11 @@ static bool record(char **operands, struct error *error)
     return session_close(session, ran ? error : NULL) && ran;
 }
 
-static int run_record(char **operands)
+static int run_record(const struct settings *settings, char **operands)
 {
     struct error error;
     output_survive_failures();
-    return record(operands, &error) ? EXIT_SUCCESS : report_failure(&error);
+    return record(settings, operands, &error) ? EXIT_SUCCESS : report_failure(&error);
 }
 
 const struct command record_command = {

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "ibtop/app/demo_source.h"
 #include "ibtop/app/output.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
@@ -36,7 +35,8 @@ enum choice { LEFT_ALONE, NAMED, FAR_END };
 
 enum { MOST_NAMES_SHOWN = 3 };
 
-static bool check_wishes(enum counter_group *groups, struct error *error)
+static bool check_wishes(const struct settings *settings, enum counter_group *groups,
+                         struct error *error)
 {
     static const struct {
         const char *name;
@@ -45,14 +45,14 @@ static bool check_wishes(enum counter_group *groups, struct error *error)
                    {"wait", GROUP_WAIT},
                    {"traffic", GROUP_TRAFFIC},
                    {"all", GROUP_ALL}};
-    if (wishes.all == (settings.nodes.count > 0))
+    if (wishes.all == (settings->nodes.count > 0))
         return FAIL_USAGE(error, "say what to clear: either --node NODE [--port N], or --all");
     if (wishes.all && wishes.port)
         return FAIL_USAGE(error, "--port needs --node");
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
         if (strcasecmp(wishes.counters, choices[i].name) == 0) {
             *groups = choices[i].groups;
-            return !settings.readonly || FAIL(error, "--readonly forbids clearing counters");
+            return !settings->readonly || FAIL(error, "--readonly forbids clearing counters");
         }
     }
     return FAIL_USAGE(error, "--counters takes errors, wait, traffic or all, not '%s'",
@@ -60,10 +60,11 @@ static bool check_wishes(enum counter_group *groups, struct error *error)
 }
 
 /* A name is one node, or all of a host's adapters. Appends its words to the order's scope. */
-static bool choose_named(const struct topology *topology, size_t index, uint8_t *choices,
-                         struct clear_order *order, struct error *error)
+static bool choose_named(const struct settings *settings, const struct topology *topology,
+                         size_t index, uint8_t *choices, struct clear_order *order,
+                         struct error *error)
 {
-    const char *name = settings.nodes.items[index];
+    const char *name = settings->nodes.items[index];
     index_list nodes = {0};
     const bool known = topology_select(topology, &name, 1, &nodes, error);
     uint32_t chosen = NO_INDEX;
@@ -77,7 +78,7 @@ static bool choose_named(const struct topology *topology, size_t index, uint8_t 
     char words[PORT_LABEL_SIZE];
     if (nodes.count == 1)
         name = node_at(topology, nodes.items[0])->label;
-    if (nodes.count == 1 && settings.nodes.count == 1 && wishes.port)
+    if (nodes.count == 1 && settings->nodes.count == 1 && wishes.port)
         port_label(order->scope, topology, chosen);
     else if (index < MOST_NAMES_SHOWN) {
         text_clean(words, sizeof words, name, strlen(name));
@@ -90,8 +91,8 @@ static bool choose_named(const struct topology *topology, size_t index, uint8_t 
                  name, wishes.port));
 }
 
-static bool choose_ports(const struct topology *topology, uint8_t *choices,
-                         struct clear_order *order, struct error *error)
+static bool choose_ports(const struct settings *settings, const struct topology *topology,
+                         uint8_t *choices, struct clear_order *order, struct error *error)
 {
     if (wishes.port)
         text_format(order->scope, sizeof order->scope, "port %" PRIu64 " of ", wishes.port);
@@ -99,12 +100,12 @@ static bool choose_ports(const struct topology *topology, uint8_t *choices,
         text_format(order->scope, sizeof order->scope, "every cabled port of %s",
                     wishes.all ? "the fabric" : "");
     memset(choices, wishes.all ? NAMED : LEFT_ALONE, topology->ports.count);
-    for (size_t i = 0; i < settings.nodes.count; i++)
-        if (!choose_named(topology, i, choices, order, error))
+    for (size_t i = 0; i < settings->nodes.count; i++)
+        if (!choose_named(settings, topology, i, choices, order, error))
             return false;
-    if (settings.nodes.count > MOST_NAMES_SHOWN)
+    if (settings->nodes.count > MOST_NAMES_SHOWN)
         text_append(order->scope, sizeof order->scope, " and %zu more",
-                    settings.nodes.count - MOST_NAMES_SHOWN);
+                    settings->nodes.count - MOST_NAMES_SHOWN);
     if (wishes.both_ends && !wishes.all)
         text_append(order->scope, sizeof order->scope, ", at both ends");
 
@@ -143,10 +144,11 @@ static void tell_of_far_ends(const struct model *model, const uint8_t *choices)
         fputs("Far ends are cleared only with --both-ends.\n", stderr);
 }
 
-static bool make_order(const struct model *model, struct clear_order *order, struct error *error)
+static bool make_order(const struct settings *settings, const struct model *model,
+                       struct clear_order *order, struct error *error)
 {
     uint8_t *choices = allocate(model->topology->ports.count, sizeof *choices);
-    const bool good = choose_ports(model->topology, choices, order, error);
+    const bool good = choose_ports(settings, model->topology, choices, order, error);
     if (good && !wishes.both_ends && order->groups & GROUP_ERRORS)
         tell_of_far_ends(model, choices);
     free(choices);
@@ -238,10 +240,11 @@ static enum next_step stop_at_first(void *context, const struct scene *scene, st
     return FINISH;
 }
 
-static bool reset(enum counter_group groups, struct error *error)
+static bool reset(const struct settings *settings, enum counter_group groups, struct error *error)
 {
     const struct session_plan plan = {
         .interest = NO_INTEREST,
+        .settings = settings,
         .reads_fabric = true,
         .needs_fabric = true,
         /* A cache knows neither the cables added since, nor where those that were moved end now. */
@@ -253,19 +256,19 @@ static bool reset(enum counter_group groups, struct error *error)
     const bool good =
         session && session_run(session, stop_at_first, NULL, error) &&
         (!signals_stop_request() || FAIL(error, "nothing was cleared: it was stopped")) &&
-        make_order(session_scene(session)->model, &order, error) && confirm(&order, error) &&
-        carry_out(session, &order, error);
+        make_order(settings, session_scene(session)->model, &order, error) &&
+        confirm(&order, error) && carry_out(session, &order, error);
     free(order.ports.items);
     session_close(session, NULL);
     return good;
 }
 
-static int run_reset(char **operands)
+static int run_reset(const struct settings *settings, char **operands)
 {
     (void)operands;
     struct error error;
     enum counter_group groups;
-    const bool good = check_wishes(&groups, &error) && reset(groups, &error);
+    const bool good = check_wishes(settings, &groups, &error) && reset(settings, groups, &error);
     return good ? EXIT_SUCCESS : report_failure(&error);
 }
 

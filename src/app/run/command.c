@@ -144,8 +144,9 @@ static int watch_program(struct watch *watch, char **words, struct error *error)
     return 0;
 }
 
-static int run_program(char **operands)
+static int run_program(const struct settings *settings, char **operands)
 {
+    (void)settings;
     if (!*operands) {
         complain("name the program to run: ibtop run [OPTION]... -- PROGRAM [ARGUMENT]...");
         return EXIT_OWN_FAILURE;

@@ -1,14 +1,10 @@
 /* `ibtop serve`: Prometheus metrics from the latest sweep. */
 #include <poll.h>
 
-#include "ibtop/app/demo_source.h"
-#include "ibtop/app/event_options.h"
 #include "ibtop/app/output.h"
-#include "ibtop/app/replay.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
-#include "ibtop/app/site.h"
 #include "ibtop/export/http.h"
 #include "ibtop/export/listener.h"
 #include "ibtop/export/metrics.h"
@@ -77,14 +73,16 @@ static bool serve_until_stopped(struct service *service, struct error *error)
     }
 }
 
-static bool collect_and_serve(struct service *service, struct error *error)
+static bool collect_and_serve(const struct settings *settings, struct service *service,
+                              struct error *error)
 {
     const struct session_plan plan = {
         .interest = NO_INTEREST,
+        .settings = settings,
         .reads_fabric = !only_local,
         .needs_fabric = !only_local,
         .reads_host = true,
-        .samples = samples_for(settings.iterations),
+        .samples = samples_for(settings->iterations),
     };
     service->session = session_open(&plan, error);
     if (!service->session)
@@ -96,7 +94,7 @@ static bool collect_and_serve(struct service *service, struct error *error)
     return served;
 }
 
-static int run_serve(char **operands)
+static int run_serve(const struct settings *settings, char **operands)
 {
     (void)operands;
     struct error error;
@@ -107,7 +105,7 @@ static int run_serve(char **operands)
     service.server = listener < 0 ? NULL : http_start(listener, make_page, &service, &error);
     if (!service.server)
         return report_failure(&error);
-    const bool served = collect_and_serve(&service, &error);
+    const bool served = collect_and_serve(settings, &service, &error);
     http_stop(service.server);
     return served ? EXIT_SUCCESS : report_failure(&error);
 }

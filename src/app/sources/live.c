@@ -1,6 +1,5 @@
 /* The fabric or the demo as it is now, with this host and the scheduler's jobs. */
 #include "ibtop/app/fabric_access.h"
-#include "ibtop/app/settings.h"
 #include "ibtop/app/site.h"
 #include "ibtop/app/warm_start.h"
 #include "ibtop/source/collector.h"
@@ -34,7 +33,7 @@ static void finish(void *context, const struct topology *last)
 {
     struct live *live = context;
     if (last && live->access.fabric.cache_is_a_guess)
-        warm_start_save(last);
+        warm_start_save(live->plan.settings, last);
     scheduler_close(live->scheduler);
     host_reader_close(live->host);
     fabric_access_free(&live->access);
@@ -45,29 +44,34 @@ static bool open_host(struct live *live, struct error *error)
 {
     if (!live->plan.reads_host || live->access.demo)
         return true;
-    live->host = host_reader_open(excluded_devices(&settings), settings.kernel_trace, error);
+    live->host = host_reader_open(excluded_devices(live->plan.settings),
+                                  live->plan.settings->kernel_trace, error);
     return live->host;
 }
 
-static bool open_site(struct live *live, struct error *error)
+static bool open_site(struct live *live, struct diagnosis_rules *rules, struct error *error)
 {
+    const struct site_settings *site = &live->plan.settings->site;
     const bool asks_squeue = !live->plan.ignores_jobs && !live->access.demo;
-    return live->plan.only_clears || (site_load_rules(live->access.demo, error) &&
-                                      site_open_scheduler(&live->scheduler, asks_squeue, error));
+    return live->plan.only_clears ||
+           (site_load_rules(site, live->access.demo, rules, error) &&
+            site_open_scheduler(site, &live->scheduler, asks_squeue, error));
 }
 
-static struct source *open_live(const struct session_plan *plan, int news, struct error *error)
+static struct source *open_live(const struct session_plan *plan, struct diagnosis_rules *rules,
+                                int news, struct error *error)
 {
     struct live *live = allocate(1, sizeof *live);
     live->plan = *plan;
     struct fabric_access *access = &live->access;
-    if (!fabric_access_load(access, error) || !open_site(live, error) || !open_host(live, error)) {
+    if (!fabric_access_load(access, plan->settings, plan->reads_fabric, error) ||
+        !open_site(live, rules, error) || !open_host(live, error)) {
         finish(live, NULL);
         return NULL;
     }
     access->fabric.cache_is_a_guess = plan->interactive && !access->demo && !access->cached;
     if (access->fabric.cache_is_a_guess)
-        access->cached = warm_start_load();
+        access->cached = warm_start_load(plan->settings);
     return collector_open(&(struct collector_plan){
         .reads_fabric = plan->reads_fabric,
         .needs_fabric = plan->needs_fabric,
@@ -76,7 +80,7 @@ static struct source *open_live(const struct session_plan *plan, int news, struc
         .fabric = access->fabric,
         .cached = plan->ignores_cache ? NULL : access->cached,
         .interest = plan->interest,
-        .delay = settings.delay,
+        .delay = plan->settings->delay,
         .has_screen = plan->interactive,
         .only_clears = plan->only_clears,
         .samples = plan->samples,

@@ -1,7 +1,6 @@
 /* This host's own ports, read twice in a moment. */
 #include <math.h>
 
-#include "ibtop/app/configuration.h"
 #include "ibtop/app/site.h"
 #include "ibtop/source/local_source.h"
 #include "sources.h"
@@ -50,15 +49,16 @@ static void scale_limits(struct limits *limits)
     limits->discards = ceil(limits->discards * share);
 }
 
-static struct source *open_own_ports(const struct session_plan *plan, int news, struct error *error)
+static struct source *open_own_ports(const struct session_plan *plan, struct diagnosis_rules *rules,
+                                     int news, struct error *error)
 {
     (void)news;
-    if (!site_load_rules(NULL, error))
+    if (!site_load_rules(&plan->settings->site, NULL, rules, error))
         return NULL;
-    scale_limits(&site_rules.limits);
+    scale_limits(&rules->limits);
     struct own_ports *own = allocate(1, sizeof *own);
     own->source = (struct source){.next = next, .close = close_own_ports};
-    own->reader = local_source_open(plan->own_ports, site_rules.expected);
+    own->reader = local_source_open(plan->own_ports, rules->expected);
     own->due = clock_monotonic();
     return &own->source;
 }

@@ -6,8 +6,9 @@
 
 struct source_kind {
     bool (*is_wanted)(const struct session_plan *plan); /* NULL for always */
-    /* Loads the rules that go with it. `news` is an eventfd, to write when its state changes. */
-    struct source *(*open)(const struct session_plan *plan, int news, struct error *error);
+    /* Adds the rules that go with it. `news` is an eventfd, to write when its state changes. */
+    struct source *(*open)(const struct session_plan *plan, struct diagnosis_rules *rules, int news,
+                           struct error *error);
 };
 
 /* The first that is wanted is taken. */
