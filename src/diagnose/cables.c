@@ -150,7 +150,7 @@ static void archive_damage(struct detection *detection, struct archive *archive)
 
 const struct detector bad_cable_detector = {
     .detect = detect_bad_cables,
-    .runs = ON_FABRIC | ON_HOST,
+    .runs = ON_FABRIC | ON_GUESS | ON_HOST,
     .reports = FINDING_TYPES(&bad_cable_finding),
     .state_size = sizeof(struct error_history),
     .archive = archive_damage,

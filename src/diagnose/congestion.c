@@ -237,7 +237,7 @@ static void archive_waits(struct detection *detection, struct archive *archive)
 
 const struct detector congestion_detector = {
     .detect = detect_congestion,
-    .runs = ON_FABRIC,
+    .runs = ON_FABRIC | ON_GUESS,
     .reports = FINDING_TYPES(&slow_receiver_finding, &congestion_root_finding),
     .port_state_size = sizeof(struct wait_memory),
     .archive = archive_waits,

@@ -22,6 +22,7 @@ struct port_notes {
 
 struct node_notes {
     bool restarts;        /* so often that its links flap */
+    bool cut_off;         /* it is gone, and links that are down are the reason */
     uint32_t outage_head; /* while it is gone, the node whose finding covers it */
     uint32_t gathered_in; /* the id of a finding about its host and perhaps others, or NO_INDEX */
 };
@@ -59,8 +60,13 @@ struct detection {
     bool recabled;       /* and it differs in more than states, rates and LIDs */
 };
 
-/* What is being judged: a fabric, this host's own ports, or a fabric that cannot be read. */
-enum { ON_FABRIC = 1, ON_HOST = 2, WHILE_BLIND = 4 };
+/* What is being judged. */
+enum {
+    ON_FABRIC = 1,
+    ON_HOST = 2,     /* its own ports */
+    WHILE_BLIND = 4, /* a fabric that cannot be read */
+    ON_GUESS = 8,    /* a fabric with the last run's cabling, so only its counters are evidence */
+};
 
 struct detector {
     void (*detect)(struct detection *detection);

@@ -152,7 +152,9 @@ static unsigned scope_of(const struct model *model)
 {
     if (model->host->sample->scope != HOST_IN_FABRIC)
         return ON_HOST;
-    return *model->fabric_problem ? WHILE_BLIND : ON_FABRIC;
+    if (*model->fabric_problem)
+        return WHILE_BLIND;
+    return model->topology->basis == BASIS_GUESS ? ON_GUESS : ON_FABRIC;
 }
 
 void diagnosis_advance(struct diagnosis **place, const struct model *model)

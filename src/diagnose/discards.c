@@ -108,7 +108,7 @@ static void archive_discards(struct detection *detection, struct archive *archiv
 
 const struct detector discard_detector = {
     .detect = detect_discards,
-    .runs = ON_FABRIC | ON_HOST,
+    .runs = ON_FABRIC | ON_GUESS | ON_HOST,
     .reports = FINDING_TYPES(&discards_finding),
     .state_size = sizeof(struct error_history),
     .archive = archive_discards,

@@ -10,9 +10,11 @@ static size_t rails_up(const struct detection *detection, const struct host *hos
     return count;
 }
 
+/* A switch that is only silent explains no link that is down. */
 static bool is_in_outage(const struct detection *detection, uint32_t port)
 {
-    return detection->nodes[port_at(detection->topology, port)->node].outage_head != NO_INDEX;
+    const uint32_t head = detection->nodes[port_at(detection->topology, port)->node].outage_head;
+    return head != NO_INDEX && detection->nodes[head].cut_off;
 }
 
 /* The cable of the first rail that no other finding covers. */
@@ -45,7 +47,8 @@ static void report_host_down(struct detection *detection, uint32_t cable, const 
 void judge_down(struct detection *detection, uint32_t cable)
 {
     const uint32_t peer = far_end(detection->topology, cable);
-    if (peer == NO_INDEX || is_in_outage(detection, cable) || is_in_outage(detection, peer))
+    if (peer == NO_INDEX || detection->topology->basis == BASIS_GUESS ||
+        is_in_outage(detection, cable) || is_in_outage(detection, peer))
         return;
     const struct host *host =
         cluster_host(detection->cluster, port_at(detection->topology, peer)->node);

@@ -62,7 +62,7 @@ static void note_drops(struct detection *detection, uint32_t port)
     if (downed.at_least.value)
         add_drops(detection, &history_of(detection, port)->counted, downed.at_least.value,
                   from_seconds(downed.seconds));
-    if (memory->was_up && !up &&
+    if (memory->was_up && !up && detection->topology->basis != BASIS_GUESS &&
         detection->nodes[port_at(detection->topology, port)->node].outage_head == NO_INDEX)
         add_drops(detection, &history_of(detection, port)->seen, 1, model->interval);
     if (downed.at_least.value || !up || (!memory->was_up && model->samples > 1)) {

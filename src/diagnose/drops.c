@@ -181,7 +181,7 @@ static void detect_link_drops(struct detection *detection)
 
 const struct detector link_drop_detector = {
     .detect = detect_link_drops,
-    .runs = ON_FABRIC,
+    .runs = ON_FABRIC | ON_GUESS,
     .reports = FINDING_TYPES(&flapping_finding, &link_down_finding),
     .state_size = sizeof(drop_history_list),
     .port_state_size = sizeof(struct link_memory),

@@ -5,12 +5,41 @@
 /* A node that is gone, and what was lost with it. */
 struct outage {
     uint32_t head;
-    uint32_t borders; /* its cables to nodes that answer */
-    uint32_t border;  /* the live end of one of them */
-    uint32_t borders_up;
+    uint32_t borders;            /* its cables to nodes that answer */
+    uint32_t border;             /* the live end of one of them */
     bool adjoins_another;        /* outage */
     uint32_t switches, adapters; /* behind it */
 };
+
+/* Silence alone cuts nobody off: a path of links that are up may lead through silent switches. */
+static void mark_cut_off(struct detection *detection)
+{
+    const struct topology *topology = detection->topology;
+    const uint32_t origin =
+        topology->origin == NO_INDEX ? NO_INDEX : port_at(topology, topology->origin)->node;
+    index_list linked = {0};
+    bool any_switch = false;
+    for (uint32_t node = 0; node < topology->nodes.count; node++) {
+        detection->nodes[node].cut_off = is_gone(detection, node) && node != origin;
+        any_switch |= is_gone(detection, node) && is_switch(topology, node);
+    }
+    for (uint32_t node = 0; any_switch && node < topology->nodes.count; node++)
+        if (!detection->nodes[node].cut_off)
+            VECTOR_PUSH(&linked, node);
+    while (linked.count) {
+        const uint32_t node = linked.items[--linked.count];
+        FOR_EACH_PORT (port, topology, node) {
+            const uint32_t far = far_node(topology, port);
+            if (far == NO_INDEX || !detection->nodes[far].cut_off ||
+                !port_is_up(port_at(topology, port)))
+                continue;
+            detection->nodes[far].cut_off = false;
+            if (is_switch(topology, far))
+                VECTOR_PUSH(&linked, far);
+        }
+    }
+    free(linked.items);
+}
 
 static struct outage find_borders(const struct detection *detection, uint32_t node)
 {
@@ -21,7 +50,6 @@ static struct outage find_borders(const struct detection *detection, uint32_t no
             continue;
         outage.borders++;
         outage.border = port_at(detection->topology, port)->peer;
-        outage.borders_up += port_is_up(port_at(detection->topology, outage.border));
     }
     return outage;
 }
@@ -79,13 +107,14 @@ static void report_severed(struct detection *detection, const struct outage *out
 static void report_switch(struct detection *detection, const struct outage *outage)
 {
     const struct node *node = node_at(detection->topology, outage->head);
-    if (outage->borders == 1 && !outage->borders_up && !outage->adjoins_another) {
+    const bool cut_off = detection->nodes[outage->head].cut_off;
+    if (outage->borders == 1 && cut_off && !outage->adjoins_another) {
         report_severed(detection, outage);
         return;
     }
     struct finding *finding = report(detection, &unreachable_finding, node->first_port);
     place_at_node(detection, finding, outage->head);
-    if (outage->borders && !outage->borders_up) {
+    if (outage->borders && cut_off) {
         finding->sightings++; /* links that are down need no second look */
         SAY(finding->brief, "switch %s is down", node->label);
         SAY(finding->why, "the switch is gone, with its %u link%s to the rest of the fabric",
@@ -109,6 +138,7 @@ static bool is_free_switch(const struct detection *detection, uint32_t node)
 static void detect_lost_switches(struct detection *detection)
 {
     VECTOR(struct outage) outages = {0};
+    mark_cut_off(detection);
     for (uint32_t node = 0; node < detection->topology->nodes.count; node++) {
         if (!is_free_switch(detection, node))
             continue;

@@ -78,7 +78,7 @@ void survey_fabric(struct detection *detection)
     }
     for (size_t node = 0; node < detection->topology->nodes.count; node++) {
         detection->nodes[node].outage_head = detection->nodes[node].gathered_in = NO_INDEX;
-        detection->nodes[node].restarts = false;
+        detection->nodes[node].restarts = detection->nodes[node].cut_off = false;
     }
     list_suspects(detection);
 }

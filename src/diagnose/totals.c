@@ -182,7 +182,7 @@ static void archive_totals(struct detection *detection, struct archive *archive)
 
 const struct detector held_error_detector = {
     .detect = detect_held_errors,
-    .runs = ON_FABRIC | ON_HOST,
+    .runs = ON_FABRIC | ON_GUESS | ON_HOST,
     .reports = FINDING_TYPES(&threshold_finding, &counter_full_finding, &old_errors_finding),
     .port_state_size = sizeof(struct port_state),
     .archive = archive_totals,

@@ -1,4 +1,4 @@
-/* A node that was silent from the start is in no topology. Only the links to it show. */
+/* What discovery got no answer from is in no topology. Only the ports that lead there show. */
 #include "detection.h"
 
 /* More than these are most likely the cables of one switch or host. */
@@ -56,8 +56,35 @@ static void report_gathered(struct detection *detection, const index_list *ports
     }
 }
 
+static void report_unexplored(struct detection *detection, uint32_t node)
+{
+    uint32_t count = 0, last = NO_INDEX;
+    FOR_EACH_PORT (port, detection->topology, node) {
+        if (port_at(detection->topology, port)->unexplored) {
+            count++;
+            last = port;
+        }
+    }
+    if (!count || is_gone(detection, node))
+        return;
+    struct finding *finding = report_as(detection, &unreachable_finding, last, SEVERITY_NOTE);
+    place_at_node(detection, finding, node);
+    finding->weight = count;
+    SAY(finding->brief, "%u port%s not explored", count, plural(count));
+    SAY(finding->why,
+        "it did not answer discovery about %u port%s, so a link there would not be seen", count,
+        plural(count));
+    SAY(finding->advice,
+        "Packets to it may be lost, or its management processor overloaded. F5 looks again.");
+}
+
 void report_unknown_ends(struct detection *detection)
 {
+    if (detection->topology->basis != BASIS_DISCOVERY)
+        return;
+    if (topology_structure(detection->topology)->has_unexplored)
+        for (uint32_t node = 0; node < detection->topology->nodes.count; node++)
+            report_unexplored(detection, node);
     index_list listed = {0};
     FOR_EACH_SUSPECT (port, detection) {
         if (!leads_to_unknown(detection, port))

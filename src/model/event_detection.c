@@ -126,27 +126,63 @@ static void log_cable(struct model *model, uint32_t port, const struct topology 
         log_link(model, EVENT_RATE_CHANGE, port, was);
 }
 
-static void log_presence(struct model *model, uint32_t index, bool is_new)
+static void log_presence(struct model *model, uint32_t index, bool is_new, bool is_news)
 {
-    bool shown = false;
-    bool linked = false;
-    bool answers = false;
+    bool shown = false, linked = false, answers = false, may_answer = false, was_read = false;
     FOR_EACH_PORT (port, model->topology, index) {
         shown |= model_shows(model, port);
         linked |= port_is_up(port_at(model->topology, port));
         answers |= model->signs[port] & SIGN_ANSWERED;
+        may_answer |= model->facts[port].slow;
     }
+    if (may_answer && !answers)
+        return;
     const bool changed = shown && (is_new ? answers : model->node_gone[index] == answers);
     model->node_gone[index] = shown && !answers;
-    if (!changed || model->samples == 1)
+    if (!changed || !is_news)
         return;
+    FOR_EACH_PORT (port, model->topology, index)
+        was_read |= model_measure(model, port, XMIT_DATA).total.known;
     const struct event event = {answers ? EVENT_NODE_BACK : EVENT_NODE_GONE, index, NO_INDEX,
                                 .wall = model->wall};
     const char *gone = linked ? "stopped answering" : "lost its last link";
-    event_log_add(&model->events, event,
-                  !answers ? gone
-                  : is_new ? "joined the fabric"
-                           : "is answering");
+    if (answers || was_read)
+        event_log_add(&model->events, event,
+                      !answers ? gone
+                      : is_new ? "joined the fabric"
+                               : "is answering");
+}
+
+static bool may_hide_links(const struct topology *topology)
+{
+    for (uint32_t port = 0; port < topology->ports.count; port++)
+        if (port_may_hide_link(port_at(topology, port)))
+            return true;
+    return false;
+}
+
+/* Whether the cable may have been there before, where discovery got no answer. */
+static bool was_unexplored(const struct model *model, uint32_t port, const struct topology *before)
+{
+    const uint32_t ends[] = {port, port_at(model->topology, port)->peer};
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        if (ends[i] >= before->ports.count)
+            continue;
+        const struct port *was = port_at(before, ends[i]);
+        if (!port_may_hide_link(was) &&
+            (was->cabled || node_of_port(before, ends[i])->kind == NODE_SWITCH))
+            return false;
+    }
+    return true;
+}
+
+static bool node_was_unexplored(const struct model *model, uint32_t node,
+                                const struct topology *before)
+{
+    FOR_EACH_PORT (port, model->topology, node)
+        if (port_is_up(port_at(model->topology, port)) && was_unexplored(model, port, before))
+            return true;
+    return false;
 }
 
 static bool has_news(const struct model *model, uint32_t port, const struct topology *before)
@@ -163,14 +199,27 @@ void detect_events(struct model *model, const struct model *last)
     model->events = event_log_continue(&last->events);
     model->node_gone = reallocate(duplicate(last->node_gone, before->nodes.count, sizeof(bool)),
                                   before->nodes.count, model->topology->nodes.count, sizeof(bool));
+    /* Cabling from a file is no baseline: what differs from it has not just happened. */
+    const bool guessed = model->topology->basis == BASIS_GUESS;
+    const bool comparable =
+        before->ports.count && before->basis == model->topology->basis && !guessed;
+    const bool had_gaps = comparable && before != model->topology && may_hide_links(before);
     /* When the local port is down, the silence is not the other nodes' doing. */
-    for (uint32_t node = 0; !*model->fabric_problem && node < model->topology->nodes.count; node++)
-        log_presence(model, node, node >= before->nodes.count && before->nodes.count);
+    for (uint32_t node = 0;
+         !*model->fabric_problem && !guessed && node < model->topology->nodes.count; node++) {
+        const bool is_new = node >= before->nodes.count;
+        log_presence(model, node, is_new,
+                     comparable &&
+                         !(is_new && had_gaps && node_was_unexplored(model, node, before)));
+    }
     for (uint32_t port = 0; before->ports.count && port < model->topology->ports.count; port++) {
         if (!has_news(model, port, before) || !model_shows(model, port))
             continue;
+        const bool was_known =
+            comparable && !(had_gaps && port_is_up(port_at(model->topology, port)) &&
+                            was_unexplored(model, port, before));
         if (speaks_for_cable(model, port))
-            log_cable(model, port, before);
+            log_cable(model, port, was_known ? before : model->topology);
         log_counters(model, port);
     }
 }

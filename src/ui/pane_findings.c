@@ -34,6 +34,8 @@ static struct place open_finding(const struct scene *scene, struct row row)
 static const char *why_no_findings(const struct scene *scene)
 {
     const struct fabric_totals *totals = &scene->model->totals;
+    if (scene->model->topology->basis == BASIS_GUESS)
+        return "Nothing is wrong so far. The cabling is still being checked.";
     if (scene->diagnosis->hidden)
         return "Nothing is wrong, apart from what is acknowledged or silenced.";
     if (scene->model->samples < 2)

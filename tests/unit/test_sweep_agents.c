@@ -166,6 +166,8 @@ static void assert_silence_is_cheap(struct swept *swept, struct demo_port port)
     swept_advance(swept, 1);
     assert_int_equal(swept_stats(swept, port)->status, STATUS_STALE);
     assert_false(swept_stats(swept, port)->errors.known);
+    assert_null(swept_event(swept, EVENT_NODE_GONE, port.guid)); /* its probe waits a second */
+    swept_advance(swept, 2);
     assert_string_equal(swept_event(swept, EVENT_NODE_GONE, port.guid), "stopped answering");
 
     const uint64_t before = demo_requests_to(swept->demo, port.guid);

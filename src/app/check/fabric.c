@@ -133,9 +133,10 @@ static void cover_ports(struct coverage *coverage, const struct watch *watch,
                         const struct model *model)
 {
     struct some_ports unread = {0}, unmeasured = {0}, unexplored = {0};
+    const bool is_cached = model->topology->basis != BASIS_DISCOVERY;
     for (uint32_t port = 0; port < model->topology->ports.count; port++) {
         const struct port *at = port_at(model->topology, port);
-        if (!at->cabled && port_may_hide_link(at) && is_chosen(model, at->node))
+        if ((!at->cabled || is_cached) && port_may_hide_link(at) && is_chosen(model, at->node))
             count_port(&unexplored, port);
         if (!matters(model, port))
             continue;
@@ -151,7 +152,9 @@ static void cover_ports(struct coverage *coverage, const struct watch *watch,
         return;
     }
     doubt_ports(coverage, model, unread, "could not be read");
-    doubt_ports(coverage, model, unexplored, "may have a link that discovery got no answer about");
+    doubt_ports(coverage, model, unexplored,
+                is_cached ? "may have a link that is not in the cache"
+                          : "may have a link that discovery got no answer about");
     doubt_ports(coverage, model, unmeasured,
                 "could hide congestion behind a full wait counter: clear it with 'ibtop reset "
                 "--counters wait'");

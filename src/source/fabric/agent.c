@@ -10,9 +10,6 @@ enum {
     LOSSES_BEFORE_SILENT = 2,
 };
 
-/* A slow agent's answer is dated to within a second, which must be little between two readings. */
-#define SLOW_REST (10 * SECOND)
-
 static struct agent *own(struct agents *agents, uint32_t port)
 {
     return &agents->items[agents->index_at[port]];

@@ -8,6 +8,9 @@
 #include "ibtop/source/mad_attributes.h"
 #include "ibtop/source/mad_scheduler.h"
 
+/* A slow agent's answer is dated to within a second, which must be little between two readings. */
+#define SLOW_REST (10 * SECOND)
+
 enum agent_state {
     AGENT_ANSWERING,
     AGENT_OVERDUE, /* a sweep got no counters from it, and a patient probe will tell why */

@@ -11,6 +11,7 @@ struct counted_port {
     uint32_t detailed_in;     /* the last sweep that read optional attributes */
     uint8_t tick;
     bool has_tick;
+    bool answered_late; /* for its last data counters */
     struct baseline baseline;
 };
 
@@ -52,6 +53,9 @@ static void react(struct client *client, const struct reading *reading,
         &port->baseline, port_at(sweep->topology, reading->port), reading, values, &port->rises);
     notes->link_suspect |= (signs & SHOWS_LINK_CHANGE) != 0;
     notes->link_uncounted = port->baseline.link_downed_is_full;
+    if (reading->fields & BIT(XMIT_DATA))
+        port->answered_late =
+            in_background && sweep_now(sweep) - reading->at > sweep->settings->timeout;
     if (signs & SHOWS_LINK_DROP)
         sweep_needs(sweep, DISCOVERY_WANTED); /* the cable may have been moved */
     /*
@@ -167,6 +171,20 @@ static bool ask(struct client *client, uint32_t port, unsigned attribute, bool a
     return true;
 }
 
+/* Where one of two answers is late, too short a time between them would give a wrong rate. */
+static bool was_read_lately(const struct client *client, uint32_t port)
+{
+    const struct baseline *baseline = &counted(client, port)->baseline;
+    return baseline->seen & BIT(XMIT_DATA) &&
+           sweep_now(client->sweep) - baseline->data_at < SLOW_REST;
+}
+
+static bool is_resting(const struct client *client, uint32_t port)
+{
+    return counted(client, port)->answered_late && !client->sweep->order &&
+           was_read_lately(client, port);
+}
+
 /* Goes on with the pass for as long as the agent has room. */
 static void read_slowly(struct client *client, uint32_t first, uint32_t end)
 {
@@ -176,6 +194,7 @@ static void read_slowly(struct client *client, uint32_t first, uint32_t end)
         const uint32_t port = first + agent->slow_step / CORE_ATTRIBUTES;
         const enum attribute attribute = agent->slow_step % CORE_ATTRIBUTES;
         if (sweep->ports[port].is_read && support_fields(&agent->support, attribute) &&
+            !was_read_lately(client, port) &&
             !agent_ask(sweep->agents,
                        (struct mad_request){mad_counters(attribute), .take = take_counters,
                                             .context = client, .port = port}))
@@ -203,9 +222,9 @@ static void read_agent(void *context, uint32_t any_port)
         support_of(client, first)->muted = 0;
     support_begin_sweep(support_of(client, first));
     for (uint32_t port = first; port < end; port++)
-        for (enum attribute attribute = 0;
-             sweep->ports[port].is_read && attribute < CORE_ATTRIBUTES; attribute++)
-            ask(client, port, attribute, true);
+        if (sweep->ports[port].is_read && !is_resting(client, port))
+            for (enum attribute attribute = 0; attribute < CORE_ATTRIBUTES; attribute++)
+                ask(client, port, attribute, true);
 }
 
 static uint32_t first_port_to_read(const struct sweep *sweep, uint32_t first)
@@ -325,17 +344,19 @@ static void end(struct client *client)
         const uint32_t lacking =
             is_current(client, first) ? support_lacking(support_of(client, first)) : 0;
         const bool late = agent_is_late(sweep->agents, first);
+        const bool answering = agent_of(sweep->agents, first)->state == AGENT_ANSWERING;
         const uint32_t end_port = agent_end_port(sweep->topology, first);
         for (uint32_t index = first; index < end_port; index++) {
             struct counted_port *port = counted(client, index);
             const struct port_notes *notes = &sweep->ports[index];
+            const bool rests = answering && is_resting(client, index);
             sweep->sample->facts[index] = (struct port_facts){
                 .unsupported = lacking,
                 .tick = port->has_tick ? port->tick : 0,
                 .has_tick = port->has_tick,
                 .watched = notes->is_read && notes->chosen,
                 .far_end = notes->is_read && !notes->chosen,
-                .slow = notes->is_read && late,
+                .slow = notes->is_read && (late || rests),
             };
             port->asked = port->answered = 0;
             port->rises = (struct rises){0};
