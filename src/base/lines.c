@@ -1,5 +1,6 @@
 #include "ibtop/base/lines.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -42,10 +43,14 @@ static void normalise(char *text)
         if (from[0] == '\xc2' && from[1] == '\xa0') { /* a no-break space, as from a web page */
             *text++ = ' ';
             from++;
-        } else if (*from != '\r')
+        } else if (from[0] == '\033' && from[1] == '[') { /* a colour, as in a terminal's log */
+            from += 1 + strspn(from + 2, "0123456789;?");
+            from += isalpha((unsigned char)from[1]) != 0;
+        } else if (*from != '\r') {
             *text++ = *from;
-        else if (from[1] != '\n' && from[1] != '\r')
+        } else if (from[1] != '\n' && from[1] != '\r') {
             *text++ = '\n';
+        }
     }
     *text = '\0';
 }

@@ -94,8 +94,7 @@ static bool would_be_listed(const struct detection *detection, const struct shor
 static bool is_planned(const struct detection *detection, const struct short_host *entry)
 {
     const uint64_t guid = node_at(detection->topology, host_of(detection, entry)->id)->guid;
-    return detection->rules->expected &&
-           topology_find_node(detection->rules->expected, guid) != NO_INDEX;
+    return detection->plan && topology_find_node(detection->plan, guid) != NO_INDEX;
 }
 
 static void report_alike(struct detection *detection, const struct short_host *entries,

@@ -6,6 +6,7 @@ import pytest
 
 from program import IBTOP, ROOT, rows, run
 from subnet import subnet
+from test_local_ports import INFINIBAND, Sysfs
 
 SITE = "ibtop/ibtop.ini"
 DEMO = ["--demo=quiet", "--demo-adapters", 8]
@@ -120,3 +121,14 @@ def test_a_value_may_be_quoted_in_every_section(host, quote):
     path = host.write("mine", "delay = '7'\n[limits]\nconfirm = '2' # soon\n[silence]\nall = '*'\n".replace("'", quote))
     options = ["-b", "--demo=bad-cable", "--demo-adapters", 8, "--demo-virtual-clock", "-n", 5, "--view", "findings"]
     assert rows(host.ibtop(*options).stdout) and not rows(host.ibtop(*options, "--config", path).stdout)
+
+
+def test_a_run_without_a_fabric_needs_none_of_its_files(host, tmp_path):
+    sysfs = Sysfs(tmp_path)
+    sysfs.put("mlx5_0", INFINIBAND)
+    host.environment["SYSFS_PATH"] = str(tmp_path)
+    for name in ("key", "infiniband-diags/ibdiag.conf", "rdma/ib-node-name-map"):
+        host.write(name, "", 0)
+    host.write(SITE, "m_key-file = /etc/key\nload-cache = /etc/key\n")
+    result = host.ibtop("-b", "-d", 0, "--view", "local")
+    assert [row["device"] for row in rows(result.stdout)] == ["mlx5_0"] and "/etc" not in result.stderr

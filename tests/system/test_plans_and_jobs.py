@@ -80,7 +80,8 @@ def jobs_in(path, text, **options):
 
 
 @pytest.mark.parametrize("text", [
-    PLAIN, LONG, "JOBID USER NODELIST\n11 ada gpu-[0001-0002]\n13 cyd\n12_7 bob gpu-0003\n",
+    PLAIN, LONG, "\x1b[1;32m" + LONG.replace("\n", "\x1b[0m\n").replace("  ", " \u00a0"),
+    "JOBID USER NODELIST\n11 ada gpu-[0001-0002]\n13 cyd\n12_7 bob gpu-0003\n",
     "NODELIST USER JOBID\ngpu-[0001-0002] ada 11\ngpu-0003 bob 12_7\n"])
 def test_squeues_tables_are_read_by_their_header(tmp_path, text):
     jobs = rows(jobs_in(tmp_path / "jobs", text).stdout)

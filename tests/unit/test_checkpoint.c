@@ -4,6 +4,7 @@
 #include "ibtop/app/checkpoint.h"
 #include "ibtop/demo/demo.h"
 #include "ibtop/export/export.h"
+#include "ibtop/table/fabric_views.h"
 #include "support/fabric_defaults.h"
 #include "support/unit.h"
 #include "support/wild_samples.h"
@@ -55,17 +56,22 @@ static char *view_text(const struct view *view, const struct mind *mind)
     return text;
 }
 
+static void assert_same_view(const struct pair *pair, const struct view *view)
+{
+    char *whole = view_text(view, &pair->whole), *restored = view_text(view, &pair->restored);
+    char *expected = whole, *actual = restored;
+    while (expected && actual)
+        assert_string_equal(strsep(&actual, "\n"), strsep(&expected, "\n"));
+    assert_true(!expected && !actual);
+    free(whole);
+    free(restored);
+}
+
 static void assert_same_views(const struct pair *pair)
 {
-    for (const struct view *const *view = views; *view; view++) {
-        char *whole = view_text(*view, &pair->whole), *restored = view_text(*view, &pair->restored);
-        char *expected = whole, *actual = restored;
-        while (expected && actual)
-            assert_string_equal(strsep(&actual, "\n"), strsep(&expected, "\n"));
-        assert_true(!expected && !actual);
-        free(whole);
-        free(restored);
-    }
+    for (const struct view *const *view = views; *view; view++)
+        assert_same_view(pair, *view);
+    assert_same_view(pair, &event_log_view);
 }
 
 static void restore(struct pair *pair, const struct sample *sample)
