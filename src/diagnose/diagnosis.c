@@ -52,23 +52,23 @@ const struct diagnosis *diagnosis_hold(const struct diagnosis *diagnosis)
     return diagnosis;
 }
 
-void diagnosis_release(const struct diagnosis *shared)
+void diagnosis_release(const struct diagnosis *diagnosis)
 {
-    while (shared && holders_remove(&shared->holders)) {
-        struct diagnosis *diagnosis = without_const(shared);
-        shared = diagnosis->whole;
-        listed_findings_free(diagnosis);
-        if (!diagnosis->whole) {
-            model_release(diagnosis->model);
-            cluster_free(&diagnosis->cluster);
-            event_log_free(&diagnosis->events);
-            free(diagnosis->all.items);
-            free(diagnosis->ports);
-            free(diagnosis->nodes);
-            free(diagnosis->suspicions.items);
-            detection_free(diagnosis->detection);
+    while (diagnosis && holders_remove(&diagnosis->holders)) {
+        struct diagnosis *freed = without_const(diagnosis);
+        diagnosis = freed->whole;
+        listed_findings_free(freed);
+        if (!freed->whole) {
+            model_release(freed->model);
+            cluster_free(&freed->cluster);
+            event_log_free(&freed->events);
+            free(freed->all.items);
+            free(freed->ports);
+            free(freed->nodes);
+            free(freed->suspicions.items);
+            detection_free(freed->detection);
         }
-        free(diagnosis);
+        free(freed);
     }
 }
 

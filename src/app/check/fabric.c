@@ -8,8 +8,8 @@
 
 /* Beyond those that confirm congestion, so that a lull or a lost answer does not hide it. */
 enum { SPARE_INTERVALS = 2 };
-/* An open question does not extend a watch beyond this. */
-#define LONGEST_WATCH (30 * SECOND)
+/* An open question does not extend a watch beyond this, so that it ends within 30 s. */
+#define LONGEST_WATCH (29500 * MILLISECOND)
 
 /* What was measured of a port in some interval. */
 enum { SAW_ERRORS = 1, SAW_WAIT = 2 };
