@@ -14,10 +14,11 @@ static uint32_t host_for(struct cluster *cluster, uint32_t index)
         return NO_INDEX;
     char name[NAME_SIZE];
     const char *spelling = *node_host_name(name, node) ? name : node->label;
+    VECTOR_RESERVE(&cluster->hosts, 1);
+    const uint32_t place =
+        first == index ? (uint32_t)cluster->hosts.count : cluster->host_of_node[first];
     if (first == index)
         VECTOR_PUSH(&cluster->hosts, (struct host){.id = index});
-    const uint32_t place =
-        first == index ? (uint32_t)cluster->hosts.count - 1 : cluster->host_of_node[first];
     struct host *host = &cluster->hosts.items[place];
     if (first == index || strlen(spelling) < strlen(host->name))
         text_format(host->name, sizeof host->name, "%s", spelling);

@@ -34,10 +34,12 @@ struct graph {
     struct tally tally;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is declared here. */
 #define FOR_EACH_TRUNK(each, graph, node)                                                        \
     for (const struct trunk *each = (graph)->trunks.items + (graph)->vertices[node].first_trunk, \
                             *each##_end = (each) + (graph)->vertices[node].trunks;               \
          (each) < each##_end; (each)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define FOR_EACH_NODE(node, list)                                                    \
     for (uint32_t node##_step = 0, node;                                             \

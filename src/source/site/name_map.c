@@ -67,9 +67,13 @@ struct name_map *name_map_load(const char *path, struct error *error)
 
 static bool take_affixes(char *text, struct affixes *affixes)
 {
-    char *after = text ? text_trim(text) : NULL;
-    const char *before = strsep(&after, "*");
-    if (!after || strpbrk(before, "= ") || strpbrk(after, "*= "))
+    char *after = text ? strchr(text, '*') : NULL;
+    if (!after)
+        return false;
+    *after++ = '\0';
+    const char *before = text_trim(text);
+    after = text_trim(after);
+    if (strpbrk(before, "= ") || strpbrk(after, "*= "))
         return false;
     text_clean(affixes->before, sizeof affixes->before, before, strlen(before));
     text_clean(affixes->after, sizeof affixes->after, after, strlen(after));
