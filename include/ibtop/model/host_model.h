@@ -139,7 +139,7 @@ void host_model_advance(const struct host_model **host, const struct host_sample
                         const struct topology *topology);
 const struct host_model *host_model_hold(const struct host_model *host);
 /* NULL is allowed. */
-void host_model_release(const struct host_model *host);
+void host_model_release(const struct host_model *shared);
 
 /* NULL once it is gone. */
 const struct qp_stats *host_queue_pair(const struct host_model *host, uint32_t id);

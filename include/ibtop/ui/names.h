@@ -12,5 +12,5 @@ struct short_name {
 /* The names that are on screen together. */
 typedef VECTOR(struct short_name) name_list;
 
-/* At most `width` cells. `neighbours` may be NULL, and may hold the name itself. */
-struct short_name name_shortened(const char *name, int width, const name_list *neighbours);
+/* At most `width` cells. `neighbours` may be NULL, and may hold this name too. */
+struct short_name name_shortened(const char *text, int width, const name_list *neighbours);

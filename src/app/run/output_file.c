@@ -156,7 +156,7 @@ static int open_first_free(struct output_file *file, const struct launch *launch
 {
     char wanted[PATH_MAX], mark[2 * LAUNCH_TEXT_SIZE];
     file_pattern_expand(wanted, file->pattern, launch);
-    int descriptor = open_emptied(file, strcpy(file->path, wanted), launch);
+    int descriptor = open_emptied(file, text_format(file->path, PATH_MAX, "%s", wanted), launch);
     if (descriptor >= 0 || errno != EBUSY)
         return descriptor;
     text_format(mark, sizeof mark, "rank-%s", launch->rank);
