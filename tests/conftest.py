@@ -16,6 +16,11 @@ def pytest_sessionstart():
     subprocess.run([ROOT / "scripts/unpack-packages", "prometheus", "slurm", "systemd"], check=True)
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that none runs alone at the end."""
+    items.sort(key=lambda item: not hasattr(item.module, "run_in_guest"))
+
+
 def pytest_sessionfinish(session):
     """A test that could not run proves nothing, so it fails the run."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")

@@ -2,6 +2,8 @@
 # tests/programs/*.c  whole programs that the system tests start
 # tests/preload/*.c   libraries that the system tests preload
 PYTHON ?= /usr/bin/python3
+# Most tests wait more than they compute.
+TEST_JOBS ?= $(shell echo $$(($$(nproc) < 4 ? 3 * $$(nproc) : 12)))
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/programs/*.c))
@@ -24,8 +26,20 @@ $(TEST_PRELOADS): $(BUILD)/%.so: %.c
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) -std=c11 -O2 -g -Wall -Wextra -pthread -shared -fPIC -o $@ $< $(ALL_LIBS)
 
-.PHONY: test test-build
+.PHONY: test test-build test-command tools
 test-build: all $(UNIT_TESTS) $(TEST_PROGRAMS) $(TEST_PRELOADS)
 
+# The tests would see to these themselves, but here they overlap with the build.
+tools:
+	scripts/unpack-packages opensm prometheus slurm systemd
+	tests/rigs/roce-vm --boot
+
+# Files run side by side, and each file's tests in their order.
+TEST_COMMAND = IBTOP_BUILD='$(abspath $(BUILD))' exec $(PYTHON) -m pytest -c tests/pytest.ini \
+	--numprocesses $(TEST_JOBS) --dist loadfile $(or $(TESTS),tests)
+
 test: test-build
-	IBTOP_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini $(or $(TESTS),tests)
+	$(TEST_COMMAND)
+
+test-command:
+	$(info $(TEST_COMMAND))

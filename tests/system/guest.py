@@ -1,4 +1,4 @@
-"""Runs a script in the Soft-RoCE guest. A boot is slow, so a test file has one, in a fixture."""
+"""Runs a script in the Soft-RoCE guest. Each script has a fresh guest to itself."""
 import os
 import shlex
 from pathlib import Path

@@ -6,6 +6,8 @@ import pytest
 
 from program import ROOT, ibtop, run
 
+pytestmark = pytest.mark.uninstrumented
+
 # Not the flags of the make that runs the tests.
 PLAIN = {name: value for name, value in os.environ.items()
          if name not in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS", "BUILD", "CFLAGS")}

@@ -8,6 +8,8 @@ import pytest
 from program import BUILD, ROOT, TOOLS, run
 from subnet import SMALL
 
+pytestmark = pytest.mark.uninstrumented
+
 
 def put(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,11 @@
 """The tap enters programs in containers that are older than the host that built it."""
 import re
 
+import pytest
+
 from program import BUILD, run
+
+pytestmark = pytest.mark.uninstrumented
 
 TAP = BUILD / "libibtop-tap.so"
 
