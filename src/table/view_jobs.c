@@ -64,8 +64,9 @@ static bool job_is_nonzero(const struct scene *scene, struct row row)
 
 static const char *jobs_problem(const struct model *model)
 {
-    return model->jobs ? model->jobs->problem
-                       : "no jobs are known: install squeue, or give --jobs FILE";
+    return model->jobs          ? model->jobs->problem
+           : model->is_replayed ? "the recording holds no jobs: the recorder knew of none"
+                                : "no jobs are known: install squeue, or give --jobs FILE";
 }
 
 static const struct column job_columns[] = {

@@ -1,0 +1,69 @@
+"""Totals in a checkpoint hold for every build. Its findings hold only for the rules that made them."""
+import random
+import re
+import shutil
+
+import pytest
+from program import ROOT, ibtop, rows, run
+from test_pruned_recording import RECORDING, time_of
+from test_recording import DEMO, between, every_column, replay, times
+from test_travel import travelling
+
+
+def test_findings_that_another_build_cached_are_not_trusted():
+    """The flaps and the change of rate were before the first sample that is kept."""
+    played = replay(RECORDING, *every_column("findings")).stdout
+    jumped = rows(replay(RECORDING, *every_column("findings"), "--from", "end").stdout)
+    assert jumped == between(played, time_of(38), time_of(38))
+    assert min(row["since"] for row in jumped) >= time_of(20)
+    assert "bad-cable" in {row["kind"] for row in jumped}
+
+
+@pytest.mark.parametrize("source", ["src/diagnose/cables.c", "src/model/stats.c",
+                                    "include/ibtop/diagnose/rules.h"])
+def test_any_change_to_the_detectors_changes_the_key_of_the_cache(tmp_path, source):
+    def key():
+        run("make", "-s", "-f", "src/diagnose/diagnose.mk", "BUILD=.",
+            "generated/diagnosis_source.h", cwd=tmp_path)
+        return (tmp_path / "generated/diagnosis_source.h").read_text()
+
+    for folder in ("src", "include"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    before = key()
+    assert re.search("0x[0-9a-f]{16}$", before)
+    with (tmp_path / source).open("a") as file:
+        file.write("\n")
+    shutil.rmtree(tmp_path / "generated")
+    assert key() != before
+
+
+def test_node_has_the_totals_and_events_of_a_pruned_start():
+    node = ["--node", "alpha", "--from", "end"]
+    [port] = rows(replay(RECORDING, *node, "-o", "errors_new").stdout)
+    assert port["errors_new"] == "1110"
+    with travelling("--replay", RECORDING, "--node", "beta") as screen:
+        assert screen.show("ports")[0]["errors_new"] == "3"
+
+
+@pytest.mark.parametrize("other", ["rules", "scope"])
+def test_a_jump_on_screen_is_exact_without_the_cache(tmp_path, other):
+    path = tmp_path / "run"
+    ibtop("record", path, *DEMO, "-n", 200)
+    (tmp_path / "limits").write_text("LinkDownedCounter=0\n")
+    options = ["--threshold-file", tmp_path / "limits"]
+    if other == "scope":
+        options = ["--node", rows(replay(path, "--view", "findings").stdout)[-1]["guid"]]
+    views = {view: replay(path, *every_column(view), *options).stdout
+             for view in ("findings", "ports")}
+    moments = times(path)
+    assert between(views["findings"], moments[-1], moments[-1])
+    with travelling("--replay", path, *options) as screen:
+        for moment in [moments[-1], moments[-2], *random.Random(1).sample(moments, 8)]:
+            assert screen.move(f"to {moment}").time == moment
+            for view, text in views.items():
+                assert screen.show(view) == between(text, moment, moment)
+
+
+def test_a_view_of_jobs_says_that_none_were_recorded():
+    message = replay(RECORDING, "--view", "jobs", status=1).stderr
+    assert "the recording holds no jobs" in message and "--jobs" not in message
