@@ -1,9 +1,12 @@
 #include "ibtop/app/recording.h"
 
+#include <fcntl.h>
 #include <malloc.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "ibtop/app/checkpoint.h"
-#include "ibtop/base/lines.h"
+#include "ibtop/record/reader.h"
 
 struct recording {
     struct recorder_plan plan;
@@ -50,12 +53,37 @@ struct recording *recording_open(const struct settings *settings, const char *pa
     return NULL;
 }
 
-bool recording_allows_output(const struct recording *recording, const char *path, const char *what,
-                             struct error *error)
+static bool is_apart(const struct recording *recording, const char *path, const char *what,
+                     struct error *error)
 {
     return !recording->file || !recorder_has_file(recording->file, path) ||
            FAIL_USAGE(error, "%s is both the recording and %s: give each a file of its own",
                       recording->plan.path, what);
+}
+
+/* Unless the shell opened it with >>, what is printed lands on what another writer has added. */
+static bool is_printed_over(const char *path)
+{
+    struct stat named, printed;
+    return stat(path, &named) == 0 && fstat(STDOUT_FILENO, &printed) == 0 &&
+           S_ISREG(named.st_mode) && named.st_dev == printed.st_dev &&
+           named.st_ino == printed.st_ino && !(fcntl(STDOUT_FILENO, F_GETFL) & O_APPEND);
+}
+
+bool recording_check_outputs(const struct recording *recording, const char *event_log, bool prints,
+                             struct error *error)
+{
+    if (!is_apart(recording, "/dev/stderr", "standard error", error) ||
+        (prints && !is_apart(recording, "/dev/stdout", "standard output", error)) ||
+        (event_log && !is_apart(recording, event_log, "the event log", error)))
+        return false;
+    if (event_log && path_is_recording(event_log))
+        return FAIL_USAGE(error, "%s is a recording: give the event log a file of its own",
+                          event_log);
+    return !event_log || !prints || !is_printed_over(event_log) ||
+           FAIL_USAGE(error,
+                      "%s is both the event log and standard output: give each a file of its own",
+                      event_log);
 }
 
 bool recording_close(struct recording *recording, struct error *error)

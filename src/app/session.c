@@ -107,14 +107,10 @@ static bool open_outputs(struct session *session, struct error *error)
     session->recording =
         recording_open(plan->settings, plan->recording_path, plan->interactive, error);
     if (!session->recording ||
-        !recording_allows_output(session->recording, "/dev/stderr", "standard error", error) ||
-        (plan->prints_intervals &&
-         !recording_allows_output(session->recording, "/dev/stdout", "standard output", error)))
+        !recording_check_outputs(session->recording, plan->settings->events.log_path,
+                                 plan->prints_intervals, error))
         return false;
     struct event_destinations destinations = plan->settings->events;
-    if (destinations.log_path &&
-        !recording_allows_output(session->recording, destinations.log_path, "the event log", error))
-        return false;
     destinations.has_screen = plan->interactive;
     session->event_sinks = event_sinks_open(&destinations, error);
     return session->event_sinks;

@@ -13,14 +13,14 @@ void forecast_reset(struct forecast *forecast)
 {
     for (size_t i = 0; i < SCHEMA_ATTRIBUTES; i++) {
         free(forecast->slots[i]);
-        free(forecast->trails[i]);
+        free(forecast->readings[i]);
         forecast->slots[i] = NULL;
-        forecast->trails[i] = NULL;
+        forecast->readings[i] = NULL;
         forecast->slots_taken[i] = 0;
     }
     for (size_t i = 0; i < SCHEMA_FIELDS; i++) {
-        free(forecast->tallies[i]);
-        forecast->tallies[i] = NULL;
+        free(forecast->counts[i]);
+        forecast->counts[i] = NULL;
     }
     memset(forecast->spans, 0, sizeof forecast->spans);
     forecast->ports = 0;
@@ -34,23 +34,24 @@ void forecast_begin_frame(struct forecast *forecast, const struct topology *topo
     if (ports <= had)
         return;
     for (size_t i = 0; i < SCHEMA_ATTRIBUTES; i++) {
-        if (!forecast->trails[i])
+        if (!forecast->readings[i])
             continue;
         forecast->slots[i] = reallocate(forecast->slots[i], had, ports, sizeof(uint32_t));
-        forecast->trails[i] = reallocate(forecast->trails[i], had, ports, sizeof(struct trail));
+        forecast->readings[i] =
+            reallocate(forecast->readings[i], had, ports, sizeof(struct last_reading));
     }
     for (size_t i = 0; i < SCHEMA_FIELDS; i++)
-        if (forecast->tallies[i])
-            forecast->tallies[i] =
-                reallocate(forecast->tallies[i], had, ports, sizeof(struct tally));
+        if (forecast->counts[i])
+            forecast->counts[i] =
+                reallocate(forecast->counts[i], had, ports, sizeof(struct last_count));
     forecast->ports = ports;
 }
 
 static uint32_t slot_for(struct forecast *forecast, uint32_t port, uint32_t attribute)
 {
-    if (!forecast->trails[attribute]) {
+    if (!forecast->readings[attribute]) {
         forecast->slots[attribute] = allocate(forecast->ports, sizeof(uint32_t));
-        forecast->trails[attribute] = allocate(forecast->ports, sizeof(struct trail));
+        forecast->readings[attribute] = allocate(forecast->ports, sizeof(struct last_reading));
     }
     uint32_t *slot = &forecast->slots[attribute][port];
     if (!*slot)
@@ -63,13 +64,13 @@ struct step step_begin(struct forecast *forecast, uint32_t port, uint32_t attrib
     const uint32_t slot = slot_for(forecast, port, attribute);
     const uint32_t peer = port_at(forecast->topology, port)->peer;
     const uint32_t far_slot = peer < port ? forecast->slots[attribute][peer] - 1 : NO_INDEX;
-    struct trail *trails = forecast->trails[attribute];
-    const bool far_came = far_slot != NO_INDEX && trails[far_slot].frame == forecast->frame;
+    struct last_reading *readings = forecast->readings[attribute];
+    const bool far_came = far_slot != NO_INDEX && readings[far_slot].frame == forecast->frame;
     return (struct step){
         .forecast = forecast,
         .attribute = &forecast->schema.attributes[attribute],
-        .trail = &trails[slot],
-        .far_end = far_came ? &trails[far_slot] : NULL,
+        .last = &readings[slot],
+        .far_end = far_came ? &readings[far_slot] : NULL,
         .port = port,
         .slot = slot,
         .far_slot = far_slot,
@@ -89,15 +90,15 @@ uint64_t step_expected_rise(const struct step *step, uint32_t field, const uint6
     const bool mirrored =
         step->far_end && mirror != NO_INDEX && step->far_end->changed & BIT(mirror);
     const uint32_t slot = mirrored ? step->far_slot : step->slot, like = mirrored ? mirror : field;
-    const uint64_t rise = tally_of(step, slot, like).rise;
+    const uint64_t rise = last_count_of(step, slot, like).rise;
 
     if (guide != NO_INDEX && step->changed & BIT(guide) && fields[like].guide != NO_INDEX) {
-        const uint64_t guide_then = tally_of(step, slot, fields[like].guide).rise;
+        const uint64_t guide_then = last_count_of(step, slot, fields[like].guide).rise;
         /* With nothing to go by, packets are mostly unicast. */
         const bool alike = fields[guide].guide != NO_INDEX;
         return guide_then ? scale(rise, rises[guide], guide_then) : alike ? rises[guide] : 0;
     }
-    const uint64_t span_then = (mirrored ? step->far_end : step->trail)->span;
+    const uint64_t span_then = (mirrored ? step->far_end : step->last)->span;
     return rise < LEAST_STREAM ? rise : scale(rise, step->span, span_then);
 }
 
@@ -105,15 +106,15 @@ void step_end(const struct step *step, uint32_t fields, const uint64_t *rises)
 {
     struct forecast *forecast = step->forecast;
     FOR_EACH_BIT (field, step->changed) {
-        struct tally **tallies = &forecast->tallies[step->attribute->first_field + field];
-        if (!*tallies)
-            *tallies = allocate(forecast->ports, sizeof **tallies);
-        (*tallies)[step->slot].value += rises[field];
-        (*tallies)[step->slot].rise = rises[field];
+        struct last_count **counts = &forecast->counts[step->attribute->first_field + field];
+        if (!*counts)
+            *counts = allocate(forecast->ports, sizeof **counts);
+        (*counts)[step->slot].value += rises[field];
+        (*counts)[step->slot].rise = rises[field];
     }
-    *step->trail = (struct trail){.at = step->trail->at + step->span,
-                                  .span = step->span,
-                                  .fields = fields,
-                                  .changed = step->changed,
-                                  .frame = forecast->frame};
+    *step->last = (struct last_reading){.at = step->last->at + step->span,
+                                        .span = step->span,
+                                        .fields = fields,
+                                        .changed = step->changed,
+                                        .frame = forecast->frame};
 }

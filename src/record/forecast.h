@@ -10,14 +10,14 @@
 enum { TIME_UNITS = 4 };
 
 /* The last reading of one attribute of one port. */
-struct trail {
+struct last_reading {
     uint64_t at, span;
     uint32_t fields, changed;
     uint64_t frame;
 };
 
 /* One counter of one port. */
-struct tally {
+struct last_count {
     uint64_t value;
     uint64_t rise; /* its last change */
 };
@@ -33,8 +33,8 @@ struct forecast {
     size_t ports;
     uint32_t *slots[SCHEMA_ATTRIBUTES]; /* of each port, from 1; or 0 */
     uint32_t slots_taken[SCHEMA_ATTRIBUTES];
-    struct trail *trails[SCHEMA_ATTRIBUTES];
-    struct tally *tallies[SCHEMA_FIELDS];
+    struct last_reading *readings[SCHEMA_ATTRIBUTES];
+    struct last_count *counts[SCHEMA_FIELDS];
     uint64_t spans[TIME_UNITS]; /* the last in each unit */
 };
 
@@ -42,8 +42,8 @@ struct forecast {
 struct step {
     struct forecast *forecast;
     const struct schema_attribute *attribute;
-    struct trail *trail;
-    const struct trail *far_end; /* if it came earlier in this frame; else NULL */
+    struct last_reading *last;
+    const struct last_reading *far_end; /* if it came earlier in this frame; else NULL */
     uint32_t port;
     uint32_t slot, far_slot;
     uint64_t span;
@@ -62,8 +62,9 @@ struct step step_begin(struct forecast *forecast, uint32_t port, uint32_t attrib
 uint64_t step_expected_rise(const struct step *step, uint32_t field, const uint64_t *rises);
 void step_end(const struct step *step, uint32_t fields, const uint64_t *rises);
 
-static inline struct tally tally_of(const struct step *step, uint32_t slot, uint32_t field)
+static inline struct last_count last_count_of(const struct step *step, uint32_t slot,
+                                              uint32_t field)
 {
-    const struct tally *tallies = step->forecast->tallies[step->attribute->first_field + field];
-    return tallies ? tallies[slot] : (struct tally){0};
+    const struct last_count *counts = step->forecast->counts[step->attribute->first_field + field];
+    return counts ? counts[slot] : (struct last_count){0};
 }

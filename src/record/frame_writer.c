@@ -27,14 +27,15 @@ static bool lock(const struct frame_writer *writer, struct error *error)
            FAIL(error, "another ibtop is recording to %s", writer->plan.path);
 }
 
-/* Where the group cannot be kept, its rights must not pass to another. */
 static void copy_permissions(int from, int to)
 {
-    struct stat status;
+    struct stat status, made;
     if (fstat(from, &status) != 0)
         return;
-    const bool same_group =
-        fchown(to, status.st_uid, status.st_gid) == 0 || fchown(to, (uid_t)-1, status.st_gid) == 0;
+    /* A service may be forbidden these calls, and yet have the right group. */
+    if (fchown(to, status.st_uid, status.st_gid) != 0)
+        (void)!fchown(to, (uid_t)-1, status.st_gid);
+    const bool same_group = fstat(to, &made) == 0 && made.st_gid == status.st_gid;
     char *list = allocate(XATTR_SIZE_MAX, 1);
     const ssize_t size = fgetxattr(from, ACCESS_LIST, list, XATTR_SIZE_MAX);
     if (size > 0 && same_group)
@@ -42,7 +43,9 @@ static void copy_permissions(int from, int to)
     else
         fremovexattr(to, ACCESS_LIST);
     free(list);
-    fchmod(to, status.st_mode & (same_group ? 0777 : 0707));
+    /* Another group gets only what everyone had. */
+    const mode_t group = same_group ? status.st_mode & S_IRWXG : (status.st_mode & S_IRWXO) << 3;
+    fchmod(to, (status.st_mode & (S_IRWXU | S_IRWXO)) | group);
 }
 
 /* With the permissions of `like`, unless that is negative. */

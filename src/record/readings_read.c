@@ -54,18 +54,18 @@ static void add_reading(struct sample *sample, const struct step *step, enum rea
     const uint32_t attribute = step->attribute->ours;
     if (attribute == NO_INDEX)
         return;
-    struct reading reading = {.at = (nanoseconds)step->trail->at,
+    struct reading reading = {.at = (nanoseconds)step->last->at,
                               .port = step->port,
                               .attribute = (uint8_t)attribute,
                               .kind = (uint8_t)kind};
     const struct schema_field *fields =
         &step->forecast->schema.fields[step->attribute->first_field];
     uint64_t values[MOST_FIELDS];
-    FOR_EACH_BIT (field, step->trail->fields) {
+    FOR_EACH_BIT (field, step->last->fields) {
         const uint32_t ours = fields[field].ours;
         if (ours == NO_INDEX)
             continue;
-        const uint64_t value = tally_of(step, step->slot, field).value;
+        const uint64_t value = last_count_of(step, step->slot, field).value;
         values[ours] = SMALLER(value, counter_limit(fields[field].bits));
         reading.fields |= BIT(ours);
     }
@@ -81,12 +81,12 @@ static bool get_reading(struct input *input, struct forecast *forecast, uint32_t
         return false;
     struct step step = step_begin(forecast, port, (uint32_t)attribute);
     struct byte_cursor *masks = &input->streams[STREAM_MASKS];
-    const uint64_t fields = shape & SHAPE_NEW_FIELDS ? cursor_number(masks) : step.trail->fields;
-    const uint64_t changed = shape & SHAPE_NEW_CHANGED ? cursor_number(masks) : step.trail->changed;
+    const uint64_t fields = shape & SHAPE_NEW_FIELDS ? cursor_number(masks) : step.last->fields;
+    const uint64_t changed = shape & SHAPE_NEW_CHANGED ? cursor_number(masks) : step.last->changed;
     step.changed = (uint32_t)changed;
     step.span = get_span(input, forecast);
     if (fields >> step.attribute->field_count || changed & ~fields ||
-        !is_sound_time(step.trail->at + step.span))
+        !is_sound_time(step.last->at + step.span))
         return false;
 
     uint64_t rises[ATTRIBUTE_FIELDS];

@@ -69,11 +69,11 @@ static void put_shape(struct output *output, const struct step *step, const stru
 {
     unsigned shape = (unsigned)reading->attribute << SHAPE_ATTRIBUTE_SHIFT |
                      (unsigned)reading->kind << SHAPE_KIND_SHIFT;
-    if (reading->fields != step->trail->fields) {
+    if (reading->fields != step->last->fields) {
         shape |= SHAPE_NEW_FIELDS;
         bytes_add_number(&output->streams[STREAM_MASKS], reading->fields);
     }
-    if (step->changed != step->trail->changed) {
+    if (step->changed != step->last->changed) {
         shape |= SHAPE_NEW_CHANGED;
         bytes_add_number(&output->streams[STREAM_MASKS], step->changed);
     }
@@ -84,12 +84,12 @@ static void put_reading(struct output *output, struct forecast *forecast,
                         const struct sample *sample, const struct reading *reading)
 {
     struct step step = step_begin(forecast, reading->port, reading->attribute);
-    step.span = (uint64_t)reading->at - step.trail->at;
+    step.span = (uint64_t)reading->at - step.last->at;
     uint64_t rises[ATTRIBUTE_FIELDS];
     const uint64_t *value = reading_values(sample, reading);
     const uint32_t valued = reading->kind == READING_CLEARED ? 0 : reading->fields;
     FOR_EACH_BIT (field, valued) {
-        rises[field] = *value++ - tally_of(&step, step.slot, field).value;
+        rises[field] = *value++ - last_count_of(&step, step.slot, field).value;
         step.changed |= rises[field] ? BIT(field) : 0;
     }
     put_shape(output, &step, reading);

@@ -2,12 +2,46 @@
 import random
 import re
 import shutil
+import struct
+import subprocess
 
 import pytest
 from program import ROOT, ibtop, rows, run
 from test_pruned_recording import RECORDING, time_of
 from test_recording import DEMO, between, every_column, replay, times
 from test_travel import travelling
+
+
+def rewrite(source, target, old, new):
+    """Copies a file with these bytes replaced in each body: see docs/recording-format.md."""
+    def zstd(content, *options):
+        return subprocess.run(["zstd", *options], input=content, capture_output=True, check=True).stdout
+
+    rest, frames, found = source.read_bytes(), b"", False
+    while rest:
+        end = 52 + struct.unpack_from("<I", rest, 16)[0]
+        body = zstd(rest[52:end], "-d")
+        found |= old in body
+        body = zstd(body.replace(old, new), f"--stream-size={len(body)}")
+        header, checksum = rest[:16] + struct.pack("<I", len(body)) + rest[20:48], 2166136261
+        for byte in header:
+            checksum = (checksum ^ byte) * 16777619 % 2**32
+        frames, rest = frames + header + struct.pack("<I", checksum) + body, rest[end:]
+    assert found
+    target.write_bytes(frames)
+
+
+def test_totals_do_not_depend_on_the_version_that_wrote_them(tmp_path):
+    rewrite(RECORDING, tmp_path / "other", b"ibtop 0.1.0", b"ibtop 0.0.9")
+    ports = rows(replay(tmp_path / "other", "-o", "node,errors_new", "--from", "end").stdout)
+    assert {row["node"]: row["errors_new"] for row in ports}["alpha mlx5_0"] == "1110"
+
+
+def test_totals_of_a_newer_schema_are_not_dropped_in_silence(tmp_path):
+    ibtop("record", tmp_path / "run", *DEMO, "-n", 9, "--rotate-time", 5)
+    rewrite(tmp_path / "run", tmp_path / "newer", b"model.schema\0\1\4", b"model.schema\0\1\x7e")
+    for options in ([], ["--from", "end"]):
+        assert "need a newer ibtop" in replay(tmp_path / "newer", *options).stderr
 
 
 def test_findings_that_another_build_cached_are_not_trusted():

@@ -181,6 +181,33 @@ def test_a_recording_is_not_mixed_with_what_is_printed(tmp_path, stream):
     assert b"IBTR" not in fab.read_bytes()
 
 
+@pytest.mark.parametrize("log", ["fab", "./fab", "symbolic", "hard", "fab.000001"])
+def test_the_event_log_is_never_a_recording(tmp_path, log):
+    ibtop("record", tmp_path / "fab", *DEMO, *ROTATE, "-n", 7)
+    (tmp_path / "symbolic").symlink_to("fab")
+    os.link(tmp_path / "fab", tmp_path / "hard")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for command in (["record", "fab", "--append"], ["record", "fab", "--overwrite"], ["-b"]):
+        result = ibtop(*command, *DEMO, "-n", 1, "--event-log", log, cwd=tmp_path, status=2)
+        assert "a file of its own" in result.stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("log", ["fab", "symbolic"])
+def test_a_new_file_is_not_shared_with_the_event_log(tmp_path, log):
+    (tmp_path / "symbolic").symlink_to("fab")
+    result = ibtop("record", "fab", *DEMO, "-n", 1, "--event-log", log, cwd=tmp_path, status=2)
+    assert "both the recording and the event log" in result.stderr
+    assert names(tmp_path) == ["symbolic"]
+
+
+@pytest.mark.parametrize("mode, status", [("w", 2), ("a", 0)])
+def test_rows_are_not_printed_over_the_event_log(tmp_path, mode, status):
+    with (tmp_path / "out").open(mode) as out:
+        command = [str(word) for word in (IBTOP, "-b", *DEMO, "--event-log", tmp_path / "out")]
+        assert subprocess.run(command, stdout=out, check=False).returncode == status
+
+
 def test_a_recording_can_go_down_a_pipe(tmp_path):
     command = [str(word) for word in (IBTOP, "record", "/dev/stdout", *DEMO, "-n", 3)]
     (tmp_path / "fab").write_bytes(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)

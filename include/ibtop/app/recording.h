@@ -8,8 +8,8 @@
 /* The path takes the place of --record's. With neither, there is no file. */
 struct recording *recording_open(const struct settings *settings, const char *path,
                                  bool interactive, struct error *error);
-/* Fails if another output's path, by whatever name, leads to the recording's file. */
-bool recording_allows_output(const struct recording *recording, const char *path, const char *what,
+/* Fails if two outputs, by whatever names, are one file. `event_log` may be NULL. */
+bool recording_check_outputs(const struct recording *recording, const char *event_log, bool prints,
                              struct error *error);
 /* NULL is allowed. */
 bool recording_close(struct recording *recording, struct error *error);
