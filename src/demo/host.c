@@ -171,6 +171,7 @@ struct host_sample *demo_read_host(struct demo *demo)
     struct host_sample *sample = host_sample_create();
     demo_enter(demo);
     sample->at = demo->time;
+    host_sample_add_host(sample, "gpu-0001");
     for (uint32_t rail = 0; rail < demo->rails; rail++) {
         add_port(demo, sample, rail);
         for (size_t i = 0; demo->jobs.count && i < COUNT_OF(connections); i++)

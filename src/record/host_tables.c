@@ -1,6 +1,6 @@
 #include "tables.h"
 
-enum { MOST_LOCAL_PORTS = 4096, MOST_QP_EVENTS = 1 << 22 };
+enum { MOST_HOSTS = 1 << 16, MOST_LOCAL_PORTS = 1 << 16, MOST_QP_EVENTS = 1 << 22 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): offsetof takes none */
 #define ARCHIVE_RUN(archive, name, items, field)                 \
@@ -22,6 +22,7 @@ static void archive_ports(struct host_sample *host, struct archive *archive)
     ARCHIVE_VECTOR(archive, "local", &host->ports, MOST_LOCAL_PORTS);
     struct local_port *ports = host->ports.items;
     ARCHIVE_TIME(archive, "at", ports, at);
+    ARCHIVE_NUMBER(archive, "host", ports, host);
     ARCHIVE_TEXT(archive, "device", ports, device);
     ARCHIVE_NUMBER(archive, "port", ports, number);
     ARCHIVE_UP_TO(archive, "layer", ports, layer, LAYER_ETHERNET);
@@ -41,6 +42,7 @@ static void archive_queue_pairs(struct host_sample *host, struct archive *archiv
     ARCHIVE_VECTOR(archive, "qp", &host->queue_pairs, MOST_RECORDED_ROWS);
     struct queue_pair *pairs = host->queue_pairs.items;
     ARCHIVE_TIME(archive, "at", pairs, at);
+    ARCHIVE_NUMBER(archive, "host", pairs, host);
     ARCHIVE_TEXT(archive, "device", pairs, device);
     ARCHIVE_NUMBER(archive, "port", pairs, port);
     ARCHIVE_NUMBER(archive, "qpn", pairs, qpn);
@@ -125,6 +127,8 @@ static bool archive_host(struct host_sample *host, bool present, struct archive 
     ARCHIVE_TEXT(archive, "problem", host, problem);
     ARCHIVE_TEXT(archive, "qp_problem", host, qp_problem);
     ARCHIVE_TEXT(archive, "tap_problem", host, tap_problem);
+    ARCHIVE_VECTOR(archive, "hostname", &host->hosts, MOST_HOSTS);
+    ARCHIVE_TEXT(archive, "name", host->hosts.items, name);
     archive_ports(host, archive);
     archive_queue_pairs(host, archive);
     archive_counters(host, archive);

@@ -13,6 +13,7 @@ enum qp_field {
     CONDITION,
     REASON,
     LAST_TEXT = REASON,
+    HOST,
     PEER,
     SECONDS,
     PORT,
@@ -48,10 +49,13 @@ static void list_queue_pairs(const struct scene *scene, row_list *rows)
             VECTOR_PUSH(rows, (struct row){i, UNATTRIBUTED});
 }
 
-static void cell_rest(struct cell *cell, const struct local_stats *port, int field)
+static void cell_rest(struct cell *cell, const struct host_sample *sample,
+                      const struct local_stats *port, int field)
 {
     if (field == DEVICE || field == COMMAND)
         cell_text(cell, field == DEVICE ? port->port.device : "unattributed");
+    else if (field == HOST)
+        cell_text(cell, host_sample_name(sample, port->port.host));
     else if (field == PORT)
         cell_integer(cell, port->port.number);
     else if (field == SECONDS)
@@ -114,12 +118,15 @@ static struct count count_of(const struct scene *scene, const struct qp_stats *s
 static void fill_field(const struct scene *scene, struct row row, int field, struct cell *cell)
 {
     const struct qp_stats *stats = stats_of(scene, row);
+    const struct host_sample *sample = scene->model->host->sample;
     if (row.part == UNATTRIBUTED)
-        cell_rest(cell, rest_of(scene, row), field);
+        cell_rest(cell, sample, rest_of(scene, row), field);
     else if (!stats)
         return;
     else if (field <= LAST_TEXT)
         cell_text(cell, text_of(stats, field));
+    else if (field == HOST)
+        cell_text(cell, host_sample_name(sample, stats->pair->host));
     else if (field == PEER)
         cell_peer(cell, stats);
     else if (field == SECONDS)
@@ -220,6 +227,8 @@ static const struct column columns[] = {
     TRANSPORT_COLUMNS(fill_symptom, false, 6),
     {"condition", "MARK", "stalled or failed", fill_field, CONDITION, UNIT_TEXT, true, 1, 7},
     {"why", "WHY", "why it is stalled or failed", fill_field, REASON, UNIT_TEXT, true, 4, 20, true},
+    {"host", "HOST", "the host that it is on", fill_field, HOST, UNIT_TEXT, true, 0, 8,
+     .is_name = true},
 };
 
 const struct view qps_view = {

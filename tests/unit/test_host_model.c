@@ -401,6 +401,26 @@ TEST(every_known_count_is_the_truth)
     assert_true(doubted > 100 && known > 2 * doubted);
 }
 
+static void hosts_may_have_the_same_devices_numbers_and_pids(void **state)
+{
+    (void)state;
+    for (uint64_t second = 0; second < 2; second++) {
+        VECTOR_PUSH(&host.sample->ports, (struct local_port){host.now, "mlx5_0", 1, .host = 1});
+        for (uint32_t i = 0; i < 2; i++) {
+            const uint32_t place = second ? 1 - i : i;
+            host_sample_add_qp(host.sample,
+                               &(struct queue_pair){host.now, "mlx5_0", 1, 17, QP_RC, QP_RTS, 99,
+                                                    .send_psn = known_count(second * (5 + place)),
+                                                    .host = place});
+        }
+        tick();
+    }
+    assert_count(pair_at(0)->tx.packets, 6);
+    assert_count(pair_at(1)->tx.packets, 5);
+    assert_int_equal(host.model->ports.items[pair_at(0)->local_port].port.host, 1);
+    assert_int_equal(host.model->groups[BY_PROCESS].count, 2);
+}
+
 #define ON_A_HOST(test) cmocka_unit_test_setup_teardown(test, start, finish)
 
 int main(void)
@@ -421,6 +441,7 @@ int main(void)
         ON_A_HOST(waiting_work_stalls_and_then_fails),
         ON_A_HOST(only_a_set_of_its_own_is_booked_to_a_queue_pair),
         ON_A_HOST(a_peer_is_named_only_on_the_known_subnet),
+        ON_A_HOST(hosts_may_have_the_same_devices_numbers_and_pids),
         ON_A_HOST(every_known_count_is_the_truth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

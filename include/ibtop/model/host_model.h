@@ -1,4 +1,4 @@
-/* This host's ports and queue pairs, as the samples so far describe them. */
+/* The hosts' ports and queue pairs, as the samples so far describe them. */
 #pragma once
 
 #include "ibtop/model/counters.h"
@@ -125,6 +125,7 @@ struct host_model {
     bool keeps_history;
     struct history port_history, qp_history;
     struct index_map qp_by_id, group_by_id;
+    struct index_map port_by_place; /* while the model is being made */
     index_list free_slots;
     uint32_t slots, last_id;
 };

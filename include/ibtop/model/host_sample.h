@@ -1,5 +1,5 @@
 /*
- * What one look at this host read: its ports and queue pairs. Raw, plain data, and immutable once
+ * The ports and queue pairs of one host, or of many. Raw, plain data, and immutable once
  * the source hands it over. Each kind of thing has one array, and things refer to runs in them.
  */
 #pragma once
@@ -18,6 +18,7 @@ enum {
     COUNTER_NAME_SIZE = 48,
     INTERFACE_NAME_SIZE = 16,
     COMMAND_SIZE = 32,
+    SHORT_HOST_NAME_SIZE = 65,
     HOST_PROBLEM_SIZE = 256,
     HFI1_PSN_BITS = 31,
 };
@@ -35,6 +36,11 @@ struct named_counter {
     bool from_driver;             /* hw_counters/ or a counter set; else counters/ */
 };
 
+/* From one sample to the next the list only grows, so an index is an identity. */
+struct sampled_host {
+    char name[SHORT_HOST_NAME_SIZE];
+};
+
 struct local_port {
     nanoseconds at; /* when its counters were read, on the monotonic clock */
     char device[DEVICE_NAME_SIZE];
@@ -48,6 +54,7 @@ struct local_port {
     uint64_t node_guid;
     uint8_t psn_bits;    /* the width of its queue pairs' sequence numbers; 0 means 24 */
     struct run counters; /* in `counters` */
+    uint32_t host;       /* in `hosts` */
 
     /* For judging a host by itself. Recordings do not hold these. */
     uint64_t model;                        /* a key: the same for adapters of one model */
@@ -83,6 +90,7 @@ struct queue_pair {
     char command[COMMAND_SIZE]; /* "[ib_core]" for the kernel's own; printable */
     struct count domain;        /* its protection domain's number, which betrays a reused qpn */
     struct count send_psn, receive_psn, remote_qpn;
+    uint32_t host;                   /* in `hosts` */
     uint8_t peer_address[GID_BYTES]; /* from the connection manager, as IPv6; else all zeros */
     bool ended;                      /* already destroyed: only its last exact figures are left */
 
@@ -118,8 +126,9 @@ enum host_scope { HOST_IN_FABRIC, HOST_ALONE, HOST_IN_PART };
 struct host_sample {
     atomic_int references;
     enum host_scope scope;
-    nanoseconds at;           /* when the queue pairs were listed */
-    bool repeats_queue_pairs; /* they were not listed again, and are the last sample's */
+    nanoseconds at;                    /* when the queue pairs were listed */
+    bool repeats_queue_pairs;          /* they were not listed again, and are the last sample's */
+    VECTOR(struct sampled_host) hosts; /* empty in a recording of ibtop 0.1.0 */
     VECTOR(struct local_port) ports;
     VECTOR(struct queue_pair) queue_pairs;
     VECTOR(struct named_counter) counters;
@@ -138,9 +147,14 @@ const struct host_sample *host_sample_hold(const struct host_sample *sample);
 /* NULL is allowed. */
 void host_sample_release(const struct host_sample *sample);
 
+/* Takes the name up to its first dot. */
+void host_sample_add_host(struct host_sample *sample, const char *name);
+/* "" if it is not known. */
+const char *host_sample_name(const struct host_sample *sample, uint32_t host);
+
 /* The pointers that these return are valid until the next of their kind is added. */
 struct queue_pair *host_sample_add_qp(struct host_sample *sample, const struct queue_pair *pair);
-/* NULL if it is not there. */
+/* Looks on the first host. NULL if it is not there. */
 struct queue_pair *host_sample_find_qp(struct host_sample *sample, const char *device,
                                        uint32_t qpn);
 /* Gives the queue pair exact figures, all zeros, in place of any that it had. */
@@ -168,6 +182,7 @@ const struct named_counter *counter_in(const struct host_sample *sample, struct 
                                        const char *name);
 /* A key for a queue pair's place, or for a port's. */
 uint64_t device_key(const char *device, uint32_t number);
+uint64_t place_key(uint32_t host, const char *device, uint32_t number);
 
 const char *link_layer_name(enum link_layer layer);
 const char *qp_type_name(enum qp_type type);

@@ -4,7 +4,7 @@
 #include "ibtop/base/text.h"
 #include "parts.h"
 
-enum { MOST_PORTS = 4096, MOST_SYMPTOMS = 32, UNNAMED_SYMPTOMS = 7 };
+enum { MOST_PORTS = 1 << 16, MOST_SYMPTOMS = 32, UNNAMED_SYMPTOMS = 7 };
 
 struct running_sum {
     struct count since_start;
@@ -27,6 +27,7 @@ static void reorder_ports(struct host_model *host, const struct local_port *know
         size_t found = placed;
         while (found < host->ports.count &&
                (host->ports.items[found].port.number != known[placed].number ||
+                host->ports.items[found].port.host != known[placed].host ||
                 strcmp(host->ports.items[found].port.device, known[placed].device) != 0))
             found++;
         if (found == host->ports.count)
@@ -44,6 +45,7 @@ static void archive_ports(struct host_model *host, struct archive *archive)
     struct local_port *ports = allocate(count, sizeof *ports);
     for (size_t i = 0; !archive->loading && i < count; i++)
         ports[i] = host->ports.items[i].port;
+    ARCHIVE_NUMBER(archive, "host", ports, host);
     ARCHIVE_TEXT(archive, "device", ports, device);
     ARCHIVE_NUMBER(archive, "port", ports, number);
     ARCHIVE_UP_TO(archive, "layer", ports, layer, LAYER_ETHERNET);

@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "ibtop/base/random.h"
 #include "parts.h"
 
@@ -33,20 +31,16 @@ void host_model_release(const struct host_model *shared)
     free(host->free_slots.items);
     history_free(&host->port_history);
     history_free(&host->qp_history);
+    index_map_free(&host->port_by_place);
     index_map_free(&host->qp_by_id);
     index_map_free(&host->group_by_id);
     host_sample_release(host->sample);
     free(host);
 }
 
-static uint32_t find_port(const struct host_model *host, const char *device, uint32_t number)
+static uint64_t port_key(const struct local_port *port)
 {
-    for (uint32_t i = 0; i < host->ports.count; i++) {
-        const struct local_port *port = &host->ports.items[i].port;
-        if (port->number == number && strcmp(port->device, device) == 0)
-            return i;
-    }
-    return NO_INDEX;
+    return place_key(port->host, port->device, port->number);
 }
 
 static uint32_t find_fabric_port(const struct local_port *port, const struct topology *topology)
@@ -88,11 +82,16 @@ static void apply_ports(struct host_model *host, const struct host_model *last,
     VECTOR_COPY(&host->ports, &last->ports);
     const struct local_port **readings =
         allocate(host->ports.count + sample->ports.count, sizeof(const struct local_port *));
+    struct index_map *places = &host->port_by_place;
+    for (uint32_t i = 0; i < host->ports.count; i++)
+        index_map_put(places, port_key(&host->ports.items[i].port), i);
     for (size_t i = 0; i < sample->ports.count; i++) {
         const struct local_port *port = &sample->ports.items[i];
-        if (find_port(host, port->device, port->number) == NO_INDEX)
+        if (index_map_get(places, port_key(port)) == NO_INDEX) {
+            index_map_put(places, port_key(port), (uint32_t)host->ports.count);
             VECTOR_PUSH(&host->ports, (struct local_stats){.port = *port});
-        readings[find_port(host, port->device, port->number)] = port;
+        }
+        readings[index_map_get(places, port_key(port))] = port;
     }
     for (size_t i = 0; i < host->ports.count; i++) {
         struct local_stats *stats = &host->ports.items[i];
@@ -113,7 +112,8 @@ struct predecessors {
 /* Every port has its own queue pairs 0 and 1. */
 static uint64_t place_of(const struct queue_pair *pair)
 {
-    return device_key(pair->device, pair->qpn) + (pair->type <= QP_GSI ? scramble(pair->port) : 0);
+    return place_key(pair->host, pair->device, pair->qpn) +
+           (pair->type <= QP_GSI ? scramble(pair->port) : 0);
 }
 
 /* A destroyed queue pair and the heir to its number may both be in one sample. */
@@ -172,7 +172,8 @@ static struct qp_stats advance_queue_pair(struct host_model *host, const struct 
         now.first_sample = last->samples;
         step.born_since = last->samples && !last->sample->qp_problem[0];
     }
-    now.local_port = find_port(host, pair->device, pair->port);
+    now.local_port =
+        index_map_get(&host->port_by_place, place_key(pair->host, pair->device, pair->port));
     step.port = now.local_port == NO_INDEX ? NULL : &host->ports.items[now.local_port];
     qp_measure(&step);
     qp_judge(&step);

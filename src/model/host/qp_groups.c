@@ -6,7 +6,8 @@ uint64_t qp_group_key(const struct qp_stats *stats, enum qp_grouping grouping)
 {
     if (grouping == BY_PEER)
         return hash_text(stats->peer_place);
-    return stats->pair->pid ? scramble(stats->pair->pid) : hash_text(stats->pair->command);
+    const struct queue_pair *pair = stats->pair;
+    return (pair->pid ? scramble(pair->pid) : hash_text(pair->command)) + pair->host;
 }
 
 /* A queue pair that moved no packet moved no byte, whatever its source. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ibtop/base/random.h"
+#include "ibtop/base/text.h"
 
 struct host_sample *host_sample_create(void)
 {
@@ -23,6 +24,7 @@ void host_sample_release(const struct host_sample *sample)
     struct host_sample *own = without_const(sample);
     if (!own || atomic_fetch_sub(&own->references, 1) > 1)
         return;
+    free(own->hosts.items);
     free(own->ports.items);
     free(own->queue_pairs.items);
     free(own->counters.items);
@@ -35,14 +37,31 @@ void host_sample_release(const struct host_sample *sample)
 
 uint64_t device_key(const char *device, uint32_t number)
 {
-    return scramble(hash_text(device)) + number;
+    return place_key(0, device, number);
+}
+
+uint64_t place_key(uint32_t host, const char *device, uint32_t number)
+{
+    return scramble(hash_text(device) + host) + number;
+}
+
+void host_sample_add_host(struct host_sample *sample, const char *name)
+{
+    struct sampled_host host = {""};
+    text_clean(host.name, sizeof host.name, name, strcspn(name, "."));
+    VECTOR_PUSH(&sample->hosts, host);
+}
+
+const char *host_sample_name(const struct host_sample *sample, uint32_t host)
+{
+    return host < sample->hosts.count ? sample->hosts.items[host].name : "";
 }
 
 struct queue_pair *host_sample_add_qp(struct host_sample *sample, const struct queue_pair *pair)
 {
     uint32_t index = (uint32_t)sample->queue_pairs.count;
     VECTOR_PUSH(&sample->queue_pairs, *pair);
-    index_map_put(&sample->by_qpn, device_key(pair->device, pair->qpn), index);
+    index_map_put(&sample->by_qpn, place_key(pair->host, pair->device, pair->qpn), index);
     return &sample->queue_pairs.items[index];
 }
 

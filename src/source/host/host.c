@@ -1,5 +1,8 @@
 #include "ibtop/source/host.h"
 
+#include <limits.h>
+#include <unistd.h>
+
 #include "ibtop/source/local_ports.h"
 #include "ibtop/source/queue_pairs.h"
 #include "ibtop/source/tap_reader.h"
@@ -77,6 +80,9 @@ static void list_queue_pairs(struct host_reader *reader, struct host_sample *sam
 const struct host_sample *host_read(struct host_reader *reader)
 {
     struct host_sample *sample = host_sample_create();
+    char name[HOST_NAME_MAX + 1] = "";
+    gethostname(name, sizeof name - 1);
+    host_sample_add_host(sample, name);
     local_ports_read(reader->ports, sample);
     if (clock_monotonic() < reader->next_listing)
         host_sample_repeat_queue_pairs(sample, reader->listing);
