@@ -405,7 +405,8 @@ static void hosts_may_have_the_same_devices_numbers_and_pids(void **state)
 {
     (void)state;
     for (uint64_t second = 0; second < 2; second++) {
-        VECTOR_PUSH(&host.sample->ports, (struct local_port){host.now, "mlx5_0", 1, .host = 1});
+        VECTOR_PUSH(&host.sample->ports,
+                    (struct local_port){host.now, "mlx5_0", 1, .mbps = 1000, .host = 1});
         for (uint32_t i = 0; i < 2; i++) {
             const uint32_t place = second ? 1 - i : i;
             host_sample_add_qp(host.sample,
