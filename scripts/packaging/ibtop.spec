@@ -24,9 +24,13 @@ BuildRequires:  pkgconfig(libtracefs) pkgconfig(libtraceevent)
 %if %{with microhttpd}
 BuildRequires:  pkgconfig(libmicrohttpd) pkgconfig(zlib)
 %endif
-# libibnetdisc's nodes were laid out anew in rdma-core 43, under the same soname. The library is in
-# infiniband-diags on Red Hat, and its version is that of libibumad, which all distributions name alike.
-Conflicts:      libibumad %(pkg-config --atleast-version 5.0.43 libibnetdisc && echo '<' || echo '>=') 43
+# libibnetdisc's nodes were laid out anew in rdma-core 43, under the same soname. libibumad stands for
+# rdma-core. MLNX_OFED numbers its packages otherwise, so before 43 the limit follows the installed one.
+%if %(pkg-config --atleast-version 5.0.43 libibnetdisc && echo 1 || echo 0)
+Conflicts:      libibumad < 43
+%else
+Conflicts:      libibumad >= %(rpm -q --qf '%%{VERSION}\n' libibumad | awk '{ print int($1) + 1; exit }')
+%endif
 
 %description
 ibtop reads every port of an InfiniBand fabric each second, and tells what is
