@@ -84,7 +84,7 @@ static void restore_events(struct model *model, struct archive *archive, uint32_
         ARCHIVE_UP_TO(archive, "kind", kinds, number, COUNT_OF(numbered_kinds) - 1);
     else
         ARCHIVE_TEXT(archive, "kind", kinds, name);
-    for (size_t i = 0; i < stored.folded.count; i++) {
+    for (size_t i = 0; stored.folded.items && i < stored.folded.count; i++) {
         struct event event = stored.folded.items[i];
         if (!archive_require(archive, event.node != NO_INDEX))
             break;

@@ -12,10 +12,11 @@
 static size_t room_for(int descriptor)
 {
     struct stat opened, named;
-    DIR *folder = fstat(descriptor, &opened) == 0 ? opendir(getenv("DISK_FOLDER")) : NULL;
+    const char *path = getenv("DISK_FOLDER"), *bytes = getenv("DISK_BYTES");
+    DIR *folder = path && bytes && fstat(descriptor, &opened) == 0 ? opendir(path) : NULL;
     if (!folder)
         return SIZE_MAX;
-    long room = strtol(getenv("DISK_BYTES"), NULL, 10);
+    long room = strtol(bytes, NULL, 10);
     bool is_there = false;
     for (const struct dirent *entry; (entry = readdir(folder));) {
         if (fstatat(dirfd(folder), entry->d_name, &named, 0) != 0 || !S_ISREG(named.st_mode))
