@@ -74,6 +74,7 @@ struct model *model_next(const struct model *last, const struct sample *sample)
     if (model->keeps_history && last->samples)
         extend_history(model, last);
     detect_events(model, last);
+    model->routes = routes_hold(sample->routes);
     job_list_assign(&model->jobs, sample->jobs);
     model->host = sample->host ? host_model_next(last->host, sample->host, model->topology)
                                : host_model_hold(last->host);
@@ -101,6 +102,7 @@ void model_release(const struct model *shared)
     topology_release(model->topology);
     order_release(model->order);
     port_counters_free(model->counters);
+    routes_release(model->routes);
     job_list_release(model->jobs);
     host_model_release(model->host);
     event_log_free(&model->events);

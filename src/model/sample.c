@@ -58,6 +58,7 @@ void sample_free(struct sample *sample)
     if (!sample)
         return;
     topology_release(sample->topology);
+    routes_release(sample->routes);
     job_list_release(sample->jobs);
     host_sample_release(sample->host);
     free(sample->facts);

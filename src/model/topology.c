@@ -150,7 +150,7 @@ uint32_t same_port_in(const struct topology *to, const struct topology *from, ui
 uint32_t topology_find_lid(const struct topology *topology, uint16_t lid)
 {
     for (uint32_t port = 0; lid && port < topology->ports.count; port++)
-        if (port_at(topology, port)->lid == lid)
+        if (port_holds_lid(port_at(topology, port), lid))
             return port;
     return NO_INDEX;
 }

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "readings.h"
+#include "route_record.h"
 #include "tables.h"
 
 struct decoder {
@@ -11,6 +12,7 @@ struct decoder {
     /* What the columns last gave. Each is loaded again only when one of its columns changes. */
     const struct topology *topology;
     const struct job_list *jobs;
+    const struct routes *routes;
     struct port_facts *facts;
     struct byte_cursor checkpoint;
 };
@@ -18,7 +20,7 @@ struct decoder {
 /* What a frame brings. */
 struct news {
     bool topology, facts, jobs;
-    struct byte_cursor streams[STREAM_COUNT];
+    struct byte_cursor routes, streams[STREAM_COUNT];
 };
 
 struct decoder *decoder_create(void)
@@ -43,6 +45,8 @@ static void note_record(struct decoder *decoder, const struct record *record, st
         news->jobs |= starts_with(name, "job");
     } else if (strcmp(name, CHECKPOINT_RECORD) == 0) {
         decoder->checkpoint = record->payload;
+    } else if (strcmp(name, ROUTES_RECORD) == 0) {
+        news->routes = record->payload;
     } else if (stream_named(name) != STREAM_COUNT) {
         news->streams[stream_named(name)] = record->payload;
     }
@@ -80,6 +84,14 @@ static void load_jobs(struct decoder *decoder)
     job_list_release(loaded);
 }
 
+static void load_routes(struct decoder *decoder, struct byte_cursor record)
+{
+    const struct routes *before = decoder->routes;
+    decoder->routes = routes_read(record, before, decoder->topology->nodes.count);
+    archive_require(&decoder->known, decoder->routes);
+    routes_release(before);
+}
+
 static bool load_lasting_tables(struct decoder *decoder, const struct news *news, bool key)
 {
     struct archive *known = &decoder->known;
@@ -91,6 +103,8 @@ static bool load_lasting_tables(struct decoder *decoder, const struct news *news
         load_topology(decoder, key);
     if (key || news->jobs)
         load_jobs(decoder);
+    if (!known->unsound && news->routes.left)
+        load_routes(decoder, news->routes);
     if (!known->unsound && (key || news->topology || news->facts)) {
         const size_t ports = decoder->topology->ports.count;
         free(decoder->facts);
@@ -104,6 +118,7 @@ static struct sample *build_sample(struct decoder *decoder, struct news *news)
 {
     struct sample *sample = sample_create(decoder->topology);
     memcpy(sample->facts, decoder->facts, decoder->topology->ports.count * sizeof *sample->facts);
+    sample->routes = routes_hold(decoder->routes);
     job_list_assign(&sample->jobs, decoder->jobs);
     sweep_archive(sample, &decoder->known);
     sample->host = host_load(&decoder->known);
@@ -116,6 +131,8 @@ static struct sample *build_sample(struct decoder *decoder, struct news *news)
 void decoder_forget(struct decoder *decoder)
 {
     archive_free(&decoder->known);
+    routes_release(decoder->routes);
+    decoder->routes = NULL;
     forecast_reset(&decoder->forecast);
     decoder->in_step = false;
 }

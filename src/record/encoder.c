@@ -1,4 +1,5 @@
 #include "readings.h"
+#include "route_record.h"
 #include "tables.h"
 
 struct encoder {
@@ -8,6 +9,7 @@ struct encoder {
     /* Held, so that a table whose source is the same object need not be built again. */
     const struct topology *topology;
     const struct job_list *jobs;
+    const struct routes *routes;
 };
 
 struct encoder *encoder_create(const struct provenance *provenance)
@@ -42,6 +44,8 @@ static void save_tables(struct encoder *encoder, const struct sample *sample, bo
 void encoder_forget(struct encoder *encoder)
 {
     archive_free(&encoder->known);
+    routes_release(encoder->routes);
+    encoder->routes = NULL;
     forecast_reset(&encoder->forecast);
 }
 
@@ -55,6 +59,11 @@ void encoder_write(struct encoder *encoder, const struct sample *sample, bool ke
     save_tables(encoder, sample, key, &fresh);
     body_add_changes(body, &fresh, &encoder->known);
     archive_free(&fresh);
+    if (sample->routes && sample->routes != encoder->routes) {
+        routes_write(sample->routes, encoder->routes, body);
+        routes_release(encoder->routes);
+        encoder->routes = routes_hold(sample->routes);
+    }
     readings_write(&encoder->forecast, sample, body);
 }
 

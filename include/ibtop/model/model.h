@@ -59,6 +59,7 @@ struct model {
     uint8_t *signs;           /* likewise: a set of enum port_sign */
     struct fabric_totals totals;
     struct event_log events;
+    const struct routes *routes;   /* the last sample's; held, or NULL */
     const struct job_list *jobs;   /* the last sample's; held, or NULL */
     const struct host_model *host; /* never NULL */
 

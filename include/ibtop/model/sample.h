@@ -5,7 +5,7 @@
 #include "ibtop/model/counters.h"
 #include "ibtop/model/host_sample.h"
 #include "ibtop/model/jobs.h"
-#include "ibtop/model/topology.h"
+#include "ibtop/model/routes.h"
 
 enum reading_kind {
     READING_VALUES,  /* an answer */
@@ -46,6 +46,7 @@ struct sample {
     VECTOR(uint64_t) values;
     char fabric_problem[256]; /* why the fabric cannot be read at all just now, or "" */
 
+    const struct routes *routes;    /* held; NULL until any are read */
     const struct job_list *jobs;    /* held; NULL when there is no source of jobs */
     const struct host_sample *host; /* held; NULL when this host was not read */
 };

@@ -168,6 +168,11 @@ static inline bool port_is_up(const struct port *port)
     return port->state > LINK_DOWN;
 }
 
+static inline bool port_holds_lid(const struct port *port, unsigned lid)
+{
+    return port->lid && lid >= port->lid && lid - port->lid < 1U << port->lmc;
+}
+
 /* Nobody knows whether the port has a link, or where that leads. It is not known to be missing. */
 static inline bool port_may_hide_link(const struct port *port)
 {
