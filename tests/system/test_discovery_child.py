@@ -14,6 +14,7 @@ from program import BUILD, IBTOP
 from subnet import subnet
 
 PORTS = 200
+WIRE = BUILD / "tests/preload/wire.so"
 KEY = "0x1234abcd5678"
 
 
@@ -40,11 +41,11 @@ def busy_child_of(pid):
 
 
 @contextlib.contextmanager
-def discovering(fabric, *options):
+def discovering(fabric, *options, env=None):
     """Gives ibtop's process and its child's id, and checks that the child ends."""
     command = ["on-fabric", str(IBTOP), "-b", "--max-rate", "20", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
-                          **fabric.options()) as process:
+                          **fabric.options(env)) as process:
         try:
             deadline = time.monotonic() + 30
             while not (child := busy_child_of(process.pid)):
@@ -64,6 +65,18 @@ def test_a_signal_during_discovery_ends_ibtop_cleanly(fabric):
     assert process.returncode == 1 and "stopped by a signal" in messages
     assert "0x" not in output, "discovery had already ended"
     assert "Sanitizer" not in messages
+
+
+def test_a_cancelled_child_closes_its_port(fabric, tmp_path):
+    """wire.c writes its counts only when a process exits by itself."""
+    log = tmp_path / "wire"
+    for _ in range(3):  # on a loaded machine it may be too slow, and be killed
+        with discovering(fabric, env={"LD_PRELOAD": str(WIRE), "WIRE_LOG": str(log)}) as (process, _):
+            process.terminate()
+            process.wait(60)
+        if log.exists():
+            break
+    assert "smps=" in log.read_text()
 
 
 def test_the_child_shows_no_key_and_dies_with_its_parent(fabric, tmp_path):
@@ -94,6 +107,16 @@ def test_lost_packets_print_nothing(fabric):
         assert "bad status" not in fabric.ibtop("-b", "-d", 0, "--view", "summary").stderr
     finally:
         fabric.say('Error "H-7"[1] 0')
+
+
+def test_a_port_whose_own_state_is_lost_has_that_of_its_far_end(fabric):
+    """Attribute 21 is PortInfo. The adapter answers NodeInfo through the same cable."""
+    fabric.say('Error "H-7"[1] 100 21')
+    try:
+        states = [row["state"] for row in fabric.view("ports", "-d", 0)]
+    finally:
+        fabric.say('Error "H-7"[1] 0')
+    assert states == ["active"] * 2 * PORTS
 
 
 def test_a_damaged_cache_cannot_crash_ibtop(fabric, tmp_path):

@@ -17,6 +17,8 @@
 
 enum { CANCEL_CHECK_MS = 20, MESSAGE_SIZE = 200 };
 
+#define CANCEL_GRACE (300 * MILLISECOND)
+#define EXIT_GRACE (5 * SECOND)
 #define CACHE_SIZE_LIMIT (512 * MEBIBYTE)
 
 struct child {
@@ -123,19 +125,22 @@ static struct topology *receive_topology(struct child *child)
     return topology;
 }
 
-/* Its socket closes when it ends. Unless it is cancelled it may do so by itself, and close its
- * port. */
+/* Once nobody listens it closes its port and ends, unless it waits for a silent node. */
 static void finish(struct child *child)
 {
-    receive(child, &(char){0}, 1);
-    if (atomic_load(&child->progress->cancelled))
+    close(child->socket);
+    const nanoseconds deadline =
+        clock_monotonic() + (atomic_load(&child->progress->cancelled) ? CANCEL_GRACE : EXIT_GRACE);
+    while (child->messages >= 0 && clock_monotonic() < deadline)
+        if (poll(&(struct pollfd){child->messages, POLLIN}, 1, CANCEL_CHECK_MS) > 0)
+            take_messages(child);
+    if (child->messages >= 0)
         kill(child->pid, SIGKILL);
     int status = 0;
     while (waitpid(child->pid, &status, 0) < 0 && errno == EINTR)
         continue;
     child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     child->broke_off = child->signal || WEXITSTATUS(status) > EXIT_FAILURE;
-    close(child->socket);
     close(child->messages);
 }
 

@@ -15,7 +15,7 @@
 enum { PATIENCE_MS = 1000, FEWEST_RETRIES = 2, MOST_RETRIES = 9 };
 enum { QUANTUM_3_DEVICE = 0xd2f4, AGGREGATION_DEVICE = 0xcf09, LAST_UNICAST_LID = 0xbfff };
 
-#define REPORT_PERIOD (50 * MILLISECOND)
+#define REPORT_PERIOD (20 * MILLISECOND)
 
 static FILE *to_parent;
 static struct discovery_report report;
@@ -143,16 +143,17 @@ static struct topology *topology_of(const ibnd_fabric_t *fabric)
     return topology;
 }
 
-static void count_packet(void)
+/* False once the parent has stopped listening. */
+static bool count_packet(void)
 {
     static nanoseconds next_report;
     report.packets++;
     if (clock_monotonic() < next_report)
-        return;
+        return true;
     next_report = clock_monotonic() + REPORT_PERIOD;
     fwrite(&report, sizeof report, 1, to_parent);
-    fflush(to_parent);
     report.packets = 0;
+    return fflush(to_parent) == 0;
 }
 
 static ibnd_fabric_t *discover(struct discovery_request *request)
@@ -197,6 +198,7 @@ int discovery_child_main(void)
     struct discovery_request request;
     prctl(PR_SET_NAME, "ibtop-discovery");
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    signal(SIGPIPE, SIG_IGN);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* a core would hold the M_Key */
     if (fread(&request, sizeof request, 1, stdin) != 1 || request.parent != getppid())
         return EXIT_FAILURE;

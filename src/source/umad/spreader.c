@@ -1,7 +1,6 @@
 #include "spreader.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <infiniband/mad.h>
 #include <infiniband/umad.h>
 #include <pthread.h>
@@ -11,7 +10,7 @@
 #include "ibtop/base/random.h"
 #include "ibtop/source/transport.h"
 
-enum { MOST_TO_ONE_NODE = 2, EXIT_PORT_FAILED = 2 };
+enum { MOST_TO_ONE_NODE = 2, EXIT_BROKE_OFF = 2 };
 
 struct held_packet {
     int descriptor, agent, timeout_ms, retries;
@@ -23,7 +22,7 @@ struct held_packet {
 static struct {
     unsigned window; /* 0 until it is started */
     nanoseconds pause_between;
-    void (*on_packet)(void);
+    bool (*on_packet)(void);
     VECTOR(struct held_packet *) waiting;
     struct held_packet *flying[SPREADER_WINDOW];
 } spreader;
@@ -38,7 +37,7 @@ static void find_library(void)
     *(void **)&library_recv = dlsym(RTLD_NEXT, "umad_recv");
 }
 
-void spreader_start(unsigned window, nanoseconds pause_between, void (*on_packet)(void))
+void spreader_start(unsigned window, nanoseconds pause_between, bool (*on_packet)(void))
 {
     spreader.window = window;
     spreader.pause_between = pause_between;
@@ -100,11 +99,28 @@ static void land(void *umad)
     }
 }
 
-/* Told of the failure, the library would crash and leave no better message. */
-static _Noreturn void give_up(const char *action)
+/* The library has no way out but to crash. The port is closed with nothing in flight. */
+static _Noreturn void leave(int portid)
 {
-    fprintf(stderr, "cannot %s a packet: %s\n", action, strerror(errno));
-    exit(EXIT_PORT_FAILED);
+    for (unsigned slot = 0; slot < spreader.window; slot++) {
+        struct held_packet answer;
+        while (spreader.flying[slot] &&
+               library_recv(portid, answer.bytes, &(int){MAD_BYTES}, -1) >= 0)
+            land(answer.bytes);
+    }
+    exit(EXIT_BROKE_OFF);
+}
+
+static bool send_held(struct held_packet *packet)
+{
+    if (!spreader.on_packet())
+        return false;
+    clock_sleep(spreader.pause_between);
+    if (library_send(packet->descriptor, packet->agent, packet->bytes, MAD_BYTES,
+                     packet->timeout_ms, packet->retries) >= 0)
+        return true;
+    perror("cannot send a packet");
+    return false;
 }
 
 __attribute__((weak)) int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms,
@@ -127,17 +143,17 @@ __attribute__((weak)) int umad_recv(int portid, void *umad, int *length, int tim
     if (!spreader.window)
         return library_recv(portid, umad, length, timeout_ms);
     for (struct held_packet *packet; (packet = release());) {
-        spreader.on_packet();
-        clock_sleep(spreader.pause_between);
-        const int sent = library_send(packet->descriptor, packet->agent, packet->bytes, MAD_BYTES,
-                                      packet->timeout_ms, packet->retries);
-        if (sent < 0)
-            give_up("send");
+        if (!send_held(packet)) {
+            land(packet->bytes);
+            leave(portid);
+        }
     }
     const int result = library_recv(portid, umad, length, timeout_ms);
-    if (result >= 0)
+    if (result >= 0) {
         land(umad);
-    else if (timeout_ms < 0) /* else it is libibmad that waits, and can fail cleanly */
-        give_up("receive");
+    } else if (timeout_ms < 0) { /* else it is libibmad that waits, and can fail cleanly */
+        perror("cannot receive a packet");
+        exit(EXIT_BROKE_OFF);
+    }
     return result;
 }

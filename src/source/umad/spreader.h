@@ -5,9 +5,14 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #include "ibtop/base/clock.h"
 
 enum { SPREADER_CAPACITY = 1024, SPREADER_WINDOW = 8 };
 
-/* For the rest of the process's life. `window` is at most SPREADER_WINDOW. */
-void spreader_start(unsigned window, nanoseconds pause_between, void (*on_packet)(void));
+/*
+ * For the rest of the process's life, which ends if the port fails or `on_packet` returns false.
+ * `window` is at most SPREADER_WINDOW.
+ */
+void spreader_start(unsigned window, nanoseconds pause_between, bool (*on_packet)(void));
