@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "ibtop/base/text.h"
 #include "ibtop/export/numbers.h"
@@ -45,16 +43,6 @@ bool labels_are_new(struct index_map *seen, const struct labels *labels)
     const bool is_new = index_map_get(seen, key) == NO_INDEX;
     index_map_put(seen, key, 0);
     return is_new;
-}
-
-/* Tens of megabytes in small pages would cost as much in faults as in writing. */
-void exposition_expect(struct exposition *out, size_t bytes)
-{
-    VECTOR_RESERVE(&out->text, bytes);
-    const size_t page = (size_t)getpagesize();
-    const size_t skipped = page - (uintptr_t)out->text.items % page;
-    if (bytes > skipped + page)
-        madvise(out->text.items + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
 }
 
 void expose_family(struct exposition *out, const char *prefix, const char *name, const char *help)

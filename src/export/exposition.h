@@ -26,8 +26,6 @@ struct exposition {
     const char *help; /* until the family's first series is written */
 };
 
-/* A hint that about this much more text is coming. */
-void exposition_expect(struct exposition *out, size_t bytes);
 /* Starts a family: a counter if its name ends in _total, else a gauge. */
 void expose_family(struct exposition *out, const char *prefix, const char *name, const char *help);
 /* `labels` may be "". These leave out what is unknown, or NAN. */

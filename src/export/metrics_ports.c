@@ -6,8 +6,6 @@
 #include "ibtop/base/text.h"
 #include "metrics_parts.h"
 
-enum { TEXT_BYTES_A_PORT = 3500 };
-
 static const struct counter_metric {
     enum counter counter;
     const char *name;
@@ -313,7 +311,6 @@ void expose_ports(struct exposition *out, const struct model *model)
     struct side sides[] = {{"switch", "infiniband_switch_", true},
                            {"hca", "infiniband_hca_", false}};
     list_sides(model, &sides[0], &sides[1]);
-    exposition_expect(out, (sides[0].ports.count + sides[1].ports.count) * TEXT_BYTES_A_PORT);
     for (size_t i = 0; i < COUNT_OF(port_families); i++) {
         expose_family(out, "ibtop_port_", port_families[i].name, port_families[i].help);
         for (const struct side *side = sides; side < sides + COUNT_OF(sides); side++)
