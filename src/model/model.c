@@ -73,6 +73,8 @@ struct model *model_next(const struct model *last, const struct sample *sample)
     measure_ports(model, last, sample);
     if (model->keeps_history && last->samples)
         extend_history(model, last);
+    for (enum fact_kind kind = 0; kind < FACT_KINDS; kind++)
+        fact_table_assign(&model->tables[kind], sample->tables[kind]);
     detect_events(model, last);
     model->routes = routes_hold(sample->routes);
     job_list_assign(&model->jobs, sample->jobs);
@@ -105,6 +107,8 @@ void model_release(const struct model *shared)
     routes_release(model->routes);
     job_list_release(model->jobs);
     host_model_release(model->host);
+    for (enum fact_kind kind = 0; kind < FACT_KINDS; kind++)
+        fact_table_assign(&model->tables[kind], NULL);
     event_log_free(&model->events);
     history_free(&model->history);
     history_free(&model->fabric_history);

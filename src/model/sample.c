@@ -61,6 +61,8 @@ void sample_free(struct sample *sample)
     routes_release(sample->routes);
     job_list_release(sample->jobs);
     host_sample_release(sample->host);
+    for (enum fact_kind kind = 0; kind < FACT_KINDS; kind++)
+        fact_table_assign(&sample->tables[kind], NULL);
     free(sample->facts);
     free(sample->readings.items);
     free(sample->values.items);

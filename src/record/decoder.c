@@ -13,6 +13,7 @@ struct decoder {
     const struct topology *topology;
     const struct job_list *jobs;
     const struct routes *routes;
+    const struct fact_table *tables[FACT_KINDS];
     struct port_facts *facts;
     struct byte_cursor checkpoint;
 };
@@ -20,6 +21,7 @@ struct decoder {
 /* What a frame brings. */
 struct news {
     bool topology, facts, jobs;
+    uint32_t tables; /* a set of enum fact_kind */
     struct byte_cursor routes, streams[STREAM_COUNT];
 };
 
@@ -42,6 +44,7 @@ static void note_record(struct decoder *decoder, const struct record *record, st
         news->topology |=
             starts_with(name, "node") || starts_with(name, "port") || starts_with(name, "origin");
         news->facts |= starts_with(name, "agent");
+        news->tables |= fact_kinds_in(name);
         news->jobs |= starts_with(name, "job");
     } else if (strcmp(name, CHECKPOINT_RECORD) == 0) {
         decoder->checkpoint = record->payload;
@@ -103,6 +106,8 @@ static bool load_lasting_tables(struct decoder *decoder, const struct news *news
         load_topology(decoder, key);
     if (key || news->jobs)
         load_jobs(decoder);
+    FOR_EACH_BIT (kind, known->unsound ? 0 : news->tables)
+        fact_table_load(kind, &decoder->tables[kind], decoder->topology, known);
     if (!known->unsound && news->routes.left)
         load_routes(decoder, news->routes);
     if (!known->unsound && (key || news->topology || news->facts)) {
@@ -120,6 +125,8 @@ static struct sample *build_sample(struct decoder *decoder, struct news *news)
     memcpy(sample->facts, decoder->facts, decoder->topology->ports.count * sizeof *sample->facts);
     sample->routes = routes_hold(decoder->routes);
     job_list_assign(&sample->jobs, decoder->jobs);
+    for (enum fact_kind kind = 0; kind < FACT_KINDS; kind++)
+        fact_table_assign(&sample->tables[kind], decoder->tables[kind]);
     sweep_archive(sample, &decoder->known);
     sample->host = host_load(&decoder->known);
     if (!decoder->known.unsound && readings_read(&decoder->forecast, news->streams, sample))
@@ -133,6 +140,8 @@ void decoder_forget(struct decoder *decoder)
     archive_free(&decoder->known);
     routes_release(decoder->routes);
     decoder->routes = NULL;
+    for (enum fact_kind kind = 0; kind < FACT_KINDS; kind++)
+        fact_table_assign(&decoder->tables[kind], NULL);
     forecast_reset(&decoder->forecast);
     decoder->in_step = false;
 }

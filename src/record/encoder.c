@@ -10,6 +10,7 @@ struct encoder {
     const struct topology *topology;
     const struct job_list *jobs;
     const struct routes *routes;
+    const struct fact_table *tables[FACT_KINDS];
 };
 
 struct encoder *encoder_create(const struct provenance *provenance)
@@ -36,6 +37,10 @@ static void save_tables(struct encoder *encoder, const struct sample *sample, bo
         jobs_save(sample->jobs, fresh);
         job_list_assign(&encoder->jobs, sample->jobs);
     }
+    for (enum fact_kind kind = 0; kind < FACT_KINDS; kind++) {
+        fact_table_save(kind, sample, encoder->tables[kind], fresh);
+        fact_table_assign(&encoder->tables[kind], sample->tables[kind]);
+    }
     facts_save(sample, fresh);
     sweep_archive(without_const(sample), fresh);
     host_save(sample->host, fresh);
@@ -46,6 +51,8 @@ void encoder_forget(struct encoder *encoder)
     archive_free(&encoder->known);
     routes_release(encoder->routes);
     encoder->routes = NULL;
+    for (enum fact_kind kind = 0; kind < FACT_KINDS; kind++)
+        fact_table_assign(&encoder->tables[kind], NULL);
     forecast_reset(&encoder->forecast);
 }
 

@@ -19,6 +19,14 @@ void facts_save(const struct sample *sample, struct archive *archive);
 void facts_load(struct port_facts *facts, size_t ports, const struct schema *schema,
                 struct archive *archive);
 
+/* fact_tables.c. Saving takes the rows that differ from `before`, and loading adds them. */
+void fact_table_save(enum fact_kind kind, const struct sample *sample,
+                     const struct fact_table *before, struct archive *archive);
+void fact_table_load(enum fact_kind kind, const struct fact_table **table,
+                     const struct topology *topology, struct archive *archive);
+/* The set of enum fact_kind that a column belongs to. */
+uint32_t fact_kinds_in(const char *column);
+
 /* NULL stands for a sample without these. */
 void jobs_save(const struct job_list *jobs, struct archive *archive);
 struct job_list *jobs_load(struct archive *archive);

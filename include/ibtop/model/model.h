@@ -63,6 +63,8 @@ struct model {
     const struct job_list *jobs;   /* the last sample's; held, or NULL */
     const struct host_model *host; /* never NULL */
 
+    const struct fact_table *tables[FACT_KINDS]; /* the last sample's; held */
+
     bool keeps_history;
     struct history history; /* subjects are ports */
     /* Subject 0: traffic as TX, and the numbers of ports with wait and with errors. */

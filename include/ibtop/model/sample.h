@@ -3,6 +3,7 @@
 
 #include "ibtop/base/clock.h"
 #include "ibtop/model/counters.h"
+#include "ibtop/model/fact_table.h"
 #include "ibtop/model/host_sample.h"
 #include "ibtop/model/jobs.h"
 #include "ibtop/model/routes.h"
@@ -46,9 +47,11 @@ struct sample {
     VECTOR(uint64_t) values;
     char fabric_problem[256]; /* why the fabric cannot be read at all just now, or "" */
 
-    const struct routes *routes;    /* held; NULL until any are read */
-    const struct job_list *jobs;    /* held; NULL when there is no source of jobs */
-    const struct host_sample *host; /* held; NULL when this host was not read */
+    const struct routes *routes; /* held; NULL until any are read */
+
+    const struct fact_table *tables[FACT_KINDS]; /* held */
+    const struct job_list *jobs;                 /* held; NULL when there is no source of jobs */
+    const struct host_sample *host;              /* held; NULL when this host was not read */
 };
 
 /* Holds the topology, and watches no port. */
