@@ -56,6 +56,7 @@ void demo_free(struct demo *demo)
         free(demo->ledgers.items[port].adjustments.items);
     for (size_t i = 0; i < demo->requests.count; i++)
         free(demo->requests.items[i].mad);
+    demo_forget_routes(demo);
     topology_release(demo->wiring);
     topology_release(demo->intended);
     free(demo->cues.items);

@@ -1,4 +1,7 @@
-/* Gives each flow a way up the tree and down again, over the cables that carry least so far. */
+/*
+ * Gives each flow a way up the tree and down again, over the cables that carry least so far. As in
+ * a real table, a switch has one port for each destination.
+ */
 #include <math.h>
 
 #include "state.h"
@@ -6,12 +9,20 @@
 struct router {
     struct demo *demo;
     float *planned; /* Gb/s out of each port */
+    uint32_t goal;  /* of the flow in hand */
 };
 
 struct choice {
     uint32_t port;
     float gbps;
 };
+
+static bool may_take(const struct router *router, uint32_t port)
+{
+    const uint32_t pinned =
+        demo_pinned(router->demo, demo_wire(router->demo, port)->node, router->goal);
+    return pinned == NO_INDEX || pinned == port;
+}
 
 /* For each plane above the switch, its emptiest cable in one direction. */
 static void list_cables(const struct router *router, uint32_t node, bool upwards, uint32_t only,
@@ -27,7 +38,7 @@ static void list_cables(const struct router *router, uint32_t node, bool upwards
         const struct demo_node *above = demo_node(demo, demo_neighbour(demo, uplink));
         uint32_t port = upwards ? uplink : demo_wire(demo, uplink)->peer;
         if (above->tier > demo_node(demo, node)->tier &&
-            router->planned[port] < best[above->plane].gbps)
+            router->planned[port] < best[above->plane].gbps && may_take(router, port))
             best[above->plane] = (struct choice){port, router->planned[port]};
     }
 }
@@ -82,12 +93,14 @@ static struct demo_path find_path(const struct router *router, const struct demo
     return path;
 }
 
-static bool is_intact(struct demo *demo, const struct demo_flow *flow, const struct demo_path *path)
+static bool is_intact(const struct router *router, const struct demo_flow *flow,
+                      const struct demo_path *path)
 {
+    struct demo *demo = router->demo;
     uint32_t node = flow->from;
     for (uint32_t i = 0; i < path->length; i++) {
         const struct port *port = demo_wire(demo, path->hops[i]);
-        if (port->node != node || !port_is_up(port))
+        if (port->node != node || !port_is_up(port) || !may_take(router, path->hops[i]))
             return false;
         node = demo_neighbour(demo, path->hops[i]);
     }
@@ -101,21 +114,27 @@ static void take(const struct router *router, struct demo_flow *flow, struct dem
         flow->home = path;
     for (uint32_t i = 0; i < path.length; i++)
         router->planned[path.hops[i]] += flow->peak_gbps;
+    for (uint32_t i = 1; i + 1 < path.length; i++)
+        demo_pin(router->demo, path.hops[i], flow->to);
 }
 
 void demo_route(struct demo *demo)
 {
     struct router router = {demo, allocate(demo->ledgers.count, sizeof(float))};
     struct demo_flow *flows = demo->flows.items;
+    demo_forget_routes(demo);
     for (size_t i = 0; i < demo->flows.count; i++) {
+        router.goal = flows[i].to;
         flows[i].path.length = 0;
-        if (is_intact(demo, &flows[i], &flows[i].home))
+        if (is_intact(&router, &flows[i], &flows[i].home))
             take(&router, &flows[i], flows[i].home);
         else if (flows[i].via != NO_INDEX)
             take(&router, &flows[i], find_path(&router, &flows[i], flows[i].via));
     }
-    for (size_t i = 0; i < demo->flows.count; i++)
+    for (size_t i = 0; i < demo->flows.count; i++) {
+        router.goal = flows[i].to;
         if (!flows[i].path.length)
             take(&router, &flows[i], find_path(&router, &flows[i], NO_INDEX));
+    }
     free(router.planned);
 }

@@ -22,6 +22,7 @@ enum demo_tier { TIER_ADAPTER, TIER_LEAF, TIER_SPINE, TIER_CORE };
 struct demo_node {
     struct demo_agent agent;
     char description[DESCRIPTION_BYTES];
+    uint8_t *distances; /* to this switch from each one, once a table has needed them */
     nanoseconds busy_until;
     uint64_t requests;
     unsigned drops, busy_answers, in_flight;
@@ -125,6 +126,7 @@ struct demo {
 
     VECTOR(struct demo_workload) jobs;
     VECTOR(struct demo_flow) flows;
+    struct index_map pins; /* by switch and destination: the port that flows have taken */
     VECTOR(struct demo_load) loads;
     nanoseconds settled_at, next_step;
     VECTOR(struct demo_fault) faults;
@@ -198,6 +200,13 @@ void demo_set_demand(struct demo *demo);
 void demo_route(struct demo *demo);
 /* Books the traffic so far, and works out the rates from now on. */
 void demo_move_traffic(struct demo *demo);
+
+/* forwarding.c. A goal is the node that packets are for. */
+void demo_pin(struct demo *demo, uint32_t port, uint32_t goal);
+/* NO_INDEX if no flow has fixed it. */
+uint32_t demo_pinned(const struct demo *demo, uint32_t node, uint32_t goal);
+void demo_forget_routes(struct demo *demo);
+void demo_forwarding_block(struct demo *demo, uint32_t node, unsigned number, uint8_t *exits);
 
 /* performance_agent.c, subnet_agent.c: they turn a request into its answer, and give the status. */
 uint32_t demo_attribute_bit(unsigned id);

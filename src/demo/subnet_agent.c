@@ -2,6 +2,7 @@
 #include <infiniband/mad.h>
 #include <string.h>
 
+#include "ibtop/model/routes.h"
 #include "state.h"
 
 enum {
@@ -12,6 +13,7 @@ enum {
     PHYSICAL_LINK_UP = 5,
     MTU_4096 = 5,
     FOUR_DATA_LANES = 3,
+    ADAPTIVE_ROUTING_INFO = 0xff20,
     /* Older versions of libibmad have no fields for XDR. */
     XDR_BYTE = 56,
     XDR_ACTIVE = 1 << 5,
@@ -125,6 +127,23 @@ static unsigned answer_for_port(struct demo *demo, uint32_t node, unsigned id, u
     return IB_MAD_STS_OK;
 }
 
+/* ARInfo stays zeros, which say that adaptive routing is off. */
+static unsigned answer_for_switch(struct demo *demo, uint32_t node, unsigned id, unsigned modifier,
+                                  uint8_t *data)
+{
+    if (node_at(demo->wiring, node)->kind != NODE_SWITCH)
+        return IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED;
+    if (modifier >= ROUTE_BLOCKS)
+        return IB_MAD_STS_INV_ATTR_VALUE;
+    if (id == IB_ATTR_SWITCH_INFO) {
+        mad_set_field(data, 0, IB_SW_LINEAR_FDB_CAP_F, UNICAST_LIDS);
+        mad_set_field(data, 0, IB_SW_LINEAR_FDB_TOP_F, UNICAST_LIDS - 1);
+    } else if (id == IB_ATTR_LINEARFORWTBL) {
+        demo_forwarding_block(demo, node, modifier, data);
+    }
+    return IB_MAD_STS_OK;
+}
+
 unsigned demo_answer_subnet(struct demo *demo, uint32_t node, uint8_t mad[MAD_BYTES])
 {
     unsigned id = mad_get_field(mad, 0, IB_MAD_ATTRID_F);
@@ -145,6 +164,10 @@ unsigned demo_answer_subnet(struct demo *demo, uint32_t node, uint8_t mad[MAD_BY
         /* The top bit says that the sender knows of extended speeds. */
         return answer_for_port(demo, node, id, mad_get_field(mad, 0, IB_MAD_ATTRMOD_F) & INT32_MAX,
                                data);
+    case IB_ATTR_SWITCH_INFO:
+    case IB_ATTR_LINEARFORWTBL:
+    case ADAPTIVE_ROUTING_INFO:
+        return answer_for_switch(demo, node, id, mad_get_field(mad, 0, IB_MAD_ATTRMOD_F), data);
     default:
         return IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED;
     }

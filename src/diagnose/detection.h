@@ -180,6 +180,9 @@ void report_below(struct detection *detection, uint32_t cable, struct link_rate 
 void report_unknown_ends(struct detection *detection);
 /* Whether the finding stands for every port that is `gathered`. */
 bool gathers_unknown_ends(const struct port_notes *ports, const struct finding *finding);
+/* bad_routes.c: for each unicast LID, the linked adapter port that holds it. Free it. */
+uint32_t *hosts_by_lid(const struct topology *topology);
+extern const struct finding_type bad_route_finding;
 /* expected.c: the rate that --expect gives this cable; no lanes if it gives none. */
 struct link_rate expected_rate(const struct detection *detection, uint32_t port);
 /* congestion_tree.c: replaces the list with the tree at this root, depth first. */

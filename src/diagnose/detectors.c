@@ -14,6 +14,7 @@
     X(link_drop_detector) \
     X(unread_counter_detector) \
     X(silent_node_detector) \
+    X(bad_route_detector) \
     X(bad_cable_detector) \
     X(discard_detector) \
     X(degraded_link_detector) \

@@ -191,5 +191,6 @@ const struct view findings_view = {
     .list = list_findings,
     .health = row_health,
     .port_of = finding_port,
+    .route_need = ROUTES_JUDGED,
     .shows_jobs = true,
 };

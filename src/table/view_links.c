@@ -46,7 +46,7 @@ static double drops_in(const struct scene *scene, uint32_t port, int figure)
 }
 
 /* Both ends count each drop of the link, and the sum takes it once. */
-static void fill_sum(const struct scene *scene, struct row row, int figure, struct cell *cell)
+void fill_cable_errors(const struct scene *scene, struct row row, int figure, struct cell *cell)
 {
     const uint32_t ends[] = {row.subject, shown_peer(scene, row.subject)};
     cell_figure_sum(cell, scene, ends, COUNT_OF(ends), (enum port_figure)figure);
@@ -137,17 +137,17 @@ static const struct column columns[] = {
      fill_wait, FIGURE_WAIT_SHARE, UNIT_SHARE, true, 1, 4},
     {"wait_rate", "TICKS/s", "ticks of wait a second at the worse end", fill_wait, FIGURE_WAIT_RATE,
      UNIT_COUNT, false, 4, 7},
-    {"error_rate", "ERR/s", "errors a second at both ends", fill_sum, FIGURE_ERROR_RATE, UNIT_COUNT,
-     false, 1, 5},
-    {"errors", "ERRORS", "errors in the interval at both ends", fill_sum, FIGURE_ERRORS, UNIT_COUNT,
-     true, 0, 6},
+    {"error_rate", "ERR/s", "errors a second at both ends", fill_cable_errors, FIGURE_ERROR_RATE,
+     UNIT_COUNT, false, 1, 5},
+    {"errors", "ERRORS", "errors in the interval at both ends", fill_cable_errors, FIGURE_ERRORS,
+     UNIT_COUNT, true, 0, 6},
     {"port_errors", "OWN ERRORS", "those that the port counted", fill_figure, FIGURE_ERRORS,
      UNIT_COUNT, true, 0, 10},
     {"peer_errors", "PEER ERRORS", "those that the peer counted", fill_far, FIGURE_ERRORS,
      UNIT_COUNT, true, 0, 11},
     {"errors_new", "NEW", "errors at both ends since ibtop started, or the display was zeroed",
-     fill_sum, FIGURE_ERRORS_SINCE_ZERO, UNIT_COUNT, false, 5, 6},
-    {"errors_total", "HELD", "errors that the hardware holds at both ends", fill_sum,
+     fill_cable_errors, FIGURE_ERRORS_SINCE_ZERO, UNIT_COUNT, false, 5, 6},
+    {"errors_total", "HELD", "errors that the hardware holds at both ends", fill_cable_errors,
      FIGURE_ERRORS_HELD, UNIT_COUNT, true, 6, 6},
     STATUS_COLUMN(fill_status, 0, 7),
     {"why", "WHY", "the finding about this cable, or the congestion that it waits on", fill_why, 0,

@@ -1,6 +1,7 @@
 #include "ibtop/table/diagnosis_views.h"
 #include "ibtop/table/fabric_views.h"
 #include "ibtop/table/host_views.h"
+#include "ibtop/table/route_views.h"
 
 const struct view *const views[] = {
     &summary_view,
@@ -14,6 +15,7 @@ const struct view *const views[] = {
     &findings_view,
     &hosts_view,
     &jobs_view,
+    &routes_view,
     &qps_view,
     &qps_by_process_view,
     &qps_by_peer_view,

@@ -24,6 +24,8 @@ struct session_plan {
     bool prints_intervals; /* so --follow starts at the start of the recording, not its end */
     bool needs_recorder;   /* --follow fails when the recording does not grow */
     uint64_t samples;      /* the baseline included; 0 for no end */
+    enum route_need route_need;
+    const char *path_from, *path_to;     /* read only the way between these; or NULL */
     const struct local_scope *own_ports; /* these in place of all the above; or NULL */
 };
 

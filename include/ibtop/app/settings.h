@@ -33,6 +33,7 @@ struct settings {
     uint64_t node_window;
     uint64_t max_rate;
     nanoseconds recheck_period;
+    nanoseconds route_period;
     word_list nodes;
     bool readonly;
     bool clear_full;

@@ -4,6 +4,14 @@
 
 enum { MOST_LANE_PORTS = 64 };
 
+/* Whether the first sample waits for the forwarding tables. */
+enum route_need { ROUTES_IN_TURN, ROUTES_JUDGED, ROUTES_SHOWN };
+
+struct path_interest {
+    uint16_t from, to;    /* LIDs; 0 for no path */
+    uint32_t whole_hosts; /* a flag: every rail between their hosts */
+};
+
 /* What is being looked at, and so what a sweep reads beyond the core counters. */
 struct interest {
     uint32_t attributes; /* optional attributes to read on every port */
@@ -11,6 +19,7 @@ struct interest {
     uint32_t port;       /* this port and its far end are read in full; or NO_INDEX */
     uint32_t lane_ports[MOST_LANE_PORTS]; /* their lane wait is on screen */
     uint32_t lane_port_count;
+    struct path_interest path; /* its switches' tables are kept fresh */
 };
 
 #define NO_INTEREST ((struct interest){.node = UINT32_MAX, .port = UINT32_MAX})

@@ -11,6 +11,7 @@ struct name_map;
 struct fabric_settings {
     nanoseconds timeout;        /* for one try of one request */
     nanoseconds recheck_period; /* between background discoveries; 0 for none */
+    nanoseconds route_period;   /* of a pass over the forwarding tables; 0 for none */
     unsigned node_window;       /* requests in flight to one node */
     unsigned max_rate;          /* requests a second; 0 for no limit */
     uint8_t service_level;
@@ -22,9 +23,12 @@ struct fabric_settings {
     const struct name_map *names; /* may be NULL */
     const char *const *nodes;     /* --node */
     size_t node_count;
+    enum route_need route_need;
+    const char *path_from, *path_to; /* read only the way between these; or NULL */
 };
 
 enum { DEFAULT_TIMEOUT_MS = 200, DEFAULT_RECHECK_SECONDS = 300, DEFAULT_NODE_WINDOW = 4 };
+enum { DEFAULT_ROUTE_SECONDS = 600 };
 
 /*
  * Discovers the subnet, unless `cached` is given: then each node proves its LID before it is read.

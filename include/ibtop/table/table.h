@@ -90,7 +90,8 @@ struct view {
     /* The fabric port that the row opens onto, or NO_INDEX. */
     uint32_t (*port_of)(const struct scene *scene, struct row row);
     uint32_t attributes; /* optional attributes that batch reads on every port */
-    bool is_local;       /* about this host, so it needs no fabric */
+    enum route_need route_need;
+    bool is_local; /* about this host, so it needs no fabric */
     bool shows_jobs;
     bool shows_queue_pairs; /* so its rows are old in a sample that repeats them */
     /* Why it cannot be read at all, or "". */

@@ -22,6 +22,7 @@ static enum verdict check_fabric(const struct settings *settings)
                                       .reads_fabric = true,
                                       .needs_fabric = true,
                                       .needs_recorder = true,
+                                      .route_need = ROUTES_JUDGED,
                                       .ignores_cache = !settings->nodes.count,
                                       .samples =
                                           has_length ? samples_for(settings->iterations) : 0};

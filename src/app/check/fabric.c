@@ -83,7 +83,7 @@ static bool has_open_question(const struct watch *watch, const struct scene *sce
         if (model->facts[port].slow && matters(model, port) &&
             !(watch->seen.items[port] & SAW_ERRORS))
             return true;
-    return model->jobs && model->jobs->is_awaited;
+    return (model->jobs && model->jobs->is_awaited) || (model->routes && model->routes->suspects);
 }
 
 static enum next_step note_scene(void *context, const struct scene *scene, struct error *error)
@@ -241,6 +241,8 @@ static void say_extent(struct coverage *coverage, const struct watch *watch,
     if (chosen && chosen < nodes)
         text_append(text, size, ", only on the cables of %u of %u nodes (%s%s)", chosen, nodes,
                     node_at(model->topology, first)->label, chosen > 1 ? ", ..." : "");
+    if (model->routes && !model->routes->read_at)
+        text_append(text, size, ", with only a part of the routes");
     if (model->topology->basis != BASIS_DISCOVERY)
         text_append(text, size, ", with the cabling from a cache");
 }
@@ -266,6 +268,8 @@ static enum verdict conclude(struct watch *watch, const word_list *nodes)
     cover_suspicions(&coverage, watch, scene->diagnosis);
     if (scene->diagnosis->rules->expected && coverage.ports)
         cover_plan(&coverage, model, scene->diagnosis->rules->expected);
+    if (model->routes && model->routes->suspects)
+        coverage_doubt(&coverage, "a route looks broken, and no second reading has confirmed it");
     if (jobs_are_unknown(model->jobs))
         coverage_doubt(&coverage, "the jobs are not known: %s", model->jobs->problem);
     say_extent(&coverage, watch, model);

@@ -54,6 +54,7 @@ struct batch {
     int write_failure;
     bool has_baseline, has_interval;
     bool awaits_findings; /* its one interval is the first in which none awaits confirmation */
+    bool prints_baseline; /* what it shows takes no interval to measure */
     bool told_of_gap, told_of_tap, told_of_spacing;
     bool was_readable; /* in any sample */
     char problem[sizeof((struct error){0}).text];
@@ -196,10 +197,12 @@ static enum next_step print_interval(void *context, const struct scene *scene, s
         batch->has_baseline = true;
         if (!batch->view->is_local)
             note_unseen_nodes(scene->model);
-        if (batch->was_readable || !batch->view->is_local)
+        if (!batch->was_readable && batch->view->is_local) {
+            error_set(error, false, "%s", batch->problem);
+            return GIVE_UP;
+        }
+        if (!batch->prints_baseline)
             return GO_ON;
-        error_set(error, false, "%s", batch->problem);
-        return GIVE_UP;
     }
     const struct diagnosis *diagnosis = scene->diagnosis;
     if (batch->awaits_findings && diagnosis->suspected &&
@@ -212,7 +215,7 @@ static enum next_step print_interval(void *context, const struct scene *scene, s
     export_rows(&batch->exporter, scene, &batch->rows);
     if (!flush_output(batch, error))
         return GIVE_UP;
-    return batch->awaits_findings ? FINISH : GO_ON;
+    return batch->awaits_findings || batch->prints_baseline ? FINISH : GO_ON;
 }
 
 /* A series may appear only once, so metrics are printed when the run ends. */
@@ -244,6 +247,7 @@ static struct session_plan plan_for(const struct batch *batch)
                                 .reads_fabric = reads_fabric(view),
                                 .needs_fabric = reads_fabric(view),
                                 .reads_host = view->is_local || batch->metrics,
+                                .route_need = view->route_need,
                                 .prints_intervals = !batch->metrics,
                                 .ignores_jobs = !view->shows_jobs && !batch->metrics &&
                                                 !option_first_given(&event_options),
@@ -265,11 +269,22 @@ static bool judge_run(const struct batch *batch, const struct session_plan *plan
            (batch->was_readable || !batch->has_baseline || FAIL(error, "%s", batch->problem));
 }
 
+static bool shows_traffic(const struct batch *batch)
+{
+    bool shows = batch->query.sort && batch->query.sort->unit == UNIT_GBPS;
+    for (size_t i = 0; i < batch->exporter.columns.count; i++)
+        shows |= batch->exporter.columns.items[i]->unit == UNIT_GBPS;
+    return shows;
+}
+
 static bool print_intervals(struct batch *batch, struct error *error)
 {
     batch->awaits_findings = batch->view == &findings_view && !batch->metrics &&
                              !option_was_given(&batch->settings->iterations) &&
                              !batch->settings->replay.path;
+    batch->prints_baseline =
+        batch->view->route_need == ROUTES_SHOWN && !batch->metrics && !shows_traffic(batch) &&
+        !option_was_given(&batch->settings->iterations) && !batch->settings->replay.path;
     const struct session_plan plan = plan_for(batch);
     struct session *session = session_open(&plan, error);
     if (!session)

@@ -11,6 +11,7 @@ static struct settings settings = {
     .node_window = DEFAULT_NODE_WINDOW,
     .vendor_info = true,
     .recheck_period = DEFAULT_RECHECK_SECONDS * SECOND,
+    .route_period = DEFAULT_ROUTE_SECONDS * SECOND,
     .site = {.jobs_period = 30 * SECOND, .jobs_timeout = 10 * SECOND},
     .rewind_budget = 16 * MEBIBYTE,
 };
@@ -33,6 +34,8 @@ const struct option_group sampling_options = {
          .help = "exact queue-pair figures on hfi1 and qib, as root"},
         {"recheck", 0, OPTION_SECONDS, &settings.recheck_period, "SECONDS",
          "time between checks of the topology (300); 0 for none", .configurable = true},
+        {"route-period", 0, OPTION_SECONDS, &settings.route_period, "SECONDS",
+         "time for a pass over the routes (600); 0 for none", .configurable = true},
         {0},
     },
 };

@@ -69,6 +69,10 @@ static struct source *open_live(const struct session_plan *plan, struct diagnosi
         finish(live, NULL);
         return NULL;
     }
+    access->fabric.route_period = plan->only_clears ? 0 : plan->settings->route_period;
+    access->fabric.route_need = plan->route_need;
+    access->fabric.path_from = plan->path_from;
+    access->fabric.path_to = plan->path_to;
     access->fabric.cache_is_a_guess = plan->interactive && !access->demo && !access->cached;
     if (access->fabric.cache_is_a_guess)
         access->cached = warm_start_load(plan->settings);

@@ -8,7 +8,8 @@
     X(discovery_reader) \
     X(links_reader)     \
     X(counters_reader)  \
-    X(clear_reader)
+    X(clear_reader)     \
+    X(routes_reader)
 
 #define AS_DECLARATION(name) extern const struct reader name;
 #define AS_ITEM(name) &(name),
@@ -35,7 +36,7 @@ static void choose_ports(struct fabric *fabric)
             !fabric->settings.node_count ||
             index_map_get(&fabric->chosen, node_at(topology, node)->guid) != NO_INDEX;
         FOR_EACH_PORT (port, topology, node)
-            notes[port].chosen = chosen;
+            notes[port].chosen = fabric->settings.path_from ? notes[port].on_path : chosen;
     }
     for (uint32_t port = 0; port < topology->ports.count; port++) {
         const uint32_t peer = mutual_peer(topology, port);
@@ -132,10 +133,12 @@ struct fabric *fabric_open(const struct transport *transport,
     const bool open = transport->is_ready(transport->context, error) &&
                       open_readers(fabric, error) && resolve_nodes(fabric, error);
     sweep->cached = NULL;
-    if (open)
-        return fabric;
-    fabric_close(fabric);
-    return NULL;
+    if (!open) {
+        fabric_close(fabric);
+        return NULL;
+    }
+    run_stage(fabric, STAGE_OPENED);
+    return fabric;
 }
 
 void fabric_close(struct fabric *fabric)

@@ -9,6 +9,7 @@
 /* Each reader has its turn in each stage, and the stage ends when all that they asked has landed.
  */
 enum stage {
+    STAGE_OPENED, /* once, before the first sweep */
     STAGE_BEGIN,
     /* These two are left out while the local port cannot send. */
     STAGE_CORE,   /* what every sweep reads */
@@ -32,6 +33,7 @@ struct port_notes {
     uint32_t unread;  /* asked for in vain in this sweep, though the agent is known to have them */
     uint32_t restart; /* they may or may not have been cleared: the next reading starts afresh */
     bool chosen : 1;  /* not left out by --node, whether or not it has a cable */
+    bool on_path : 1; /* packets between the ends of `ibtop path` leave by it */
     bool is_read : 1; /* it has a cable, which is chosen at one end at least */
     bool link_suspect : 1;   /* it may have changed, until PortInfo has answered */
     bool link_uncounted : 1; /* LinkDownedCounter is full, so a change would give no sign */
@@ -51,6 +53,7 @@ struct sweep {
     struct port_notes *ports;
     enum discovery_need discovery_need;
     bool discovering;
+    bool routes_stale; /* another subnet manager has taken over */
 
     /* The sweep under way. */
     uint32_t number; /* from 1 */
