@@ -5,7 +5,7 @@ PYTHON_FILES = $(wildcard scripts/*.py)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 .PHONY: lint circles format
-lint: $(TIDY_STAMPS)
+lint: $(TIDY_STAMPS) circles
 	clang-format --dry-run --Werror $(C_FILES)
 	scripts/check-includes
 	shellcheck $(SHELL_FILES)

@@ -24,7 +24,8 @@ $(UNIT_TESTS) $(TEST_PROGRAMS): %: %.o $(BUILD)/tests/libsupport.a $(LIBRARY)
 # Without the sanitizers: these are also loaded into programs that were built without them.
 $(TEST_PRELOADS): $(BUILD)/%.so: %.c
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CPPFLAGS) -std=c11 -O2 -g -Wall -Wextra -pthread -shared -fPIC -o $@ $< $(ALL_LIBS)
+	$(CC) $(ALL_CPPFLAGS) -std=c11 -O2 -g -Wall -Wextra -Wno-missing-field-initializers \
+		-pthread -shared -fPIC -o $@ $< $(ALL_LIBS)
 
 .PHONY: test test-build test-command tools
 test-build: all $(UNIT_TESTS) $(TEST_PROGRAMS) $(TEST_PRELOADS)
