@@ -94,7 +94,7 @@ static bool way_crosses(struct demo *demo, uint32_t from, uint32_t to, uint32_t 
 
 bool demo_job_crosses(struct demo *demo, uint32_t job, struct demo_port place)
 {
-    demo_enter(demo);
+    pthread_mutex_lock(&demo->lock);
     const uint32_t cable =
         topology_port_of(demo->wiring, topology_find_node(demo->wiring, place.guid), place.number);
     const uint32_t first = demo->jobs.items[job].first_host * demo->rails;
@@ -103,6 +103,6 @@ bool demo_job_crosses(struct demo *demo, uint32_t job, struct demo_port place)
     for (uint32_t from = first; from < end && !crosses; from++)
         for (uint32_t to = first; to < end && !crosses; to++)
             crosses = from / demo->rails != to / demo->rails && way_crosses(demo, from, to, cable);
-    demo_leave(demo);
+    pthread_mutex_unlock(&demo->lock);
     return crosses;
 }

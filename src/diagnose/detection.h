@@ -183,6 +183,20 @@ bool gathers_unknown_ends(const struct port_notes *ports, const struct finding *
 /* bad_routes.c: for each unicast LID, the linked adapter port that holds it. Free it. */
 uint32_t *hosts_by_lid(const struct topology *topology);
 extern const struct finding_type bad_route_finding;
+/* crossing.c. Gives the mark to each job whose hosts' packets surely leave by this switch port. */
+void mark_crossing_jobs(const struct diagnosis *diagnosis, uint32_t port, uint32_t *marks,
+                        uint32_t mark);
+/* Whether all the tables are read, and give one way between any two ports. */
+bool routes_are_exact(const struct model *model);
+
+struct exit_set {
+    bool is_known;
+    bool has[UINT8_MAX + 1]; /* by port number */
+};
+
+/* The ports by which a switch port's packets leave the next switch. */
+struct exit_set exits_after(const struct model *model, uint32_t sender);
+
 /* expected.c: the rate that --expect gives this cable; no lanes if it gives none. */
 struct link_rate expected_rate(const struct detection *detection, uint32_t port);
 /* congestion_tree.c: replaces the list with the tree at this root, depth first. */

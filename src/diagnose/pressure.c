@@ -1,7 +1,7 @@
 /*
- * A port waits because of one of the ports by which its packets leave the next switch. The routes
- * are not read, so that port is chosen among those that wait or are saturated, by lane and by
- * volume.
+ * A port waits because of one of the ports by which its packets leave the next switch. That port is
+ * chosen among those that wait or are saturated: by the routes where they are known, then by lane
+ * and by volume.
  */
 #include "pressure.h"
 
@@ -19,8 +19,9 @@ struct tracing {
     struct detection *detection;
     const struct topology *topology;
     struct pressure *at;
-    index_list waiting; /* in order */
-    index_list queue;   /* the ports in trees, shallowest first */
+    struct exit_set **exits; /* for each port, once can_feed has needed them */
+    index_list waiting;      /* in order */
+    index_list queue;        /* the ports in trees, shallowest first */
 };
 
 /* NAN when unknown. A counter that filled meanwhile gives a lower bound. */
@@ -105,6 +106,12 @@ static bool can_feed(const struct tracing *tracing, uint32_t sender, uint32_t ex
     const unsigned lanes = tracing->at[sender].lanes, exit_lanes = tracing->at[exit].lanes;
     if (to == NO_INDEX || to == from || (lanes && exit_lanes && !(lanes & exit_lanes)))
         return false;
+    if (!tracing->exits[sender] && is_switch(tracing->topology, from)) {
+        const struct exit_set exits = exits_after(tracing->detection->model, sender);
+        tracing->exits[sender] = duplicate(&exits, 1, sizeof exits);
+    }
+    if (tracing->exits[sender] && tracing->exits[sender]->is_known)
+        return tracing->exits[sender]->has[port_at(tracing->topology, exit)->number];
     /* What has come down to a leaf does not go up again. */
     return places[through].tier != 1 || places[from].tier < 2 || places[to].tier < 2;
 }
@@ -309,7 +316,9 @@ static void attach_all(struct tracing *tracing, bool on_switches)
 void trace_pressure(struct detection *detection, struct pressure *pressures)
 {
     const struct topology *topology = detection->topology;
-    struct tracing tracing = {detection, topology, pressures};
+    struct tracing tracing = {
+        detection, topology, pressures,
+        (struct exit_set **)allocate(topology->ports.count, sizeof(struct exit_set *))};
     for (uint32_t port = 0; port < topology->ports.count; port++) {
         if (model_reads(detection->model, port) && port_is_up(port_at(topology, port)))
             measure_port(&tracing, port);
@@ -319,6 +328,9 @@ void trace_pressure(struct detection *detection, struct pressure *pressures)
     plant_unexplained(&tracing);
     attach_all(&tracing, true);
     attach_all(&tracing, false);
+    for (size_t i = 0; i < tracing.waiting.count; i++)
+        free(tracing.exits[tracing.waiting.items[i]]);
+    free((void *)tracing.exits);
     free(tracing.waiting.items);
     free(tracing.queue.items);
 }

@@ -6,18 +6,24 @@
 
 struct search {
     const struct diagnosis *diagnosis;
-    uint32_t *marks; /* for each job: the first `mark` that touched it, or NO_INDEX */
+    /* For each job: the first `mark` that surely touched it, and that may have; or NO_INDEX. */
+    uint32_t *marks, *maybe;
     uint32_t mark;
+    bool routes_are_exact;
     bool *node_is_queued;
     index_list queue;
 };
 
-static void touch_host(struct search *search, uint32_t node)
+static void mark_host(const struct search *search, uint32_t *marks, uint32_t node)
 {
     const struct host *host = cluster_host(&search->diagnosis->cluster, node);
     for (size_t i = 0; host && i < host->jobs.count; i++)
-        search->marks[host->jobs.items[i]] =
-            SMALLER(search->marks[host->jobs.items[i]], search->mark);
+        marks[host->jobs.items[i]] = SMALLER(marks[host->jobs.items[i]], search->mark);
+}
+
+static void touch_host(struct search *search, uint32_t node)
+{
+    mark_host(search, search->marks, node);
 }
 
 static void enqueue(struct search *search, uint32_t node)
@@ -62,7 +68,7 @@ static void enqueue_gathered(struct search *search)
             enqueue(search, port_at(diagnosis->model->topology, port)->node);
 }
 
-/* The routes are not read, so any host beneath a switch may be using its links. */
+/* Where the routes do not tell, any host beneath a switch may be using its links. */
 static void touch_beneath(struct search *search, const struct finding *finding)
 {
     const struct diagnosis *diagnosis = search->diagnosis;
@@ -72,7 +78,7 @@ static void touch_beneath(struct search *search, const struct finding *finding)
         enqueue_gathered(search);
     for (size_t next = 0; next < search->queue.count; next++) {
         const uint32_t node = search->queue.items[next];
-        touch_host(search, node);
+        mark_host(search, search->maybe, node);
         FOR_EACH_PORT (port, diagnosis->model->topology, node) {
             const uint32_t far = far_node(diagnosis->model->topology, port);
             if (far != NO_INDEX && tier_of(diagnosis, far) < tier_of(diagnosis, node))
@@ -120,13 +126,57 @@ static void touch_absent_host(struct search *search, const struct finding_end *e
         touch_host(search, host->id);
 }
 
+static void touch_cut_off_hosts(struct search *search, uint32_t node)
+{
+    const struct model *model = search->diagnosis->model;
+    uint32_t *hosts = hosts_by_lid(model->topology);
+    for (size_t i = 0; model->routes && i < model->routes->faults.count; i++) {
+        const struct route_fault *fault = &model->routes->faults.items[i];
+        if (fault->node == node && hosts[fault->lid] != NO_INDEX)
+            touch_host(search, port_at(model->topology, hosts[fault->lid])->node);
+    }
+    free(hosts);
+}
+
+/* Returns whether no other job can be using the finding's link or switch. */
+static bool touch_by_routes(struct search *search, const struct finding *finding)
+{
+    const struct topology *topology = search->diagnosis->model->topology;
+    const uint32_t node = finding->end.node, port = finding->end.port;
+    if (!is_switch(topology, node))
+        return false;
+    if (finding->type == &bad_route_finding) {
+        touch_cut_off_hosts(search, node);
+        return true;
+    }
+    if (port == NO_INDEX) {
+        FOR_EACH_PORT (own, topology, node)
+            touch_host(search, far_node(topology, own));
+        return false;
+    }
+    const uint32_t peer = far_end(topology, port);
+    if (peer == NO_INDEX || peer != finding->peer.port ||
+        !is_switch(topology, finding->peer.node) || port_at(topology, port)->state != LINK_ACTIVE)
+        return false;
+    mark_crossing_jobs(search->diagnosis, port, search->marks, search->mark);
+    /* Congestion is in one direction. */
+    if (finding->type->leads_to != LEADS_TO_TREE)
+        mark_crossing_jobs(search->diagnosis, peer, search->marks, search->mark);
+    return search->routes_are_exact;
+}
+
+enum certainty { SURELY, ONLY_MAYBE, EITHER };
+
 /* Returns, for each job, the place of the first of these findings that touches it. Free it. */
 static uint32_t *touch_jobs(const struct diagnosis *diagnosis,
-                            const struct finding *const *findings, size_t count)
+                            const struct finding *const *findings, size_t count,
+                            enum certainty certainty)
 {
     const size_t jobs = diagnosis->cluster.jobs.count;
     struct search search = {diagnosis, allocate(jobs, sizeof(uint32_t))};
     memset(search.marks, UINT8_MAX, jobs * sizeof(uint32_t));
+    search.maybe = duplicate(search.marks, jobs, sizeof(uint32_t));
+    search.routes_are_exact = jobs && count && routes_are_exact(diagnosis->model);
     search.node_is_queued = allocate(diagnosis->model->topology->nodes.count, sizeof(bool));
     for (; jobs && search.mark < count; search.mark++) {
         const struct finding *finding = findings[search.mark];
@@ -134,9 +184,15 @@ static uint32_t *touch_jobs(const struct diagnosis *diagnosis,
         touch_host(&search, finding->peer.node);
         touch_absent_host(&search, &finding->peer);
         touch_gathered_hosts(&search, finding);
-        if (!touch_tree(&search, diagnosis, finding))
+        const bool reaches_hosts = touch_tree(&search, diagnosis, finding);
+        if (!touch_by_routes(&search, finding) && !reaches_hosts)
             touch_beneath(&search, finding);
     }
+    for (size_t job = 0; job < jobs && certainty != SURELY; job++)
+        search.marks[job] = certainty == ONLY_MAYBE && search.marks[job] != NO_INDEX
+                                ? NO_INDEX
+                                : SMALLER(search.marks[job], search.maybe[job]);
+    free(search.maybe);
     free(search.node_is_queued);
     free(search.queue.items);
     return search.marks;
@@ -156,18 +212,36 @@ void diagnosis_jobs_touched_by_any(const struct diagnosis *diagnosis,
                                    const struct finding *const *findings, size_t count,
                                    index_list *jobs)
 {
-    list_marked(diagnosis, touch_jobs(diagnosis, findings, count), jobs);
+    list_marked(diagnosis, touch_jobs(diagnosis, findings, count, SURELY), jobs);
 }
 
-void diagnosis_jobs_of_group(const struct diagnosis *diagnosis, const struct finding_group *group,
-                             index_list *jobs)
+void diagnosis_jobs_maybe(const struct diagnosis *diagnosis, const struct finding *const *findings,
+                          size_t count, index_list *jobs)
+{
+    list_marked(diagnosis, touch_jobs(diagnosis, findings, count, ONLY_MAYBE), jobs);
+}
+
+static void list_jobs_of_group(const struct diagnosis *diagnosis, const struct finding_group *group,
+                               enum certainty certainty, index_list *jobs)
 {
     VECTOR(const struct finding *) members = {0};
     for (size_t i = group->first; members.count < group->count; i++)
         if (diagnosis_group_of(diagnosis, diagnosis->findings.items[i]) == group)
             VECTOR_PUSH(&members, diagnosis->findings.items[i]);
-    list_marked(diagnosis, touch_jobs(diagnosis, members.items, members.count), jobs);
+    list_marked(diagnosis, touch_jobs(diagnosis, members.items, members.count, certainty), jobs);
     free((void *)members.items);
+}
+
+void diagnosis_jobs_of_group(const struct diagnosis *diagnosis, const struct finding_group *group,
+                             index_list *jobs)
+{
+    list_jobs_of_group(diagnosis, group, SURELY, jobs);
+}
+
+void diagnosis_jobs_maybe_of_group(const struct diagnosis *diagnosis,
+                                   const struct finding_group *group, index_list *jobs)
+{
+    list_jobs_of_group(diagnosis, group, ONLY_MAYBE, jobs);
 }
 
 void diagnosis_jobs_touched(const struct diagnosis *diagnosis, const struct finding *finding,
@@ -179,5 +253,5 @@ void diagnosis_jobs_touched(const struct diagnosis *diagnosis, const struct find
 void mark_jobs(struct diagnosis *diagnosis)
 {
     const size_t faults = diagnosis->findings.count - diagnosis->counts[SEVERITY_NOTE];
-    diagnosis->worst_of_job = touch_jobs(diagnosis, diagnosis->findings.items, faults);
+    diagnosis->worst_of_job = touch_jobs(diagnosis, diagnosis->findings.items, faults, EITHER);
 }

@@ -105,6 +105,20 @@ static void fill_jobs(const struct scene *scene, struct row row, int unused, str
     free(jobs.items);
 }
 
+static void fill_maybe_jobs(const struct scene *scene, struct row row, int unused,
+                            struct cell *cell)
+{
+    (void)unused;
+    const struct finding *finding = finding_of(scene, row);
+    index_list jobs = {0};
+    if (row.part == FOLDED)
+        diagnosis_jobs_maybe_of_group(scene->diagnosis, group_of(scene, row), &jobs);
+    else
+        diagnosis_jobs_maybe(scene->diagnosis, &finding, 1, &jobs);
+    cell_jobs(cell, &scene->diagnosis->cluster, &jobs);
+    free(jobs.items);
+}
+
 static bool gets_damaged_packets(const struct model *model, uint32_t port)
 {
     return port != NO_INDEX && model->stats[port].errors.value &&
@@ -179,9 +193,12 @@ static const struct column columns[] = {
      true},
     {"why", "EVIDENCE", "the evidence, with its figures", fill_finding, WHY, UNIT_TEXT, true, 0, 30,
      true},
-    {"jobs", "JOBS", "the jobs that it touches", fill_jobs, 0, UNIT_TEXT, true, 3, 6},
+    {"jobs", "JOBS", "the jobs on its hosts, or whose routes use its link", fill_jobs, 0, UNIT_TEXT,
+     true, 3, 6},
     {"advice", "NEXT", "what to do next", fill_finding, ADVICE, UNIT_TEXT, true, 0, 30, true,
      .is_advice = true},
+    {"maybe_jobs", "MAYBE", "other jobs that may use the link, where the routes do not tell",
+     fill_maybe_jobs, 0, UNIT_TEXT, true, 0, 6},
 };
 
 const struct view findings_view = {

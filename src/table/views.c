@@ -16,6 +16,7 @@ const struct view *const views[] = {
     &hosts_view,
     &jobs_view,
     &routes_view,
+    &tree_view,
     &qps_view,
     &qps_by_process_view,
     &qps_by_peer_view,

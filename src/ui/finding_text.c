@@ -14,20 +14,28 @@ static void put_labelled(struct pen *pen, const char *label, enum role role, con
     put_paragraph(pen, role, text);
 }
 
+static void put_jobs(struct pen *pen, const char *label, const struct diagnosis *diagnosis,
+                     const index_list *jobs)
+{
+    char text[1024] = "";
+    for (size_t i = 0; i < SMALLER(jobs->count, MOST_JOBS_NAMED); i++) {
+        const struct job *job = diagnosis->cluster.jobs.items[jobs->items[i]].job;
+        text_append(text, sizeof text, "%s%s (%s)", i ? ", " : "", job->id, job->user);
+    }
+    if (jobs->count > MOST_JOBS_NAMED)
+        text_append(text, sizeof text, " and %zu more", jobs->count - MOST_JOBS_NAMED);
+    if (jobs->count)
+        put_labelled(pen, label, ROLE_TEXT, text);
+}
+
 static void put_jobs_touched(struct pen *pen, const struct diagnosis *diagnosis,
                              const struct finding *finding)
 {
     index_list jobs = {0};
-    char text[1024] = "";
     diagnosis_jobs_touched(diagnosis, finding, &jobs);
-    for (size_t i = 0; i < SMALLER(jobs.count, MOST_JOBS_NAMED); i++) {
-        const struct job *job = diagnosis->cluster.jobs.items[jobs.items[i]].job;
-        text_append(text, sizeof text, "%s%s (%s)", i ? ", " : "", job->id, job->user);
-    }
-    if (jobs.count > MOST_JOBS_NAMED)
-        text_append(text, sizeof text, " and %zu more", jobs.count - MOST_JOBS_NAMED);
-    if (jobs.count)
-        put_labelled(pen, "Jobs", ROLE_TEXT, text);
+    put_jobs(pen, "Jobs", diagnosis, &jobs);
+    diagnosis_jobs_maybe(diagnosis, &finding, 1, &jobs);
+    put_jobs(pen, "Maybe", diagnosis, &jobs);
     free(jobs.items);
 }
 

@@ -20,6 +20,8 @@ extern const struct page_kind local_page, help_page, outcomes_page;
 struct place place_of_spot(struct spot spot);
 /* The page of the host that has this adapter, or nowhere. The node may be NO_INDEX. */
 struct place place_of_host(const struct scene *scene, uint32_t node);
+/* The page of the route between the holders of two LIDs, or nowhere. */
+struct place place_of_path(uint16_t from, uint16_t to);
 /* A label and its value, on this line if they fit. */
 void put_fact(struct pen *pen, const char *label, const char *value);
 

@@ -15,6 +15,11 @@ struct tally {
     unsigned planted, found, unplanted;
 };
 
+/* Of faults on links between switches. */
+struct job_tally {
+    unsigned faults, crossing, named, others, others_named;
+};
+
 static bool is_at(const struct finding_end *end, struct demo_port port)
 {
     return end->guid == port.guid && end->number == port.number;
@@ -63,6 +68,41 @@ static void count_unplanted(const struct watched_demo *watch, uint64_t seed, str
     }
 }
 
+static void count_jobs(const struct watched_demo *watch, const struct finding *finding,
+                       const struct demo_fault *fault, struct job_tally *tally)
+{
+    index_list named = {0};
+    diagnosis_jobs_touched(watch->diagnosis, finding, &named);
+    tally->faults++;
+    for (uint32_t job = 0, next = 0; job < watch->diagnosis->cluster.jobs.count; job++) {
+        const bool is_named = next < named.count && named.items[next] == job;
+        const bool crosses = demo_job_crosses(watch->demo, job, fault->port);
+        next += is_named;
+        *(crosses ? &tally->crossing : &tally->others) += 1;
+        *(crosses ? &tally->named : &tally->others_named) += is_named;
+    }
+    free(named.items);
+}
+
+/* Congestion also touches those who only wait, and nobody crosses a link that is down. */
+static void count_named(const struct watched_demo *watch, struct job_tally *tally)
+{
+    const struct topology *topology = watch->model->topology;
+    const struct demo_fault *faults;
+    const size_t count = demo_faults(watch->demo, &faults);
+    for (size_t j = 0; j < watch->diagnosis->findings.count; j++) {
+        const struct finding *finding = watch->diagnosis->findings.items[j];
+        if (finding->type->leads_to == LEADS_TO_TREE || finding->end.port == NO_INDEX ||
+            finding->peer.port == NO_INDEX || !port_is_up(port_at(topology, finding->end.port)) ||
+            node_at(topology, finding->end.node)->kind != NODE_SWITCH ||
+            node_at(topology, finding->peer.node)->kind != NODE_SWITCH)
+            continue;
+        for (size_t i = 0; i < count; i++)
+            if (reports(finding, &faults[i]))
+                count_jobs(watch, finding, &faults[i], tally);
+    }
+}
+
 /* Only cabling faults need --expect; the others must be found without its help. */
 static bool needs_plan(const struct demo *demo)
 {
@@ -73,7 +113,7 @@ static bool needs_plan(const struct demo *demo)
     return needs;
 }
 
-static void score_faulty(uint64_t seed, struct tally *tallies)
+static void score_faulty(uint64_t seed, struct tally *tallies, struct job_tally *jobs)
 {
     struct watched_demo *watch = watch_demo("random", 0, seed);
     if (needs_plan(watch->demo))
@@ -81,6 +121,7 @@ static void score_faulty(uint64_t seed, struct tally *tallies)
     watch_for(watch, 1 + INTERVALS);
     count_found(watch, seed, tallies);
     count_unplanted(watch, seed, tallies);
+    count_named(watch, jobs);
     watch_end(watch);
 }
 
@@ -124,14 +165,20 @@ int main(int argc, char **argv)
         return 2;
     }
     struct tally tallies[UINT8_MAX + 1] = {0}; /* by rank */
+    struct job_tally jobs = {0};
     unsigned alarmed = 0;
     for (uint64_t i = 0; i < faulty; i++)
-        score_faulty(first + i, tallies);
+        score_faulty(first + i, tallies, &jobs);
     for (uint64_t i = 0; i < healthy; i++)
         alarmed += !stays_quiet(first + i);
     const struct tally total = print_table(tallies);
     printf("\nIn simulation, %.1f%% of the faults in %" PRIu64
            " scenarios were found, and %u of %" PRIu64 " healthy scenarios raised a warning.\n",
            100.0 * total.found / total.planted, faulty, alarmed, healthy);
-    return total.found * 100 < total.planted * PERCENT_TO_FIND || alarmed;
+    printf("For %u faults between switches, it named %u of the %u jobs that cross them, and %u of "
+           "the %u that do not.\n",
+           jobs.faults, jobs.named, jobs.crossing, jobs.others_named, jobs.others);
+    return total.found * 100 < total.planted * PERCENT_TO_FIND || alarmed ||
+           jobs.named * 100 < jobs.crossing * PERCENT_TO_FIND ||
+           jobs.others_named * 100 > jobs.others * (100 - PERCENT_TO_FIND);
 }

@@ -19,6 +19,7 @@ struct watched_demo *watch_demo(const char *scenario, uint32_t adapters, uint64_
     watch->demo = required(demo_create(&settings, &error), &error);
     watch->rules = default_rules;
     watch->settings = FABRIC_DEFAULTS;
+    watch->settings.route_period = DEFAULT_ROUTE_SECONDS * SECOND;
     watch->model = model_create(false);
     watch->diagnosis = diagnosis_create(&watch->rules);
     return watch;
@@ -31,6 +32,7 @@ static void sweep_once(struct watched_demo *watch)
         transport->skip_to(transport->context, watch->next_at);
     watch->next_at = transport->now(transport->context) + SECOND;
     struct sample *sample = fabric_sweep(watch->fabric, &NO_INTEREST);
+    sample->jobs = demo_jobs(watch->demo);
     model_advance(&watch->model, sample);
     sample_free(sample);
     diagnosis_advance(&watch->diagnosis, watch->model);

@@ -25,6 +25,10 @@ static const char *jobs_of(const struct finding *finding)
     for (size_t i = 0; i < jobs.count; i++)
         text_append(stage->text, sizeof stage->text, "%s",
                     stage->diagnosis->cluster.jobs.items[jobs.items[i]].job->id);
+    diagnosis_jobs_maybe(stage->diagnosis, &finding, 1, &jobs);
+    for (size_t i = 0; i < jobs.count; i++)
+        text_append(stage->text, sizeof stage->text, "%s?",
+                    stage->diagnosis->cluster.jobs.items[jobs.items[i]].job->id);
     free(jobs.items);
     return stage->text;
 }
@@ -247,13 +251,13 @@ TEST(jobs_sum_their_hosts_and_mark_shared_ones)
     assert_false(jobs[2].usage.tx_bytes.known);
 }
 
-TEST(an_uplink_touches_the_jobs_beneath_it)
+TEST(without_routes_an_uplink_may_touch_the_jobs_beneath_it)
 {
     hire_jobs();
     stage_sweep(stage, 1);
     stage_pull(stage, "leaf3/21");
     assert_findings_after(1, "critical link-down spine1/3");
-    assert_string_equal(jobs_of(worst()), "C");
+    assert_string_equal(jobs_of(worst()), "C?");
 }
 
 int main(void)

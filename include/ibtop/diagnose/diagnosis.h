@@ -16,6 +16,10 @@ struct branch {
 
 typedef VECTOR(struct branch) branch_list;
 
+/* A host's port sends, and a switch's carries, if a route leads from it over waiting ports to the
+ * root. */
+enum tree_role { TREE_UNKNOWN, TREE_SENDS, TREE_CARRIES, TREE_SUFFERS };
+
 /* Listed findings of one kind and severity that have one cause, and so the same advice. */
 struct finding_group {
     uint32_t id;    /* the same from one interval to the next, and never that of a finding */
@@ -78,7 +82,7 @@ const struct finding *diagnosis_finding(const struct diagnosis *diagnosis, uint3
 const struct finding *diagnosis_of_port(const struct diagnosis *diagnosis, uint32_t port);
 /* The worst listed finding about the node or one of its cables, or NULL. */
 const struct finding *diagnosis_of_node(const struct diagnosis *diagnosis, uint32_t node);
-/* The worst listed warning or critical finding that touches this one of cluster.jobs, or NULL. */
+/* The worst listed warning or critical finding that may touch this one of cluster.jobs, or NULL. */
 const struct finding *diagnosis_of_job(const struct diagnosis *diagnosis, uint32_t job);
 /* The group of a listed finding, or the one with this id; or NULL. */
 const struct finding_group *diagnosis_group_of(const struct diagnosis *diagnosis,
@@ -90,7 +94,10 @@ const struct finding *diagnosis_cause_of_wait(const struct diagnosis *diagnosis,
 /* Replaces the list with the finding's congestion tree, depth first. Other kinds have none. */
 void diagnosis_tree(const struct diagnosis *diagnosis, const struct finding *finding,
                     branch_list *tree);
-/* Replaces the list with the jobs that the finding touches, as indices into cluster.jobs. */
+/* For a port in a tree. */
+uint32_t diagnosis_tree_root(const struct diagnosis *diagnosis, uint32_t port);
+enum tree_role diagnosis_tree_role(const struct diagnosis *diagnosis, uint32_t port);
+/* Replaces the list with the jobs that the finding surely touches, as indices into cluster.jobs. */
 void diagnosis_jobs_touched(const struct diagnosis *diagnosis, const struct finding *finding,
                             index_list *jobs);
 void diagnosis_jobs_touched_by_any(const struct diagnosis *diagnosis,
@@ -98,6 +105,11 @@ void diagnosis_jobs_touched_by_any(const struct diagnosis *diagnosis,
                                    index_list *jobs);
 void diagnosis_jobs_of_group(const struct diagnosis *diagnosis, const struct finding_group *group,
                              index_list *jobs);
+/* The others that it may touch: the routes are adaptive or unread, or its link is down. */
+void diagnosis_jobs_maybe(const struct diagnosis *diagnosis, const struct finding *const *findings,
+                          size_t count, index_list *jobs);
+void diagnosis_jobs_maybe_of_group(const struct diagnosis *diagnosis,
+                                   const struct finding_group *group, index_list *jobs);
 
 static inline struct acknowledgement acknowledgement_of(const struct finding *finding)
 {

@@ -5,6 +5,10 @@
 
 /* The subject is the id of a finding, of a host, or of a job. */
 extern const struct view findings_view, hosts_view, jobs_view;
+/* The subject is a port, and the part its depth in a congestion tree. */
+extern const struct view tree_view;
+/* Appends the rows of one finding's tree. */
+void tree_list(const struct scene *scene, const struct finding *finding, row_list *rows);
 
 /* The part of a row of findings on screen whose subject is the id of a group. */
 enum { FOLDED = 1 };

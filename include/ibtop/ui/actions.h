@@ -39,6 +39,7 @@ void go_to_far_end(struct ui *ui, int unused);
 void go_to_node(struct ui *ui, int unused);
 void go_to_host(struct ui *ui, int unused);
 void go_to_queue_pairs(struct ui *ui, int unused);
+void go_to_path(struct ui *ui, int unused);
 void go_to_help(struct ui *ui, int unused);
 
 void rows_search(struct ui *ui, int unused);
@@ -66,6 +67,7 @@ bool has_far_end(struct ui *ui);
 bool has_node(struct ui *ui);
 bool has_port(struct ui *ui);
 bool has_host(struct ui *ui);
+bool has_path(struct ui *ui);
 bool has_own_host(struct ui *ui);
 bool has_finding(struct ui *ui);
 bool has_queue_pair(struct ui *ui);

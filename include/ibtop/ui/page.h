@@ -50,6 +50,7 @@ struct page_kind {
     struct spot (*locate)(const struct scene *scene, struct row row);
     /* What the sweep should read beyond the usual, for the selected spot. */
     bool reads_node, reads_port;
+    struct path_interest (*path)(uint32_t subject);
     bool reads_lanes;                  /* of each row on screen */
     bool filters_errors;               /* a text that heeds `listing.nonzero` */
     const struct page_kind *regrouped; /* the same pane, grouped in the next way */

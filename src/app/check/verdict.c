@@ -37,21 +37,28 @@ static void print_line(const char *text)
     putchar('\n');
 }
 
-static void print_jobs(const struct diagnosis *diagnosis, const struct finding *const *findings,
-                       size_t count)
+static void print_job_list(const struct diagnosis *diagnosis, const char *title, index_list jobs)
 {
-    index_list jobs = {0};
-    diagnosis_jobs_touched_by_any(diagnosis, findings, count, &jobs);
     for (size_t i = 0; i < SMALLER(jobs.count, MOST_JOBS_NAMED); i++) {
         char text[3 * JOB_WORD_SIZE];
         const struct job *job = diagnosis->cluster.jobs.items[jobs.items[i]].job;
-        print_text(text_format(text, sizeof text, "%s%s (%s)", i ? ", " : "    Jobs: ", job->id,
-                               job->user));
+        print_text(
+            text_format(text, sizeof text, "%s%s (%s)", i ? ", " : title, job->id, job->user));
     }
     if (jobs.count > MOST_JOBS_NAMED)
         printf(" and %zu more", jobs.count - MOST_JOBS_NAMED);
     if (jobs.count)
         putchar('\n');
+}
+
+static void print_jobs(const struct diagnosis *diagnosis, const struct finding *const *findings,
+                       size_t count)
+{
+    index_list jobs = {0};
+    diagnosis_jobs_touched_by_any(diagnosis, findings, count, &jobs);
+    print_job_list(diagnosis, "    Jobs: ", jobs);
+    diagnosis_jobs_maybe(diagnosis, findings, count, &jobs);
+    print_job_list(diagnosis, "    Maybe: ", jobs);
     free(jobs.items);
 }
 

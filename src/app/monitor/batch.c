@@ -8,10 +8,10 @@
 #include "ibtop/app/settings.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/base/text.h"
+#include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/diagnose/rules.h"
 #include "ibtop/export/export.h"
 #include "ibtop/export/metrics.h"
-#include "ibtop/table/diagnosis_views.h"
 
 static struct {
     bool batch, list_columns, reverse, nonzero, name_peers;
@@ -279,7 +279,7 @@ static bool shows_traffic(const struct batch *batch)
 
 static bool print_intervals(struct batch *batch, struct error *error)
 {
-    batch->awaits_findings = batch->view == &findings_view && !batch->metrics &&
+    batch->awaits_findings = batch->view->route_need == ROUTES_JUDGED && !batch->metrics &&
                              !option_was_given(&batch->settings->iterations) &&
                              !batch->settings->replay.path;
     batch->prints_baseline =
