@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "ibtop/base/random.h"
 #include "state.h"
 
@@ -29,6 +31,7 @@ struct demo *demo_create(const struct demo_settings *settings, struct error *err
     struct demo *demo = allocate(1, sizeof *demo);
     pthread_mutex_init(&demo->lock, NULL);
     demo->seed = demo->random = scramble(settings->seed);
+    demo->forgotten = NO_INDEX;
     demo->virtual_clock = settings->virtual_clock;
     demo->transport = demo_make_transport(demo);
     demo->transport.close = close_transport;
@@ -36,6 +39,8 @@ struct demo *demo_create(const struct demo_settings *settings, struct error *err
     demo->born = demo->time = demo->settled_at = demo->next_step = demo->present;
 
     demo_build(demo, adapters);
+    demo->transport.origin_guid = demo_wire(demo, DEMO_ORIGIN)->guid;
+    memcpy(demo->transport.origin_name, demo->wiring->origin_name, ORIGIN_NAME_SIZE);
     demo->intended = demo_survey(demo, NULL);
     if (!demo_stage(demo, settings->scenario, error)) {
         demo_free(demo);
@@ -82,6 +87,11 @@ struct topology *demo_intended_topology(struct demo *demo)
     struct topology *copy = topology_copy(demo->intended);
     topology_finish(copy);
     return copy;
+}
+
+uint64_t demo_known_m_key(const struct demo *demo, uint32_t node)
+{
+    return node == demo->forgotten ? 0 : demo->nodes.items[node].agent.m_key;
 }
 
 size_t demo_faults(const struct demo *demo, const struct demo_fault **faults)

@@ -46,6 +46,7 @@ static void copy_port(struct topology *found, const uint32_t *places, const stru
     struct port *copy =
         &found->ports.items[topology_port_of(found, places[port->node], port->number)];
     copy->lid = port->lid;
+    copy->guid = port->guid;
     copy->enabled = port->enabled;
     if (!port_is_up(port))
         return;

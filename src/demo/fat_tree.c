@@ -73,6 +73,7 @@ static uint32_t add_node(struct demo *demo, const struct product *product, const
     for (unsigned i = 0; i < model.port_count; i++) {
         struct port *port = demo_wire(demo, demo_first_port(demo, node) + i);
         port->lid = demo->last_lid;
+        port->guid = model.guid;
         port->enabled = product->rate;
         VECTOR_PUSH(&demo->ledgers, (struct demo_ledger){0});
     }

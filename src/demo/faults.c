@@ -301,6 +301,16 @@ void plant_unreachable(struct demo *demo, double strength)
     note(demo, "unreachable", demo_first_port(demo, adapter));
 }
 
+/* Every node has its own M_Key, and one adapter's is not on file. */
+void plant_keys(struct demo *demo, double strength)
+{
+    (void)strength;
+    for (uint32_t node = 0; node < demo->nodes.count; node++)
+        demo_node(demo, node)->agent.m_key = random_next(&demo->random) | 1;
+    demo->forgotten = claim_adapter(demo);
+    note(demo, "unreachable", peer_of(demo, demo_first_port(demo, demo->forgotten)));
+}
+
 void plant_counter_full(struct demo *demo, double strength)
 {
     uint32_t port = demo_first_port(demo, claim_adapter(demo));

@@ -35,6 +35,7 @@ static const struct scenario scenarios[] = {
     {"old-errors", plant_old_errors, IN_RANDOM},
     {"threshold", plant_threshold},
     {"changing", plant_changes},
+    {"keyed", plant_keys},
     {"hostile-names", plant_hostile_names},
     {"quiet", NULL, WITHOUT_JOBS},
 };

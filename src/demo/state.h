@@ -98,6 +98,7 @@ struct demo_cue {
 struct demo_request {
     nanoseconds due;
     uint32_t node; /* NO_INDEX when nobody has that LID */
+    uint8_t entry; /* the port by which a directed route enters the node, or 0 */
     enum demo_fate { FATE_ANSWERED, FATE_LOST, FATE_BUSY, FATE_REDIRECTED } fate;
     uint8_t *mad;
 };
@@ -121,8 +122,9 @@ struct demo {
     uint32_t *node_by_lid;
     uint16_t last_lid;
     uint32_t hosts, rails, adapters, leaves, added_adapters;
-    bool rewired; /* reach, routes and traffic are out of date */
-    bool stalls;  /* one queue pair of the first host */
+    bool rewired;       /* reach, routes and traffic are out of date */
+    uint32_t forgotten; /* in "keyed", the node whose key the subnet manager lacks */
+    bool stalls;        /* one queue pair of the first host */
 
     VECTOR(struct demo_workload) jobs;
     VECTOR(struct demo_flow) flows;
@@ -214,7 +216,8 @@ uint64_t demo_field_value(const struct demo *demo, uint32_t port, enum attribute
                           enum counter counter);
 unsigned demo_answer_performance(struct demo *demo, uint32_t node, uint8_t mad[MAD_BYTES]);
 unsigned demo_answer_redirect(struct demo *demo, uint32_t node, uint8_t mad[MAD_BYTES]);
-unsigned demo_answer_subnet(struct demo *demo, uint32_t node, uint8_t mad[MAD_BYTES]);
+unsigned demo_answer_subnet(struct demo *demo, uint32_t node, uint8_t entry,
+                            uint8_t mad[MAD_BYTES]);
 
 /* transport.c */
 struct transport demo_make_transport(struct demo *demo);
@@ -224,7 +227,8 @@ typedef void demo_planter(struct demo *demo, double strength);
 demo_planter plant_bad_cable, plant_flapping, plant_degraded, plant_link_down, plant_miscabled,
     plant_missing, plant_rail_missing, plant_uplinks_short, plant_congestion_root,
     plant_slow_receiver, plant_discards, plant_rail_imbalance, plant_unreachable,
-    plant_counter_full, plant_old_errors, plant_threshold, plant_changes, plant_hostile_names;
+    plant_counter_full, plant_old_errors, plant_threshold, plant_changes, plant_hostile_names,
+    plant_keys;
 /* Once the flows have routes. */
 void demo_spread_damage(struct demo *demo);
 bool demo_stage(struct demo *demo, const char *scenario, struct error *error);

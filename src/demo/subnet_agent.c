@@ -94,7 +94,7 @@ static void put_mellanox_port_info(const struct port *port, uint8_t *data)
     mad_set_field(data, 0, IB_MLNX_EXT_PORT_LINK_SPEED_ACTIVE_F, port->rate.speed == SPEED_FDR10);
 }
 
-static void put_node_info(const struct node *node, uint8_t *data)
+static void put_node_info(const struct node *node, uint8_t entry, uint8_t *data)
 {
     mad_set_field(data, 0, IB_NODE_BASE_VERS_F, 1);
     mad_set_field(data, 0, IB_NODE_CLASS_VERS_F, 1);
@@ -104,7 +104,7 @@ static void put_node_info(const struct node *node, uint8_t *data)
     mad_set_field64(data, 0, IB_NODE_GUID_F, node->guid);
     mad_set_field64(data, 0, IB_NODE_PORT_GUID_F, node->guid);
     mad_set_field(data, 0, IB_NODE_DEVID_F, node->device_id);
-    mad_set_field(data, 0, IB_NODE_LOCAL_PORT_F, 1);
+    mad_set_field(data, 0, IB_NODE_LOCAL_PORT_F, LARGER(entry, 1));
     mad_set_field(data, 0, IB_NODE_VENDORID_F, node->vendor_id);
 }
 
@@ -144,7 +144,7 @@ static unsigned answer_for_switch(struct demo *demo, uint32_t node, unsigned id,
     return IB_MAD_STS_OK;
 }
 
-unsigned demo_answer_subnet(struct demo *demo, uint32_t node, uint8_t mad[MAD_BYTES])
+unsigned demo_answer_subnet(struct demo *demo, uint32_t node, uint8_t entry, uint8_t mad[MAD_BYTES])
 {
     unsigned id = mad_get_field(mad, 0, IB_MAD_ATTRID_F);
     uint8_t *data = mad + IB_SMP_DATA_OFFS;
@@ -154,7 +154,7 @@ unsigned demo_answer_subnet(struct demo *demo, uint32_t node, uint8_t mad[MAD_BY
         return IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED;
     switch (id) {
     case IB_ATTR_NODE_INFO:
-        put_node_info(node_at(demo->wiring, node), data);
+        put_node_info(node_at(demo->wiring, node), entry, data);
         return IB_MAD_STS_OK;
     case IB_ATTR_NODE_DESC:
         memcpy(data, demo_node(demo, node)->description, DESCRIPTION_BYTES);

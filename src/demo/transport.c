@@ -45,7 +45,8 @@ static bool is_subnet_management(uint8_t *mad)
 }
 
 /* The node that a packet ends at, or NO_INDEX. */
-static uint32_t destination(struct demo *demo, const struct mad_address *to, uint8_t *mad)
+static uint32_t destination(struct demo *demo, const struct mad_address *to, uint8_t *mad,
+                            uint8_t *entry)
 {
     if (!is_directed(mad))
         return to->lid && to->lid < DEMO_LID_LIMIT ? demo->node_by_lid[to->lid] : NO_INDEX;
@@ -59,6 +60,7 @@ static uint32_t destination(struct demo *demo, const struct mad_address *to, uin
         node = forwards && exit != NO_INDEX && port_is_up(demo_wire(demo, exit))
                    ? demo_neighbour(demo, exit)
                    : NO_INDEX;
+        *entry = node == NO_INDEX ? 0 : demo_wire(demo, demo_wire(demo, exit)->peer)->number;
     }
     return node;
 }
@@ -157,7 +159,7 @@ static bool send_request(void *context, const struct mad_address *to, const uint
     demo_enter(demo);
     demo_start_cues(demo);
     struct demo_request request = {.mad = duplicate(mad, 1, MAD_BYTES)};
-    request.node = destination(demo, to, request.mad);
+    request.node = destination(demo, to, request.mad, &request.entry);
     uint32_t asked = attribute_bit_of(request.mad);
     count_request(demo, to, &request, asked);
     request.fate = fate_of(demo, to, &request, asked);
@@ -175,7 +177,7 @@ static unsigned answer(struct demo *demo, const struct demo_request *request, ui
         return IB_MAD_STS_BUSY;
     if (request->fate == FATE_REDIRECTED)
         return demo_answer_redirect(demo, request->node, mad);
-    return is_subnet_management(mad) ? demo_answer_subnet(demo, request->node, mad)
+    return is_subnet_management(mad) ? demo_answer_subnet(demo, request->node, request->entry, mad)
                                      : demo_answer_performance(demo, request->node, mad);
 }
 

@@ -1,13 +1,19 @@
 /* What discovery got no answer from is in no topology. Only the ports that lead there show. */
+#include <inttypes.h>
+
 #include "detection.h"
 
 /* More than these are most likely the cables of one switch or host. */
 enum { MOST_LISTED_APART = 3 };
 
+struct keyless {
+    uint32_t port, links;
+};
+
 static bool leads_to_unknown(const struct detection *detection, uint32_t port)
 {
     const struct port *near = port_at(detection->topology, port);
-    return near->cabled && port_is_up(near) && near->peer == NO_INDEX &&
+    return near->cabled && port_is_up(near) && near->peer == NO_INDEX && !near->lacks_far_key &&
            !is_gone(detection, near->node) && !dropped_lately(detection, port);
 }
 
@@ -56,6 +62,55 @@ static void report_gathered(struct detection *detection, const index_list *ports
     }
 }
 
+static bool lacks_key(const struct detection *detection, uint32_t port)
+{
+    const struct port *near = port_at(detection->topology, port);
+    return near->lacks_far_key && port_is_up(near) && !is_gone(detection, near->node);
+}
+
+static void report_keyless(struct detection *detection, uint32_t port, uint32_t links)
+{
+    const uint64_t guid = port_at(detection->topology, port)->far_guid;
+    struct finding *finding =
+        report_port_as(detection, &unreachable_finding, port, SEVERITY_WARNING);
+    finding->weight = links;
+    SAY(finding->brief, "no M_Key for the far end");
+    if (guid)
+        SAY(finding->why, "--m_key-file has no M_Key for the far end, port 0x%016" PRIx64, guid);
+    else
+        SAY(finding->why, "the far end's M_Key is not known, since 'neighbors' lacks this link");
+    if (links > 1)
+        SAY_MORE(finding->why, guid ? ", which %u links lead to" : " and %u more", links - !guid);
+    SAY_MORE(finding->why, "; nothing beyond is asked");
+    SAY(finding->advice, "Use the files of the master subnet manager, which writes them after each "
+                         "heavy sweep. ibtop reads them again when they change.");
+}
+
+/* One finding for each node, on the first link to it. Those that nobody can name share one. */
+static void report_missing_keys(struct detection *detection)
+{
+    struct index_map by_guid = {0};
+    VECTOR(struct keyless) nodes = {0};
+    for (uint32_t port = 0; port < detection->topology->ports.count; port++) {
+        if (!lacks_key(detection, port))
+            continue;
+        const uint64_t guid = port_at(detection->topology, port)->far_guid;
+        const uint32_t place = index_map_get(&by_guid, guid);
+        if (!would_be_listed(detection, port)) {
+            report_keyless(detection, port, 1);
+        } else if (place < nodes.count) {
+            nodes.items[place].links++;
+        } else {
+            index_map_put(&by_guid, guid, (uint32_t)nodes.count);
+            VECTOR_PUSH(&nodes, (struct keyless){port, 1});
+        }
+    }
+    for (size_t i = 0; i < nodes.count; i++)
+        report_keyless(detection, nodes.items[i].port, nodes.items[i].links);
+    free(nodes.items);
+    index_map_free(&by_guid);
+}
+
 static void report_unexplored(struct detection *detection, uint32_t node)
 {
     uint32_t count = 0, last = NO_INDEX;
@@ -85,6 +140,7 @@ void report_unknown_ends(struct detection *detection)
     if (topology_structure(detection->topology)->has_unexplored)
         for (uint32_t node = 0; node < detection->topology->nodes.count; node++)
             report_unexplored(detection, node);
+    report_missing_keys(detection);
     index_list listed = {0};
     FOR_EACH_SUSPECT (port, detection) {
         if (!leads_to_unknown(detection, port))

@@ -48,18 +48,6 @@ static nanoseconds now_of(const struct collector *collector)
     return transport ? transport->now(transport->context) : clock_monotonic();
 }
 
-static struct fabric *open_fabric(struct collector *collector)
-{
-    const struct collector_plan *plan = &collector->plan;
-    struct fabric *fabric = fabric_open(collector->transport, &plan->fabric, plan->cached,
-                                        &collector->progress, &collector->problem);
-    if (fabric || !plan->cached || !plan->fabric.cache_is_a_guess)
-        return fabric;
-    /* --node may name one that is newer than the guess. */
-    return fabric_open(collector->transport, &plan->fabric, NULL, &collector->progress,
-                       &collector->problem);
-}
-
 static void try_fabric(struct collector *collector)
 {
     if (collector->fabric || !collector->plan.reads_fabric ||
@@ -70,7 +58,9 @@ static void try_fabric(struct collector *collector)
     if (collector->transport) {
         atomic_store(&collector->discovering, true);
         eventfd_write(collector->plan.news, 1);
-        collector->fabric = open_fabric(collector);
+        collector->fabric =
+            fabric_open(collector->transport, &collector->plan.fabric, collector->plan.cached,
+                        &collector->progress, &collector->problem);
     }
     collector->next_attempt = now_of(collector) + RETRY_PERIOD;
 }

@@ -14,6 +14,39 @@ enum {
     XDR_ENABLED = 0x01,
 };
 
+enum { AGGREGATION_DEVICE = 0xcf09, LAST_UNICAST_LID = 0xbfff };
+
+struct node node_info_decode(uint8_t *info)
+{
+    const uint32_t type = mad_get_field(info, 0, IB_NODE_TYPE_F);
+    const uint16_t device = (uint16_t)mad_get_field(info, 0, IB_NODE_DEVID_F);
+    return (struct node){
+        .guid = mad_get_field64(info, 0, IB_NODE_GUID_F),
+        .system_guid = mad_get_field64(info, 0, IB_NODE_SYSTEM_GUID_F),
+        .vendor_id = mad_get_field(info, 0, IB_NODE_VENDORID_F),
+        .device_id = device,
+        .kind = type == IB_NODE_SWITCH         ? NODE_SWITCH
+                : type == IB_NODE_ROUTER       ? NODE_ROUTER
+                : device == AGGREGATION_DEVICE ? NODE_AGGREGATION
+                                               : NODE_ADAPTER,
+        .port_count = (uint8_t)mad_get_field(info, 0, IB_NODE_NPORTS_F),
+    };
+}
+
+void node_take_description(struct node *node, const char description[DESCRIPTION_BYTES])
+{
+    node_set_name(node, description, DESCRIPTION_BYTES);
+    if (node->kind == NODE_ADAPTER && node_is_named_aggregation(node))
+        node->kind = NODE_AGGREGATION;
+}
+
+void port_info_address(struct port *port, uint8_t *info)
+{
+    const uint32_t lid = mad_get_field(info, 0, IB_PORT_LID_F);
+    port->lid = lid <= LAST_UNICAST_LID ? (uint16_t)lid : 0;
+    port->lmc = (uint8_t)mad_get_field(info, 0, IB_PORT_LMC_F);
+}
+
 struct port_masks port_info_masks(uint8_t *info)
 {
     return (struct port_masks){mad_get_field(info, 0, IB_PORT_CAPMASK_F),

@@ -33,6 +33,7 @@ int swept_destroy(void **state)
 {
     struct swept *swept = *state;
     fabric_close(swept->fabric);
+    keys_free(swept->settings.keys);
     model_release(swept->model);
     demo_free(swept->demo);
     free(swept);

@@ -56,7 +56,7 @@ class Cabling:
             lines += ["", "vendid=0x2c9", f"devid={0xd2f0 if is_switch else 0x101b:#x}",
                       f"sysimgguid={node['guid']:#x}",
                       f"{'switch' if is_switch else 'ca'}guid={node['guid']:#x}",
-                      f"{node['kind']}\t{40 if is_switch else 1} {node['id']}\t\t"
+                      f"{node['kind']}\t{40 if is_switch else len(node['ports'])} {node['id']}\t\t"
                       f'# "{node["description"]}"']
             lines += [f'[{number}]\t{far["id"]}[{far_number}]\t\t# "{far["description"]}" lid 0 {rate}'
                       for number, (far, far_number, rate) in enumerate(node["ports"], 1)]

@@ -18,7 +18,8 @@ static void start(struct swept *swept, unsigned node_window)
     run = (__typeof__(run)){.topology = demo_intended_topology(swept->demo)};
     topology_trace_routes(run.topology);
     run.scheduler = mad_scheduler_create(&(struct mad_scheduler_settings){
-        demo_transport(swept->demo), 200 * MILLISECOND, node_window, .cancelled = &run.cancelled});
+        demo_transport(swept->demo), 200 * MILLISECOND, node_window, .cancelled = &run.cancelled,
+        .keys = swept->settings.keys});
 }
 
 static void finish(void)
@@ -89,12 +90,17 @@ SWEPT_TEST(each_request_carries_its_own_key)
     struct demo_agent agent = demo_agent(swept->demo, swept->leaf.guid);
     agent.m_key = 0x1122334455667788;
     demo_set_agent(swept->demo, swept->leaf.guid, agent);
+    swept->settings.keys = keys_open(0, NULL, NULL, &(struct error){0});
+    keys_add_m_key(swept->settings.keys, 1, agent.m_key);
+    keys_add_m_key(swept->settings.keys, 2, agent.m_key + 1);
     start(swept, 4);
     const uint32_t node = topology_find_node(run.topology, swept->leaf.guid);
-    ask(node, (struct mad_request){.key = agent.m_key});
-    ask(node, (struct mad_request){.key = 1});
+    for (uint64_t port_guid = 1; port_guid <= 3; port_guid++)
+        ask(node, (struct mad_request){.port_guid = port_guid});
     mad_run(run.scheduler);
-    assert_true(run.good == 1 && run.lost == 1);
+    assert_true(run.good == 1 && run.lost == 1 && run.taken == 3);
+    /* The wrong key is tried twice, and nothing goes to a port without one. */
+    assert_int_equal(demo_requests_to(swept->demo, swept->leaf.guid), 3);
     finish();
 }
 

@@ -71,7 +71,7 @@ SWEPT_TEST(a_redirection_is_followed_and_kept)
 
 SWEPT_TEST(subnet_packets_carry_the_m_key)
 {
-    swept->settings.m_key = 0xfeed;
+    swept->settings.keys = keys_open(0xfeed, NULL, NULL, &(struct error){0});
     swept_start(swept);
     struct demo_agent agent = demo_agent(swept->demo, swept->adapter.guid);
     agent.m_key = 0xfeed;

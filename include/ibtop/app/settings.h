@@ -28,7 +28,7 @@ struct settings {
     word_list excluded_devices;
     uint64_t timeout_ms;
     uint64_t m_key;
-    const char *m_key_file;
+    const char *m_key_file, *vs_key_file;
     uint64_t service_level;
     uint64_t node_window;
     uint64_t max_rate;

@@ -1,4 +1,4 @@
-/* The last run's topology, kept so that the live view need not wait for discovery. */
+/* The last discovery's topology, kept so that the live view and --node need not wait for one. */
 #pragma once
 
 #include "ibtop/app/settings.h"

@@ -28,6 +28,8 @@ void demo_free(struct demo *demo);
 const struct transport *demo_transport(struct demo *demo);
 /* The cabling as it was built, before any fault. The first adapter is the origin. Release it. */
 struct topology *demo_intended_topology(struct demo *demo);
+/* The key that the subnet manager has on file for that node of the intended cabling, or 0. */
+uint64_t demo_known_m_key(const struct demo *demo, uint32_t node);
 /* The jobs whose flows make the traffic. Release it. */
 struct job_list *demo_jobs(const struct demo *demo);
 /* Whether the way between any two hosts of this one of them uses the port's cable. */

@@ -17,6 +17,8 @@
 
 enum { DESCRIPTION_BYTES = 64, NAME_SIZE = 96, PORT_LABEL_SIZE = NAME_SIZE + 8 };
 
+enum { ORIGIN_NAME_SIZE = 72 };
+
 enum { NVIDIA_VENDOR = 0x2c9 };
 
 enum node_kind { NODE_ADAPTER, NODE_SWITCH, NODE_ROUTER, NODE_AGGREGATION };
@@ -53,15 +55,17 @@ struct port {
     uint8_t vl_count;         /* data lanes in operation */
     bool cabled;              /* linked now or earlier in the run: only these have rows */
     bool unexplored;          /* of a switch: no discovery has got an answer about it */
+    bool lacks_far_key;       /* the far end was not asked who it is, for want of its M_Key */
     struct link_rate rate;    /* the last one while down */
     struct link_rate enabled; /* the best that the port is allowed to train to */
     uint64_t guid;            /* 0 when unknown; a switch has its own on all its ports */
+    uint64_t far_guid; /* of the port that lacks the key, if the subnet manager knows it; or 0 */
 };
 
 /* Where the cabling comes from. */
 enum topology_basis {
     BASIS_DISCOVERY,
-    BASIS_CACHE, /* --load-cache, until the first discovery */
+    BASIS_CACHE, /* --load-cache, or a guess that holds for --node; until a discovery */
     BASIS_GUESS, /* the last run's, until the first discovery: it proves nothing */
 };
 
@@ -72,9 +76,9 @@ struct topology {
     VECTOR(struct node) nodes;
     VECTOR(struct port) ports;
     struct index_map by_guid, hosts_by_name;
-    uint32_t origin;      /* the port that ibtop sends from, or NO_INDEX */
-    char origin_name[72]; /* "mlx5_0/1" */
-    uint8_t basis;        /* enum topology_basis */
+    uint32_t origin;                    /* the port that ibtop sends from, or NO_INDEX */
+    char origin_name[ORIGIN_NAME_SIZE]; /* "mlx5_0/1" */
+    uint8_t basis;                      /* enum topology_basis */
     /* Behind topology_structure, and held: its own once asked for, and that of its original. */
     _Atomic(const struct structure *) structure;
     const struct structure *earlier_structure;

@@ -4,6 +4,7 @@
 #include "ibtop/model/clear.h"
 #include "ibtop/model/interest.h"
 #include "ibtop/model/sample.h"
+#include "ibtop/source/keys.h"
 #include "ibtop/source/transport.h"
 
 struct name_map;
@@ -15,7 +16,7 @@ struct fabric_settings {
     unsigned node_window;       /* requests in flight to one node */
     unsigned max_rate;          /* requests a second; 0 for no limit */
     uint8_t service_level;
-    uint64_t m_key;
+    struct keys *keys; /* may be NULL */
     bool readonly;
     bool clear_full;
     bool skip_vendor_info; /* so FDR10 looks like QDR */
@@ -32,6 +33,7 @@ enum { DEFAULT_ROUTE_SECONDS = 600 };
 
 /*
  * Discovers the subnet, unless `cached` is given: then each node proves its LID before it is read.
+ * With --node, a guess is verified first, and a discovery follows at once if it does not hold.
  * The transport, the progress and what the settings point to must outlive the fabric.
  */
 struct fabric *fabric_open(const struct transport *transport,

@@ -24,12 +24,13 @@ enum mad_outcome {
     MAD_BUSY,
     MAD_REDIRECTED,
     MAD_LOST,
+    MAD_NO_KEY, /* it was not sent */
 };
 
 /* libibmad takes no const buffers, so these are not. */
 struct mad_answer {
     enum mad_outcome outcome;
-    uint8_t *mad; /* NULL if it was lost */
+    uint8_t *mad; /* NULL if it was lost, or not sent */
     nanoseconds sent, at;
 };
 
@@ -43,7 +44,7 @@ struct mad_request {
     const struct mad_attribute *attribute;
     const struct directed_route *route; /* for subnet management, in place of `to`; may be NULL */
     struct mad_address to;
-    uint64_t key; /* that of the attribute's class */
+    uint64_t port_guid; /* whose key it needs */
     uint32_t modifier;
     uint32_t clears; /* the counters' fields to set to zero, which makes it a Set */
     uint32_t node;   /* whose queue and window it shares */
@@ -62,7 +63,7 @@ struct mad_request {
 };
 
 /* All but the transaction ID. */
-void mad_build(const struct mad_request *request, uint8_t mad[MAD_BYTES]);
+void mad_build(const struct mad_request *request, uint64_t key, uint8_t mad[MAD_BYTES]);
 void mad_set_id(uint8_t mad[MAD_BYTES], uint32_t id);
 uint32_t mad_id(const uint8_t mad[MAD_BYTES]);
 enum mad_outcome mad_outcome_of(const uint8_t mad[MAD_BYTES],

@@ -1,6 +1,7 @@
 /* Keeps many requests in flight across the fabric, and few to any one node. */
 #pragma once
 
+#include "ibtop/source/keys.h"
 #include "ibtop/source/mad.h"
 
 enum { MOST_IN_FLIGHT = 128, MOST_IN_BACKGROUND = 48, MOST_SMPS_IN_FLIGHT = 8 };
@@ -15,6 +16,7 @@ struct mad_scheduler_settings {
     void (*observe)(void *observer, const struct mad_request *request,
                     const struct mad_answer *answer);
     void *observer;
+    struct keys *keys; /* may be NULL */
 };
 
 struct mad_scheduler *mad_scheduler_create(const struct mad_scheduler_settings *settings);

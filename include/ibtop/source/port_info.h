@@ -1,4 +1,4 @@
-/* Reads PortInfo. The buffers are not const because libibmad takes none that are. */
+/* Reads NodeInfo and PortInfo. The buffers are not const because libibmad takes none that are. */
 #pragma once
 
 #include "ibtop/model/topology.h"
@@ -12,6 +12,13 @@ struct port_masks {
     uint16_t second;
 };
 
+/* It has no name yet. */
+struct node node_info_decode(uint8_t *info);
+/* Takes NodeDescription, which may show that an adapter is an aggregation node. */
+void node_take_description(struct node *node, const char description[DESCRIPTION_BYTES]);
+
+/* Sets the LID and the LMC. A switch keeps them on port 0. */
+void port_info_address(struct port *port, uint8_t *info);
 struct port_masks port_info_masks(uint8_t *info);
 /* Sets the state, and while the link is up also the rates, the MTU and the lanes. */
 void port_info_decode(struct port *port, uint8_t *info, struct port_masks masks);

@@ -28,6 +28,7 @@ struct discovery_progress {
     atomic_uint packets;
     atomic_bool cancelled;
     bool gently; /* sweeps are running beside it */
+    uint64_t m_key;
 };
 
 /*
@@ -48,4 +49,6 @@ struct transport {
     /* Only on a virtual clock, where it takes the place of sleeping. */
     void (*skip_to)(void *context, nanoseconds moment);
     void (*close)(void *context);
+    uint64_t origin_guid; /* of the port where directed routes start */
+    char origin_name[ORIGIN_NAME_SIZE];
 };

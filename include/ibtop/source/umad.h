@@ -8,7 +8,6 @@ struct umad_settings {
     const char *device; /* NULL for the first that has an active InfiniBand port */
     unsigned port;      /* 0 for the first active one */
     nanoseconds timeout;
-    uint64_t m_key;
     unsigned max_rate;     /* packets a second in discovery; 0 for no limit */
     bool skip_vendor_info; /* MLX_EPI=false, which makes FDR10 look like QDR */
     struct device_patterns excluded;

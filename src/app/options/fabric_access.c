@@ -6,32 +6,32 @@
 #include <unistd.h>
 
 #include "ibtop/base/files.h"
-#include "ibtop/base/lines.h"
 #include "ibtop/base/text.h"
 #include "ibtop/source/name_map.h"
 
-struct key_file {
-    uint64_t *key;
-    unsigned lines;
-};
-
-static bool take_key(void *context, char *line, struct error *error)
+static bool load_keys(struct fabric_access *access, const struct settings *settings,
+                      struct error *error)
 {
-    struct key_file *file = context;
-    if (++file->lines > 1 || !parse_unsigned(line, file->key))
-        return FAIL(error,
-                    "the file must hold just the M_Key: a 64-bit number, in decimal or after 0x");
-    return true;
+    const char *m_key_file = option_was_given(&settings->m_key) ? NULL : settings->m_key_file;
+    access->keys = keys_open(settings->m_key, m_key_file, settings->vs_key_file, error);
+    return access->keys;
 }
 
-static bool load_key(const struct settings *settings, uint64_t *key, struct error *error)
+struct keys *fabric_access_demo_keys(struct demo *demo)
 {
-    struct key_file file = {key};
-    *key = settings->m_key;
-    if (!settings->m_key_file || option_was_given(&settings->m_key))
-        return true;
-    return read_lines(settings->m_key_file, MEBIBYTE, take_key, &file, error) &&
-           (file.lines || FAIL(error, "%s holds no M_Key", settings->m_key_file));
+    if (!demo_known_m_key(demo, 0))
+        return NULL;
+    struct keys *keys = keys_open(0, NULL, NULL, &(struct error){0});
+    struct topology *cabling = demo_intended_topology(demo);
+    for (uint32_t index = 0; index < cabling->ports.count; index++) {
+        const struct port *port = port_at(cabling, index);
+        if (demo_known_m_key(demo, port->node))
+            keys_add_m_key(keys, port->guid, demo_known_m_key(demo, port->node));
+        if (port->peer != NO_INDEX)
+            keys_add_neighbor(keys, port->guid, port->number, port_at(cabling, port->peer)->guid);
+    }
+    topology_release(cabling);
+    return keys;
 }
 
 static bool open_demo(const struct settings *settings, struct demo **demo, struct error *error)
@@ -47,7 +47,7 @@ static bool open_demo(const struct settings *settings, struct demo **demo, struc
     return !option || FAIL_USAGE(error, "--%s needs --demo", option->name);
 }
 
-static bool load_files(struct fabric_access *access, const struct settings *settings, uint64_t *key,
+static bool load_files(struct fabric_access *access, const struct settings *settings,
                        struct error *error)
 {
     const char *names = settings->name_map;
@@ -59,8 +59,10 @@ static bool load_files(struct fabric_access *access, const struct settings *sett
         return false;
     if (settings->host_map && !name_map_add_host_rules(&access->names, settings->host_map, error))
         return false;
-    if (access->demo)
+    if (access->demo) {
+        access->keys = fabric_access_demo_keys(access->demo);
         return true;
+    }
     if (settings->closed_diags_configuration)
         complain("cannot read %s, so the adapter, port and M_Key that it sets are not used",
                  settings->closed_diags_configuration);
@@ -70,7 +72,7 @@ static bool load_files(struct fabric_access *access, const struct settings *sett
         return FAIL(error, "cannot open %s: %s", cache, strerror(errno));
     if (cache)
         access->cached = topology_load_cache(cache, error);
-    return (!cache || access->cached) && load_key(settings, key, error);
+    return (!cache || access->cached) && load_keys(access, settings, error);
 }
 
 bool fabric_access_load(struct fabric_access *access, const struct settings *settings,
@@ -79,15 +81,13 @@ bool fabric_access_load(struct fabric_access *access, const struct settings *set
     *access = (struct fabric_access){0};
     if (settings->readonly && settings->clear_full)
         return FAIL_USAGE(error, "--clear-full writes to hardware, which --readonly forbids");
-    uint64_t key = 0;
     if (!open_demo(settings, &access->demo, error) ||
-        (reads_fabric && !load_files(access, settings, &key, error)))
+        (reads_fabric && !load_files(access, settings, error)))
         return false;
     const nanoseconds timeout = (nanoseconds)settings->timeout_ms * MILLISECOND;
     access->umad = (struct umad_settings){settings->device,
                                           (unsigned)settings->device_port,
                                           timeout,
-                                          key,
                                           (unsigned)settings->max_rate,
                                           !settings->vendor_info,
                                           excluded_devices(settings)};
@@ -97,7 +97,7 @@ bool fabric_access_load(struct fabric_access *access, const struct settings *set
         .node_window = (unsigned)settings->node_window,
         .max_rate = (unsigned)settings->max_rate,
         .service_level = (uint8_t)settings->service_level,
-        .m_key = key,
+        .keys = access->keys,
         .readonly = settings->readonly,
         .skip_vendor_info = !settings->vendor_info,
         .clear_full = settings->clear_full,
@@ -116,4 +116,5 @@ void fabric_access_free(struct fabric_access *access)
     demo_free(access->demo);
     topology_release(access->cached);
     name_map_free(access->names);
+    keys_free(access->keys);
 }

@@ -8,18 +8,48 @@
 
 /* Without a screen, the first sample waits this long for squeue: there may be few others. */
 #define JOBS_PATIENCE (2 * SECOND)
+/* A command that never ends must leave a cache too. */
+#define CACHE_PERIOD (300 * SECOND)
 
 struct live {
     struct session_plan plan;
     struct fabric_access access;
     struct host_reader *host;
     struct scheduler *scheduler; /* or NULL */
+    nanoseconds cache_due;       /* 0 before the first sample */
 };
+
+static void leave_cache(const struct live *live, const struct topology *topology)
+{
+    if (!live->access.demo && topology->basis == BASIS_DISCOVERY)
+        warm_start_save(live->plan.settings, topology);
+}
+
+/* The first sample does not wait for it. */
+static void renew_cache(struct live *live, const struct sample *sample)
+{
+    if (!live->cache_due) {
+        live->cache_due = sample->at + 5 * SECOND;
+    } else if (sample->at >= live->cache_due && sample->topology->basis == BASIS_DISCOVERY) {
+        leave_cache(live, sample->topology);
+        live->cache_due = sample->at + CACHE_PERIOD;
+    }
+}
+
+/* Without --node nothing verifies it, so only the screen can show it meanwhile. */
+static bool takes_guess(const struct live *live)
+{
+    const struct settings *settings = live->plan.settings;
+    if (live->access.demo || live->access.cached || !live->plan.reads_fabric)
+        return false;
+    return settings->nodes.count ? !settings->site.expect : live->plan.interactive;
+}
 
 static void complete_sample(void *context, struct sample *sample)
 {
-    const struct live *live = context;
+    struct live *live = context;
     struct demo *demo = live->access.demo;
+    renew_cache(live, sample);
     if (live->plan.reads_host)
         sample->host = demo ? demo_read_host(demo) : host_read(live->host);
     /* Jobs are placed on the fabric's hosts, so without a fabric the scheduler is left alone. */
@@ -32,8 +62,8 @@ static void complete_sample(void *context, struct sample *sample)
 static void finish(void *context, const struct topology *last)
 {
     struct live *live = context;
-    if (last && live->access.fabric.cache_is_a_guess)
-        warm_start_save(live->plan.settings, last);
+    if (last)
+        leave_cache(live, last);
     scheduler_close(live->scheduler);
     host_reader_close(live->host);
     fabric_access_free(&live->access);
@@ -73,7 +103,7 @@ static struct source *open_live(const struct session_plan *plan, struct diagnosi
     access->fabric.route_need = plan->route_need;
     access->fabric.path_from = plan->path_from;
     access->fabric.path_to = plan->path_to;
-    access->fabric.cache_is_a_guess = plan->interactive && !access->demo && !access->cached;
+    access->fabric.cache_is_a_guess = takes_guess(live);
     if (access->fabric.cache_is_a_guess)
         access->cached = warm_start_load(plan->settings);
     return collector_open(&(struct collector_plan){

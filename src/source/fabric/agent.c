@@ -92,11 +92,10 @@ static bool submit(struct agents *agents, struct mad_request *request)
     const struct port *port = port_at(agents->topology, request->port);
     request->node = port->node;
     request->port_number = port->number;
-    if (mad_is_smp(request))
-        request->key = agents->settings->m_key;
-    else if (agent->address.queue_pair && request->attribute->mad_class == MAD_CLASS_PERFORMANCE)
+    request->port_guid = port->guid;
+    if (agent->address.queue_pair && request->attribute->mad_class == MAD_CLASS_PERFORMANCE)
         request->to = agent->address;
-    else
+    else if (!mad_is_smp(request))
         request->to = (struct mad_address){.queue_pair = 1,
                                            .qkey = IB_DEFAULT_QP1_QKEY,
                                            .service_level = agents->settings->service_level};
@@ -216,7 +215,7 @@ void agents_observe(void *context, const struct mad_request *request,
     struct agent *agent = own(agents, request->port);
     if (request->priority == MAD_BACKGROUND)
         agent->in_background--;
-    if (!is_vital(request))
+    if (!is_vital(request) || answer->outcome == MAD_NO_KEY)
         return;
     if (request->priority == MAD_BACKGROUND)
         note_background(agents, request, answer);

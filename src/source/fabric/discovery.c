@@ -3,7 +3,8 @@
 
 #include "ibtop/base/text.h"
 #include "ibtop/source/name_map.h"
-#include "reader.h"
+#include "verify.h"
+#include "walk.h"
 
 /* An unasked discovery rests this many times as long as the last took, and longer if it is futile.
  */
@@ -12,9 +13,16 @@ enum { REST_FACTOR = 3, MOST_DOUBLINGS = 8 };
 enum { SEARCHES = 6 };
 
 #define LEAST_REST (200 * MILLISECOND)
+/* A walk shares the sweeps' thread. Each gives it half of the pause before, within these bounds. */
+#define SHORTEST_TURN (50 * MILLISECOND)
+#define LONGEST_TURN (2 * SECOND)
 
 struct discovery {
     pthread_t thread;
+    struct walk *walk; /* under way in place of the thread; or NULL */
+    bool walks;
+    uint64_t keys_edition;
+    nanoseconds sweep_ended_at;
     const struct topology *began_with; /* held while it runs */
     struct topology *found;
     struct error error; /* like `found` and `took`, the thread's until it has finished */
@@ -47,24 +55,57 @@ static void *discover(void *context)
     return NULL;
 }
 
+static struct topology *from_cache(const struct sweep *sweep)
+{
+    const bool is_guess = sweep->settings->cache_is_a_guess;
+    if (is_guess && sweep->settings->node_count)
+        return verify_cache(sweep);
+    struct topology *copy = topology_copy(sweep->cached);
+    copy->basis = is_guess ? BASIS_GUESS : BASIS_CACHE;
+    return copy;
+}
+
+/* libibnetdisc takes one key for all. */
+static void choose_method(struct discovery *discovery, const struct sweep *sweep)
+{
+    discovery->walks = keys_are_per_port(sweep->settings->keys);
+    discovery->keys_edition = keys_edition(sweep->settings->keys);
+    keys_find(sweep->settings->keys, MAD_CLASS_SUBNET, 0, &sweep->progress->m_key);
+}
+
+static void discover_now(struct client *client)
+{
+    struct discovery *discovery = client->own;
+    const struct sweep *sweep = client->sweep;
+    const nanoseconds start = sweep_now(sweep);
+    if (atomic_load(&sweep->progress->cancelled))
+        error_set(&discovery->error, false, "discovery was stopped");
+    else if (discovery->walks)
+        discovery->found =
+            walk_subnet(sweep, &(struct walk_plan){.patient = true}, &discovery->error);
+    else
+        discover(client);
+    discovery->took = sweep_now(sweep) - start;
+}
+
 static bool open_discovery(struct client *client, struct error *error)
 {
     struct discovery *discovery = client->own;
     struct sweep *sweep = client->sweep;
     sweep->progress->gently = false;
-    if (sweep->cached) {
-        discovery->found = topology_copy(sweep->cached);
-        discovery->found->basis = sweep->settings->cache_is_a_guess ? BASIS_GUESS : BASIS_CACHE;
-    } else {
-        discover(client);
-    }
+    keys_refresh(sweep->settings->keys);
+    choose_method(discovery, sweep);
+    discovery->found = sweep->cached ? from_cache(sweep) : NULL;
+    if (!discovery->found)
+        discover_now(client);
+    mad_take_count(sweep->scheduler); /* the first sweep did not send them */
     if (!discovery->found) {
         *error = discovery->error;
         return false;
     }
     sweep->changed = named_and_merged(sweep, discovery->found);
     sweep->progress->gently = true;
-    discovery->ended_at = sweep_now(sweep);
+    discovery->ended_at = discovery->sweep_ended_at = sweep_now(sweep);
     return true;
 }
 
@@ -91,7 +132,11 @@ static void start_if_due(struct client *client)
         discovery->fruitless = 0;
     sweep->discovery_need = DISCOVERY_NOT_NEEDED;
     atomic_store(&discovery->finished, false);
-    if (sweep->transport->skip_to)
+    choose_method(discovery, sweep);
+    discovery->took = 0;
+    if (discovery->walks)
+        discovery->walk = walk_begin(sweep, &(struct walk_plan){0});
+    else if (sweep->transport->skip_to)
         discover(client);
     else if (pthread_create(&discovery->thread, NULL, discover, client) != 0)
         return;
@@ -102,8 +147,11 @@ static void start_if_due(struct client *client)
 static void join(struct client *client)
 {
     struct discovery *discovery = client->own;
-    if (!client->sweep->transport->skip_to)
+    if (discovery->walks)
+        discovery->found = walk_end(discovery->walk, &discovery->error);
+    else if (!client->sweep->transport->skip_to)
         pthread_join(discovery->thread, NULL);
+    discovery->walk = NULL;
     client->sweep->discovering = false;
 }
 
@@ -157,10 +205,39 @@ static void take_result(struct client *client)
     topology_release(discovery->began_with);
 }
 
+static bool is_incomplete(const struct topology *topology)
+{
+    for (uint32_t port = 0; port < topology->ports.count; port++)
+        if (port_may_hide_link(port_at(topology, port)) || port_at(topology, port)->lacks_far_key)
+            return true;
+    return topology->basis == BASIS_GUESS;
+}
+
 static void begin(struct client *client)
 {
+    struct discovery *discovery = client->own;
+    struct sweep *sweep = client->sweep;
+    keys_refresh(sweep->settings->keys);
+    if (!sweep->discovering && discovery->keys_edition != keys_edition(sweep->settings->keys)) {
+        discovery->keys_edition = keys_edition(sweep->settings->keys);
+        if (is_incomplete(sweep->topology))
+            sweep_needs(sweep, DISCOVERY_SOON);
+    }
     start_if_due(client);
     take_result(client);
+}
+
+/* After the counters, so that their readings keep their pace. */
+static void walk_on(struct client *client)
+{
+    struct discovery *discovery = client->own;
+    const struct sweep *sweep = client->sweep;
+    if (!discovery->walk || sweep->order)
+        return;
+    const nanoseconds start = sweep_now(sweep);
+    const nanoseconds turn = LARGER((start - discovery->sweep_ended_at) / 2, SHORTEST_TURN);
+    atomic_store(&discovery->finished, walk_continue(discovery->walk, SMALLER(turn, LONGEST_TURN)));
+    discovery->took += sweep_now(sweep) - start;
 }
 
 /* A node that is quiet behind a link that is up may have a new LID. */
@@ -198,10 +275,11 @@ static void end(struct client *client)
     struct discovery *discovery = client->own;
     struct sweep *sweep = client->sweep;
     struct sample *sample = sweep->sample;
+    discovery->sweep_ended_at = sample->at;
     if (*sample->fabric_problem)
         return;
     if (sweep->agents->lids_wrong)
-        sweep_needs(sweep, sweep->agents->lids_moved ? DISCOVERY_FOR_A_LID : DISCOVERY_WANTED);
+        sweep_needs(sweep, sweep->agents->lids_moved ? DISCOVERY_SOON : DISCOVERY_WANTED);
     plan_searches(client);
     /* A guess is checked once the first rates are on screen, and is no fabric if that fails. */
     if (sweep->topology->basis == BASIS_GUESS && sweep->number >= 2 && !sweep->discovering)
@@ -227,6 +305,9 @@ const struct reader discovery_reader = {
     .own_size = sizeof(struct discovery),
     .port_size = sizeof(bool), /* it was sought in the last sweep */
     .open = open_discovery,
-    .stages = {[STAGE_BEGIN] = begin, [STAGE_END] = end, [STAGE_IDLE] = start_if_due},
+    .stages = {[STAGE_BEGIN] = begin,
+               [STAGE_FOLLOW] = walk_on,
+               [STAGE_END] = end,
+               [STAGE_IDLE] = start_if_due},
     .close = close_discovery,
 };

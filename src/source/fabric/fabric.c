@@ -123,7 +123,7 @@ struct fabric *fabric_open(const struct transport *transport,
     struct sweep *sweep = &fabric->sweep;
     struct mad_scheduler *scheduler = mad_scheduler_create(&(struct mad_scheduler_settings){
         transport, settings->timeout, settings->node_window, settings->max_rate,
-        &progress->cancelled, agents_observe, &fabric->agents});
+        &progress->cancelled, agents_observe, &fabric->agents, settings->keys});
     fabric->settings = *settings;
     *sweep = (struct sweep){transport,       &fabric->settings, progress, scheduler,
                             &fabric->agents, topology_create(), cached};
@@ -196,7 +196,8 @@ static bool check_local_port(struct fabric *fabric, bool doubt)
     } else if (doubt || had_problem) {
         mad_ask(sweep->scheduler,
                 &(struct mad_request){
-                    &mad_port_info, &(struct directed_route){0}, .key = fabric->settings.m_key,
+                    &mad_port_info, &(struct directed_route){0},
+                    .port_guid = sweep->transport->origin_guid,
                     .node = origin == NO_INDEX ? 0 : port_at(sweep->topology, origin)->node,
                     .take = take_local_port_info, .context = fabric, .port = NO_INDEX});
         mad_run(sweep->scheduler);

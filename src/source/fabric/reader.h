@@ -22,8 +22,8 @@ enum stage {
 /* The greater of two needs holds. */
 enum discovery_need {
     DISCOVERY_NOT_NEEDED,
-    DISCOVERY_WANTED,    /* after a rest, which grows while discoveries find nothing */
-    DISCOVERY_FOR_A_LID, /* after the shortest rest */
+    DISCOVERY_WANTED, /* after a rest, which grows while discoveries find nothing */
+    DISCOVERY_SOON,   /* after the shortest rest */
     DISCOVERY_AT_ONCE,
 };
 

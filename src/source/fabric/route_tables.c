@@ -71,7 +71,7 @@ static void ask(struct route_tables *tables, uint32_t node, struct mad_request r
         !topology_route_to(sweep->topology, node_at(sweep->topology, node)->first_port, &route))
         return;
     request.route = &route;
-    request.key = sweep->settings->m_key;
+    request.port_guid = port_at(sweep->topology, node_at(sweep->topology, node)->first_port)->guid;
     request.node = node;
     request.port = NO_INDEX;
     request.context = tables;

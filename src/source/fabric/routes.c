@@ -81,7 +81,7 @@ static bool cabling_is_sure(struct sweep *sweep, const struct route_fault *fault
     if (fault->fate == HOP_DEAD_PORT && is_new)
         sweep->ports[port].link_suspect = true;
     if (fault->fate == HOP_WRONG_END && is_new && sweep->number)
-        sweep_needs(sweep, DISCOVERY_FOR_A_LID);
+        sweep_needs(sweep, DISCOVERY_SOON);
     return sweep->topology->basis == BASIS_DISCOVERY && !sweep->discovering &&
            sweep->discovery_need <= DISCOVERY_WANTED &&
            (!sweep->number || fault->fate != HOP_DEAD_PORT || !sweep->ports[port].link_suspect);

@@ -29,7 +29,7 @@ static void put_route(uint8_t mad[MAD_BYTES], const struct directed_route *route
     mad_set_array(mad, 0, IB_DRSMP_PATH_F, path);
 }
 
-void mad_build(const struct mad_request *request, uint8_t mad[MAD_BYTES])
+void mad_build(const struct mad_request *request, uint64_t key, uint8_t mad[MAD_BYTES])
 {
     const struct mad_attribute *attribute = request->attribute;
     const struct umad_hdr header = {
@@ -40,7 +40,7 @@ void mad_build(const struct mad_request *request, uint8_t mad[MAD_BYTES])
         .attr_id = htobe16(attribute->id),
         .attr_mod = htobe32(request->modifier),
     };
-    const uint64_t key = htobe64(request->key);
+    key = htobe64(key);
     memset(mad, 0, MAD_BYTES);
     memcpy(mad, &header, sizeof header);
     memcpy(mad + sizeof header, &key, sizeof key);

@@ -261,6 +261,12 @@ static void transmit(struct mad_scheduler *scheduler, struct flight *flight)
         land(scheduler, flight, NULL);
         return;
     }
+    uint64_t key;
+    if (!keys_find(settings->keys, request->attribute->mad_class, request->port_guid, &key)) {
+        land(scheduler, flight,
+             &(struct mad_answer){MAD_NO_KEY, NULL, scheduler->now, scheduler->now});
+        return;
+    }
     const nanoseconds timeout = timeout_of(scheduler, flight);
     flight->id =
         (++scheduler->serial << SLOT_BITS | (uint32_t)(flight - scheduler->flights)) | BIT(31);
@@ -272,7 +278,7 @@ static void transmit(struct mad_scheduler *scheduler, struct flight *flight)
         scheduler->next_send =
             LARGER(scheduler->next_send, scheduler->now - RATE_SLACK) + SECOND / settings->max_rate;
     uint8_t mad[MAD_BYTES];
-    mad_build(request, mad);
+    mad_build(request, key, mad);
     mad_set_id(mad, flight->id);
     if (!settings->transport->send(settings->transport->context, &request->to, mad, timeout))
         give_up(scheduler, flight);
@@ -309,6 +315,8 @@ static void send_what_fits(struct mad_scheduler *scheduler)
 
 static void note_loss(struct mad_scheduler *scheduler, struct flight *flight)
 {
+    if (flight->request.attribute->mad_class != MAD_CLASS_PERFORMANCE)
+        keys_refresh(scheduler->settings.keys); /* silence is how an old key is refused */
     if (++flight->losses < TRIES && !is_background(&flight->request))
         try_again(scheduler, flight, 0);
     else

@@ -177,7 +177,7 @@ struct topology *discovery_run(const struct umad_settings *settings,
         .from = choice->subnet,
         .timeout_ms = (unsigned)(settings->timeout / MILLISECOND),
         .max_rate = settings->max_rate,
-        .m_key = settings->m_key,
+        .m_key = progress->m_key,
         .skip_vendor_info = settings->skip_vendor_info,
         .gently = progress->gently,
     };

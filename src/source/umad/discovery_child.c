@@ -13,35 +13,19 @@
 #include "spreader.h"
 
 enum { PATIENCE_MS = 1000, FEWEST_RETRIES = 2, MOST_RETRIES = 9 };
-enum { QUANTUM_3_DEVICE = 0xd2f4, AGGREGATION_DEVICE = 0xcf09, LAST_UNICAST_LID = 0xbfff };
+enum { QUANTUM_3_DEVICE = 0xd2f4, LAST_UNICAST_LID = 0xbfff };
 
 #define REPORT_PERIOD (20 * MILLISECOND)
 
 static FILE *to_parent;
 static struct discovery_report report;
 
-static enum node_kind kind_of(const ibnd_node_t *found, const struct node *node)
-{
-    if (found->type == IB_NODE_SWITCH)
-        return NODE_SWITCH;
-    if (found->type == IB_NODE_ROUTER)
-        return NODE_ROUTER;
-    return node->device_id == AGGREGATION_DEVICE || node_is_named_aggregation(node)
-               ? NODE_AGGREGATION
-               : NODE_ADAPTER;
-}
-
 static void copy_node(struct topology *topology, ibnd_node_t *found)
 {
-    struct node node = {
-        .guid = found->guid,
-        .system_guid = mad_get_field64(found->info, 0, IB_NODE_SYSTEM_GUID_F),
-        .vendor_id = mad_get_field(found->info, 0, IB_NODE_VENDORID_F),
-        .device_id = (uint16_t)mad_get_field(found->info, 0, IB_NODE_DEVID_F),
-        .port_count = (uint8_t)found->numports,
-    };
-    node_set_name(&node, found->nodedesc, DESCRIPTION_BYTES);
-    node.kind = (uint8_t)kind_of(found, &node);
+    struct node node = node_info_decode(found->info);
+    node.guid = found->guid;
+    node.port_count = (uint8_t)found->numports;
+    node_take_description(&node, found->nodedesc);
     if (topology_find_node(topology, node.guid) == NO_INDEX)
         topology_add_node(topology, &node);
 }

@@ -255,8 +255,12 @@ struct transport *umad_transport_open(const struct umad_settings *settings, stru
     umad->transport =
         (struct transport){umad,           send_packet, receive_packet, is_ready,       discover,
                            monotonic_time, wall_time,   NULL,           close_transport};
-    if (adapters_choose(settings, &umad->choice, error) && open_channels(umad, error))
+    if (adapters_choose(settings, &umad->choice, error) && open_channels(umad, error)) {
+        umad->transport.origin_guid = umad->choice.subnet.guid;
+        text_format(umad->transport.origin_name, ORIGIN_NAME_SIZE, "%s/%d",
+                    umad->choice.general.device, umad->choice.general.number);
         return &umad->transport;
+    }
     close_transport(umad);
     return NULL;
 }

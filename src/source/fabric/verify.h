@@ -1,0 +1,10 @@
+/* Starting with --node from the last run's topology, which is a guess until the fabric agrees. */
+#pragma once
+
+#include "reader.h"
+
+/*
+ * Asks about all that a verdict on the chosen nodes rests on, and gives the sweep's cached topology
+ * with the answers in it. NULL where only a whole discovery can tell.
+ */
+struct topology *verify_cache(const struct sweep *sweep);
