@@ -88,6 +88,41 @@ TEST(a_late_switch_that_falls_silent_is_unreachable)
     watch_end(watch);
 }
 
+TEST(an_overloaded_switch_is_read_once_it_has_worked_off_its_backlog)
+{
+    struct watched_demo *watch = quiet_fabric();
+    watch_for(watch, 2);
+    struct demo_agent agent = demo_agent(watch->demo, leaf.guid);
+    agent.service_time = 600 * MILLISECOND; /* for one request at a time */
+    demo_set_agent(watch->demo, leaf.guid, agent);
+    watch_for(watch, 60);
+    unsigned readings = 0;
+    for (int i = 0; i < 120; i++) {
+        watch_for(watch, 1);
+        assert_null(finding_named(watch, "unreachable"));
+        readings += watch->model->stats[index_of(watch, leaf)].status == STATUS_OK;
+    }
+    assert_true(readings > 0);
+    watch_end(watch);
+}
+
+TEST(a_node_that_cannot_prove_its_lid_ends_unreachable_and_holds_up_no_sweep)
+{
+    struct watched_demo *watch = quiet_fabric();
+    watch_for(watch, 2);
+    struct demo_agent agent = demo_agent(watch->demo, adapter.guid);
+    agent.m_key = 0xbad;
+    demo_set_agent(watch->demo, adapter.guid, agent);
+    demo_add(watch->demo, adapter, SYMBOL_ERRORS, 1);
+    watch_for(watch, 20);
+    for (int i = 0; i < 30; i++) {
+        watch_for(watch, 1);
+        assert_non_null(finding_named(watch, "unreachable"));
+        assert_true(watch->model->sweep_time < 100 * MILLISECOND); /* virtual time */
+    }
+    watch_end(watch);
+}
+
 TEST(one_sweep_of_lost_packets_makes_no_event)
 {
     struct watched_demo *watch = quiet_fabric();
@@ -167,6 +202,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_late_switch_is_read_beside_the_sweeps_and_gives_true_rates),
         cmocka_unit_test(a_late_switch_that_falls_silent_is_unreachable),
+        cmocka_unit_test(an_overloaded_switch_is_read_once_it_has_worked_off_its_backlog),
+        cmocka_unit_test(a_node_that_cannot_prove_its_lid_ends_unreachable_and_holds_up_no_sweep),
         cmocka_unit_test(one_sweep_of_lost_packets_makes_no_event),
         cmocka_unit_test(findings_on_a_switch_outlast_its_silence),
         cmocka_unit_test(a_busy_trunk_with_a_full_link_downed_counter_is_found_down_at_once),

@@ -7,7 +7,8 @@ enum {
     SWEEPS_BETWEEN_PROBES = 2,
     /* One miss may be lost packets. An answer that was seen to come in time earns one more. */
     MISSES_BEFORE_SLOW = 2,
-    LOSSES_BEFORE_SILENT = 2,
+    /* Of a slow agent, which may first have to work off a backlog. */
+    LOSSES_BEFORE_SILENT = 3,
 };
 
 static struct agent *own(struct agents *agents, uint32_t port)
@@ -81,8 +82,7 @@ bool agent_is_late(const struct agents *agents, uint32_t port)
     if (agent->state == AGENT_ANSWERING && agent->served_in == agents->sweep &&
         agent_holds_lid(agent))
         return false;
-    return agent->state != AGENT_SILENT && agent->proof != LID_TAKEN &&
-           agent_is_linked(agents, port) &&
+    return !agent->was_silent && agent->proof != LID_TAKEN && agent_is_linked(agents, port) &&
            node_is_in_reach(agents->topology, port_at(agents->topology, port)->node);
 }
 
@@ -184,26 +184,29 @@ static void note_background(struct agents *agents, const struct mad_request *req
             agent->slow_window = 1;
             agent->losses = 0;
             agent->rests_until = 0;
-        } else if (request->patient && agent->state == AGENT_OVERDUE) {
+        } else if (request->patient) {
             agent->state = AGENT_SILENT;
-            agent->misses = 0;
         }
         break;
     case AGENT_SLOW:
         if (answered && prompt && (request->attribute->counters || !request->take)) {
             agent->state = AGENT_ANSWERING;
+            agent->overloaded = false;
         } else if (answered) {
-            agent->slow_window =
-                (uint8_t)SMALLER(agent->slow_window + 1U, agents->settings->node_window);
+            if (!agent->overloaded && agent->slow_window < agents->settings->node_window)
+                agent->slow_window++;
             agent->losses = 0;
         } else if (request->patient) {
-            agent->slow_window = 1; /* it may serve one request at a time */
-            agent->state = ++agent->losses < LOSSES_BEFORE_SILENT ? AGENT_SLOW : AGENT_SILENT;
+            agent->overloaded = true;
+            agent->slow_window = 1;
+            if (!agent->in_background && ++agent->losses >= LOSSES_BEFORE_SILENT)
+                agent->state = AGENT_SILENT;
         }
         break;
     default:
         break;
     }
+    agent->was_silent |= agent->state == AGENT_SILENT;
 }
 
 void agents_observe(void *context, const struct mad_request *request,
@@ -217,6 +220,8 @@ void agents_observe(void *context, const struct mad_request *request,
         agent->in_background--;
     if (!is_vital(request) || answer->outcome == MAD_NO_KEY)
         return;
+    if (request->attribute->counters && request->take && mad_was_answered(answer))
+        agent->was_silent = false;
     if (request->priority == MAD_BACKGROUND)
         note_background(agents, request, answer);
     else

@@ -42,6 +42,8 @@ struct agent {
     uint8_t misses; /* times that it was overdue since a sweep last got its counters */
     uint8_t losses; /* of patient requests, in a row */
     uint8_t in_background, slow_window;
+    bool overloaded; /* while slow, it has lost a request: it may serve only one at a time */
+    bool was_silent; /* and has given no counters since */
     bool was_displaced;
 };
 
