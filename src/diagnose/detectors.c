@@ -23,6 +23,7 @@
     X(missing_rail_detector) \
     X(congestion_detector) \
     X(rail_balance_detector) \
+    X(hung_job_detector) \
     X(held_error_detector)
 
 /* clang-format on */

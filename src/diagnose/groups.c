@@ -63,6 +63,8 @@ static struct index_map choose_causes(struct causes *all, size_t count)
 
 static const char *plural_of_place(const struct topology *topology, const struct finding *finding)
 {
+    if (finding->type->leads_to == LEADS_TO_RANK)
+        return "jobs";
     if (finding->end.number)
         return finding->peer.guid && finding->type->blames_cable ? "links" : "ports";
     return finding->end.node == NO_INDEX || is_switch(topology, finding->end.node) ? "switches"

@@ -38,7 +38,7 @@ static bool matches_end(const char *pattern, const struct topology *topology,
     text_format(guid, sizeof guid, "0x%016" PRIx64, end->guid);
     text_clean(node, sizeof node, end->label, strcspn(end->label, "/"));
     text_clean(host, sizeof host, end->label, strcspn(end->label, " "));
-    return end->guid &&
+    return *end->label &&
            (matches_node(pattern, guid, end->number) ||
             matches_node(pattern, end->name, end->number) ||
             matches_node(pattern, node, end->number) || fnmatch(pattern, host, FNM_CASEFOLD) == 0 ||

@@ -236,7 +236,8 @@ void observe_host(struct carried_counts *carried, const struct model *model)
 void expose_host(struct exposition *out, const struct carried_counts *carried,
                  const struct model *model)
 {
-    if (!model->host->ports.count)
+    /* These series name no host: that is the scraper's label. */
+    if (!model->host->ports.count || model->host->sample->is_merged)
         return;
     expose_local_ports(out, carried, model->host);
     expose_processes(out, carried, &model->host->groups[BY_PROCESS]);

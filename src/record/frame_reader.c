@@ -20,6 +20,7 @@ static void leave_part(struct frame_reader *reader)
     free(reader->file_path);
     reader->file = -1;
     reader->file_path = NULL;
+    reader->rests = false;
 }
 
 void frame_reader_close(struct frame_reader *reader)
@@ -75,6 +76,12 @@ static bool refresh_parts(struct frame_reader *reader, bool forced)
 {
     struct frame newest;
     const part_list *parts = &reader->parts;
+    if (reader->starts_alone && !parts->count) {
+        if (path_first_frame(reader->path, &newest))
+            VECTOR_PUSH(&reader->parts,
+                        (struct part){duplicate_text(reader->path), .first = newest});
+        return parts->count;
+    }
     if (forced || !parts->count || !path_first_frame(reader->path, &newest) ||
         !frames_are_same(&newest, &parts->items[parts->count - 1].first))
         parts_list(reader->path, &reader->parts);
@@ -117,8 +124,32 @@ static bool next_in_part(struct frame_reader *reader, struct frame *frame, byte_
     return false;
 }
 
+void frame_reader_rest(struct frame_reader *reader)
+{
+    if (reader->file < 0)
+        return;
+    close(reader->file);
+    reader->file = -1;
+    reader->rests = true;
+}
+
+/* The part may have been rotated meanwhile. If it is gone, reading goes on with the oldest. */
+static void resume(struct frame_reader *reader)
+{
+    reader->rests = false;
+    reader->file = open_part(&(struct part){reader->file_path, .first = reader->first});
+    if (reader->file >= 0 || !refresh_parts(reader, true))
+        return;
+    for (size_t i = 0; i < reader->parts.count; i++)
+        if (frames_are_same(&reader->parts.items[i].first, &reader->first))
+            enter_part(reader, &reader->parts.items[i], open_part(&reader->parts.items[i]),
+                       reader->offset);
+}
+
 bool frame_reader_next(struct frame_reader *reader, struct frame *frame, byte_list *body)
 {
+    if (reader->rests)
+        resume(reader);
     for (int failures = 0; failures < TRIES;) {
         if (next_in_part(reader, frame, body))
             return true;

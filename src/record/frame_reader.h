@@ -8,8 +8,10 @@ struct frame_reader {
     char *path;                      /* NULL in memory */
     const struct frame_ring *memory; /* or NULL */
     part_list parts;                 /* as last listed */
+    bool starts_alone;               /* the first listing need not look for rotated files */
 
-    int file; /* the part at hand; negative for none */
+    int file;   /* the part at hand; negative for none */
+    bool rests; /* that part is closed for now */
     char *file_path;
     struct frame first; /* of that part */
     off_t offset;       /* of the next frame */
@@ -23,6 +25,8 @@ void frame_reader_open(struct frame_reader *reader, const char *path,
                        const struct frame_ring *memory);
 void frame_reader_close(struct frame_reader *reader);
 
+/* Closes the part at hand until the next frame is asked for. */
+void frame_reader_rest(struct frame_reader *reader);
 /* Unpacks the next whole frame. False at the end: more may come later. */
 bool frame_reader_next(struct frame_reader *reader, struct frame *frame, byte_list *body);
 /* Notes damage at this offset of the part at hand. */

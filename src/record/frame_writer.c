@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -176,6 +178,13 @@ bool frame_writer_has_file(const struct frame_writer *writer, const char *path)
            !S_ISCHR(opened.st_mode);
 }
 
+/* Its client keeps what is written from other hosts for up to half a minute. */
+static bool is_on_nfs(int file)
+{
+    struct statfs system;
+    return fstatfs(file, &system) == 0 && system.f_type == NFS_SUPER_MAGIC;
+}
+
 bool frame_writer_prepare(struct frame_writer *writer, bool *needs_key, struct error *error)
 {
     if (writer->is_stream)
@@ -193,6 +202,7 @@ bool frame_writer_prepare(struct frame_writer *writer, bool *needs_key, struct e
     if (writer->begun)
         return true;
     writer->begun = true;
+    writer->is_on_nfs = is_on_nfs(writer->file);
     /* Pruning comes before the first write, since the old files may be what fills the disk. */
     return writer->plan.overwrite
                ? replace(writer, error)
@@ -212,7 +222,7 @@ bool frame_writer_append(struct frame_writer *writer, const byte_list *frame, st
         return fail_to("write to", writer->plan.path, error);
     writer->created = false;
     /* A loss of power can leave zeros, which --append would not know for a recording. */
-    return !is_first || flush(writer, error);
+    return !(is_first || writer->is_on_nfs) || flush(writer, error);
 }
 
 bool frame_writer_rotate(struct frame_writer *writer, struct frame_header last, struct error *error)

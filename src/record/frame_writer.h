@@ -9,6 +9,7 @@ struct frame_writer {
     char *path; /* past any symbolic link */
     int file;
     off_t size;
+    bool is_on_nfs;
     bool is_stream;
     bool created; /* by us, and still empty */
     bool begun;   /* the old recording has been replaced or pruned */

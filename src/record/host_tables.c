@@ -43,6 +43,8 @@ static void archive_queue_pairs(struct host_sample *host, struct archive *archiv
     struct queue_pair *pairs = host->queue_pairs.items;
     ARCHIVE_TIME(archive, "at", pairs, at);
     ARCHIVE_NUMBER(archive, "host", pairs, host);
+    ARCHIVE_NUMBER(archive, "rank", pairs, rank);
+    ARCHIVE_TIME(archive, "listed_before", pairs, listed_before);
     ARCHIVE_TEXT(archive, "device", pairs, device);
     ARCHIVE_NUMBER(archive, "port", pairs, port);
     ARCHIVE_NUMBER(archive, "qpn", pairs, qpn);
@@ -60,6 +62,18 @@ static void archive_queue_pairs(struct host_sample *host, struct archive *archiv
     ARCHIVE_NUMBER(archive, "set_members", pairs, set_members);
     ARCHIVE_RUN(archive, "counters", pairs, counters);
     ARCHIVE_RUN(archive, "exact", pairs, exact);
+}
+
+static void archive_ranks(struct host_sample *host, struct archive *archive)
+{
+    ARCHIVE_VECTOR(archive, "rank", &host->ranks, MOST_RECORDED_ROWS);
+    struct rank *ranks = host->ranks.items;
+    ARCHIVE_TIME(archive, "at", ranks, at);
+    ARCHIVE_NUMBER(archive, "host", ranks, host);
+    ARCHIVE_TEXT(archive, "job", ranks, job);
+    ARCHIVE_COUNT(archive, "number", ranks, number);
+    ARCHIVE_COUNT(archive, "job_size", ranks, job_size);
+    ARCHIVE_UP_TO(archive, "state", ranks, state, RANK_SILENT);
 }
 
 static void archive_counters(struct host_sample *host, struct archive *archive)
@@ -88,6 +102,17 @@ static void archive_exact(struct host_sample *host, struct archive *archive)
     ARCHIVE_NUMBER(archive, "mtu", exact, mtu);
     ARCHIVE_NUMBER(archive, "peer_lid", exact, peer_lid);
     ARCHIVE_ARRAY(archive, "peer_gid", exact, peer_gid);
+    ARCHIVE_ARRAY(archive, "own_gid", exact, own_gid);
+    ARCHIVE_TIME(archive, "worked_at", exact, worked_at);
+    ARCHIVE_TIME(archive, "polled_at", exact, polled_at);
+    ARCHIVE_TIME(archive, "blocked_since", exact, blocked_since);
+    ARCHIVE_NUMBER(archive, "left_out.tx_bytes", exact, left_out.tx_bytes);
+    ARCHIVE_NUMBER(archive, "left_out.rx_bytes", exact, left_out.rx_bytes);
+    ARCHIVE_NUMBER(archive, "left_out.receives", exact, left_out.receives);
+    ARCHIVE_NUMBER(archive, "left_out.empty_receives", exact, left_out.empty_receives);
+    ARCHIVE_NUMBER(archive, "left_out.receive_bytes", exact, left_out.receive_bytes);
+    ARCHIVE_NUMBER(archive, "left_out.completed", exact, left_out.completed);
+    ARCHIVE_NUMBER(archive, "left_out.sends_posted", exact, left_out.sends_posted);
     ARCHIVE_RUN(archive, "opcodes", exact, opcodes);
     ARCHIVE_RUN(archive, "events", exact, events);
 }
@@ -124,6 +149,8 @@ static bool archive_host(struct host_sample *host, bool present, struct archive 
     present = archive_table(archive, "host", present, 1);
     ARCHIVE_TIME(archive, "at", host, at);
     ARCHIVE_FLAG(archive, "repeats_qps", host, repeats_queue_pairs);
+    ARCHIVE_FLAG(archive, "merged", host, is_merged);
+    ARCHIVE_TEXT(archive, "folder_problem", host, folder_problem);
     ARCHIVE_TEXT(archive, "problem", host, problem);
     ARCHIVE_TEXT(archive, "qp_problem", host, qp_problem);
     ARCHIVE_TEXT(archive, "tap_problem", host, tap_problem);
@@ -131,6 +158,7 @@ static bool archive_host(struct host_sample *host, bool present, struct archive 
     ARCHIVE_TEXT(archive, "name", host->hosts.items, name);
     archive_ports(host, archive);
     archive_queue_pairs(host, archive);
+    archive_ranks(host, archive);
     archive_counters(host, archive);
     archive_exact(host, archive);
     archive_opcodes(host, archive);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "ibtop/model/ranks.h"
+
 static void cell_rate(struct cell *cell, double rate, double least)
 {
     cell->at_least = isnan(rate) && least > 0;
@@ -38,6 +40,14 @@ double flow_badness(const struct flow *tx, const struct flow *rx)
 bool flow_is_nonzero(const struct flow *tx, const struct flow *rx)
 {
     return flow_badness(tx, rx) > 0 || tx->least_gbps > 0 || rx->least_gbps > 0;
+}
+
+void cell_where(struct cell *cell, const struct host_sample *sample, uint32_t host,
+                const struct rank *rank)
+{
+    char label[RANK_LABEL_SIZE];
+    if (sample->is_merged || host || (rank && rank->number.known))
+        cell_text(cell, rank_label(label, sample, host, rank));
 }
 
 const char *host_problem(const struct model *model)

@@ -18,11 +18,18 @@ void cell_flow(struct cell *cell, const struct flow *tx, const struct flow *rx, 
 /* From 0 to 1, by packets. */
 double flow_badness(const struct flow *tx, const struct flow *rx);
 bool flow_is_nonzero(const struct flow *tx, const struct flow *rx);
+/* The host and the rank; nothing for a plain process of the only host. `rank` may be NULL. */
+void cell_where(struct cell *cell, const struct host_sample *sample, uint32_t host,
+                const struct rank *rank);
 /* A view's `problem`. */
 const char *host_problem(const struct model *model);
 const char *queue_pair_problem(const struct model *model);
 
 /* clang-format off */
+#define WHERE_COLUMN(fill, field) \
+    {"where", "WHERE", "its host and rank, if there are several hosts or it has a rank", fill, \
+     field, UNIT_TEXT, false, 1, 8, .is_name = true}
+
 #define FLOW_COLUMNS(fill, packet_priority) \
     {"tx_packets", "TX PACKETS", "packets sent in the interval", fill, FLOW_PACKETS, UNIT_COUNT, \
      true, 0, 10}, \

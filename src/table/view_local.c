@@ -2,6 +2,8 @@
 #include "ibtop/table/zero.h"
 
 enum local_field {
+    HOST,
+    WHERE,
     DEVICE,
     LAYER,
     STATE,
@@ -47,7 +49,11 @@ static void fill_text(const struct scene *scene, struct row row, int field, stru
 {
     const struct local_stats *stats = stats_of(scene, row);
     const struct local_port *port = &stats->port;
-    if (field == DEVICE || field == LAYER)
+    if (field == HOST)
+        cell_text(cell, host_sample_name(scene->model->host->sample, port->host));
+    else if (field == WHERE)
+        cell_where(cell, scene->model->host->sample, port->host, NULL);
+    else if (field == DEVICE || field == LAYER)
         cell_text(cell, field == DEVICE ? port->device : link_layer_name(port->layer));
     else if (field == STATE && port->state)
         cell_text(cell, link_state_name(port->state));
@@ -139,6 +145,7 @@ static uint32_t fabric_port(const struct scene *scene, struct row row)
 }
 
 static const struct column columns[] = {
+    WHERE_COLUMN(fill_text, WHERE),
     {"device", "DEVICE", "the adapter", fill_text, DEVICE, UNIT_TEXT, true, 1, 8, true},
     {"port", "PORT", "its port", fill_count, PORT, UNIT_ID, true, 1, 4},
     {"guid", "GUID", "the adapter's node GUID", fill_text, GUID, UNIT_TEXT, true, 0, 18,
@@ -175,6 +182,7 @@ static const struct column columns[] = {
     {"congestion", "CNP", "congestion notifications sent and received in the interval",
      fill_symptom, SYMPTOM_CONGESTION, UNIT_COUNT, true, 2, 5},
     STATUS_COLUMN(fill_text, STATUS, 5),
+    {"host", "HOST", "the host that it is on", fill_text, HOST, UNIT_TEXT, true, 0, 8},
 };
 
 const struct view local_view = {

@@ -1,7 +1,7 @@
 /* Queue pairs added up for each process, or for each peer. */
 #include "host_cells.h"
 
-enum group_field { PID, COMMAND, PEER, STATUS, MEMBERS, STALLED, FAILED };
+enum group_field { HOST, WHERE, PID, COMMAND, PEER, STATUS, MEMBERS, STALLED, FAILED };
 
 /* NULL for one that has gone. */
 static const struct qp_group *group_of(const struct scene *scene, struct row row)
@@ -33,7 +33,12 @@ static void fill_field(const struct scene *scene, struct row row, int field, str
     const struct qp_stats *first = group->first;
     const uint32_t counts[] = {
         [MEMBERS] = group->members, [STALLED] = group->stalled, [FAILED] = group->failed};
-    if (field == PID)
+    const struct host_sample *sample = scene->model->host->sample;
+    if (field == HOST)
+        cell_text(cell, host_sample_name(sample, first->pair->host));
+    else if (field == WHERE)
+        cell_where(cell, sample, first->pair->host, rank_of_pair(sample, first->pair));
+    else if (field == PID)
         cell_count(cell, (struct count){first->pair->pid, first->pair->pid != 0});
     else if (field == COMMAND)
         cell_text(cell, first->pair->command);
@@ -93,10 +98,12 @@ static uint32_t peer_port(const struct scene *scene, struct row row)
 /* clang-format on */
 
 static const struct column process_columns[] = {
+    WHERE_COLUMN(fill_field, WHERE),
     {"pid", "PID", "the process", fill_field, PID, UNIT_ID, true, 1, 7},
     {"command", "COMMAND", "its name, or a kernel [module]", fill_field, COMMAND, UNIT_TEXT, true,
      1, 12, true},
     GROUP_COLUMNS,
+    {"host", "HOST", "the host that it runs on", fill_field, HOST, UNIT_TEXT, true, 0, 8},
 };
 
 static const struct column peer_columns[] = {

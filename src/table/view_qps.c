@@ -14,6 +14,9 @@ enum qp_field {
     REASON,
     LAST_TEXT = REASON,
     HOST,
+    JOB,
+    RANK,
+    WHERE,
     PEER,
     SECONDS,
     PORT,
@@ -56,6 +59,8 @@ static void cell_rest(struct cell *cell, const struct host_sample *sample,
         cell_text(cell, field == DEVICE ? port->port.device : "unattributed");
     else if (field == HOST)
         cell_text(cell, host_sample_name(sample, port->port.host));
+    else if (field == WHERE)
+        cell_where(cell, sample, port->port.host, NULL);
     else if (field == PORT)
         cell_integer(cell, port->port.number);
     else if (field == SECONDS)
@@ -72,6 +77,20 @@ static void cell_peer(struct cell *cell, const struct qp_stats *stats)
                     qpn.value);
     else
         cell_text(cell, stats->peer_place);
+}
+
+static void cell_owner(struct cell *cell, const struct host_sample *sample,
+                       const struct queue_pair *pair, int field)
+{
+    const struct rank *rank = rank_of_pair(sample, pair);
+    if (field == HOST)
+        cell_text(cell, host_sample_name(sample, pair->host));
+    else if (field == WHERE)
+        cell_where(cell, sample, pair->host, rank);
+    else if (rank && field == JOB)
+        cell_text(cell, rank->job);
+    else if (rank)
+        cell_count(cell, rank->number);
 }
 
 static const char *condition_name(enum qp_condition condition)
@@ -125,8 +144,8 @@ static void fill_field(const struct scene *scene, struct row row, int field, str
         return;
     else if (field <= LAST_TEXT)
         cell_text(cell, text_of(stats, field));
-    else if (field == HOST)
-        cell_text(cell, host_sample_name(sample, stats->pair->host));
+    else if (field <= WHERE)
+        cell_owner(cell, sample, stats->pair, field);
     else if (field == PEER)
         cell_peer(cell, stats);
     else if (field == SECONDS)
@@ -152,7 +171,7 @@ static void fill_symptom(const struct scene *scene, struct row row, int symptom,
 {
     const struct qp_stats *stats = stats_of(scene, row);
     if (stats)
-        cell_count(cell, stats->symptoms[symptom].delta);
+        cell_count(cell, qp_symptom(stats, (enum symptom)symptom));
 }
 
 /* An orderly disconnection also ends in the error state, so that alone is only a warning. */
@@ -165,7 +184,7 @@ static enum health qp_health(const struct scene *scene, struct row row)
         return HEALTH_CRITICAL;
     if (stats->condition != QP_FINE || stats->failures.value)
         return HEALTH_WARNING;
-    return stats->symptoms[SYMPTOM_RETRANSMISSIONS].delta.value ? HEALTH_NOTE : HEALTH_FINE;
+    return qp_symptom(stats, SYMPTOM_RETRANSMISSIONS).value ? HEALTH_NOTE : HEALTH_FINE;
 }
 
 static double qp_badness(const struct scene *scene, struct row row)
@@ -193,6 +212,7 @@ static uint32_t qp_port(const struct scene *scene, struct row row)
 }
 
 static const struct column columns[] = {
+    WHERE_COLUMN(fill_field, WHERE),
     {"device", "DEVICE", "the adapter", fill_field, DEVICE, UNIT_TEXT, true, 2, 6},
     {"port", "PORT", "its port", fill_field, PORT, UNIT_ID, true, 0, 4},
     {"qpn", "QPN", "the queue pair's number", fill_field, QPN, UNIT_ID, true, 1, 4},
@@ -229,11 +249,13 @@ static const struct column columns[] = {
     {"why", "WHY", "why it is stalled or failed", fill_field, REASON, UNIT_TEXT, true, 4, 20, true},
     {"host", "HOST", "the host that it is on", fill_field, HOST, UNIT_TEXT, true, 0, 8,
      .is_name = true},
+    {"job", "JOB", "its job or pod", fill_field, JOB, UNIT_TEXT, true, 0, 5},
+    {"rank", "RANK", "its process's number in that job", fill_field, RANK, UNIT_ID, true, 0, 4},
 };
 
 const struct view qps_view = {
     .name = "qps",
-    .meaning = "a local queue pair, or what a port carried beyond its queue pairs",
+    .meaning = "a queue pair, or what a port carried beyond its queue pairs",
     COLUMNS(columns),
     .list = list_queue_pairs,
     .badness = qp_badness,

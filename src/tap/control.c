@@ -136,8 +136,12 @@ static void note_path(struct tap_pair_summary *summary, const struct ibv_qp_attr
         summary->mtu = (uint16_t)(128U << change->path_mtu);
     if (mask & IBV_QP_AV)
         summary->peer_lid = change->ah_attr.dlid;
-    if (mask & IBV_QP_AV && change->ah_attr.is_global)
+    if (mask & IBV_QP_DEST_QPN)
+        summary->peer_qpn = change->dest_qp_num;
+    if (mask & IBV_QP_AV && change->ah_attr.is_global) {
+        summary->gid_index = change->ah_attr.grh.sgid_index;
         memcpy(summary->peer_gid, change->ah_attr.grh.dgid.raw, sizeof summary->peer_gid);
+    }
 }
 
 static void note_state(struct pair *pair, enum ibv_qp_state state)

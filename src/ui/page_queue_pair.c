@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "ibtop/base/text.h"
-#include "ibtop/model/host_model.h"
+#include "ibtop/model/ranks.h"
 #include "ibtop/table/zero.h"
 #include "ibtop/ui/charts.h"
 #include "ibtop/ui/ui.h"
@@ -30,7 +30,8 @@ static void put_flow(struct pen *pen, const char *label, const struct flow *flow
     end_line(pen);
 }
 
-static void put_summary(struct pen *pen, const struct qp_stats *stats)
+static void put_summary(struct pen *pen, const struct host_sample *sample,
+                        const struct qp_stats *stats)
 {
     const struct queue_pair *pair = stats->pair;
     char text[PAGE_NAME_SIZE];
@@ -40,6 +41,8 @@ static void put_summary(struct pen *pen, const struct qp_stats *stats)
                   LABEL_WIDTH, ALIGN_LEFT);
         put_paragraph(pen, ROLE_STRONG, stats->reason);
     }
+    if (pair->rank || sample->is_merged)
+        put_fact(pen, "on", rank_label(text, sample, pair->host, rank_of_pair(sample, pair)));
     put_fact(pen, "process", pair->command);
     if (pair->pid)
         put_fact(pen, "pid", text_format(text, sizeof text, "%u", pair->pid));
@@ -174,7 +177,8 @@ static void put_event(struct pen *pen, const struct model *model, const struct q
 {
     const bool is_work = event->kind == QP_EVENT_POSTED || event->kind == QP_EVENT_COMPLETED;
     const enum role role = qp_event_is_error(event) ? ROLE_CRITICAL : ROLE_TEXT;
-    const nanoseconds wall = model->wall - (model->at - event->at);
+    const nanoseconds wall =
+        host_sample_wall(model->host->sample, model->wall - model->at, event->at);
     put_format(pen, ROLE_FAINT, "%s.%06d  ", figure_time(wall).text,
                (int)(wall % SECOND / MICROSECOND));
     put_format(pen, role, "%s ", qp_event_name(event->kind));
@@ -227,7 +231,7 @@ static void draw_queue_pair(struct pen *pen, const struct ui *ui, const struct p
     const struct qp_stats *stats = host_queue_pair(model->host, page->subject);
     const struct exact_figures *exact = stats->exact;
     const bool only_errors = page->listing.nonzero;
-    put_summary(pen, stats);
+    put_summary(pen, model->host->sample, stats);
     if (exact) {
         put_queue(pen, exact);
         put_failures(pen, exact);
@@ -245,6 +249,10 @@ static void draw_queue_pair(struct pen *pen, const struct ui *ui, const struct p
                              plural(stats->pair->set_members)));
         put_named_counters(pen, &stats->counters,
                            &queue_pair_at_zero(ui->scene, stats->id)->counters, only_errors);
+    }
+    if (exact && (exact->left_out.completed || exact->left_out.sends_posted)) {
+        put_paragraph(pen, ROLE_FAINT, "For opcodes and events, replay this rank's own file.");
+        return;
     }
     for (uint32_t i = 0; exact && !only_errors && i < exact->opcodes.count; i++)
         put_opcode(pen, &model->host->sample->opcodes.items[exact->opcodes.first + i]);

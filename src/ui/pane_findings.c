@@ -4,6 +4,7 @@
 #include "ibtop/table/diagnosis_views.h"
 #include "ibtop/ui/actions.h"
 #include "pages.h"
+#include "pane_ranks.h"
 
 static struct spot locate_finding(const struct scene *scene, struct row row)
 {
@@ -24,6 +25,10 @@ static struct place open_finding(const struct scene *scene, struct row row)
 {
     const enum finding_page page = diagnosis_finding(scene->diagnosis, row.subject)->type->leads_to;
     const struct spot spot = locate_finding(scene, row);
+    if (page == LEADS_TO_RANK)
+        return (struct place){
+            &rank_page, diagnosis_first_rank(scene->diagnosis,
+                                             diagnosis_finding(scene->diagnosis, row.subject))};
     if (page == LEADS_TO_TREE)
         return (struct place){&tree_page, row.subject};
     if (page == LEADS_TO_HOST && place_of_host(scene, spot.node).kind)

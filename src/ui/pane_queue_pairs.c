@@ -4,6 +4,7 @@
 #include "ibtop/table/host_views.h"
 #include "ibtop/ui/actions.h"
 #include "pages.h"
+#include "pane_ranks.h"
 
 static const struct page_kind by_process_pane, by_peer_pane;
 
@@ -87,8 +88,7 @@ static const struct page_kind by_process_pane = {"QPs", &qps_by_process_view, QU
 static const struct page_kind by_peer_pane = {"QPs", &qps_by_peer_view, QUEUE_PAIR_PANE,
                                               .open = open_group, .regrouped = &queue_pairs_pane};
 
-/* 0 for none. */
-static uint32_t queue_pair_here(struct ui *ui)
+uint32_t queue_pair_here(struct ui *ui)
 {
     const struct page *page = ui_page(ui);
     struct row row;

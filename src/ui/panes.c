@@ -2,6 +2,7 @@
 #include "ibtop/table/fabric_views.h"
 #include "ibtop/ui/ui.h"
 #include "pages.h"
+#include "pane_ranks.h"
 
 /* The line that a narrow screen cuts, in full. */
 static void put_whole_text(struct pen *pen, const struct view *view, const char *name,
@@ -47,9 +48,8 @@ static const struct page_kind events_pane = {
 };
 
 const struct page_kind *const panes[] = {
-    &findings_pane,    &links_pane, &errors_pane, &lanes_pane,
-    &queue_pairs_pane, &nodes_pane, &jobs_pane,   &events_pane,
-    &hosts_pane,       &local_pane, NULL,
+    &findings_pane, &links_pane,  &errors_pane, &lanes_pane, &queue_pairs_pane, &nodes_pane,
+    &jobs_pane,     &events_pane, &hosts_pane,  &local_pane, &ranks_pane,       NULL,
 };
 
 _Static_assert(COUNT_OF(panes) - 1 <= MOST_PANES, "struct ui must have room for every pane");

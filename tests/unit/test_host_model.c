@@ -344,14 +344,14 @@ TEST(only_a_set_of_its_own_is_booked_to_a_queue_pair)
     tick_with_set(2, 1);
     assert_int_equal(pair_at(0)->source, SOURCE_PSN);
     assert_count(pair_at(0)->counters.items[0].delta, 1000);
-    assert_false(pair_at(0)->symptoms[SYMPTOM_RETRANSMISSIONS].delta.known);
+    assert_false(qp_symptom(pair_at(0), SYMPTOM_RETRANSMISSIONS).known);
     tick_with_set(1, 2);
     assert_false(pair_at(0)->tx.bytes.known);
     tick_with_set(1, 3);
     assert_int_equal(pair_at(0)->source, SOURCE_COUNTER_SET);
     assert_count(pair_at(0)->tx.bytes, 1000);
-    assert_count(pair_at(0)->symptoms[SYMPTOM_TIMEOUTS].delta, 2);
-    assert_count(pair_at(0)->symptoms[SYMPTOM_RETRANSMISSIONS].delta, 7);
+    assert_count(qp_symptom(pair_at(0), SYMPTOM_TIMEOUTS), 2);
+    assert_count(qp_symptom(pair_at(0), SYMPTOM_RETRANSMISSIONS), 7);
 }
 
 TEST(a_peer_is_named_only_on_the_known_subnet)

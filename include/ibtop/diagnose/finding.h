@@ -14,7 +14,7 @@ enum opening {
 };
 
 /* The page that explains a finding. */
-enum finding_page { LEADS_TO_PLACE, LEADS_TO_TREE, LEADS_TO_HOST };
+enum finding_page { LEADS_TO_PLACE, LEADS_TO_TREE, LEADS_TO_HOST, LEADS_TO_RANK };
 
 /* A kind of finding, with all of its policy. */
 struct finding_type {
@@ -79,3 +79,7 @@ const struct finding_type *finding_type_after(const struct finding_type *type);
 /* In either letter case; NULL for an unknown name. */
 const struct finding_type *finding_type_named(const char *name);
 const char *severity_name(enum severity severity);
+
+struct diagnosis;
+/* The id of the rank that stopped first, if the finding is of a hung job; else 0. */
+uint32_t diagnosis_first_rank(const struct diagnosis *diagnosis, const struct finding *finding);

@@ -82,8 +82,7 @@ struct qp_stats {
     struct flow tx, rx;
     struct count tx_packets_since_start, rx_packets_since_start;
     struct count requests, failures; /* completed and failed in the interval */
-    struct symptom_stats symptoms[SYMPTOM_COUNT];
-    counter_stats_list counters; /* of its counter set */
+    counter_stats_list counters;     /* of its counter set */
 
     struct count send_mark; /* the furthest send_psn so far: a retransmission takes it back */
 
@@ -91,7 +90,9 @@ struct qp_stats {
     char reason[REASON_SIZE]; /* why it is stalled or failed */
     nanoseconds progress_at;  /* when it last finished work, or had none to finish */
 
-    char peer_place[PEER_SIZE];      /* a fabric name, else an address, else "" */
+    char peer_place[PEER_SIZE];      /* a rank, else a fabric name, else an address, else "" */
+    uint32_t peer;                   /* the other end, in `queue_pairs`; or NO_INDEX */
+    uint32_t peer_rank;              /* its rank's id, which outlasts it; or 0 */
     uint32_t peer_port;              /* in the fabric, or NO_INDEX */
     uint32_t slot;                   /* its subject in the history */
     bool tx_was_bound, rx_was_bound; /* so its history holds bounds above 0 */
@@ -121,13 +122,16 @@ struct host_model {
     VECTOR(struct local_stats) ports; /* only grows, so an index is an identity */
     VECTOR(struct qp_stats) queue_pairs;
     qp_group_list groups[QP_GROUPINGS];
+    struct rank_stats *ranks; /* see ranks.h */
+    struct hang *hangs;
+    uint32_t hang_count;
 
     bool keeps_history;
     struct history port_history, qp_history;
-    struct index_map qp_by_id, group_by_id;
+    struct index_map qp_by_id, group_by_id, rank_by_id;
     struct index_map port_by_place; /* while the model is being made */
     index_list free_slots;
-    uint32_t slots, last_id;
+    uint32_t slots, last_id, last_rank_id;
 };
 
 const struct host_model *host_model_create(bool keeps_history);
@@ -145,6 +149,8 @@ void host_model_release(const struct host_model *shared);
 /* NULL once it is gone. */
 const struct qp_stats *host_queue_pair(const struct host_model *host, uint32_t id);
 const struct qp_group *host_group(const struct host_model *host, uint32_t id);
+/* In the last interval. Known only of one that has a counter set to itself. */
+struct count qp_symptom(const struct qp_stats *stats, enum symptom symptom);
 uint64_t qp_group_key(const struct qp_stats *stats, enum qp_grouping grouping);
 
 /*

@@ -9,6 +9,7 @@
 #include "ibtop/base/clock.h"
 #include "ibtop/base/index_map.h"
 #include "ibtop/base/memory.h"
+#include "ibtop/model/jobs.h"
 #include "ibtop/model/link.h"
 #include "ibtop/model/measure.h"
 #include "ibtop/model/qp_figures.h"
@@ -79,6 +80,18 @@ enum qp_type {
 
 enum qp_state { QP_RESET, QP_INIT, QP_RTR, QP_RTS, QP_SQD, QP_SQE, QP_ERROR, QP_STATE_UNKNOWN };
 
+/* From RANK_EXITED on, its readings are its last ones. */
+enum rank_state { RANK_ALIVE, RANK_STOPPED, RANK_EXITED, RANK_FAILED, RANK_SILENT };
+
+/* One rank of a job; without a number, all of a job's processes on one host. */
+struct rank {
+    nanoseconds at; /* when it was read, on the monotonic clock */
+    uint32_t host;  /* in `hosts` */
+    char job[JOB_WORD_SIZE];
+    struct count number, job_size;
+    uint8_t state; /* enum rank_state */
+};
+
 struct queue_pair {
     nanoseconds at; /* when it was read, on the monotonic clock */
     char device[DEVICE_NAME_SIZE];
@@ -91,13 +104,21 @@ struct queue_pair {
     struct count domain;        /* its protection domain's number, which betrays a reused qpn */
     struct count send_psn, receive_psn, remote_qpn;
     uint32_t host;                   /* in `hosts` */
+    uint32_t rank;                   /* in `ranks`, from 1; 0 for none */
     uint8_t peer_address[GID_BYTES]; /* from the connection manager, as IPv6; else all zeros */
     bool ended;                      /* already destroyed: only its last exact figures are left */
 
-    struct count counter_set; /* the set that it is bound to */
-    uint32_t set_members;     /* queue pairs in that set, itself included */
-    struct run counters;      /* in `counters`: those of the set */
-    struct run exact;         /* in `exact`: one, or none */
+    struct count counter_set;  /* the set that it is bound to */
+    uint32_t set_members;      /* queue pairs in that set, itself included */
+    struct run counters;       /* in `counters`: those of the set */
+    struct run exact;          /* in `exact`: one, or none */
+    nanoseconds listed_before; /* in a merged sample: its own recorder's listing before, or 0 */
+};
+
+/* What a queue pair's exact figures add up to. */
+struct exact_totals {
+    uint64_t tx_bytes, rx_bytes, receives, empty_receives, receive_bytes, completed, failures;
+    uint64_t sends_posted, sends_ended; /* of any opcode but recv */
 };
 
 /* What the tap or the tracepoints have seen of a queue pair. Counts only rise. */
@@ -109,15 +130,21 @@ struct exact_figures {
     uint64_t awaited;     /* the signalled ones among them: only these promise a completion */
     uint64_t most_outstanding;
     struct count polls, empty_polls;        /* of its completion queues */
-    uint64_t failures[COMPLETION_STATUSES]; /* by enum ibv_wc_status, without flushes */
+    uint32_t failures[COMPLETION_STATUSES]; /* by enum ibv_wc_status, without flushes */
     uint64_t flushes;
     uint8_t first_failure; /* the status of the first failure, or 0 */
     uint64_t lost_events;
-    uint16_t mtu;                /* of its path, in bytes; 0 when unknown */
-    uint16_t peer_lid;           /* 0 when unknown */
-    uint8_t peer_gid[GID_BYTES]; /* all zeros when unknown */
-    struct run opcodes;          /* in `opcodes`: only those that it has used */
-    struct run events;           /* in `events`: the latest, oldest first */
+    uint16_t mtu;                 /* of its path, in bytes; 0 when unknown */
+    uint16_t peer_lid;            /* 0 when unknown */
+    uint8_t peer_gid[GID_BYTES];  /* all zeros when unknown */
+    struct run opcodes;           /* in `opcodes`: only those that it has used */
+    struct run events;            /* in `events`: the latest, oldest first */
+    struct exact_totals left_out; /* the opcodes that a merged sample has no room for */
+    uint8_t own_gid[GID_BYTES];   /* all zeros when unknown */
+
+    /* Readings of the tap, on the monotonic clock; 0 for none. They need no earlier sample. */
+    nanoseconds worked_at, polled_at; /* the last that showed more completions, or more polls */
+    nanoseconds blocked_since; /* it has polled in vain for a send since, or until that failed */
 };
 
 /* What the sample that holds it is of: the topology of the last two is this host's devices. */
@@ -126,8 +153,11 @@ enum host_scope { HOST_IN_FABRIC, HOST_ALONE, HOST_IN_PART };
 struct host_sample {
     atomic_int references;
     enum host_scope scope;
-    nanoseconds at;                    /* when the queue pairs were listed */
-    bool repeats_queue_pairs;          /* they were not listed again, and are the last sample's */
+    nanoseconds at;           /* when the queue pairs were listed */
+    bool repeats_queue_pairs; /* they were not listed again, and are the last sample's */
+    /* From many recordings: times are on the wall clock, and each thing may be an old reading. */
+    bool is_merged;
+    VECTOR(struct rank) ranks;
     VECTOR(struct sampled_host) hosts; /* empty in a recording of ibtop 0.1.0 */
     VECTOR(struct local_port) ports;
     VECTOR(struct queue_pair) queue_pairs;
@@ -135,9 +165,10 @@ struct host_sample {
     VECTOR(struct exact_figures) exact;
     VECTOR(struct opcode_figures) opcodes;
     VECTOR(struct qp_event) events;
-    char problem[HOST_PROBLEM_SIZE];     /* why there is nothing at all to show, or "" */
-    char qp_problem[HOST_PROBLEM_SIZE];  /* why queue pairs may be missing, or "" */
-    char tap_problem[HOST_PROBLEM_SIZE]; /* why some may lack the tap's figures, or "" */
+    char problem[HOST_PROBLEM_SIZE];        /* why there is nothing at all to show, or "" */
+    char qp_problem[HOST_PROBLEM_SIZE];     /* why queue pairs may be missing, or "" */
+    char tap_problem[HOST_PROBLEM_SIZE];    /* why some may lack the tap's figures, or "" */
+    char folder_problem[HOST_PROBLEM_SIZE]; /* the recordings that are missing or late, or "" */
 
     struct index_map by_qpn; /* derived: host_sample_add_qp keeps it */
 };
@@ -177,6 +208,20 @@ bool host_sample_is_sound(const struct host_sample *sample);
 /* NULL if the queue pair has none. */
 const struct exact_figures *exact_figures_of(const struct host_sample *sample,
                                              const struct queue_pair *pair);
+/* NULL is allowed. */
+struct exact_totals exact_totals_of(const struct host_sample *sample,
+                                    const struct exact_figures *exact);
+/* NULL if the queue pair belongs to no job. */
+const struct rank *rank_of_pair(const struct host_sample *sample, const struct queue_pair *pair);
+uint64_t rank_key(const struct rank *rank);
+
+/* One of its times on the wall clock, given how far that is ahead of the monotonic one. */
+static inline nanoseconds host_sample_wall(const struct host_sample *sample, nanoseconds lead,
+                                           nanoseconds at)
+{
+    return sample->is_merged ? at : at + lead;
+}
+
 /* NULL if the run has none of this name. */
 const struct named_counter *counter_in(const struct host_sample *sample, struct run run,
                                        const char *name);

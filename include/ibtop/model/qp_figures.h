@@ -10,6 +10,8 @@ enum { GID_BYTES = 16, HISTOGRAM_BUCKETS = 33, COMPLETION_STATUSES = 32, LATEST_
 
 /* The two values of enum ibv_wc_status that are not failures. */
 enum { COMPLETION_SUCCESS = 0, COMPLETION_FLUSHED = 5 };
+/* The two that end a long wait for the peer. */
+enum { COMPLETION_NO_ANSWER = 12, COMPLETION_NOT_READY = 13 };
 
 enum qp_source { SOURCE_PSN, SOURCE_COUNTER_SET, SOURCE_RDMAVT, SOURCE_TAP };
 

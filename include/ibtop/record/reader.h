@@ -26,12 +26,14 @@ struct reader *reader_open_memory(const struct recorder *recorder);
 void reader_close(struct reader *reader);
 
 enum read_result reader_next(struct reader *reader, struct arrival *arrival, struct error *error);
+/* Without them, totals start anew at a seek, however far back it goes. */
+bool reader_has_checkpoints(const struct reader *reader);
 /* These are about the sample that came last. One that continues has no checkpoint. */
 bool reader_checkpoint(const struct reader *reader, struct archive *checkpoint);
 /* Gives back its memory, which is several times that of any other frame. */
 void reader_drop_checkpoint(struct reader *reader);
 const struct provenance *reader_provenance(const struct reader *reader);
-/* What has been skipped since the last call, as a sentence; or NULL. */
+/* Something that has been skipped, as a sentence; NULL once all are taken. */
 const char *reader_take_notice(struct reader *reader);
 
 /* False while there are no samples. */

@@ -19,13 +19,15 @@ struct tap_segment {
     uid_t owner;
     bool has_ended;           /* its process has exited or called exec, so its figures are final */
     struct tap_header header; /* with counts within their limits, and a printable command */
+    nanoseconds opened_at;    /* on the monotonic clock */
     uint64_t events_taken[TAP_RINGS];
     uint64_t lost_events;
     void *notes; /* for whoever reads it */
 };
 
 struct tap_segments {
-    const char *run; /* only this run's, and only the user's own; NULL for all */
+    const char *run;   /* only this run's, and only the user's own; NULL for all */
+    bool leaves_files; /* another reader of the same run removes them */
     void (*free_notes)(void *notes);
     VECTOR(struct tap_segment) open;
     uint32_t unreadable; /* in the last scan: of another version, corrupt, foreign, or too many */

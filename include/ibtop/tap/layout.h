@@ -24,7 +24,7 @@
 #define TAP_NONE UINT32_MAX
 
 enum {
-    TAP_VERSION = 1,
+    TAP_VERSION = 2,
     TAP_RUN_LENGTH = 16,
     TAP_MOST_PAIRS = 32768,
     TAP_MOST_QUEUES = 65536,
@@ -103,6 +103,8 @@ struct tap_pair_summary {
     uint8_t type, state; /* as libibverbs numbers them */
     uint8_t destroyed, trouble, first_failure;
     uint8_t used[TAP_OPCODES]; /* a reader can skip the others */
+    uint8_t gid_index;         /* its own, where `peer_gid` is known */
+    uint32_t peer_qpn;         /* 0 until it is connected */
     uint64_t most_outstanding[TAP_SIDES];
     uint64_t unmatched[TAP_SIDES]; /* completions of requests that the tap did not see posted */
 };

@@ -1,4 +1,5 @@
 /* `ibtop record FILE`: samples to a file, with no screen. */
+#include "ibtop/app/file_pattern.h"
 #include "ibtop/app/output.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
@@ -34,9 +35,11 @@ static bool record(const struct settings *settings, char **operands, struct erro
 {
     if (!operands[0] || operands[1])
         return FAIL_USAGE(error, "'ibtop record' takes one file to write to");
+    char path[PATH_MAX];
+    const struct launch launch = launch_of_environment();
     struct session_plan plan = {.interest = NO_INTEREST,
                                 .settings = settings,
-                                .recording_path = operands[0],
+                                .recording_path = file_pattern_expand(path, operands[0], &launch),
                                 .reads_fabric = !only_local,
                                 .needs_fabric = !only_local,
                                 .reads_host = true,
@@ -61,7 +64,7 @@ static int run_record(const struct settings *settings, char **operands)
 const struct command record_command = {
     .name = "record",
     .operands = "FILE",
-    .summary = "Write samples to a file, for --replay",
+    .summary = "Write samples to a file, for --replay; %h in its name is the host",
     .groups =
         (const struct option_group *const[]){&recording_options, &content_options,
                                              &sampling_options, &fabric_options, &findings_options,

@@ -1,16 +1,18 @@
 /* `ibtop run`: runs a program with the tap, and reports what its queue pairs did. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "ibtop/app/options.h"
 #include "ibtop/base/text.h"
 #include "output_file.h"
 #include "run.h"
+#include "run_recording.h"
 
 /* How often segments are looked at. A trace must keep ahead of its ring. */
 #define GATHER_PERIOD (250 * MILLISECOND)
 #define TRACE_PERIOD (10 * MILLISECOND)
 
-static const char *report_path, *trace_path;
+static const char *report_path, *trace_path, *record_path;
 static uint64_t trace_events = 1 << 18;
 
 static const struct option_group run_options = {
@@ -18,6 +20,8 @@ static const struct option_group run_options = {
     (const struct option_spec[]){
         {"report", 0, OPTION_TEXT, &report_path, "FILE",
          "write the profile as CSV; %h, %j, %r and %p are the host, job, rank and process id"},
+        {"record", 0, OPTION_TEXT, &record_path, "FILE",
+         "record its queue pairs each second, for --replay FOLDER"},
         {"trace", 0, OPTION_TEXT, &trace_path, "FILE",
          "write every event in the Chrome trace format, for Perfetto"},
         {"trace-events", 0, OPTION_NUMBER, &trace_events, "COUNT",
@@ -36,6 +40,7 @@ struct watch {
     struct tap_segments segments;
     struct profile profile;
     struct trace trace;
+    struct run_recording *recording; /* or NULL */
 };
 
 /* Takes in the processes that have ended, or at last all. Returns whether any had ended. */
@@ -46,6 +51,8 @@ static bool gather(struct watch *watch, bool is_last)
     const size_t count = segments->open.count;
     for (size_t i = 0; i < count; i++) {
         struct tap_segment *segment = &segments->open.items[i];
+        if (watch->recording && clock_monotonic() - segment->opened_at < RECORDING_LOOKS_WITHIN)
+            segment->has_ended = false;
         if (watch->trace.out)
             trace_segment(&watch->trace, segment);
         if (segment->has_ended || is_last)
@@ -58,8 +65,12 @@ static bool gather(struct watch *watch, bool is_last)
 static void follow(struct watch *watch)
 {
     watch->segments = (struct tap_segments){.run = watch->run, .free_notes = free};
+    if (record_path)
+        watch->recording = run_recording_start(record_path, watch->run, &watch->launch);
     while (!program_await(&watch->program, watch->trace.out ? TRACE_PERIOD : GATHER_PERIOD))
         gather(watch, false);
+    run_recording_finish(watch->recording, watch->program.status);
+    watch->recording = NULL;
     /* Only so many are open at once. */
     while (gather(watch, false) && watch->segments.unreadable)
         continue;
@@ -113,8 +124,18 @@ static void print_profile(const struct profile *profile)
     }
 }
 
+static bool is_recorded_in(const struct watch *watch, const char *pattern)
+{
+    char recording[PATH_MAX], other[PATH_MAX];
+    return record_path && pattern &&
+           strcmp(file_pattern_expand(recording, record_path, &watch->launch),
+                  file_pattern_expand(other, pattern, &watch->launch)) == 0;
+}
+
 static bool check_outputs(struct watch *watch, struct error *error)
 {
+    if (is_recorded_in(watch, report_path) || is_recorded_in(watch, trace_path))
+        return FAIL(error, "--record needs a file of its own");
     return output_file_check(&watch->report, &watch->launch, error) &&
            output_file_check(&watch->trace_file, &watch->launch, error) &&
            (!output_files_coincide(&watch->report, &watch->trace_file) ||

@@ -131,17 +131,22 @@ static void drop(struct arrival *arrival)
     *arrival = (struct arrival){0};
 }
 
+static void pass_on_notices(struct playback *playback)
+{
+    for (const char *notice; (notice = reader_take_notice(playback->reader));) {
+        if (!*playback->status.skipped)
+            text_format(playback->status.skipped, sizeof playback->status.skipped, "%s", notice);
+        tell(playback, notice);
+    }
+}
+
 /* Reads ahead. --to is the end. */
 static enum read_result peek(struct playback *playback)
 {
     const enum read_result result =
         playback->ahead.sample ? READ_SAMPLE
                                : reader_next(playback->reader, &playback->ahead, playback->error);
-    const char *notice = reader_take_notice(playback->reader);
-    if (notice && !*playback->status.skipped)
-        text_format(playback->status.skipped, sizeof playback->status.skipped, "%s", notice);
-    if (notice)
-        tell(playback, notice);
+    pass_on_notices(playback);
     return result == READ_SAMPLE && replay_span_ends_before(&playback->span, playback->ahead.moment)
                ? READ_END
                : result;
@@ -171,7 +176,7 @@ static enum outcome deliver(struct playback *playback)
         (struct delivery){arrival->sample, arrival->moment.sequence, !arrival->continues};
     if (!arrival->continues) {
         playback->delivery->checkpoint = checkpoint_for(playback, arrival->moment);
-        playback->is_probe = playback->state == PROBING;
+        playback->is_probe = playback->state == PROBING && reader_has_checkpoints(playback->reader);
     }
     reader_drop_checkpoint(playback->reader);
     return DELIVER;
@@ -350,6 +355,7 @@ static enum outcome begin(struct playback *playback)
     if (!reader_extent(playback->reader, &status->first, &status->last)) {
         plan->starts_at_end = false; /* all that comes is new */
         playback->on_arrival = FOLLOWING;
+        pass_on_notices(playback);
         notify(playback, "waiting for the recording to begin");
         return reach_end(playback);
     }
@@ -370,8 +376,9 @@ static uint64_t warm_up_of(const struct playback *playback)
 {
     if (!is_placed(playback) || !playback->plan.has_screen)
         return 1;
-    const size_t ports = playback->progress->model->topology->ports.count;
-    return LARGER(SMALLER(GRAPH_WARM_UP / LARGER(ports, 1), HISTORY_LENGTH), 1);
+    const struct model *model = playback->progress->model;
+    const size_t graphs = model->topology->ports.count + model->host->queue_pairs.count;
+    return LARGER(SMALLER(GRAPH_WARM_UP / LARGER(graphs, 1), HISTORY_LENGTH), 1);
 }
 
 static enum outcome start_at(struct playback *playback, uint64_t key, enum state state)

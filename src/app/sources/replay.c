@@ -2,6 +2,7 @@
 
 #include "ibtop/app/site.h"
 #include "ibtop/app/time_spec.h"
+#include "ibtop/record/folder.h"
 #include "sources.h"
 
 static bool check_options(const struct settings *settings, struct error *error)
@@ -33,11 +34,13 @@ static struct source *open_replay(const struct session_plan *plan, struct diagno
     const struct settings *settings = plan->settings;
     struct reader *reader =
         check_options(settings, error) && site_load_rules(&settings->site, NULL, rules, error)
-            ? reader_open(settings->replay.path, settings->replay.follow, error)
+            ? (path_is_folder(settings->replay.path) ? folder_open : reader_open)(
+                  settings->replay.path, settings->replay.follow, error)
             : NULL;
     if (!reader)
         return NULL;
-    if (!plan->interactive && !reader_extent(reader, &(struct moment){0}, &(struct moment){0}))
+    if (!plan->interactive && settings->replay.follow &&
+        !reader_extent(reader, &(struct moment){0}, &(struct moment){0}))
         complain("waiting for %s", settings->replay.path);
     /* Following is like watching the fabric, so a command keeps its own number of intervals. */
     const bool starts_at_end =

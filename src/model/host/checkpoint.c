@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "ibtop/base/text.h"
+#include "ibtop/model/ranks.h"
 #include "parts.h"
 
 enum { MOST_PORTS = 1 << 16, MOST_SYMPTOMS = 32, UNNAMED_SYMPTOMS = 7 };
@@ -141,7 +142,7 @@ static void exchange_all_sums(struct host_model *host, struct sums *sums, size_t
     for (size_t i = 0; i < host->ports.count; i++)
         exchange_sums(sums, next, host->ports.items[i].symptoms, &host->ports.items[i].counters);
     for (size_t i = 0; i < host->queue_pairs.count; i++)
-        exchange_sums(sums, next, host->queue_pairs.items[i].symptoms,
+        exchange_sums(sums, next, (struct symptom_stats[SYMPTOM_COUNT]){0},
                       &host->queue_pairs.items[i].counters);
 }
 
@@ -183,4 +184,7 @@ void host_model_archive(struct host_model *host, struct archive *archive)
     archive_queue_pairs(host, archive);
     archive_groups(host, archive);
     archive_sums(host, archive);
+    archive_fixed_table(archive, "rank", host->sample->ranks.count);
+    ARCHIVE_TIME(archive, "seen_at", host->ranks, seen_at);
+    ARCHIVE_TIME(archive, "worked_at", host->ranks, worked_at);
 }

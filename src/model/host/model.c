@@ -26,6 +26,9 @@ void host_model_release(const struct host_model *shared)
         free(host->queue_pairs.items[i].counters.items);
     for (size_t i = 0; i < QP_GROUPINGS; i++)
         free(host->groups[i].items);
+    free(host->ranks);
+    free(host->hangs);
+    index_map_free(&host->rank_by_id);
     free(host->ports.items);
     free(host->queue_pairs.items);
     free(host->free_slots.items);
@@ -56,19 +59,23 @@ static uint32_t find_fabric_port(const struct local_port *port, const struct top
 static void advance_port(struct local_stats *stats, const struct host_sample *sample,
                          const struct local_port *port)
 {
-    stats->seconds = port && stats->present ? to_seconds(port->at - stats->port.at) : NAN;
+    const bool is_old = port && sample->is_merged && stats->present && port->at == stats->port.at;
+    stats->seconds =
+        port && stats->present && !is_old ? to_seconds(port->at - stats->port.at) : NAN;
     stats->present = port != NULL;
     stats->port.state = 0;
     if (port)
         stats->port = *port;
     stats->counters =
         counter_stats_next(&stats->counters, sample, port ? port->counters : (struct run){0});
+    if (is_old)
+        counter_stats_mark_stale(&stats->counters);
     counter_stats_symptoms(&stats->counters, stats->symptoms);
 
     const struct counter_traffic traffic = counter_stats_traffic(&stats->counters);
     const double link = stats->port.mbps ? stats->port.mbps / 1e3 : NAN;
     const unsigned mtu = largest_payload(&stats->port);
-    stats->status = port ? traffic.status : STATUS_STALE;
+    stats->status = port && !is_old ? traffic.status : STATUS_STALE;
     stats->tx = flow_over(stats->seconds, traffic.tx_packets, traffic.tx_bytes, mtu);
     stats->rx = flow_over(stats->seconds, traffic.rx_packets, traffic.rx_bytes, mtu);
     stats->tx_share = stats->tx.gbps / link;
@@ -153,6 +160,24 @@ static uint32_t take_slot(struct host_model *host)
                                   : host->slots++;
 }
 
+static void measure_queue_pair(const struct qp_step *given)
+{
+    struct qp_step step = *given;
+    const nanoseconds span = step.before ? step.now->pair->at - step.before->pair->at : 0;
+    if (step.sample->is_merged && step.before && span <= 0) {
+        qp_mark_stale(&step);
+        return;
+    }
+    struct local_stats without_span;
+    if (step.port && !port_spans(step.sample, step.port, to_seconds(span))) {
+        without_span = *step.port;
+        without_span.span = (struct port_span){0};
+        step.port = &without_span;
+    }
+    qp_measure(&step);
+    qp_judge(&step);
+}
+
 static struct qp_stats advance_queue_pair(struct host_model *host, const struct queue_pair *pair,
                                           struct predecessors *old)
 {
@@ -170,13 +195,13 @@ static struct qp_stats advance_queue_pair(struct host_model *host, const struct 
         now.id = ++host->last_id;
         now.slot = take_slot(host);
         now.first_sample = last->samples;
-        step.born_since = last->samples && !last->sample->qp_problem[0];
+        step.born_since = last->samples && (host->sample->is_merged ? pair->listed_before != 0
+                                                                    : !last->sample->qp_problem[0]);
     }
     now.local_port =
         index_map_get(&host->port_by_place, place_key(pair->host, pair->device, pair->port));
     step.port = now.local_port == NO_INDEX ? NULL : &host->ports.items[now.local_port];
-    qp_measure(&step);
-    qp_judge(&step);
+    measure_queue_pair(&step);
     now.tx_was_bound |= !now.tx.bytes.known && now.tx.gbps_max > 0;
     now.rx_was_bound |= !now.rx.bytes.known && now.rx.gbps_max > 0;
     return now;
@@ -285,7 +310,10 @@ const struct host_model *host_model_next(const struct host_model *last,
         apply_queue_pairs(host, last);
         ports_share_out(host);
     }
+    qp_pair_ends(host);
+    ranks_measure(host, last);
     qp_name_peers(host, topology);
+    hangs_find(host);
     qp_regroup(host, last);
     if (host->keeps_history && last->samples)
         extend_history(host, last);

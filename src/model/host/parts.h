@@ -34,6 +34,15 @@ struct counter_traffic {
 /* The last list's counters must point into a sample that is still held. */
 counter_stats_list counter_stats_next(const counter_stats_list *last,
                                       const struct host_sample *sample, struct run run);
+/* For readings that are those of the sample before. */
+static inline void counter_stats_mark_stale(counter_stats_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        list->items[i].status = STATUS_STALE;
+        list->items[i].delta = (struct count){0};
+    }
+}
+
 /* The status is the worst among the counters of traffic, errors and wait. */
 struct counter_traffic counter_stats_traffic(const counter_stats_list *list);
 /* Keeps since_start running. */
@@ -53,33 +62,36 @@ struct qp_step {
 
 /* Sets all that a queue pair's own readings tell. */
 void qp_measure(const struct qp_step *step);
+/* For one that has not been read again. */
+void qp_mark_stale(const struct qp_step *step);
 /* Withdraws the packet counts of a queue pair if the port has carried a whole wrap more. */
 void qp_doubt_wraps(struct qp_stats *stats, const struct local_stats *port, uint64_t accounted);
 
 /* qp_condition.c */
 
-/* What a queue pair's exact figures add up to. */
-struct exact_totals {
-    uint64_t tx_bytes, rx_bytes, receives, empty_receives, receive_bytes, completed, failures;
-    uint64_t sends_posted, sends_ended; /* of any opcode but recv */
-};
-
-struct exact_totals exact_totals_of(const struct host_sample *sample,
-                                    const struct exact_figures *exact);
 void qp_judge(const struct qp_step *step);
 
 /* port_share.c */
 
+/* In a merged sample a port may be read at another pace, and then says nothing of a queue pair. */
+bool port_spans(const struct host_sample *sample, const struct local_stats *port, double seconds);
 void port_extend_span(struct local_stats *port, bool starts_anew);
 /* Doubts the queue pairs that may have wrapped, and leaves the rest of each port unattributed. */
 void ports_share_out(struct host_model *host);
 
-/* qp_peers.c */
+/* qp_pairing.c, ranks.c, qp_peers.c and hangs.c, in the order in which they run */
 
+void qp_pair_ends(struct host_model *host);
+void ranks_measure(struct host_model *host, const struct host_model *last);
 void qp_name_peers(struct host_model *host, const struct topology *topology);
+void hangs_find(struct host_model *host);
 
 /* qp_groups.c */
 
+#define EMPTY_GROUP \
+    ((struct qp_group){.status = STATUS_UNSUPPORTED, .tx = IDLE_FLOW, .rx = IDLE_FLOW})
+
+void qp_group_add(struct qp_group *group, const struct qp_stats *stats);
 /* A group keeps the id that it has in `last`, which may be the same model. */
 void qp_regroup(struct host_model *host, const struct host_model *last);
 

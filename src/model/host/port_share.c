@@ -1,6 +1,11 @@
 /* Sets a port's traffic against its queue pairs', over the time between two listings of them. */
 #include "parts.h"
 
+bool port_spans(const struct host_sample *sample, const struct local_stats *port, double seconds)
+{
+    return !sample->is_merged || fabs(port->span.seconds - seconds) <= seconds / 8;
+}
+
 void port_extend_span(struct local_stats *port, bool starts_anew)
 {
     const struct port_span interval = {port->seconds, port->tx.packets, port->rx.packets,
@@ -67,7 +72,11 @@ void ports_share_out(struct host_model *host)
             qp_doubt_wraps(stats, NULL, 0);
         } else {
             struct local_stats *port = &host->ports.items[stats->local_port];
-            qp_doubt_wraps(stats, port, accounted[stats->local_port]);
+            const bool spans = port_spans(host->sample, port, stats->seconds);
+            qp_doubt_wraps(stats, spans ? port : &(struct local_stats){port->port},
+                           accounted[stats->local_port]);
+            if (!spans && !stats->pair->ended)
+                port->unattributed_tx = port->unattributed_rx = UNKNOWN_FLOW;
             port->queue_pairs += !stats->pair->ended;
             attribute(&port->unattributed_tx, &stats->tx);
             attribute(&port->unattributed_rx, &stats->rx);

@@ -4,31 +4,6 @@
 #include "ibtop/base/text.h"
 #include "parts.h"
 
-struct exact_totals exact_totals_of(const struct host_sample *sample,
-                                    const struct exact_figures *exact)
-{
-    struct exact_totals totals = {0};
-    if (!exact)
-        return totals;
-    for (uint32_t i = 0; i < exact->opcodes.count; i++) {
-        const struct opcode_figures *figures = &sample->opcodes.items[exact->opcodes.first + i];
-        bool inward = figures->opcode == OPCODE_RECV || figures->opcode == OPCODE_RDMA_READ;
-        *(inward ? &totals.rx_bytes : &totals.tx_bytes) += figures->bytes;
-        totals.completed += figures->completed;
-        if (figures->opcode == OPCODE_RECV) {
-            totals.receives += figures->completed;
-            totals.empty_receives += figures->sizes[0];
-            totals.receive_bytes += figures->bytes;
-        } else {
-            totals.sends_posted += figures->requests;
-        }
-    }
-    for (size_t status = 0; status < COMPLETION_STATUSES; status++)
-        totals.failures += exact->failures[status];
-    totals.sends_ended = totals.completed - totals.receives + totals.failures + exact->flushes;
-    return totals;
-}
-
 static bool has_waited_in_vain(const struct qp_step *step)
 {
     const struct exact_figures *now = step->now->exact;
@@ -80,6 +55,8 @@ void qp_judge(const struct qp_step *step)
     struct qp_stats *now = step->now;
     if (!has_waited_in_vain(step))
         now->progress_at = now->pair->at;
+    else if (now->exact->blocked_since) /* which a replay that began later has not seen */
+        now->progress_at = SMALLER(now->progress_at, now->exact->blocked_since);
     const nanoseconds waited = now->pair->at - now->progress_at;
 
     now->condition = QP_FINE;

@@ -17,7 +17,7 @@ static void add_member_flow(struct flow *sum, const struct flow *flow)
     flow_add(sum, idle ? &IDLE_FLOW : flow);
 }
 
-static void add_member(struct qp_group *group, const struct qp_stats *stats)
+void qp_group_add(struct qp_group *group, const struct qp_stats *stats)
 {
     group->members++;
     group->stalled += stats->condition == QP_STALLED;
@@ -46,10 +46,13 @@ static void regroup(struct host_model *host, const qp_group_list *old, enum qp_g
             index_map_put(&places, key, (uint32_t)groups->count);
             index_map_put(&host->group_by_id, id,
                           (uint32_t)groups->count * QP_GROUPINGS + grouping);
-            VECTOR_PUSH(groups, (struct qp_group){id, key, stats, .status = STATUS_UNSUPPORTED,
-                                                  .tx = IDLE_FLOW, .rx = IDLE_FLOW});
+            struct qp_group group = EMPTY_GROUP;
+            group.id = id;
+            group.key = key;
+            group.first = stats;
+            VECTOR_PUSH(groups, group);
         }
-        add_member(&groups->items[index_map_get(&places, key)], stats);
+        qp_group_add(&groups->items[index_map_get(&places, key)], stats);
     }
     index_map_free(&old_ids);
     index_map_free(&places);

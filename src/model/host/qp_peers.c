@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ibtop/base/text.h"
+#include "ibtop/model/ranks.h"
 #include "parts.h"
 
 /* For each LID its last port that is up, from 1. Free it. */
@@ -39,6 +40,18 @@ static bool name_address(char place[PEER_SIZE], const uint8_t bytes[GID_BYTES])
     return inet_ntop(AF_INET6, bytes, place, PEER_SIZE);
 }
 
+/* Between two plain processes of one host, the address says more. */
+static bool name_rank(const struct host_model *host, struct qp_stats *stats)
+{
+    const struct qp_stats *peer = qp_peer_of(host, stats);
+    const struct rank_stats *known = host_rank(host, stats->peer_rank);
+    const struct rank *rank = known ? known->rank : NULL;
+    const uint32_t place = rank ? rank->host : peer ? peer->pair->host : stats->pair->host;
+    _Static_assert((int)PEER_SIZE >= (int)RANK_LABEL_SIZE, "a rank's label must fit");
+    return (place != stats->pair->host || (rank && rank->number.known)) &&
+           *rank_label(stats->peer_place, host->sample, place, rank);
+}
+
 void qp_name_peers(struct host_model *host, const struct topology *topology)
 {
     uint32_t *by_lid = NULL;
@@ -47,6 +60,11 @@ void qp_name_peers(struct host_model *host, const struct topology *topology)
         const uint16_t lid = stats->exact ? stats->exact->peer_lid : 0;
         stats->peer_port = lid ? find_peer_port(host, stats, topology, &by_lid) : NO_INDEX;
         stats->peer_place[0] = '\0';
+        const struct qp_stats *peer = qp_peer_of(host, stats);
+        if (stats->peer_port == NO_INDEX && peer && peer->local_port != NO_INDEX)
+            stats->peer_port = host->ports.items[peer->local_port].fabric_port;
+        if (name_rank(host, stats))
+            continue;
         if (stats->peer_port != NO_INDEX)
             port_label(stats->peer_place, topology, stats->peer_port);
         else if (name_address(stats->peer_place, stats->pair->peer_address))

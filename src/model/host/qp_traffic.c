@@ -90,7 +90,6 @@ static void use_counter_set(const struct qp_step *step, struct counter_traffic *
     /* What a shared set counted cannot be booked to any one of its members. */
     const counter_stats_list *own =
         now->pair->set_members == 1 ? &now->counters : &(counter_stats_list){0};
-    counter_stats_symptoms(own, now->symptoms);
     struct counter_traffic counted = counter_stats_traffic(own);
     if (counted.tx_bytes.known && counted.rx_bytes.known && !now->exact) {
         *traffic = counted;
@@ -155,6 +154,8 @@ static double seconds_of(const struct qp_step *step)
 {
     if (step->before)
         return to_seconds(step->now->pair->at - step->before->pair->at);
+    if (step->born_since && step->now->exact && step->sample->is_merged)
+        return to_seconds(step->now->pair->at - step->now->pair->listed_before);
     if (step->born_since && step->now->exact)
         return to_seconds(step->sample->at - step->old_sample->at);
     return NAN;
@@ -183,6 +184,25 @@ void qp_measure(const struct qp_step *step)
         now->rx.least_gbps = flow_over(now->seconds, now->rx.packets, known_count(seen), 0).gbps;
         now->rx.gbps_max += now->rx.least_gbps;
     }
+}
+
+void qp_mark_stale(const struct qp_step *step)
+{
+    struct qp_stats *now = step->now;
+    now->status = STATUS_STALE;
+    now->seconds = NAN;
+    now->requests = now->failures = (struct count){0};
+    now->tx = now->rx = flow_over(NAN, (struct count){0}, (struct count){0}, 0);
+    now->counters = counter_stats_next(&now->counters, step->sample, now->pair->counters);
+    counter_stats_mark_stale(&now->counters);
+}
+
+struct count qp_symptom(const struct qp_stats *stats, enum symptom symptom)
+{
+    struct symptom_stats symptoms[SYMPTOM_COUNT] = {0};
+    if (stats->pair->set_members == 1)
+        counter_stats_symptoms(&stats->counters, symptoms);
+    return symptoms[symptom].delta;
 }
 
 static bool doubt(struct flow *flow, const struct local_stats *port)

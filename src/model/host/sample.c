@@ -25,6 +25,7 @@ void host_sample_release(const struct host_sample *sample)
     if (!own || atomic_fetch_sub(&own->references, 1) > 1)
         return;
     free(own->hosts.items);
+    free(own->ranks.items);
     free(own->ports.items);
     free(own->queue_pairs.items);
     free(own->counters.items);
@@ -117,6 +118,7 @@ void host_sample_repeat_queue_pairs(struct host_sample *sample, const struct hos
         struct queue_pair *pair = host_sample_add_qp(sample, &listing->queue_pairs.items[i]);
         pair->counters.first += pair->counters.count ? shift : 0;
     }
+    VECTOR_COPY(&sample->ranks, &listing->ranks);
     VECTOR_COPY(&sample->exact, &listing->exact);
     VECTOR_COPY(&sample->opcodes, &listing->opcodes);
     VECTOR_COPY(&sample->events, &listing->events);
@@ -139,7 +141,7 @@ bool host_sample_is_sound(const struct host_sample *sample)
     for (size_t i = 0; i < sample->queue_pairs.count; i++) {
         const struct queue_pair *pair = &sample->queue_pairs.items[i];
         sound &= lies_within(pair->counters, sample->counters.count);
-        sound &= lies_within(pair->exact, sample->exact.count);
+        sound &= lies_within(pair->exact, sample->exact.count) && pair->rank <= sample->ranks.count;
     }
     for (size_t i = 0; i < sample->exact.count; i++) {
         sound &= lies_within(sample->exact.items[i].opcodes, sample->opcodes.count);
@@ -152,6 +154,43 @@ const struct exact_figures *exact_figures_of(const struct host_sample *sample,
                                              const struct queue_pair *pair)
 {
     return pair->exact.count ? &sample->exact.items[pair->exact.first] : NULL;
+}
+
+struct exact_totals exact_totals_of(const struct host_sample *sample,
+                                    const struct exact_figures *exact)
+{
+    if (!exact)
+        return (struct exact_totals){0};
+    struct exact_totals totals = exact->left_out;
+    totals.failures = 0;
+    for (uint32_t i = 0; i < exact->opcodes.count; i++) {
+        const struct opcode_figures *figures = &sample->opcodes.items[exact->opcodes.first + i];
+        bool inward = figures->opcode == OPCODE_RECV || figures->opcode == OPCODE_RDMA_READ;
+        *(inward ? &totals.rx_bytes : &totals.tx_bytes) += figures->bytes;
+        totals.completed += figures->completed;
+        if (figures->opcode == OPCODE_RECV) {
+            totals.receives += figures->completed;
+            totals.empty_receives += figures->sizes[0];
+            totals.receive_bytes += figures->bytes;
+        } else {
+            totals.sends_posted += figures->requests;
+        }
+    }
+    for (size_t status = 0; status < COMPLETION_STATUSES; status++)
+        totals.failures += exact->failures[status];
+    totals.sends_ended = totals.completed - totals.receives + totals.failures + exact->flushes;
+    return totals;
+}
+
+const struct rank *rank_of_pair(const struct host_sample *sample, const struct queue_pair *pair)
+{
+    return pair->rank ? &sample->ranks.items[pair->rank - 1] : NULL;
+}
+
+uint64_t rank_key(const struct rank *rank)
+{
+    return scramble(hash_text(rank->job) + rank->host) +
+           (rank->number.known ? rank->number.value + 1 : 0);
 }
 
 const struct named_counter *counter_in(const struct host_sample *sample, struct run run,

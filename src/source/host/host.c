@@ -7,6 +7,7 @@
 #include "ibtop/source/queue_pairs.h"
 #include "ibtop/source/tap_reader.h"
 #include "kernel_trace.h"
+#include "rank_reader.h"
 
 /*
  * On mlx5 each queue pair in a listing costs a firmware command, and jobs connect and register
@@ -22,6 +23,7 @@ struct host_reader {
     struct device_patterns excluded;
     struct local_ports *ports;
     struct tap_reader *tap;
+    struct rank_reader ranks;
     struct kernel_trace *trace;        /* or NULL */
     const struct host_sample *listing; /* the last sample that listed queue pairs, or NULL */
     nanoseconds next_listing;
@@ -47,6 +49,7 @@ void host_reader_close(struct host_reader *reader)
         return;
     kernel_trace_close(reader->trace);
     tap_reader_free(reader->tap);
+    rank_reader_free(&reader->ranks);
     local_ports_close(reader->ports);
     host_sample_release(reader->listing);
     free(reader);
@@ -73,6 +76,7 @@ static void list_queue_pairs(struct host_reader *reader, struct host_sample *sam
     if (reader->trace)
         kernel_trace_fill(reader->trace, sample);
     queue_pairs_name_owners(sample);
+    rank_reader_fill(&reader->ranks, sample);
     host_sample_release(reader->listing);
     reader->listing = host_sample_hold(sample);
 }

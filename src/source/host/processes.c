@@ -48,6 +48,15 @@ uint32_t process_in_namespace(uint64_t namespace_inode, uint32_t inner_pid)
     return found;
 }
 
+bool process_is_stopped(uint32_t pid)
+{
+    char folder[32], stat[128];
+    read_kernel_text(stat, sizeof stat, text_format(folder, sizeof folder, "/proc/%u", pid),
+                     "stat");
+    const char *name_end = strrchr(stat, ')');
+    return name_end && name_end[1] && (name_end[2] == 'T' || name_end[2] == 't');
+}
+
 void process_read_command(uint32_t pid, char command[COMMAND_SIZE])
 {
     char folder[32], name[COMMAND_SIZE];

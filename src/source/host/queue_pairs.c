@@ -202,6 +202,38 @@ void queue_pairs_read(struct device_patterns excluded, struct host_sample *sampl
     free(devices.items);
 }
 
+static void take_sequence_numbers(void *context, const struct netlink_fields *fields)
+{
+    struct queue_pair *pair = context;
+    const struct count state = netlink_number(fields, RDMA_NLDEV_ATTR_RES_STATE);
+    pair->at = clock_monotonic();
+    pair->state = state.known ? (uint8_t)state.value : pair->state;
+    pair->send_psn = netlink_number(fields, RDMA_NLDEV_ATTR_RES_SQ_PSN);
+    pair->receive_psn = netlink_number(fields, RDMA_NLDEV_ATTR_RES_RQ_PSN);
+}
+
+/* Before Linux 5.1 the kernel refuses, and the tap's figures stand alone. */
+void queue_pairs_look_up(struct host_sample *sample)
+{
+    netlink_device_list devices = {0};
+    if (sample->queue_pairs.count)
+        netlink_list_devices(&devices);
+    for (size_t i = 0; i < devices.count; i++) {
+        const struct netlink_device *device = &devices.items[i];
+        for (size_t k = 0; device->has_sequence_numbers && k < sample->queue_pairs.count; k++) {
+            struct queue_pair *pair = &sample->queue_pairs.items[k];
+            const struct netlink_request request = {RDMA_NLDEV_CMD_RES_QP_GET,
+                                                    false,
+                                                    {{RDMA_NLDEV_ATTR_DEV_INDEX, device->index},
+                                                     {RDMA_NLDEV_ATTR_RES_LQPN, pair->qpn}}};
+            if (!pair->ended && numbers_its_packets(pair->type) &&
+                !strcmp(pair->device, device->name))
+                netlink_ask(&request, take_sequence_numbers, pair);
+        }
+    }
+    free(devices.items);
+}
+
 /* The kernel's "pid" is that of the thread which made the queue pair. */
 void queue_pairs_name_owners(struct host_sample *sample)
 {

@@ -1,11 +1,14 @@
 #include "ibtop/source/tap_reader.h"
 
+#include <arpa/inet.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "devices.h"
 #include "ibtop/base/random.h"
 #include "ibtop/base/text.h"
+#include "ibtop/source/kernel_text.h"
 #include "ibtop/source/tap_segments.h"
 #include "processes.h"
 
@@ -19,9 +22,19 @@ enum {
     KERNEL_COMMAND_LENGTH = 15,
 };
 
+/* The counts of its last reading, and when they last rose. */
+struct pace {
+    uint64_t completed, sends_ended, polls, empty_send_polls;
+    bool awaits;
+    nanoseconds read_at, worked_at, polled_at, blocked_since;
+};
+
 /* What is remembered of a queue pair from one sample to the next. */
 struct pair_notes {
     VECTOR(struct qp_event) events; /* oldest first */
+    struct pace pace;
+    uint8_t own_gid[GID_BYTES];
+    bool has_own_gid;
     uint32_t flushes_in_a_row;
     bool was_shown;
     bool was_listed; /* by the kernel, in the last sample */
@@ -33,6 +46,8 @@ struct pair_notes {
 struct segment_notes {
     uint32_t pid; /* in our pid namespace, or 0 */
     char command[COMMAND_SIZE];
+    bool is_past_unknown; /* until the reader's first sample ends */
+    bool is_of_run;
     VECTOR(struct pair_notes) pairs;
 };
 
@@ -59,6 +74,14 @@ struct tap_reader *tap_reader_create(void)
     struct stat pids;
     if (stat("/proc/self/ns/pid", &pids) == 0)
         reader->pid_namespace = pids.st_ino;
+    return reader;
+}
+
+struct tap_reader *tap_reader_create_for_run(const char *run)
+{
+    struct tap_reader *reader = tap_reader_create();
+    reader->segments.run = run;
+    reader->segments.leaves_files = reader->has_read = true;
     return reader;
 }
 
@@ -113,6 +136,8 @@ static void update_notes(const struct tap_reader *reader, struct tap_segment *se
     if (!segment->notes)
         segment->notes = begin_notes(reader, &segment->header);
     struct segment_notes *notes = segment->notes;
+    notes->is_past_unknown = !reader->has_read;
+    notes->is_of_run = reader->segments.run;
     if (!segment->has_ended)
         process_read_command(notes->pid, notes->command);
     struct tap_pair_summary summary;
@@ -152,6 +177,42 @@ static void add_opcode(struct host_sample *sample, struct exact_figures *exact,
     }
 }
 
+/* A completion that waits to be polled for is no stall, so each interval must have an empty poll.
+ */
+static void note_pace(struct pace *pace, const struct exact_figures *exact,
+                      const struct exact_totals *totals, uint64_t empty_send_polls, nanoseconds now)
+{
+    const bool gave_up = exact->first_failure == COMPLETION_NO_ANSWER ||
+                         exact->first_failure == COMPLETION_NOT_READY;
+    const bool in_vain = !exact->first_failure && pace->awaits && exact->awaited &&
+                         totals->sends_ended == pace->sends_ended &&
+                         empty_send_polls > pace->empty_send_polls;
+    const nanoseconds since = pace->blocked_since ? pace->blocked_since
+                              : pace->read_at     ? pace->read_at
+                                                  : now;
+    *pace = (struct pace){totals->completed,
+                          totals->sends_ended,
+                          exact->polls.value,
+                          empty_send_polls,
+                          exact->awaited,
+                          now,
+                          totals->completed != pace->completed ? now : pace->worked_at,
+                          exact->polls.value != pace->polls ? now : pace->polled_at,
+                          gave_up || in_vain ? since : 0};
+}
+
+static void read_own_gid(struct pair_notes *notes, const struct tap_pair_summary *summary)
+{
+    char folder[PATH_MAX], name[32], text[INET6_ADDRSTRLEN];
+    if (notes->has_own_gid || !memcmp(summary->peer_gid, (uint8_t[GID_BYTES]){0}, GID_BYTES) ||
+        strchr(summary->device, '/'))
+        return;
+    notes->has_own_gid = true;
+    text_format(name, sizeof name, "ports/%u/gids/%u", summary->port, summary->gid_index);
+    if (read_kernel_text(text, sizeof text, device_folder(folder, summary->device), name))
+        inet_pton(AF_INET6, text, notes->own_gid);
+}
+
 static void add_exact(struct host_sample *sample, struct queue_pair *pair,
                       const struct tap_segment *segment, uint32_t index,
                       const struct tap_pair_reading *reading)
@@ -176,6 +237,15 @@ static void add_exact(struct host_sample *sample, struct queue_pair *pair,
     for (size_t i = 0; i < notes->events.count; i++)
         host_sample_add_event(sample, &exact->events, &notes->events.items[i]);
     notes->was_shown = true;
+    read_own_gid(notes, summary);
+    memcpy(exact->own_gid, notes->own_gid, sizeof exact->own_gid);
+    const struct exact_totals totals = exact_totals_of(sample, exact);
+    note_pace(&notes->pace, exact, &totals, reading->empty_polls[TAP_SENDING].value, pair->at);
+    if (((const struct segment_notes *)segment->notes)->is_past_unknown)
+        notes->pace.worked_at = notes->pace.polled_at = 0;
+    exact->worked_at = notes->pace.worked_at;
+    exact->polled_at = notes->pace.polled_at;
+    exact->blocked_since = notes->pace.blocked_since;
 }
 
 /* One user may not put figures on another's process. */
@@ -218,6 +288,7 @@ static struct queue_pair *add_unlisted(struct host_sample *sample,
         .type = summary->type,
         .state = summary->state,
         .pid = notes->pid,
+        .remote_qpn = {summary->peer_qpn, summary->peer_qpn != 0},
     };
     text_format(pair.device, sizeof pair.device, "%s", summary->device);
     memcpy(pair.command, notes->command, sizeof pair.command);
@@ -235,7 +306,8 @@ static void add_living(struct host_sample *sample, const struct tap_segment *seg
     struct queue_pair *pair = host_sample_find_qp(sample, summary->device, summary->qpn);
     const struct segment_notes *process = segment->notes;
     struct pair_notes *notes = &process->pairs.items[index];
-    const bool kernel_may_hide_it = summary->type == QP_DRIVER || sample->qp_problem[0] ||
+    const bool kernel_may_hide_it = process->is_of_run || summary->type == QP_DRIVER ||
+                                    sample->qp_problem[0] ||
                                     (notes->was_shown && notes->was_listed);
     notes->was_listed = pair;
     if (!pair && kernel_may_hide_it && may_speak_for(segment, process->pid))

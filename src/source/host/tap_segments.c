@@ -119,6 +119,7 @@ static void consider(struct tap_segments *segments, const char *name)
     if (segment.file < 0)
         return;
     segment.owner = status.st_uid;
+    segment.opened_at = clock_monotonic();
     memcpy(segment.name, name, strlen(name) + 1);
     if (is_abandoned(segment.file, name, &status))
         unlink(path);
@@ -155,7 +156,7 @@ static bool is_removed(const struct tap_segments *segments, const struct tap_seg
 {
     char path[PATH_MAX];
     struct stat status;
-    if (segments->run || !run_goes_on(segment->name))
+    if (segments->run ? !segments->leaves_files : !run_goes_on(segment->name))
         unlink(file_path(path, segment->name));
     return fstat(segment->file, &status) != 0 || status.st_nlink == 0;
 }

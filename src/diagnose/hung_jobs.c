@@ -1,0 +1,129 @@
+/* A job that hangs: one finding, at the rank that stopped first. */
+#include <inttypes.h>
+
+#include "detection.h"
+#include "ibtop/model/ranks.h"
+
+static const struct finding_type stalled_finding = {
+    .name = "qp-stalled",
+    .rank = 95,
+    .severity = SEVERITY_WARNING,
+    .leads_to = LEADS_TO_RANK,
+};
+
+static const struct wording {
+    const char *cause, *advice;
+} wordings[] = {
+    [HANG_STOPPED] = {"the program", "Find who stopped the process, a debugger or a signal, and "
+                                     "continue it with kill -CONT."},
+    [HANG_NOT_POLLING] = {"the program", "Take that rank's stack with gdb or py-spy: it is busy or "
+                                         "stuck outside communication."},
+    [HANG_NO_RECEIVES] = {"the program", "Take that rank's stack with gdb or py-spy, and see what "
+                                         "it expects instead."},
+    [HANG_PEER_GONE] = {"the peer", "Read that rank's log, and its host's dmesg. The others' "
+                                    "timeouts follow from it."},
+    [HANG_PORT_DOWN] = {"a link", "Reseat or replace the cable, then start the job again."},
+    [HANG_PATH] = {"a link on the path", "Look at the path between the two hosts with 'ibtop path'."},
+    [HANG_UNTOLD] = {"not known yet", "Record every rank with 'ibtop run --record'. If the peer is "
+                                      "well, look at the path with 'ibtop path'."},
+};
+
+static uint32_t subject_of(const struct hang *hang)
+{
+    return (uint32_t)(hang->job % (1 << SUBJECT_BITS));
+}
+
+uint32_t diagnosis_first_rank(const struct diagnosis *diagnosis, const struct finding *finding)
+{
+    const struct host_model *host = diagnosis->model->host;
+    for (size_t i = 0; i < host->hang_count; i++)
+        if (finding->id == finding_id(&stalled_finding, subject_of(&host->hangs[i])))
+            return host->ranks[host->hangs[i].rank].id;
+    return 0;
+}
+
+static uint32_t fabric_port_of(const struct host_model *host, const struct qp_stats *pair)
+{
+    return pair && pair->local_port != NO_INDEX ? host->ports.items[pair->local_port].fabric_port
+                                                : NO_INDEX;
+}
+
+static bool is_broken(const struct detection *detection, uint32_t port)
+{
+    return port != NO_INDEX && !port_is_up(port_at(detection->topology, port));
+}
+
+/* The link of this connection that is down, or NO_INDEX. */
+static uint32_t find_broken_link(const struct detection *detection, const struct qp_stats *pair)
+{
+    const struct host_model *host = detection->model->host;
+    const uint32_t from = fabric_port_of(host, pair), to = fabric_port_of(host, qp_peer_of(host, pair));
+    return is_broken(detection, from) ? from : is_broken(detection, to) ? to : NO_INDEX;
+}
+
+static void place_at_rank(struct finding *finding, const struct host_sample *sample,
+                          const struct rank *rank)
+{
+    char label[RANK_LABEL_SIZE];
+    finding->end = finding->peer = (struct finding_end){.node = NO_INDEX, .port = NO_INDEX};
+    SAY(finding->end.name, "%s", host_sample_name(sample, rank->host));
+    SAY(finding->end.label, "%s", rank_label(label, sample, rank->host, rank));
+}
+
+/* The rank that stopped first holds one end of the connection, and only that rank is named. */
+static void say_connection(struct finding *finding, const struct host_model *host,
+                           const struct hang *hang)
+{
+    const struct qp_stats *pair = &host->queue_pairs.items[hang->queue_pair];
+    const bool is_own = pair->pair->rank == hang->rank + 1;
+    const struct qp_stats *own = is_own ? pair : qp_peer_of(host, pair);
+    if (own)
+        SAY_MORE(finding->why, " (QP %u on %s/%u%s%s)", own->pair->qpn, own->pair->device,
+                 own->pair->port, is_own && *pair->peer_place ? ", to " : "",
+                 is_own ? pair->peer_place : "");
+}
+
+static void report_hang(struct detection *detection, const struct hang *hang)
+{
+    const struct model *model = detection->model;
+    const struct host_model *host = model->host;
+    const struct rank *rank = host->ranks[hang->rank].rank;
+    const uint32_t link = hang->queue_pair == NO_INDEX || hang->cause == HANG_PEER_GONE
+                              ? NO_INDEX
+                              : find_broken_link(detection, &host->queue_pairs.items[hang->queue_pair]);
+    const struct wording *wording = &wordings[link == NO_INDEX ? hang->cause : HANG_PORT_DOWN];
+    struct finding *finding = report(detection, &stalled_finding, subject_of(hang));
+    char span[SPAN_SIZE];
+    place_at_rank(finding, host->sample, rank);
+    if (finding->sightings == 1)
+        finding->since = host_sample_wall(host->sample, model->wall - model->at, hang->since);
+    finding->weight = hang->waiting;
+    SAY(finding->brief, "%s", hang_text(host, hang));
+    SAY(finding->why, "%s%s%s stopped first, %s ago: %s", finding->end.label,
+        *rank->job ? " of job " : "", rank->job, span_text(span, LARGER(host->sample->at - hang->since, 0)),
+        finding->brief);
+    if (hang->queue_pair != NO_INDEX)
+        say_connection(finding, host, hang);
+    if (hang->waiting)
+        SAY_MORE(finding->why, "; %" PRIu32 " other rank%s waiting", hang->waiting,
+                 hang->waiting == 1 ? " is" : "s are");
+    SAY_MORE(finding->why, "; the cause is %s", wording->cause);
+    if (link != NO_INDEX) {
+        describe_end(detection, &finding->peer, detection->topology,
+                     port_at(detection->topology, link)->node, link);
+        SAY_MORE(finding->why, ": %s is down", finding->peer.label);
+    }
+    SAY(finding->advice, "%s", wording->advice);
+}
+
+static void detect_hangs(struct detection *detection)
+{
+    for (size_t i = 0; i < detection->model->host->hang_count; i++)
+        report_hang(detection, &detection->model->host->hangs[i]);
+}
+
+const struct detector hung_job_detector = {
+    .detect = detect_hangs,
+    .runs = ON_FABRIC | WHILE_BLIND | ON_GUESS,
+    .reports = FINDING_TYPES(&stalled_finding),
+};
