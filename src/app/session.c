@@ -371,7 +371,7 @@ bool session_bind_counter_set(struct session *session, uint32_t queue_pair, stru
         return false;
     if (session->plan.settings->readonly)
         return FAIL(error, "--readonly forbids binding a counter set");
-    if (session->plan.settings->demo.scenario)
+    if (session->plan.settings->demo.scenario || session->plan.settings->merged_folder)
         return FAIL(error, "only this host's real queue pairs can be bound to a counter set");
     return stats ? counter_set_bind(&session->bindings, stats->pair, error)
                  : FAIL(error, "the queue pair is gone");

@@ -13,6 +13,8 @@ enum {
     NOTICE_BYTES = 64, /* a receive that tells of each run of writes */
 };
 
+enum { RING_RANKS = 4, HUNG_RANK = 2, HUNG_SECONDS = 95, RING_QPN = 0x500, RING_MESSAGES = 81920 };
+
 /* A queue pair that each rail has. The shares leave a little that none of them explains. */
 static const struct connection {
     uint32_t qpn;
@@ -166,6 +168,61 @@ static void add_stalled_connection(struct demo *demo, struct host_sample *sample
     writes->signalled = exact->awaited = 1;
 }
 
+/* One end of a connection in the ring. Each rank has a sending and a receiving one. */
+static void add_ring_end(struct demo *demo, struct host_sample *sample, uint32_t rank, bool sends)
+{
+    const nanoseconds began = demo->born - HUNG_SECONDS * SECOND;
+    const uint32_t peer = (rank + (sends ? 1 : RING_RANKS - 1)) % RING_RANKS;
+    const uint32_t peer_host = demo->hosts - RING_RANKS + peer;
+    struct queue_pair pair = {demo->time,
+                              "mlx5_0",
+                              1,
+                              RING_QPN + 2 * rank + sends,
+                              QP_RC,
+                              QP_RTS,
+                              FIRST_PID + 100 + rank,
+                              "lmp",
+                              .send_psn = known_count(0),
+                              .receive_psn = known_count(0),
+                              .remote_qpn = known_count(RING_QPN + 2 * peer + !sends),
+                              .host = rank + 1,
+                              .rank = rank + 1};
+    struct queue_pair *added = host_sample_add_qp(sample, &pair);
+    add_tap_detail(demo, sample, added, demo_first_port(demo, peer_host * demo->rails), 0,
+                   PACKET_BYTES);
+    struct exact_figures *exact = &sample->exact.items[added->exact.first];
+    const nanoseconds wait =
+        (nanoseconds)((HUNG_RANK + RING_RANKS - rank) % RING_RANKS) * MILLISECOND;
+    sample->opcodes.count = exact->opcodes.first;
+    exact->opcodes.count = 0;
+    add_opcode(demo, sample, exact, sends ? OPCODE_SEND : OPCODE_RECV, RING_MESSAGES, PACKET_BYTES);
+    exact->worked_at = began + wait;
+    exact->polled_at = wait ? demo->time : began;
+    exact->empty_polls = known_count((uint64_t)(exact->polled_at - began) / MICROSECOND);
+    exact->polls = known_count(exact->empty_polls.value + RING_MESSAGES);
+    if (sends && wait) {
+        sample->opcodes.items[exact->opcodes.first].requests += SIGNAL_EVERY;
+        sample->opcodes.items[exact->opcodes.first].signalled++;
+        exact->outstanding = SIGNAL_EVERY;
+        exact->awaited = 1;
+        exact->blocked_since = began + wait;
+    }
+}
+
+/* As with --merge: a ring in which one rank has stopped receiving, and each waits for the next. */
+static void add_hung_job(struct demo *demo, struct host_sample *sample)
+{
+    for (uint32_t rank = 0; rank < RING_RANKS; rank++) {
+        char name[SHORT_HOST_NAME_SIZE];
+        host_sample_add_host(sample, text_format(name, sizeof name, "gpu-%04u",
+                                                 demo->hosts - RING_RANKS + rank + 1));
+        VECTOR_PUSH(&sample->ranks, (struct rank){demo->time, rank + 1, "81187", known_count(rank),
+                                                  known_count(RING_RANKS)});
+        add_ring_end(demo, sample, rank, true);
+        add_ring_end(demo, sample, rank, false);
+    }
+}
+
 struct host_sample *demo_read_host(struct demo *demo)
 {
     struct host_sample *sample = host_sample_create();
@@ -179,6 +236,8 @@ struct host_sample *demo_read_host(struct demo *demo)
     }
     if (demo->stalls)
         add_stalled_connection(demo, sample);
+    if (demo->hangs && demo->hosts > RING_RANKS)
+        add_hung_job(demo, sample);
     demo_leave(demo);
     return sample;
 }

@@ -12,7 +12,7 @@ struct scenario {
     enum { ALONE, IN_RANDOM, WITHOUT_JOBS } use;
 };
 
-static demo_planter plant_mixed, plant_random;
+static demo_planter plant_mixed, plant_random, plant_hang;
 
 static const struct scenario scenarios[] = {
     {"mixed", plant_mixed},
@@ -33,6 +33,7 @@ static const struct scenario scenarios[] = {
     {"unreachable", plant_unreachable, IN_RANDOM},
     {"counter-full", plant_counter_full, IN_RANDOM},
     {"old-errors", plant_old_errors, IN_RANDOM},
+    {"qp-stalled", plant_hang},
     {"threshold", plant_threshold},
     {"changing", plant_changes},
     {"keyed", plant_keys},
@@ -49,6 +50,12 @@ static void plant_mixed(struct demo *demo, double strength)
     plant_degraded(demo, 0);
     plant_old_errors(demo, strength);
     demo->stalls = true;
+}
+
+static void plant_hang(struct demo *demo, double strength)
+{
+    (void)strength;
+    demo->hangs = true;
 }
 
 static void plant_random(struct demo *demo, double strength)

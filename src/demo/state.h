@@ -124,6 +124,7 @@ struct demo {
     uint32_t hosts, rails, adapters, leaves, added_adapters;
     bool rewired;       /* reach, routes and traffic are out of date */
     uint32_t forgotten; /* in "keyed", the node whose key the subnet manager lacks */
+    bool hangs;         /* a job on the last hosts */
     bool stalls;        /* one queue pair of the first host */
 
     VECTOR(struct demo_workload) jobs;

@@ -23,7 +23,8 @@ static const struct wording {
     [HANG_PEER_GONE] = {"the peer", "Read that rank's log, and its host's dmesg. The others' "
                                     "timeouts follow from it."},
     [HANG_PORT_DOWN] = {"a link", "Reseat or replace the cable, then start the job again."},
-    [HANG_PATH] = {"a link on the path", "Look at the path between the two hosts with 'ibtop path'."},
+    [HANG_PATH] = {"a link on the path",
+                   "Look at the path between the two hosts with 'ibtop path'."},
     [HANG_UNTOLD] = {"not known yet", "Record every rank with 'ibtop run --record'. If the peer is "
                                       "well, look at the path with 'ibtop path'."},
 };
@@ -57,7 +58,8 @@ static bool is_broken(const struct detection *detection, uint32_t port)
 static uint32_t find_broken_link(const struct detection *detection, const struct qp_stats *pair)
 {
     const struct host_model *host = detection->model->host;
-    const uint32_t from = fabric_port_of(host, pair), to = fabric_port_of(host, qp_peer_of(host, pair));
+    const uint32_t from = fabric_port_of(host, pair),
+                   to = fabric_port_of(host, qp_peer_of(host, pair));
     return is_broken(detection, from) ? from : is_broken(detection, to) ? to : NO_INDEX;
 }
 
@@ -88,9 +90,10 @@ static void report_hang(struct detection *detection, const struct hang *hang)
     const struct model *model = detection->model;
     const struct host_model *host = model->host;
     const struct rank *rank = host->ranks[hang->rank].rank;
-    const uint32_t link = hang->queue_pair == NO_INDEX || hang->cause == HANG_PEER_GONE
-                              ? NO_INDEX
-                              : find_broken_link(detection, &host->queue_pairs.items[hang->queue_pair]);
+    const uint32_t link =
+        hang->queue_pair == NO_INDEX || hang->cause == HANG_PEER_GONE
+            ? NO_INDEX
+            : find_broken_link(detection, &host->queue_pairs.items[hang->queue_pair]);
     const struct wording *wording = &wordings[link == NO_INDEX ? hang->cause : HANG_PORT_DOWN];
     struct finding *finding = report(detection, &stalled_finding, subject_of(hang));
     char span[SPAN_SIZE];
@@ -100,8 +103,8 @@ static void report_hang(struct detection *detection, const struct hang *hang)
     finding->weight = hang->waiting;
     SAY(finding->brief, "%s", hang_text(host, hang));
     SAY(finding->why, "%s%s%s stopped first, %s ago: %s", finding->end.label,
-        *rank->job ? " of job " : "", rank->job, span_text(span, LARGER(host->sample->at - hang->since, 0)),
-        finding->brief);
+        *rank->job ? " of job " : "", rank->job,
+        span_text(span, LARGER(host->sample->at - hang->since, 0)), finding->brief);
     if (hang->queue_pair != NO_INDEX)
         say_connection(finding, host, hang);
     if (hang->waiting)

@@ -8,7 +8,8 @@
 /* Without `is_rotated` its folder is not searched, which costs much among thousands of files. */
 struct reader *file_reader_open(const char *path, bool is_rotated, bool follows);
 /* As reader_next, but ends before a sample that is later. `later` is its time, or NEVER. */
-enum read_result file_reader_next_until(struct reader *reader, nanoseconds until, nanoseconds *later,
-                                        struct arrival *arrival, struct error *error);
+enum read_result file_reader_next_until(struct reader *reader, nanoseconds until,
+                                        nanoseconds *later, struct arrival *arrival,
+                                        struct error *error);
 /* Gives back its descriptor and its buffer, until it is next read. */
 void file_reader_rest(struct reader *reader);

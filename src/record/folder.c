@@ -19,10 +19,10 @@ struct folder {
     struct host_merger merger;
     struct provenance provenance; /* its delay is the period */
     const struct topology *no_fabric;
-    uint64_t tick;                 /* of the last sample; after a seek, of the next */
-    bool continues;                /* there has been a sample since the last seek */
-    uint64_t listed, measured;     /* the ticks at which a follower last looked */
-    nanoseconds grew_at;           /* when a file last gave its first sample */
+    uint64_t tick;             /* of the last sample; after a seek, of the next */
+    bool continues;            /* there has been a sample since the last seek */
+    uint64_t listed, measured; /* the ticks at which a follower last looked */
+    nanoseconds grew_at;       /* when a file last gave its first sample */
     char missing[HOST_PROBLEM_SIZE];
 };
 
@@ -77,9 +77,9 @@ static void contribute(struct folder *folder, struct folder_file *file, struct s
     text_clean(name, sizeof name, base, strcspn(base, "."));
     if (folder->continues || !is_passed_over)
         host_merger_add(&folder->merger,
-                        &(struct contribution){host, (uint32_t)(file - folder->files.all.items), name,
-                                               host->is_merged ? 0 : file->shift, file->listed_at,
-                                               is_passed_over});
+                        &(struct contribution){host, (uint32_t)(file - folder->files.all.items),
+                                               name, host->is_merged ? 0 : file->shift,
+                                               file->listed_at, is_passed_over});
     if (!is_passed_over) {
         folder->grew_at = file->read_wall ? folder->grew_at : LARGER(folder->grew_at, sample->wall);
         file->listed_at = *host->qp_problem || host->is_merged ? 0 : host->at + file->shift;
@@ -134,7 +134,8 @@ static bool read_file(struct folder *folder, struct folder_file *file)
 static void seek_file(const struct folder *folder, struct folder_file *file)
 {
     struct moment moment = {0};
-    const bool has_begun = reader_find_time(file->reader, wall_of(folder, folder->tick) - folder->provenance.delay, &moment);
+    const bool has_begun = reader_find_time(
+        file->reader, wall_of(folder, folder->tick) - folder->provenance.delay, &moment);
     reader_seek(file->reader, has_begun ? reader_key_before(file->reader, moment.sequence) : 0);
     file->next_wall = file->read_wall = file->listed_at = 0;
 }
@@ -222,7 +223,8 @@ static bool find_sequence(struct reader *reader, uint64_t sequence, struct momen
 static bool find_time(struct reader *reader, nanoseconds wall, struct moment *moment)
 {
     struct moment found;
-    if (wall < 0 || !find_sequence(reader, (uint64_t)(wall / folder_of(reader)->provenance.delay), &found) ||
+    if (wall < 0 ||
+        !find_sequence(reader, (uint64_t)(wall / folder_of(reader)->provenance.delay), &found) ||
         found.wall > wall)
         return false;
     *moment = found;
@@ -318,10 +320,12 @@ bool path_is_folder(const char *path)
 
 struct reader *folder_open(const char *path, bool follows, struct error *error)
 {
-    static const struct reader_kind kind = {close_folder,  next,        provenance,  take_notice, find_time,
-                                            find_sequence, tick_before, tick_before, tick_before, seek};
+    static const struct reader_kind kind = {close_folder, next,          provenance,  take_notice,
+                                            find_time,    find_sequence, tick_before, tick_before,
+                                            tick_before,  seek};
     struct folder *folder = allocate(1, sizeof *folder);
-    *folder = (struct folder){{&kind}, {duplicate_text(path), follows}, .no_fabric = topology_create()};
+    *folder =
+        (struct folder){{&kind}, {duplicate_text(path), follows}, .no_fabric = topology_create()};
     for (char *end = strchr(folder->files.path, '\0'); --end > folder->files.path && *end == '/';)
         *end = '\0';
     if (!folder_files_list(&folder->files, error)) {

@@ -5,7 +5,7 @@
 
 struct folder_file {
     char *path;
-    struct reader *reader;     /* NULL if it cannot be used */
+    struct reader *reader; /* NULL if it cannot be used */
     bool has_samples;
     struct moment first, last; /* as last measured */
 

@@ -17,8 +17,10 @@ static void note_if_late(struct folder_files *files, struct folder_file *file, n
     file->is_late =
         file->read_wall && !file->has_ended && age > LATE_AFTER && age / LATE_SAMPLES > delay;
     if (file->is_late && !was_late)
-        folder_files_notify(files, "%s has no sample since %s: its recorder has stopped, or its "
-                            "host's clock is behind", file->path, format_utc(time, file->read_wall));
+        folder_files_notify(files,
+                            "%s has no sample since %s: its recorder has stopped, or its "
+                            "host's clock is behind",
+                            file->path, format_utc(time, file->read_wall));
 }
 
 static void name_files(char text[HOST_PROBLEM_SIZE], const struct folder_files *files, bool late)
@@ -31,8 +33,14 @@ static void name_files(char text[HOST_PROBLEM_SIZE], const struct folder_files *
         const char *path = strrchr(file->path, '/') + 1;
         char name[SHORT_HOST_NAME_SIZE];
         text_clean(name, sizeof name, path, strlen(path));
-        text_append(text, HOST_PROBLEM_SIZE, "%s%s%s", count > 1 ? ", " : *text ? "; " : "",
-                    count > 1 ? "" : late ? "late: " : "left out: ", name);
+        text_append(text, HOST_PROBLEM_SIZE, "%s%s%s",
+                    count > 1 ? ", "
+                    : *text   ? "; "
+                              : "",
+                    count > 1 ? ""
+                    : late    ? "late: "
+                              : "left out: ",
+                    name);
     }
     if (count > 2)
         text_append(text, HOST_PROBLEM_SIZE, " and %zu more", count - 2);

@@ -12,7 +12,8 @@ static nanoseconds shifted(nanoseconds at, const struct contribution *from)
     return at ? (nanoseconds)((uint64_t)at + (uint64_t)from->shift) & INT64_MAX / 2 : 0;
 }
 
-static uint32_t place_host(struct host_merger *merger, const struct contribution *from, uint32_t host)
+static uint32_t place_host(struct host_merger *merger, const struct contribution *from,
+                           uint32_t host)
 {
     const char *name = host_sample_name(from->sample, host);
     name = *name ? name : from->name;
@@ -26,7 +27,8 @@ static uint32_t place_host(struct host_merger *merger, const struct contribution
     return index;
 }
 
-static struct run copy_counters(struct host_sample *to, const struct host_sample *from, struct run run)
+static struct run copy_counters(struct host_sample *to, const struct host_sample *from,
+                                struct run run)
 {
     struct run copy = {0};
     for (uint32_t i = 0; i < run.count; i++)
@@ -52,7 +54,8 @@ static void add_ports(struct host_merger *merger, const struct contribution *fro
 }
 
 /* Returns its place, from 1. */
-static uint32_t add_rank(struct host_merger *merger, const struct contribution *from, struct rank rank)
+static uint32_t add_rank(struct host_merger *merger, const struct contribution *from,
+                         struct rank rank)
 {
     struct merged *to = &merger->next;
     rank.host = place_host(merger, from, rank.host);
@@ -132,7 +135,8 @@ static void add_queue_pair(struct host_merger *merger, const struct contribution
     }
 }
 
-static void pass_on(char problem[HOST_PROBLEM_SIZE], const struct contribution *from, const char *text)
+static void pass_on(char problem[HOST_PROBLEM_SIZE], const struct contribution *from,
+                    const char *text)
 {
     const char *name = host_sample_name(from->sample, 0);
     if (*text && !*problem)
@@ -158,7 +162,8 @@ void host_merger_add(struct host_merger *merger, const struct contribution *from
     for (size_t i = 0; i < sample->ranks.count; i++)
         add_rank(merger, from, sample->ranks.items[i]);
     add_ports(merger, from);
-    pass_on(merger->next.sample->qp_problem, from, *sample->problem ? sample->problem : sample->qp_problem);
+    pass_on(merger->next.sample->qp_problem, from,
+            *sample->problem ? sample->problem : sample->qp_problem);
     pass_on(merger->next.sample->tap_problem, from, sample->tap_problem);
 }
 

@@ -69,7 +69,7 @@ static void fill_end(const struct scene *scene, struct row row, int field, struc
     if (group && field == PORT_LABEL)
         cell_format(cell, "+ %.*s", count_length(group), group->text);
     field &= ~OF_PEER;
-    if (group || !end->guid)
+    if (group || (!end->guid && field == PORT_GUID))
         return;
     if (field == PORT_GUID)
         cell_guid(cell, end->guid);

@@ -17,6 +17,7 @@ const struct view *const views[] = {
     &jobs_view,
     &routes_view,
     &tree_view,
+    &ranks_view,
     &qps_view,
     &qps_by_process_view,
     &qps_by_peer_view,

@@ -3,6 +3,7 @@
 #include "ibtop/base/text.h"
 #include "ibtop/ui/fit.h"
 #include "ibtop/ui/keys.h"
+#include "pane_ranks.h"
 
 static void request(struct ui *ui, int kind)
 {
@@ -81,6 +82,7 @@ static const struct action walking[] = {
     {{'H'}, "to the host, with all its rails", go_to_host, 0, has_host, "Host", 8},
     {{'P'}, "the path from here to another host or node", go_to_path, 0, has_path, "Path", 8},
     {{'Q'}, "from this host to its queue pairs", go_to_queue_pairs, 0, has_own_host, "QPs", 8},
+    {{'P'}, "from a queue pair to its peer", go_to_peer, 0, has_peer, "Peer", 3},
     {{'a'}, "acknowledge the finding: hide it", acknowledge_finding, 0, has_finding, "Ack", 5},
     {.help = NULL},
 };

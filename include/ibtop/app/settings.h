@@ -51,6 +51,7 @@ struct settings {
     struct diagnosis_rules rules; /* the defaults, and what [limits] and [silence] made of them */
     struct event_destinations events;
     struct replay_settings replay;
+    const char *merged_folder;      /* or NULL */
     struct recorder_plan recording; /* its path is that of --record, or NULL */
     uint64_t rewind_budget;
     struct {

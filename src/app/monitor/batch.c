@@ -172,7 +172,7 @@ static bool has_new_rows(struct batch *batch, const struct host_sample *host)
 {
     if (!batch->view->shows_queue_pairs || !host->repeats_queue_pairs)
         return true;
-    if (!batch->told_of_spacing)
+    if (!batch->told_of_spacing && !host->is_merged)
         complain("listing %zu queue pairs loads the adapters, so only some intervals have rows",
                  host->queue_pairs.count);
     batch->told_of_spacing = true;
@@ -192,7 +192,8 @@ static enum next_step print_interval(void *context, const struct scene *scene, s
     note_problem(batch, problem_of(batch, scene->model));
     if (batch->metrics)
         metrics_observe(batch->metrics, scene);
-    note_gap(batch, scene->model->host->sample);
+    if (batch->view->is_local || batch->metrics)
+        note_gap(batch, scene->model->host->sample);
     if (!batch->has_baseline) {
         batch->has_baseline = true;
         if (!batch->view->is_local)
@@ -242,16 +243,16 @@ static struct session_plan plan_for(const struct batch *batch)
     const struct settings *settings = batch->settings;
     const struct view *view = batch->view;
     const uint64_t intervals = option_was_given(&settings->iterations) ? settings->iterations : 1;
-    struct session_plan plan = {.interest = NO_INTEREST,
-                                .settings = settings,
-                                .reads_fabric = reads_fabric(view),
-                                .needs_fabric = reads_fabric(view),
-                                .reads_host = view->is_local || batch->metrics,
-                                .route_need = view->route_need,
-                                .prints_intervals = !batch->metrics,
-                                .ignores_jobs = !view->shows_jobs && !batch->metrics &&
-                                                !option_first_given(&event_options),
-                                .samples = batch->awaits_findings ? 0 : samples_for(intervals)};
+    struct session_plan plan = {
+        .interest = NO_INTEREST,
+        .settings = settings,
+        .reads_fabric = reads_fabric(view),
+        .needs_fabric = reads_fabric(view),
+        .reads_host = view->is_local || view->route_need == ROUTES_JUDGED || batch->metrics,
+        .route_need = view->route_need,
+        .prints_intervals = !batch->metrics,
+        .ignores_jobs = !view->shows_jobs && !batch->metrics && !option_first_given(&event_options),
+        .samples = batch->awaits_findings ? 0 : samples_for(intervals)};
     plan.interest.attributes = batch->metrics ? 0 : view->attributes;
     return plan;
 }

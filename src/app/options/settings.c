@@ -88,6 +88,8 @@ const struct option_group findings_options = {
          "the intended cabling, as ibnetdiscover prints it", .configurable = true},
         {"jobs", 0, OPTION_TEXT, &settings.site.jobs, "FILE",
          "lines of JOB USER HOSTLIST, instead of asking squeue", .configurable = true},
+        {"merge", 0, OPTION_TEXT, &settings.merged_folder, "FOLDER",
+         .help = "the hosts and ranks that are being recorded there"},
         {"squeue", 0, OPTION_TEXT, &settings.site.squeue, "PATH",
          "Slurm's squeue, if it is not found", .configurable = true},
         {"publish-jobs", 0, OPTION_FLAG, &settings.site.publish_jobs, NULL,
@@ -118,8 +120,8 @@ const struct option_group event_options = {
 const struct option_group replay_options = {
     "Replay",
     (const struct option_spec[]){
-        {"replay", 0, OPTION_TEXT, &settings.replay.path, "FILE",
-         .help = "read a recording instead of the fabric"},
+        {"replay", 0, OPTION_TEXT, &settings.replay.path, "PATH",
+         .help = "read a recording, or a folder of them, instead of the fabric"},
         {"follow", 0, OPTION_FLAG, &settings.replay.follow, .help = "go on as the recording grows"},
         {"from", 0, OPTION_TEXT, &settings.replay.from, "TIME",
          .help = "start here: 03:00, '2026-01-31 03:00', -10m, +1h or end"},

@@ -2,6 +2,7 @@
 #include "ibtop/app/fabric_access.h"
 #include "ibtop/app/site.h"
 #include "ibtop/app/warm_start.h"
+#include "ibtop/record/folder.h"
 #include "ibtop/source/collector.h"
 #include "ibtop/source/host.h"
 #include "sources.h"
@@ -15,6 +16,7 @@ struct live {
     struct session_plan plan;
     struct fabric_access access;
     struct host_reader *host;
+    struct reader *folder;       /* that stands in for it, or NULL */
     struct scheduler *scheduler; /* or NULL */
     nanoseconds cache_due;       /* 0 before the first sample */
 };
@@ -45,12 +47,24 @@ static bool takes_guess(const struct live *live)
     return settings->nodes.count ? !settings->site.expect : live->plan.interactive;
 }
 
+/* The screen has the sample's own summary of the notices. */
+static const struct host_sample *read_folder(const struct live *live)
+{
+    const struct host_sample *hosts = folder_hosts_now(live->folder);
+    for (const char *notice; (notice = reader_take_notice(live->folder));)
+        if (!live->plan.interactive)
+            complain("%s", notice);
+    return hosts;
+}
+
 static void complete_sample(void *context, struct sample *sample)
 {
     struct live *live = context;
     struct demo *demo = live->access.demo;
     renew_cache(live, sample);
-    if (live->plan.reads_host)
+    if (live->folder)
+        sample->host = read_folder(live);
+    else if (live->plan.reads_host)
         sample->host = demo ? demo_read_host(demo) : host_read(live->host);
     /* Jobs are placed on the fabric's hosts, so without a fabric the scheduler is left alone. */
     if (live->scheduler && sample->topology->nodes.count)
@@ -66,12 +80,17 @@ static void finish(void *context, const struct topology *last)
         leave_cache(live, last);
     scheduler_close(live->scheduler);
     host_reader_close(live->host);
+    reader_close(live->folder);
     fabric_access_free(&live->access);
     free(live);
 }
 
 static bool open_host(struct live *live, struct error *error)
 {
+    if (live->plan.settings->merged_folder) {
+        live->folder = folder_open(live->plan.settings->merged_folder, true, error);
+        return live->folder;
+    }
     if (!live->plan.reads_host || live->access.demo)
         return true;
     live->host = host_reader_open(excluded_devices(live->plan.settings),

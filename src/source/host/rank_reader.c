@@ -47,7 +47,8 @@ static bool shares_task(const struct rank_reader *reader, const struct launch *l
 {
     for (size_t i = 0; launch->is_task && i < reader->processes.count; i++) {
         const struct launch *other = &reader->processes.items[i];
-        if (other != launch && !strcmp(other->job, launch->job) && !strcmp(other->rank, launch->rank))
+        if (other != launch && !strcmp(other->job, launch->job) &&
+            !strcmp(other->rank, launch->rank))
             return true;
     }
     return false;

@@ -6,7 +6,8 @@
 #include "ibtop/source/tap_reader.h"
 #include "rank_reader.h"
 
-/* On mlx5 each costs a firmware command, and a host has many ranks. With more, the tap stands alone. */
+/* On mlx5 each costs a firmware command, and a host has many ranks. With more, the tap stands
+ * alone. */
 enum { MOST_LOOKED_UP = 64, MOST_DEVICES = 32 };
 
 struct run_reader {
