@@ -1,5 +1,6 @@
 #include "support/watched_demo.h"
 
+#include "ibtop/app/fabric_access.h"
 #include "support/fabric_defaults.h"
 
 static void *required(void *thing, const struct error *error)
@@ -19,6 +20,7 @@ struct watched_demo *watch_demo(const char *scenario, uint32_t adapters, uint64_
     watch->demo = required(demo_create(&settings, &error), &error);
     watch->rules = default_rules;
     watch->settings = FABRIC_DEFAULTS;
+    watch->settings.keys = fabric_access_demo_keys(watch->demo);
     watch->settings.route_period = DEFAULT_ROUTE_SECONDS * SECOND;
     watch->model = model_create(false);
     watch->diagnosis = diagnosis_create(&watch->rules);
@@ -55,6 +57,7 @@ void watch_end(struct watched_demo *watch)
     model_release(watch->model);
     if (watch->fabric)
         fabric_close(watch->fabric);
+    keys_free(watch->settings.keys);
     demo_free(watch->demo);
     rules_free(&watch->rules);
     free(watch);

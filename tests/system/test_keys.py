@@ -6,7 +6,7 @@ import pytest
 
 from keyed import Keyed, manager_files
 from program import BUILD, ibtop, rows
-from subnet import LEAF1, LEAF2, SPINE, adapter, guid_text, row_of, subnet, until
+from subnet import LEAF1, LEAF2, SMALL, SPINE, adapter, guid_text, row_of, subnet, until
 from test_structure import Cabling, every, names
 
 BATCH = ("-b", "-d", "0", "-t", "50")
@@ -59,7 +59,8 @@ def test_the_rig_refuses_and_counts_a_wrong_key(keyed):
 def test_every_port_is_read_without_a_violation(keyed):
     ports = rows(keyed.ibtop(*BATCH).stdout)
     assert [port["status"] for port in ports] == ["ok"] * LINKED_PORTS
-    assert "OK" in keyed.ibtop("check", "-d", "0.05", "--node", "node3").stdout
+    assert "from a cache" in keyed.ibtop("check", "-d", "0.05", "--node", "node3").stdout
+    assert "spine1" in keyed.ibtop("path", "-d", "0.05", "node1", "node4").stdout
     keyed.net.set(LEAF2, 1, SymbolErrorCounter=7)
     keyed.ibtop("reset", "--node", "leaf2", "--yes")
     assert keyed.net.perfquery(keyed.net.lid(LEAF2), 1)["SymbolErrorCounter"] == 0
@@ -115,6 +116,17 @@ def test_a_file_that_goes_bad_leaves_the_keys_in_use(keyed):
             assert {port["status"] for port in next(batches)} == {"ok"}
         keyed.withhold()
         until(batches, lambda batch: len(batch) == LINKED_PORTS)
+    assert keyed.violations() == []
+
+
+def test_a_cache_with_other_cabling_sends_no_key_astray(keyed, tmp_path):
+    swapped = tmp_path / "swapped.txt"
+    swapped.write_text(re.sub("b[34]0(?=[01])", lambda guid: "b40" if guid[0] == "b30" else "b30",
+                              SMALL.read_text()))
+    with subnet(swapped) as earlier:
+        earlier.run("ibnetdiscover", "--cache", tmp_path / "old")
+    ports = rows(keyed.ibtop(*BATCH, "--load-cache", tmp_path / "old").stdout)
+    assert row_of(ports, LEAF2, 1)["peer_guid"] == guid_text(adapter(3, 0))
     assert keyed.violations() == []
 
 

@@ -1,9 +1,10 @@
 """With --node the last discovery's topology saves time, and changes no result."""
 import re
+import shutil
 
 import pytest
 
-from subnet import adapter, subnet
+from subnet import WIRE, adapter, subnet
 from test_structure import FACTORY_NAME, Cabling, every, names
 
 HOSTS, RAILS, HOST = 12, 2, "gpu07"
@@ -86,7 +87,7 @@ def test_a_stale_cache_changes_no_result(tmp_path, before, now, kinds, serves):
     assert ("from a cache" in warm.stdout) == serves
     assert warm.returncode == cold.returncode == bool(kinds)
     assert all(kind in warm.stdout for kind in kinds)
-    varies = r" for [\d.]+ s| of \d+(?= nodes)|, with the cabling from a cache"
+    varies = r" for [\d.]+ s|(?<=\d) of \d+(?= nodes)|, with the cabling from a cache"
     assert re.sub(varies, "", warm.stdout) == re.sub(varies, "", cold.stdout)
 
 
@@ -135,3 +136,35 @@ def test_a_new_lid_is_followed_and_a_broken_route_is_not(tmp_path):
         net.run("sm-wait", "main", "SUBNET UP", "3")
         assert "from a cache" not in net.ibtop("check", "-d", "0.02", "--node", "node3",
                                                status=None).stdout
+
+
+def test_a_path_starts_from_the_cache_and_is_the_same_whatever_has_changed(tmp_path):
+    columns = "rail,direction,hop,node,port,peer_node,peer_port,rate,why"
+
+    def trace(net, cache):
+        log = tmp_path / "wire.log"
+        log.write_text("")
+        env = {"XDG_CACHE_HOME": str(tmp_path / cache), "LD_PRELOAD": str(WIRE), "WIRE_US": "0",
+               "WIRE_LOG": str(log)}
+        path = net.ibtop("path", "gpu01", HOST, "-d", "0.02", "-t", "20", "--format", "csv",
+                         "-o", columns, env=env).stdout
+        path = re.sub(r"(?m)^[^,]*,", "", path)  # the time
+        return path, len(log.read_text().splitlines()) > 1  # a discovery's child logs too
+
+    def check(cabling, discovers):
+        with cabling.running(tmp_path) as net:
+            shutil.rmtree(tmp_path / "none", ignore_errors=True)
+            shutil.rmtree(tmp_path / "copy", ignore_errors=True)
+            shutil.copytree(tmp_path / "old", tmp_path / "copy")
+            assert trace(net, "copy") == (trace(net, "none")[0], discovers)
+
+    with fabric().running(tmp_path) as net:
+        assert "spine" in trace(net, "old")[0]
+    check(fabric(), discovers=False)
+    slowed = fabric()
+    for node in slowed.nodes:
+        node["ports"] = [(far, number, "4xEDR" if "leaf11" in (node["description"], far["description"])
+                          and node["kind"] == far["kind"] else rate)
+                         for far, number, rate in node["ports"]]
+    check(slowed, discovers=True)
+    check(fabric(edit(LEAF, "leaf12", (7, 1))), discovers=True)

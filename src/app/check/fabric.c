@@ -238,8 +238,13 @@ static void say_extent(struct coverage *coverage, const struct watch *watch,
         chosen += is_chosen(model, node);
         first = is_chosen(model, node) ? node : first;
     }
+    char share[48]; /* a cache may count the other nodes wrongly */
+    if (model->topology->basis == BASIS_DISCOVERY)
+        text_format(share, sizeof share, "%u of %u nodes", chosen, nodes);
+    else
+        text_format(share, sizeof share, "%u node%s", chosen, plural(chosen));
     if (chosen && chosen < nodes)
-        text_append(text, size, ", only on the cables of %u of %u nodes (%s%s)", chosen, nodes,
+        text_append(text, size, ", only on the cables of %s (%s%s)", share,
                     node_at(model->topology, first)->label, chosen > 1 ? ", ..." : "");
     if (model->routes && !model->routes->read_at)
         text_append(text, size, ", with only a part of the routes");

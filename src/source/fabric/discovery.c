@@ -55,10 +55,25 @@ static void *discover(void *context)
     return NULL;
 }
 
+/* A directed route over a cable that has moved would bring one node another's key. */
+static bool contradicts_neighbors(const struct topology *cached, const struct keys *keys)
+{
+    for (uint32_t index = 0; index < cached->ports.count; index++) {
+        const struct port *port = port_at(cached, index);
+        const uint64_t far = keys_neighbor(keys, port->guid, port->number);
+        if (far && port_is_up(port) && port->peer != NO_INDEX &&
+            port_at(cached, port->peer)->guid != far)
+            return true;
+    }
+    return false;
+}
+
 static struct topology *from_cache(const struct sweep *sweep)
 {
+    if (contradicts_neighbors(sweep->cached, sweep->settings->keys))
+        return NULL;
     const bool is_guess = sweep->settings->cache_is_a_guess;
-    if (is_guess && sweep->settings->node_count)
+    if (is_guess && (sweep->settings->node_count || sweep->settings->path_from))
         return verify_cache(sweep);
     struct topology *copy = topology_copy(sweep->cached);
     copy->basis = is_guess ? BASIS_GUESS : BASIS_CACHE;

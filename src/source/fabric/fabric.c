@@ -115,6 +115,7 @@ static bool resolve_nodes(struct fabric *fabric, struct error *error)
     return found;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): once, without the cache
 struct fabric *fabric_open(const struct transport *transport,
                            const struct fabric_settings *settings, const struct topology *cached,
                            struct discovery_progress *progress, struct error *error)
@@ -134,8 +135,9 @@ struct fabric *fabric_open(const struct transport *transport,
                       open_readers(fabric, error) && resolve_nodes(fabric, error);
     sweep->cached = NULL;
     if (!open) {
+        const bool may_retry = sweep->guess_failed;
         fabric_close(fabric);
-        return NULL;
+        return may_retry ? fabric_open(transport, settings, NULL, progress, error) : NULL;
     }
     run_stage(fabric, STAGE_OPENED);
     return fabric;

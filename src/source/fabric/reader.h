@@ -53,6 +53,7 @@ struct sweep {
     struct port_notes *ports;
     enum discovery_need discovery_need;
     bool discovering;
+    bool guess_failed; /* a reader did not open, and may after a discovery */
     bool routes_stale; /* another subnet manager has taken over */
 
     /* The sweep under way. */

@@ -6,6 +6,7 @@
 
 #include "ibtop/model/path.h"
 #include "route_tables.h"
+#include "verify.h"
 
 /* Each sweep earns a request for so many of its own. What is saved up is spent when it is needed.
  */
@@ -340,14 +341,20 @@ static void read_at_once(struct client *client)
 static bool open_routes(struct client *client, struct error *error)
 {
     struct route_reader *reader = client->own;
-    const struct sweep *sweep = client->sweep;
+    struct sweep *sweep = client->sweep;
     reader->credit = MOST_SAVED;
     if (!sweep->settings->path_from)
         return true;
     if (!path_resolve(sweep->topology, sweep->settings->path_from, sweep->settings->path_to,
                       &reader->rails, error))
         return false;
-    if (read_rails(client, &reader->rails) && !is_off(sweep)) {
+    const bool is_broken = read_rails(client, &reader->rails);
+    if (sweep->settings->cache_is_a_guess && sweep->topology->basis == BASIS_CACHE) {
+        sweep->changed = is_broken ? NULL : verify_path(sweep);
+        sweep->guess_failed = !sweep->changed;
+        return sweep->changed || FAIL(error, "the cabling has changed");
+    }
+    if (is_broken && !is_off(sweep)) {
         await_second_reading(sweep);
         read_rails(client, &reader->rails);
     }

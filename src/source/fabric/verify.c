@@ -178,8 +178,22 @@ static bool needs_comparing(const struct topology *now, const uint32_t *rails, u
 static bool select_nodes(const struct sweep *sweep, const struct topology *topology,
                          index_list *nodes)
 {
-    return topology_select(topology, sweep->settings->nodes, sweep->settings->node_count, nodes,
+    const struct fabric_settings *settings = sweep->settings;
+    const char *const ends[] = {settings->path_from, settings->path_to};
+    return topology_select(topology, *ends ? ends : settings->nodes,
+                           *ends ? COUNT_OF(ends) : settings->node_count, nodes,
                            &(struct error){0});
+}
+
+/* A switch's table is judged by following it to every LID, wherever that is now. */
+static bool needs_all_routes(const struct sweep *sweep, const struct topology *cache,
+                             const index_list *nodes)
+{
+    bool has_switch = false;
+    for (size_t i = 0; i < nodes->count; i++)
+        has_switch |= is_switch(cache, nodes->items[i]);
+    return has_switch && sweep->settings->route_period &&
+           sweep->settings->route_need != ROUTES_IN_TURN;
 }
 
 /* `now` extends the cache, so a node has one index in both. */
@@ -199,23 +213,34 @@ static bool nodes_agree(const struct sweep *sweep, const struct topology *cache,
     return agree;
 }
 
+/* Gives the answers in `found`, and returns the cache with them in it; NULL unless the switches
+ * agree. */
+static struct topology *ask_about(const struct sweep *sweep, const struct topology *cache,
+                                  const bool *wanted, struct topology **found)
+{
+    *found = walk_subnet(sweep, &(struct walk_plan){cache, wanted}, &(struct error){0});
+    if (!*found || !switches_agree(cache, wanted, *found))
+        return NULL;
+    name_map_apply(sweep->settings->names, *found);
+    (*found)->basis = BASIS_CACHE;
+    struct topology *now = topology_merge(cache, *found);
+    topology_forget_down_links(now);
+    return now;
+}
+
+static struct topology *kept_if(bool holds, struct topology *now)
+{
+    if (!holds)
+        topology_release(now);
+    return holds ? now : NULL;
+}
+
 static struct topology *verify_nodes(const struct sweep *sweep, const struct topology *cache,
                                      const index_list *nodes)
 {
     bool *wanted = choose_ports(cache, nodes);
-    struct topology *now = NULL;
-    struct topology *found =
-        walk_subnet(sweep, &(struct walk_plan){cache, wanted}, &(struct error){0});
-    if (found && switches_agree(cache, wanted, found)) {
-        name_map_apply(sweep->settings->names, found);
-        found->basis = BASIS_CACHE;
-        now = topology_merge(cache, found);
-        topology_forget_down_links(now);
-    }
-    if (now && !nodes_agree(sweep, cache, nodes, found, now)) {
-        topology_release(now);
-        now = NULL;
-    }
+    struct topology *found, *now = ask_about(sweep, cache, wanted, &found);
+    now = kept_if(now && nodes_agree(sweep, cache, nodes, found, now), now);
     topology_release(found);
     free(wanted);
     return now;
@@ -230,8 +255,30 @@ struct topology *verify_cache(const struct sweep *sweep)
     topology_trace_routes(cache);
     index_list nodes = {0};
     struct topology *now =
-        select_nodes(sweep, cache, &nodes) ? verify_nodes(sweep, cache, &nodes) : NULL;
+        select_nodes(sweep, cache, &nodes) && !needs_all_routes(sweep, cache, &nodes)
+            ? verify_nodes(sweep, cache, &nodes)
+            : NULL;
     free(nodes.items);
     topology_release(cache);
     return now;
+}
+
+struct topology *verify_path(const struct sweep *sweep)
+{
+    const struct topology *cache = sweep->topology;
+    bool *wanted = allocate(cache->ports.count, sizeof *wanted);
+    for (uint32_t port = 0; port < cache->ports.count; port++)
+        if (sweep->ports[port].on_path)
+            want_switch(cache, port_at(cache, port)->node, wanted);
+    struct topology *found, *now = ask_about(sweep, cache, wanted, &found);
+    bool holds = now;
+    for (uint32_t port = 0; holds && port < cache->ports.count; port++) {
+        const uint32_t peer = live_peer(cache, port);
+        if (sweep->ports[port].on_path)
+            holds = peer != NO_INDEX && live_peer(now, port) == peer &&
+                    !may_be_degraded(now, port) && !may_be_degraded(now, peer);
+    }
+    topology_release(found);
+    free(wanted);
+    return kept_if(holds, now);
 }

@@ -1,4 +1,5 @@
-/* Starting with --node from the last run's topology, which is a guess until the fabric agrees. */
+/* Starting --node or a path from the last run's topology, which is a guess until the fabric agrees.
+ */
 #pragma once
 
 #include "reader.h"
@@ -8,3 +9,5 @@
  * with the answers in it. NULL where only a whole discovery can tell.
  */
 struct topology *verify_cache(const struct sweep *sweep);
+/* The same for the ports that are `on_path` in the sweep's topology, which verify_cache gave. */
+struct topology *verify_path(const struct sweep *sweep);
