@@ -38,13 +38,17 @@ static void renew_cache(struct live *live, const struct sample *sample)
     }
 }
 
-/* Without --node nothing verifies it, so only the screen can show it meanwhile. */
+/*
+ * Only what --node or a path needs is verified, and a path that is watched may take other ways. The
+ * screen can show a guess while it waits for discovery.
+ */
 static bool takes_guess(const struct live *live)
 {
     const struct settings *settings = live->plan.settings;
     if (live->access.demo || live->access.cached || !live->plan.reads_fabric)
         return false;
-    return settings->nodes.count ? !settings->site.expect : live->plan.interactive;
+    const bool is_one_path = live->plan.path_from && live->plan.samples == samples_for(1);
+    return settings->nodes.count || is_one_path ? !settings->site.expect : live->plan.interactive;
 }
 
 /* The screen has the sample's own summary of the notices. */
