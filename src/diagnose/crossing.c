@@ -88,6 +88,52 @@ bool routes_are_exact(const struct model *model)
     return true;
 }
 
+void list_lids_out_of(const struct model *model, uint32_t port, index_list *lids)
+{
+    const struct port *exit = port_at(model->topology, port);
+    for (unsigned number = 0; number < ROUTE_BLOCKS; number++) {
+        const struct lft_block *entries = routes_entries(model->routes, exit->node, number);
+        for (unsigned i = 0; entries && i < LIDS_PER_BLOCK; i++)
+            if (entries->exits[i] == exit->number)
+                VECTOR_PUSH(lids, number * LIDS_PER_BLOCK + i);
+    }
+}
+
+/* Hosts of different jobs have nothing to say to each other. One without a job may serve all. */
+static bool may_talk(const struct host *from, const struct host *to)
+{
+    if (!from || !to || !from->jobs.count || !to->jobs.count)
+        return true;
+    for (size_t i = 0; i < from->jobs.count; i++)
+        for (size_t j = 0; j < to->jobs.count; j++)
+            if (from->jobs.items[i] == to->jobs.items[j])
+                return true;
+    return false;
+}
+
+bool reaches_root(const struct detection *detection, uint32_t sender, uint32_t exit,
+                  const index_list *lids)
+{
+    const struct topology *topology = detection->topology;
+    const struct routes *routes = detection->model->routes;
+    const struct port *from = port_at(topology, sender);
+    const uint32_t root = detection->ports[exit].root;
+    if (!may_talk(cluster_host(detection->cluster, from->node),
+                  cluster_host(detection->cluster, far_node(topology, root))))
+        return false;
+    for (size_t i = 0; i < lids->count; i++) {
+        const unsigned lid = lids->items[i];
+        if (is_switch(topology, from->node) && !routes_send(routes, from, lid))
+            continue;
+        uint32_t port = exit;
+        while (port != root && routes_send(routes, port_at(topology, port), lid))
+            port = detection->ports[port].parent;
+        if (port == root)
+            return true;
+    }
+    return false;
+}
+
 struct exit_set exits_after(const struct model *model, uint32_t sender)
 {
     const struct routes *routes = model->routes;

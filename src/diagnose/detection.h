@@ -14,6 +14,7 @@ struct port_notes {
     uint32_t root;   /* of its congestion tree */
     uint32_t parent; /* the port that it waits on */
     uint32_t first_child, next_sibling;
+    uint8_t role;  /* enum tree_role */
     bool settling; /* its link has just changed, which causes errors of its own */
     bool dropped_lately;
     bool blamed;   /* a detector has found a fault in its cable */
@@ -194,6 +195,14 @@ struct exit_set {
     bool has[UINT8_MAX + 1]; /* by port number */
 };
 
+/* Appends the LIDs that a switch sends out by this port. */
+void list_lids_out_of(const struct model *model, uint32_t port, index_list *lids);
+/*
+ * Whether packets for one of the root's LIDs go from the sender by the exit, which is in a tree,
+ * and stay in that tree up to its root.
+ */
+bool reaches_root(const struct detection *detection, uint32_t sender, uint32_t exit,
+                  const index_list *lids);
 /* The ports by which a switch port's packets leave the next switch. */
 struct exit_set exits_after(const struct model *model, uint32_t sender);
 

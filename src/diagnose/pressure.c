@@ -20,8 +20,11 @@ struct tracing {
     const struct topology *topology;
     struct pressure *at;
     struct exit_set **exits; /* for each port, once can_feed has needed them */
-    index_list waiting;      /* in order */
-    index_list queue;        /* the ports in trees, shallowest first */
+    index_list
+        *lids; /* that leave by each root, by its place in the queue; NULL without exact routes */
+    struct index_map root_places;
+    index_list waiting; /* in order */
+    index_list queue;   /* the ports in trees, shallowest first */
 };
 
 /* NAN when unknown. A counter that filled meanwhile gives a lower bound. */
@@ -267,19 +270,31 @@ static bool fits_better(double room, double other_room, double sent)
     return room >= enough && other_room >= enough ? room < other_room : room > other_room;
 }
 
+static bool leads_to_root(const struct tracing *tracing, uint32_t sender, uint32_t exit)
+{
+    const uint32_t root = tracing->detection->ports[exit].root;
+    return tracing->lids &&
+           reaches_root(tracing->detection, sender, exit,
+                        &tracing->lids[index_map_get(&tracing->root_places, root)]);
+}
+
 /* A switch port's parent must be nearer a root than itself, so that there are no cycles. */
 static uint32_t choose_parent(const struct tracing *tracing, uint32_t sender)
 {
     const bool ends_here = !is_switch(tracing->topology, port_at(tracing->topology, sender)->node);
     uint32_t parent = NO_INDEX;
     double parent_room = 0;
+    bool parent_leads = false;
     FOR_EACH_PORT (exit, tracing->topology, far_node(tracing->topology, sender)) {
         const struct pressure *pressure = &tracing->at[exit];
         if (tracing->detection->ports[exit].root == NO_INDEX || !can_feed(tracing, sender, exit) ||
             (!ends_here && pressure->depth >= tracing->at[sender].depth))
             continue;
         const double room = sent_gbps(tracing, exit) - pressure->fed_gbps;
-        if (parent == NO_INDEX || fits_better(room, parent_room, sent_gbps(tracing, sender))) {
+        const bool leads = leads_to_root(tracing, sender, exit);
+        if (parent == NO_INDEX || leads > parent_leads ||
+            (leads == parent_leads && fits_better(room, parent_room, sent_gbps(tracing, sender)))) {
+            parent_leads = leads;
             parent_room = room;
             parent = exit;
         }
@@ -295,6 +310,12 @@ static void attach(struct tracing *tracing, uint32_t port)
         return;
     }
     const uint32_t parent = choose_parent(tracing, port);
+    if (leads_to_root(tracing, port, parent))
+        notes[port].role = is_switch(tracing->topology, port_at(tracing->topology, port)->node)
+                               ? TREE_CARRIES
+                               : TREE_SENDS;
+    else if (tracing->lids)
+        notes[port].role = TREE_SUFFERS;
     notes[port].parent = parent;
     notes[port].root = notes[parent].root;
     notes[port].next_sibling = notes[parent].first_child;
@@ -313,6 +334,19 @@ static void attach_all(struct tracing *tracing, bool on_switches)
     }
 }
 
+static void list_roots_lids(struct tracing *tracing)
+{
+    if (!tracing->queue.count || !routes_are_exact(tracing->detection->model))
+        return;
+    tracing->lids = allocate(tracing->queue.count, sizeof *tracing->lids);
+    for (uint32_t i = 0; i < tracing->queue.count; i++) {
+        if (tracing->at[tracing->queue.items[i]].root) {
+            index_map_put(&tracing->root_places, tracing->queue.items[i], i);
+            list_lids_out_of(tracing->detection->model, tracing->queue.items[i], &tracing->lids[i]);
+        }
+    }
+}
+
 void trace_pressure(struct detection *detection, struct pressure *pressures)
 {
     const struct topology *topology = detection->topology;
@@ -326,11 +360,16 @@ void trace_pressure(struct detection *detection, struct pressure *pressures)
     plant_roots(&tracing);
     grow_trees(&tracing, 0);
     plant_unexplained(&tracing);
+    list_roots_lids(&tracing);
     attach_all(&tracing, true);
     attach_all(&tracing, false);
     for (size_t i = 0; i < tracing.waiting.count; i++)
         free(tracing.exits[tracing.waiting.items[i]]);
     free((void *)tracing.exits);
+    for (size_t i = 0; tracing.lids && i < tracing.queue.count; i++)
+        free(tracing.lids[i].items);
+    free(tracing.lids);
+    index_map_free(&tracing.root_places);
     free(tracing.waiting.items);
     free(tracing.queue.items);
 }

@@ -1,5 +1,6 @@
 /* The route between two ends, there and back. The subject is their two LIDs. */
 #include "ibtop/base/text.h"
+#include "ibtop/table/diagnosis_views.h"
 #include "ibtop/table/route_views.h"
 #include "ibtop/ui/actions.h"
 #include "pages.h"
@@ -121,8 +122,16 @@ static const struct page_kind host_path_page = {PATH_PAGE, .name = name_hosts,
                                                 .list = list_of_hosts, .path = host_path};
 
 /* On a host's cable, the host is the likelier end. */
-static uint32_t starting_port(const struct topology *topology, struct spot spot)
+static uint32_t starting_port(struct ui *ui)
 {
+    const struct topology *topology = ui->scene->model->topology;
+    const struct page *page = ui_page(ui);
+    struct spot spot = page_spot(page, ui->scene);
+    struct row row;
+    if (page->kind->view == &hosts_view && page_row(page, ui->scene, &row))
+        spot.node = row.subject;
+    if (spot.node == NO_INDEX)
+        return NO_INDEX;
     const uint32_t peer = spot.port == NO_INDEX ? NO_INDEX : mutual_peer(topology, spot.port);
     if (peer != NO_INDEX && node_at(topology, spot.node)->kind == NODE_SWITCH &&
         node_of_port(topology, peer)->kind == NODE_ADAPTER)
@@ -158,8 +167,7 @@ static void open_typed_path(struct ui *ui)
 bool has_path(struct ui *ui)
 {
     const struct topology *topology = ui->scene->model->topology;
-    const struct spot spot = page_spot(ui_page(ui), ui->scene);
-    const uint32_t port = spot.node == NO_INDEX ? NO_INDEX : starting_port(topology, spot);
+    const uint32_t port = starting_port(ui);
     return port != NO_INDEX && port_at(topology, port)->lid;
 }
 
@@ -169,6 +177,6 @@ void go_to_path(struct ui *ui, int unused)
                                               .accept = open_typed_path};
     const struct topology *topology = ui->scene->model->topology;
     (void)unused;
-    ui->choice = port_at(topology, starting_port(topology, page_spot(ui_page(ui), ui->scene)))->lid;
+    ui->choice = port_at(topology, starting_port(ui))->lid;
     ui_ask(ui, &prompt, "");
 }

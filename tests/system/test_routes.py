@@ -133,15 +133,16 @@ def test_an_entry_that_no_host_uses_is_no_fault():
         assert "bad-route" not in [row["kind"] for row in net.view("findings")]
 
 
-def test_a_fault_opens_in_a_running_watch_and_closes_when_mended():
-    with subnet() as net, net.watch("--view", "nodes", "-o", "+why", "--route-period", 0.5) as batches:
-        def is_bad(batch):
-            return any("black hole" in row["why"] for row in batch)
-        assert not is_bad(next(batches))
+def test_a_fault_opens_in_a_running_watch_and_closes_when_mended(tmp_path):
+    with subnet() as net, net.watch("--view", "summary", "--route-period", 0.5,
+                                    "--event-log", tmp_path / "log") as batches:
+        def logged(kind):
+            return lambda _: re.search(f"{kind}.*bad-route", (tmp_path / "log").read_text())
+        next(batches)
         plant(net, SPINE, NODE3, 255)
-        until(batches, is_bad)
+        until(batches, logged("finding-open"))
         plant(net, SPINE, NODE3, 3)
-        until(batches, lambda batch: not is_bad(batch))
+        until(batches, logged("finding-close"))
 
 
 def test_the_routes_are_read_again_after_a_cable_is_pulled_and_that_raises_nothing(tmp_path):
@@ -152,6 +153,7 @@ def test_the_routes_are_read_again_after_a_cable_is_pulled_and_that_raises_nothi
         before = uplinks(next(batches))
         assert "0" not in before
         net.say(f"Unlink {net.place(LEAF1, 10)}")
+        net.set(LEAF1, 10, LinkDownedCounter=1)
         until(batches, lambda batch: uplinks(batch) == [str(sum(map(int, before))), "0"])
     assert "link-down" in (log := (tmp_path / "log").read_text()) and "bad-route" not in log
 
@@ -219,11 +221,13 @@ def test_a_tree_tells_the_hosts_that_send_from_those_that_suffer():
     senders = [row for row in tree if row["role"] == "sends"]
     assert senders and all(float(row["tx_gbps"]) > 0 for row in senders)
     assert "suffers" in {row["role"] for row in tree}
+    [receiver] = rows(demo("-b", "--demo=slow-receiver", "--view", "hosts",
+                           "--filter", root["peer_node"].split()[0]).stdout)
     waiting = {(row["guid"], row["port"]) for row in tree}
     for row in [row for row in tree if row["role"] in ("sends", "suffers") and "gpu" in row["node"]][:12]:
         hops = path(demo, "--demo=slow-receiver", row["guid"], root["peer_guid"])
         stays = all((hop["guid"], hop["port"]) in waiting for hop in hops if hop["direction"] == "out")
-        assert stays == (row["role"] == "sends")
+        assert (stays and row["jobs"] == receiver["jobs"]) == (row["role"] == "sends")
 
 
 @pytest.mark.parametrize("arguments, status, cause", [
@@ -239,10 +243,10 @@ def test_a_key_opens_the_path():
     with Screen(100, 30) as screen:
         screen.start("--demo=healthy", "--demo-adapters", 64)
         screen.wait_for("Hosts")
-        screen.press(screen.wait_for("Gb/s").split(" Hosts")[0][-1], "/")
+        screen.press(screen.wait_for("Tb/s").split(" Hosts")[0][-1], "/")
         screen.type("gpu-0002")
         screen.wait_until(lambda _: "gpu-0002" in screen.selected())
-        screen.press("Enter", "P")
+        screen.press("P")
         screen.wait_for("Path from here")
         screen.type("gpu-0005")
         screen.wait_for("gpu-0002 ↔ gpu-0005", "No fault on these hops", "back", "gpu-0005 mlx5_1")
