@@ -216,6 +216,16 @@ static void cover_plan(struct coverage *coverage, const struct model *model,
     coverage_doubt(coverage, "the plan has no cable of these nodes, so nothing was compared");
 }
 
+static bool lacks_routes(const struct model *model)
+{
+    for (size_t i = 0; model->routes && i < model->routes->tables.count; i++) {
+        const uint32_t node = model->routes->tables.items[i].node;
+        if (is_chosen(model, node) && !routes_are_whole(model->routes, node))
+            return true;
+    }
+    return false;
+}
+
 static void say_extent(struct coverage *coverage, const struct watch *watch,
                        const struct model *model)
 {
@@ -246,7 +256,7 @@ static void say_extent(struct coverage *coverage, const struct watch *watch,
     if (chosen && chosen < nodes)
         text_append(text, size, ", only on the cables of %s (%s%s)", share,
                     node_at(model->topology, first)->label, chosen > 1 ? ", ..." : "");
-    if (model->routes && !model->routes->read_at)
+    if (lacks_routes(model))
         text_append(text, size, ", with only a part of the routes");
     if (model->topology->basis != BASIS_DISCOVERY)
         text_append(text, size, ", with the cabling from a cache");

@@ -186,6 +186,7 @@ static void put_block(struct route_tables *tables, unsigned number, const struct
         route_block_release(block);
         return;
     }
+    tables->changes += bytes_of(before) > 0;
     tables->held_bytes += bytes_of(block) - bytes_of(before);
     routes_put_block(tables_edit(tables), number, block);
 }
@@ -216,8 +217,10 @@ void tables_read(struct route_tables *tables, unsigned number, const index_list 
 
 void tables_trim(struct route_tables *tables, unsigned number)
 {
-    if (tables->held_bytes > MOST_HELD_BYTES)
-        put_block(tables, number, route_block_create(NULL, 0));
+    if (tables->held_bytes <= MOST_HELD_BYTES)
+        return;
+    tables->held_bytes -= bytes_of(tables->routes->blocks[number]);
+    routes_put_block(tables_edit(tables), number, route_block_create(NULL, 0));
 }
 
 void tables_free(struct route_tables *tables)

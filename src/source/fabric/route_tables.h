@@ -10,6 +10,7 @@ struct route_tables {
     bool is_shared;        /* so it is copied before it changes */
     VECTOR(struct table_state) states;
     size_t held_bytes;
+    uint64_t changes;  /* of a block's entries, so far */
     uint32_t requests; /* so far */
     uint32_t modes_lost;
     bool modes_are_told; /* by some switch */

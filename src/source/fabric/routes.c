@@ -88,6 +88,20 @@ static bool cabling_is_sure(struct sweep *sweep, const struct route_fault *fault
            (!sweep->number || fault->fate != HOP_DEAD_PORT || !sweep->ports[port].link_suspect);
 }
 
+/* A switch that did not answer is not known to be mended. */
+static void keep_unread_faults(const struct client *client, const struct block_watch *before,
+                               struct block_watch *watch)
+{
+    const struct routes *routes = ((struct route_reader *)client->own)->tables.routes;
+    for (size_t i = 0; i < before->sightings.count; i++) {
+        const struct sighting *seen = &before->sightings.items[i];
+        if (seen->is_confirmed && node_is_in_reach(client->sweep->topology, seen->fault.node) &&
+            !routes_entries(routes, seen->fault.node, seen->fault.lid / LIDS_PER_BLOCK) &&
+            watch->sightings.count < MOST_FAULTS_IN_BLOCK)
+            VECTOR_PUSH(&watch->sightings, *seen);
+    }
+}
+
 /* Without a reading, it only drops the faults that another topology has done away with. */
 static void judge_block(struct client *client, unsigned number, bool was_read)
 {
@@ -118,6 +132,7 @@ static void judge_block(struct client *client, unsigned number, bool was_read)
             watch->reread_at = now + SECOND_READING_AFTER;
         VECTOR_PUSH(&watch->sightings, seen);
     }
+    keep_unread_faults(client, &before, watch);
     reader->faults_changed |= before.sightings.count || watch->sightings.count;
     index_map_free(&earlier);
     free(before.sightings.items);
@@ -156,8 +171,13 @@ static void read_next_block(struct client *client, const index_list *switches)
         reader->pass_began = sweep_now(client->sweep);
         tables_forget_switches(&reader->tables, switches);
     }
-    read_block(client, reader->blocks.items[reader->next++], switches);
-    reader->hurried -= reader->hurried > 0;
+    const uint32_t number = reader->blocks.items[reader->next++];
+    const uint64_t changes = reader->tables.changes;
+    read_block(client, number, switches);
+    if (reader->hurried)
+        reader->hurried--;
+    else if (reader->tables.changes != changes)
+        reader->hurried = reader->blocks.count - 1; /* a rerouting that gave no other sign */
     if (reader->next >= reader->blocks.count) {
         reader->next = 0;
         tables_edit(&reader->tables)->read_at = reader->pass_began;
