@@ -24,11 +24,12 @@ static nanoseconds no_time(void *context)
 
 static uint64_t key_sent(struct keys *keys, uint8_t mad_class, uint64_t port_guid)
 {
+    static atomic_bool cancelled;
     uint64_t key = NOT_SENT;
     const struct transport transport = {&key, note_key, .now = no_time};
     const struct mad_attribute attribute = {mad_class, 0x11};
     struct mad_scheduler *scheduler = mad_scheduler_create(&(struct mad_scheduler_settings){
-        &transport, SECOND, 1, .cancelled = &(atomic_bool){false}, .keys = keys});
+        &transport, SECOND, 1, .cancelled = &cancelled, .keys = keys});
     mad_ask(scheduler, &(struct mad_request){&attribute, .port_guid = port_guid});
     mad_run(scheduler);
     mad_scheduler_free(scheduler);
@@ -44,10 +45,12 @@ static struct keys *with_vendor_keys(const char *text)
 
 TEST(each_class_gets_its_own_key_and_counters_none)
 {
-    struct keys *keys = with_vendor_keys("0xa1 0x1122334455667788\n\n0xA2\t99 # leaf\r\n0xa2 99");
+    struct keys *keys =
+        with_vendor_keys("0xa1 0x1122334455667788\n\n0xA2\t99 # leaf\r\n0xa2 99\n0x0 5");
     assert_int_equal(key_sent(keys, VENDOR_CLASS, 0xa1), 0x1122334455667788);
     assert_int_equal(key_sent(keys, VENDOR_CLASS, 0xa2), 99);
     assert_int_equal(key_sent(keys, VENDOR_CLASS, 0xa3), NOT_SENT);
+    assert_int_equal(key_sent(keys, VENDOR_CLASS, 0), NOT_SENT);
     assert_int_equal(key_sent(keys, MAD_CLASS_SUBNET, 0xa3), 0x77);
     assert_int_equal(key_sent(keys, MAD_CLASS_PERFORMANCE, 0xa1), 0);
     keys_free(keys);

@@ -92,8 +92,8 @@ static bool take_key(void *context, char *line, struct error *error)
         return FAIL(error, "the line must start with a port's GUID, after 0x");
     if (!parse_unsigned(is_alone ? line : second, &key))
         return FAIL(error, "a key must end the line: one 64-bit number, in decimal or after 0x");
-    if (!is_alone)
-        return enter(table, guid, key) ||
+    if (!is_alone) /* GUID 0 stands for a port that nobody knows, which has no key */
+        return !guid || enter(table, guid, key) ||
                FAIL(error, "an earlier line gives this GUID another key");
     table->has_common = true;
     table->common = key;
@@ -103,8 +103,11 @@ static bool take_key(void *context, char *line, struct error *error)
 
 static bool parse_end(char *text, uint64_t *guid, uint64_t *number)
 {
-    const char *first = strsep(&text, ":");
-    return text && parse_guid(first, guid) && parse_unsigned(text, number) && *number <= LAST_PORT;
+    char *colon = text ? strchr(text, ':') : NULL;
+    if (!colon)
+        return false;
+    *colon = '\0';
+    return parse_guid(text, guid) && parse_unsigned(colon + 1, number) && *number <= LAST_PORT;
 }
 
 static bool take_neighbor(void *context, char *line, struct error *error)
