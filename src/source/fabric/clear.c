@@ -41,7 +41,7 @@ static uint32_t fields_kept(const struct sweep *sweep, const struct mad_request 
                             uint8_t *mad, uint32_t *held)
 {
     const struct reading *reading = reading_behind(sweep, request);
-    const uint64_t *before = reading_values(sweep->sample, reading);
+    const uint64_t *before = sweep->sample->values.items + reading->first_value;
     uint64_t after[MOST_FIELDS];
     uint32_t kept = 0;
     decode_counters(mad, reading->attribute, reading->fields, after);
