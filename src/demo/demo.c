@@ -41,6 +41,7 @@ struct demo *demo_create(const struct demo_settings *settings, struct error *err
     demo_build(demo, adapters);
     demo->transport.origin_guid = demo_wire(demo, DEMO_ORIGIN)->guid;
     memcpy(demo->transport.origin_name, demo->wiring->origin_name, ORIGIN_NAME_SIZE);
+    demo_start_managers(demo);
     demo->intended = demo_survey(demo, NULL);
     if (!demo_stage(demo, settings->scenario, error)) {
         demo_free(demo);

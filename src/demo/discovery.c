@@ -5,7 +5,7 @@
 
 static bool answers_discovery(const struct demo_node *node)
 {
-    return !node->silent && !(node->agent.unanswered & DEMO_SUBNET_ATTRIBUTES);
+    return !node->silent && !node->is_twin && !(node->agent.unanswered & DEMO_SUBNET_ATTRIBUTES);
 }
 
 /* A flag for each node. A silent switch forwards packets, but discovery cannot see past it. */

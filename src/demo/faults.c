@@ -27,7 +27,7 @@ static void note(struct demo *demo, const char *kind, uint32_t port)
     VECTOR_PUSH(&demo->faults, (struct demo_fault){kind, demo_port_at(demo->wiring, port)});
 }
 
-static void note_node(struct demo *demo, const char *kind, uint32_t node)
+void demo_note_node(struct demo *demo, const char *kind, uint32_t node)
 {
     VECTOR_PUSH(&demo->faults, (struct demo_fault){kind, {node_at(demo->wiring, node)->guid, 0}});
 }
@@ -206,7 +206,7 @@ void plant_rail_missing(struct demo *demo, double strength)
     (void)strength;
     const uint32_t adapter = claim_adapter(demo), first = adapter - adapter % demo->rails;
     leave_out(demo, demo_first_port(demo, adapter));
-    note_node(demo, "rail-missing", first + (adapter == first));
+    demo_note_node(demo, "rail-missing", first + (adapter == first));
 }
 
 void plant_uplinks_short(struct demo *demo, double strength)
@@ -214,7 +214,7 @@ void plant_uplinks_short(struct demo *demo, double strength)
     uint32_t leaf = leaf_of(demo, claim_adapter(demo));
     for (int lost = (int)(strength * count_uplinks(demo, leaf) / 8); lost >= 0; lost--)
         leave_out(demo, any_uplink(demo, leaf));
-    note_node(demo, "uplinks-short", leaf);
+    demo_note_node(demo, "uplinks-short", leaf);
 }
 
 /* A busy adapter on another leaf, if there is one. */

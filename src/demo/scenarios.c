@@ -35,6 +35,11 @@ static const struct scenario scenarios[] = {
     {"old-errors", plant_old_errors, IN_RANDOM},
     {"qp-stalled", plant_hang},
     {"threshold", plant_threshold},
+    {"no-manager", plant_no_manager},
+    {"two-masters", plant_two_masters},
+    {"failover", plant_failover},
+    {"duplicate-lid", plant_duplicate_lid},
+    {"duplicate-guid", plant_duplicate_guid},
     {"changing", plant_changes},
     {"keyed", plant_keys},
     {"hostile-names", plant_hostile_names},
@@ -78,7 +83,7 @@ const char *demo_scenario_name(size_t index)
 
 static const struct scenario *find_scenario(const char *name, struct error *error)
 {
-    char choices[400] = "";
+    char choices[640] = "";
     for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
         if (!name || !*name || strcasecmp(name, scenarios[i].name) == 0)
             return &scenarios[i];

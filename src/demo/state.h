@@ -30,6 +30,8 @@ struct demo_node {
     uint16_t ordinal; /* of a switch, in its tier */
     uint8_t tier;     /* enum demo_tier */
     uint8_t plane;    /* switches of one tier and plane are the same, or share those above */
+    uint8_t sm_state, sm_priority; /* enum sm_state; SM_UNKNOWN where no manager runs */
+    bool is_twin;                  /* it gives the GUID of the node before it */
     bool silent, absent, reachable;
     bool spoken_for; /* a planted fault is here, or near */
 };
@@ -121,6 +123,7 @@ struct demo {
     VECTOR(struct demo_ledger) ledgers;
     uint32_t *node_by_lid;
     uint16_t last_lid;
+    uint32_t master; /* the last node that was the master subnet manager */
     uint32_t hosts, rails, adapters, leaves, added_adapters;
     bool rewired;       /* reach, routes and traffic are out of date */
     uint32_t forgotten; /* in "keyed", the node whose key the subnet manager lacks */
@@ -230,6 +233,12 @@ demo_planter plant_bad_cable, plant_flapping, plant_degraded, plant_link_down, p
     plant_slow_receiver, plant_discards, plant_rail_imbalance, plant_unreachable,
     plant_counter_full, plant_old_errors, plant_threshold, plant_changes, plant_hostile_names,
     plant_keys;
+/* managers.c */
+void demo_start_managers(struct demo *demo);
+demo_planter plant_no_manager, plant_failover, plant_two_masters, plant_duplicate_lid,
+    plant_duplicate_guid;
+/* Lists a fault that was planted. */
+void demo_note_node(struct demo *demo, const char *kind, uint32_t node);
 /* Once the flows have routes. */
 void demo_spread_damage(struct demo *demo);
 bool demo_stage(struct demo *demo, const char *scenario, struct error *error);

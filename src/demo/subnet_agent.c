@@ -2,10 +2,12 @@
 #include <infiniband/mad.h>
 #include <string.h>
 
+#include "ibtop/model/managers.h"
 #include "ibtop/model/routes.h"
 #include "state.h"
 
 enum {
+    IS_SM = 0x2,
     HAS_EXTENDED_SPEEDS = 0x4000,
     HAS_SECOND_MASK = 0x8000,
     HAS_SECOND_EXTENDED_SPEEDS = 0x0800,
@@ -66,7 +68,8 @@ static void put_speeds(const struct port *port, uint8_t *data)
 }
 
 /* A switch keeps its LID and its capabilities on port 0 alone. */
-static void put_port_info(const struct port *port, bool holds_address, uint8_t *data)
+static void put_port_info(const struct port *port, bool holds_address, uint16_t master_lid,
+                          uint8_t *data)
 {
     mad_set_field(data, 0, IB_PORT_LOCAL_PORT_F, 1);
     mad_set_field(data, 0, IB_PORT_STATE_F, port->state);
@@ -81,8 +84,9 @@ static void put_port_info(const struct port *port, bool holds_address, uint8_t *
     if (!holds_address)
         return;
     mad_set_field(data, 0, IB_PORT_LID_F, port->lid);
-    mad_set_field(data, 0, IB_PORT_SMLID_F, 1);
-    mad_set_field(data, 0, IB_PORT_CAPMASK_F, HAS_EXTENDED_SPEEDS | HAS_SECOND_MASK);
+    mad_set_field(data, 0, IB_PORT_SMLID_F, master_lid);
+    mad_set_field(data, 0, IB_PORT_CAPMASK_F,
+                  HAS_EXTENDED_SPEEDS | HAS_SECOND_MASK | (port->has_manager ? IS_SM : 0));
     mad_set_field(data, 0, IB_PORT_CAPMASK2_F, HAS_SECOND_EXTENDED_SPEEDS);
 }
 
@@ -121,7 +125,8 @@ static unsigned answer_for_port(struct demo *demo, uint32_t node, unsigned id, u
         port.rate = port.enabled;
     }
     if (id == IB_ATTR_PORT_INFO)
-        put_port_info(&port, !is_switch || number == 0, data);
+        put_port_info(&port, !is_switch || number == 0,
+                      demo_wire(demo, demo_first_port(demo, demo->master))->lid, data);
     else
         put_mellanox_port_info(&port, data);
     return IB_MAD_STS_OK;
@@ -144,6 +149,17 @@ static unsigned answer_for_switch(struct demo *demo, uint32_t node, unsigned id,
     return IB_MAD_STS_OK;
 }
 
+static unsigned answer_as_manager(struct demo *demo, uint32_t node, uint8_t *data)
+{
+    const struct demo_node *at = demo_node(demo, node);
+    if (at->sm_state == SM_UNKNOWN)
+        return IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED;
+    mad_set_field64(data, 0, IB_SMINFO_GUID_F, demo_wire(demo, demo_first_port(demo, node))->guid);
+    mad_set_field(data, 0, IB_SMINFO_PRIO_F, at->sm_priority);
+    mad_set_field(data, 0, IB_SMINFO_STATE_F, at->sm_state - 1U);
+    return IB_MAD_STS_OK;
+}
+
 unsigned demo_answer_subnet(struct demo *demo, uint32_t node, uint8_t entry, uint8_t mad[MAD_BYTES])
 {
     unsigned id = mad_get_field(mad, 0, IB_MAD_ATTRID_F);
@@ -154,8 +170,10 @@ unsigned demo_answer_subnet(struct demo *demo, uint32_t node, uint8_t entry, uin
         return IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED;
     switch (id) {
     case IB_ATTR_NODE_INFO:
-        put_node_info(node_at(demo->wiring, node), entry, data);
+        put_node_info(node_at(demo->wiring, node - demo_node(demo, node)->is_twin), entry, data);
         return IB_MAD_STS_OK;
+    case IB_ATTR_SMINFO:
+        return answer_as_manager(demo, node, data);
     case IB_ATTR_NODE_DESC:
         memcpy(data, demo_node(demo, node)->description, DESCRIPTION_BYTES);
         return IB_MAD_STS_OK;

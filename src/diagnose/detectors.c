@@ -14,6 +14,8 @@
     X(link_drop_detector) \
     X(unread_counter_detector) \
     X(silent_node_detector) \
+    X(no_manager_detector) \
+    X(duplicate_detector) \
     X(bad_route_detector) \
     X(bad_cable_detector) \
     X(discard_detector) \

@@ -109,7 +109,8 @@ static void mark_watched(struct detection *detection)
     const bool everything = watches_everything(detection);
     for (size_t i = 0; i < detection->findings.count; i++) {
         struct finding *finding = &detection->findings.items[i];
-        finding->watched = everything || watches_end(detection, finding, &finding->end) ||
+        finding->watched = everything || finding->type->is_subnet_wide ||
+                           watches_end(detection, finding, &finding->end) ||
                            watches_end(detection, finding, &finding->peer);
     }
 }

@@ -75,6 +75,7 @@ byte_list metrics_render(const struct metrics *metrics, const struct scene *scen
     expose_collector(&out, metrics, scene->model, health);
     if (metrics->with_fabric) {
         expose_sweep(&out, metrics, scene->model);
+        expose_managers(&out, scene->model);
         expose_findings(&out, scene);
         expose_jobs(&out, &metrics->jobs, scene);
         expose_ports(&out, scene->model);

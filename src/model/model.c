@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "event_detection.h"
+#include "ibtop/model/managers.h"
 #include "port_counters.h"
 #include "stats.h"
 
@@ -76,6 +77,7 @@ struct model *model_next(const struct model *last, const struct sample *sample)
     for (enum fact_kind kind = 0; kind < FACT_KINDS; kind++)
         fact_table_assign(&model->tables[kind], sample->tables[kind]);
     detect_events(model, last);
+    log_manager_changes(model, last);
     model->routes = routes_hold(sample->routes);
     job_list_assign(&model->jobs, sample->jobs);
     model->host = sample->host ? host_model_next(last->host, sample->host, model->topology)

@@ -95,9 +95,9 @@ bool ports_equal(const struct port *left, const struct port *right)
     return left->peer == right->peer && left->lid == right->lid && left->mtu == right->mtu &&
            left->guid == right->guid && left->lmc == right->lmc && left->plane == right->plane &&
            left->lacks_far_key == right->lacks_far_key && left->far_guid == right->far_guid &&
-           left->unexplored == right->unexplored && left->state == right->state &&
-           left->vl_count == right->vl_count && left->cabled == right->cabled &&
-           link_rates_equal(left->rate, right->rate) &&
+           left->unexplored == right->unexplored && left->has_manager == right->has_manager &&
+           left->state == right->state && left->vl_count == right->vl_count &&
+           left->cabled == right->cabled && link_rates_equal(left->rate, right->rate) &&
            link_rates_equal(left->enabled, right->enabled);
 }
 

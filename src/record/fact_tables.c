@@ -1,6 +1,7 @@
 /* A frame holds the facts that have changed since the frame before, and a key frame all. */
 #include <string.h>
 
+#include "ibtop/model/managers.h"
 #include "ibtop/model/quality.h"
 #include "tables.h"
 
@@ -46,12 +47,35 @@ static void archive_device(void *items, struct archive *archive)
     ARCHIVE_NUMBER(archive, "celsius_limit", rows, celsius_limit);
 }
 
+static void archive_manager(void *items, struct archive *archive)
+{
+    struct manager *rows = items;
+    ARCHIVE_TIME(archive, "since", rows, since);
+    ARCHIVE_TIME(archive, "took_over_at", rows, took_over_at);
+    ARCHIVE_NUMBER(archive, "port", rows, port);
+    ARCHIVE_NUMBER(archive, "lid", rows, lid);
+    ARCHIVE_UP_TO(archive, "state", rows, state, SM_MASTER);
+    ARCHIVE_UP_TO(archive, "contact", rows, contact, SM_UNREACHABLE);
+    ARCHIVE_NUMBER(archive, "priority", rows, priority);
+    ARCHIVE_FLAG(archive, "has_stood_by", rows, has_stood_by);
+}
+
+static void archive_twin(void *items, struct archive *archive)
+{
+    struct twin *rows = items;
+    ARCHIVE_NUMBER(archive, "guid", rows, guid);
+    ARCHIVE_UP_TO(archive, "number", rows, number, UINT8_MAX);
+}
+
 static const struct recorded_kind {
     const char *table; /* no other table's name may begin with it */
     size_t size;
     bool by_node;
     void (*archive)(void *rows, struct archive *archive);
+    size_t most_rows; /* if they are numbered, and not by port or node */
 } kinds[FACT_KINDS] = {
+    [FACTS_MANAGER] = {"manager", sizeof(struct manager), false, archive_manager, MOST_MANAGERS},
+    [FACTS_TWIN] = {"twin", sizeof(struct twin), false, archive_twin},
     [FACTS_QUALITY] = {"quality", sizeof(struct port_quality), false, archive_quality},
     [FACTS_DEVICE] = {"chassis", sizeof(struct device), true, archive_device},
 };
@@ -68,10 +92,14 @@ static void archive_subjects(const struct recorded_kind *kind, index_list *subje
                              const struct topology *topology, struct archive *archive)
 {
     ARCHIVE_VECTOR(archive, kind->table, subjects, MOST_RECORDED_PORTS);
-    archive_member(
-        archive, kind->by_node ? "node" : "port",
-        (struct member){MEMBER_INDEX, subjects->items, sizeof(uint32_t), .size = sizeof(uint32_t),
-                        .limit = kind->by_node ? topology->nodes.count : topology->ports.count});
+    const size_t places = kind->by_node ? topology->nodes.count : topology->ports.count;
+    archive_member(archive,
+                   kind->most_rows ? "row"
+                   : kind->by_node ? "node"
+                                   : "port",
+                   (struct member){MEMBER_INDEX, subjects->items, sizeof(uint32_t),
+                                   .size = sizeof(uint32_t),
+                                   .limit = kind->most_rows ? kind->most_rows : places});
 }
 
 void fact_table_save(enum fact_kind kind, const struct sample *sample,

@@ -47,6 +47,7 @@ static void archive_ports(struct topology *topology, struct archive *archive)
     ARCHIVE_UP_TO(archive, "vls", ports, vl_count, VL_COUNT);
     ARCHIVE_FLAG(archive, "cabled", ports, cabled);
     ARCHIVE_FLAG(archive, "unexplored", ports, unexplored);
+    ARCHIVE_FLAG(archive, "has_manager", ports, has_manager);
     ARCHIVE_FLAG(archive, "lacks_far_key", ports, lacks_far_key);
     ARCHIVE_NUMBER(archive, "far_guid", ports, far_guid);
     ARCHIVE_NUMBER(archive, "lanes", ports, rate.lanes);

@@ -45,6 +45,7 @@ void port_info_address(struct port *port, uint8_t *info)
     const uint32_t lid = mad_get_field(info, 0, IB_PORT_LID_F);
     port->lid = lid <= LAST_UNICAST_LID ? (uint16_t)lid : 0;
     port->lmc = (uint8_t)mad_get_field(info, 0, IB_PORT_LMC_F);
+    port->has_manager = port_info_masks(info).first & ANNOUNCES_MANAGER;
 }
 
 struct port_masks port_info_masks(uint8_t *info)

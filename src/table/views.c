@@ -16,6 +16,7 @@ const struct view *const views[] = {
     &hosts_view,
     &jobs_view,
     &routes_view,
+    &managers_view,
     &tree_view,
     &ranks_view,
     &qps_view,

@@ -3,6 +3,7 @@
 
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/diagnosis.h"
+#include "ibtop/model/managers.h"
 #include "ibtop/ui/charts.h"
 #include "ibtop/ui/fit.h"
 #include "pages.h"
@@ -66,6 +67,17 @@ static void put_ports(struct pen *pen, const struct ui *ui)
 {
     if (has_fabric(ui))
         put_amount(pen, ui->scene->model->totals.ports, "linked port", "linked ports");
+}
+
+/* A manager that is missing is a finding. */
+static void put_manager(struct pen *pen, const struct ui *ui)
+{
+    const struct manager_survey survey = survey_managers(ui->scene->model);
+    char label[PORT_LABEL_SIZE];
+    if (!survey.master || survey.masters > 1)
+        return;
+    put_text(pen, ROLE_FAINT, "SM ");
+    put_text(pen, ROLE_TEXT, manager_label(label, ui->scene->model->topology, survey.master));
 }
 
 static void put_discovery(struct pen *pen, const struct ui *ui)
@@ -216,7 +228,8 @@ static void put_notices(struct pen *pen, const struct ui *ui)
     const struct model *model = ui->scene->model;
     char text[sizeof model->fabric_problem + 16];
     if (*model->fabric_problem)
-        put_notice(pen, text_format(text, sizeof text, "No fabric: %s", model->fabric_problem));
+        put_notice(pen, text_format(text, sizeof text, "No %s: %s",
+                                    has_fabric(ui) ? "counters" : "fabric", model->fabric_problem));
     else if (ui->circumstances.late)
         put_notice(pen,
                    "A sweep takes longer than the interval. Rates stay right; + lengthens it.");
@@ -282,8 +295,9 @@ static void put_trail(struct pen *pen, const struct ui *ui)
 void draw_header(struct pen *pen, const struct ui *ui)
 {
     static const struct segment facts[] = {
-        {put_name, 1},    {put_origin, 6},      {put_nodes, 4}, {put_ports, 7}, {put_discovery, 4},
-        {put_dropped, 3}, {put_sweep, 5, true}, {put_delay, 3}, {put_clock, 1},
+        {put_name, 1},    {put_origin, 6},    {put_nodes, 4},   {put_ports, 7},
+        {put_manager, 6}, {put_discovery, 4}, {put_dropped, 3}, {put_sweep, 5, true},
+        {put_delay, 3},   {put_clock, 1},
     };
     static const struct segment trends[] = {
         {put_traffic, 2}, {put_waiting, 3}, {put_erring, 4}, {put_tallies, 1, true}};

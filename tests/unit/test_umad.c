@@ -290,7 +290,6 @@ TEST(each_obstacle_is_named_with_its_remedy)
     install((struct device){"rxe0", "Ethernet", 4, 1},
             (struct device){"mlx5_0", "InfiniBand", 1, 2},
             (struct device){"mlx5_1", "InfiniBand", 2, 3});
-    assert_refused(any, "mlx5_1/1 has a link but no subnet manager");
     assert_refused((struct umad_settings){"mlx5_0"}, "mlx5_0/1 is down: check its cable");
     assert_refused((struct umad_settings){"rxe0"}, "RoCE");
     assert_refused((struct umad_settings){"mlx5_0", 2}, "this host has mlx5_0/1 mlx5_1/1 rxe0/1");

@@ -27,6 +27,7 @@ struct finding_type {
     bool covers_cables; /* placed on a whole switch, it is the reason on each of its cables */
     bool
         groups_by_switch; /* a few are no group for having one remedy, unless they share a switch */
+    bool is_subnet_wide; /* it concerns every node, and is no fault of the one where it is placed */
     enum finding_page leads_to;
 };
 

@@ -17,6 +17,7 @@ enum event_kind {
     EVENT_COUNTER_FULL,
     EVENT_FINDING_OPEN, /* these two are in the diagnosis's log */
     EVENT_FINDING_CLOSE,
+    EVENT_MANAGER_CHANGE,
     EVENT_KINDS,
 };
 

@@ -11,6 +11,8 @@
 enum fact_kind {
     FACTS_QUALITY, /* struct port_quality, by port */
     FACTS_DEVICE,  /* struct device, by node */
+    FACTS_MANAGER, /* struct manager, numbered */
+    FACTS_TWIN,    /* struct twin, by port */
     FACT_KINDS,
 };
 

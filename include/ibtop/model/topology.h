@@ -56,6 +56,7 @@ struct port {
     bool cabled;              /* linked now or earlier in the run: only these have rows */
     bool unexplored;          /* of a switch: no discovery has got an answer about it */
     bool lacks_far_key;       /* the far end was not asked who it is, for want of its M_Key */
+    bool has_manager;         /* discovery saw it announce a subnet manager */
     struct link_rate rate;    /* the last one while down */
     struct link_rate enabled; /* the best that the port is allowed to train to */
     uint64_t guid;            /* 0 when unknown; a switch has its own on all its ports */

@@ -19,6 +19,7 @@ struct fabric_settings {
     struct keys *keys; /* may be NULL */
     bool readonly;
     bool clear_full;
+    bool watches_subnet;   /* its managers, and GUIDs that are held twice */
     bool skip_vendor_info; /* so FDR10 looks like QDR */
     bool cache_is_a_guess; /* check the cached topology at once, and forget what was wrong in it */
     const struct name_map *names; /* may be NULL */

@@ -5,6 +5,8 @@
 
 /* In the first mask. The general half of a split adapter has it, and so has a virtual function. */
 enum { SUBNET_MANAGEMENT_DISABLED = 0x400 };
+/* Likewise: IsSM. The kernel clears it when the manager's process ends. */
+enum { ANNOUNCES_MANAGER = 0x2 };
 
 /* They say which speed fields count. A switch keeps them on port 0. */
 struct port_masks {
@@ -17,7 +19,7 @@ struct node node_info_decode(uint8_t *info);
 /* Takes NodeDescription, which may show that an adapter is an aggregation node. */
 void node_take_description(struct node *node, const char description[DESCRIPTION_BYTES]);
 
-/* Sets the LID and the LMC. A switch keeps them on port 0. */
+/* Sets the LID, the LMC and `has_manager`. A switch keeps them on port 0. */
 void port_info_address(struct port *port, uint8_t *info);
 struct port_masks port_info_masks(uint8_t *info);
 /* Sets the state, and while the link is up also the rates, the MTU and the lanes. */

@@ -1,9 +1,11 @@
-/* What the forwarding tables show. */
+/* The subnet managers, and what their forwarding tables show. */
 #pragma once
 
 #include "ibtop/model/path.h"
 #include "ibtop/table/table.h"
 
+/* The subject is a row of manager_at. */
+extern const struct view managers_view;
 /* The subject is a port. */
 extern const struct view routes_view;
 /* Its rows come from path_list. */

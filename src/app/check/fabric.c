@@ -4,6 +4,7 @@
 #include "ibtop/app/signals.h"
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/rules.h"
+#include "ibtop/model/managers.h"
 #include "notes.h"
 
 /* Beyond those that confirm congestion, so that a lull or a lost answer does not hide it. */
@@ -83,7 +84,8 @@ static bool has_open_question(const struct watch *watch, const struct scene *sce
         if (model->facts[port].slow && matters(model, port) &&
             !(watch->seen.items[port] & SAW_ERRORS))
             return true;
-    return (model->jobs && model->jobs->is_awaited) || (model->routes && model->routes->suspects);
+    return survey_managers(model).verdict == MANAGEMENT_UNSURE ||
+           (model->jobs && model->jobs->is_awaited) || (model->routes && model->routes->suspects);
 }
 
 static enum next_step note_scene(void *context, const struct scene *scene, struct error *error)
@@ -285,6 +287,8 @@ static enum verdict conclude(struct watch *watch, const word_list *nodes)
         cover_plan(&coverage, model, scene->diagnosis->rules->expected);
     if (model->routes && model->routes->suspects)
         coverage_doubt(&coverage, "a route looks broken, and no second reading has confirmed it");
+    if (manager_at(model, 0) && survey_managers(model).verdict < MANAGEMENT_SOUND)
+        coverage_doubt(&coverage, "it is not known whether one subnet manager is master");
     if (jobs_are_unknown(model->jobs))
         coverage_doubt(&coverage, "the jobs are not known: %s", model->jobs->problem);
     say_extent(&coverage, watch, model);

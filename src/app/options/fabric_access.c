@@ -101,6 +101,7 @@ bool fabric_access_load(struct fabric_access *access, const struct settings *set
         .readonly = settings->readonly,
         .skip_vendor_info = !settings->vendor_info,
         .clear_full = settings->clear_full,
+        .watches_subnet = true,
         .names = access->names,
         .nodes = settings->nodes.items,
         .node_count = settings->nodes.count,

@@ -8,6 +8,8 @@
     X(discovery_reader) \
     X(links_reader)     \
     X(counters_reader)  \
+    X(managers_reader)  \
+    X(twins_reader)     \
     X(clear_reader)     \
     X(routes_reader)
 
@@ -168,6 +170,13 @@ const struct topology *fabric_topology(const struct fabric *fabric)
     return fabric->sweep.topology;
 }
 
+static bool predates_manager(const struct topology *topology)
+{
+    const uint32_t origin = topology->origin;
+    return origin != NO_INDEX && port_is_up(port_at(topology, origin)) &&
+           port_at(topology, origin)->state != LINK_ACTIVE;
+}
+
 static void take_local_port_info(void *context, const struct mad_request *request,
                                  const struct mad_answer *answer)
 {
@@ -176,10 +185,21 @@ static void take_local_port_info(void *context, const struct mad_request *reques
     struct port port = {.state = LINK_ACTIVE};
     if (answer->outcome == MAD_GOOD)
         port_info_decode(&port, mad_data(answer->mad), (struct port_masks){0});
-    if (port.state != LINK_ACTIVE)
-        text_format(fabric->problem, sizeof fabric->problem, "the local port %s is %s",
-                    fabric->sweep.topology->origin_name,
-                    port_is_up(&port) ? "waiting for a subnet manager" : "down: check its cable");
+    const char *name = fabric->sweep.topology->origin_name;
+    if (!port_is_up(&port)) {
+        text_format(fabric->problem, sizeof fabric->problem,
+                    "the local port %s is down: check its cable", name);
+    } else if (port.state != LINK_ACTIVE) {
+        text_format(fabric->problem, sizeof fabric->problem,
+                    "%s has a link but no subnet manager has activated it, and counters "
+                    "need its LIDs and routes: start one, such as opensm",
+                    name);
+    } else if (predates_manager(fabric->sweep.topology)) {
+        text_format(fabric->problem, sizeof fabric->problem,
+                    "the LIDs that the subnet manager has given out are being discovered");
+        if (!fabric->sweep.discovering)
+            sweep_needs(&fabric->sweep, DISCOVERY_SOON);
+    }
 }
 
 /*
@@ -195,7 +215,7 @@ static bool check_local_port(struct fabric *fabric, bool doubt)
     *fabric->problem = '\0';
     if (!sweep->transport->is_ready(sweep->transport->context, &why)) {
         text_format(fabric->problem, sizeof fabric->problem, "%s", why.text);
-    } else if (doubt || had_problem) {
+    } else if (doubt || had_problem || predates_manager(sweep->topology)) {
         mad_ask(sweep->scheduler,
                 &(struct mad_request){
                     &mad_port_info, &(struct directed_route){0},

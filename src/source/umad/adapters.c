@@ -62,19 +62,14 @@ static adapter_list list_ports(const struct umad_settings *settings)
     return ports;
 }
 
-bool adapter_is_active(const struct adapter_port *port, struct error *error)
+bool adapter_has_link(const struct adapter_port *port, struct error *error)
 {
     if (!port->infiniband)
         return FAIL(error,
                     "%s/%d is Ethernet (RoCE), which has no fabric counters: use a host with an "
                     "InfiniBand port",
                     port->device, port->number);
-    if (port->state == LINK_INIT || port->state == LINK_ARMED)
-        return FAIL(
-            error,
-            "%s/%d has a link but no subnet manager has activated it: start one, such as opensm",
-            port->device, port->number);
-    if (port->state < LINK_ACTIVE)
+    if (port->state < LINK_INIT)
         return FAIL(error, "%s/%d is down: %s, or choose another port with -C and -P", port->device,
                     port->number,
                     port->physical_state == PHYSICAL_DISABLED ? "enable it with ibportstate"
@@ -140,7 +135,7 @@ static bool choose_among(const adapter_list *ports, const struct umad_settings *
     const struct adapter_port *twin = twin_of(ports, port);
     *choice = port->manages_subnet ? (struct adapter_choice){*twin, *port}
                                    : (struct adapter_choice){*port, *twin};
-    return adapter_is_active(&choice->general, error);
+    return adapter_has_link(&choice->general, error);
 }
 
 bool adapters_choose(const struct umad_settings *settings, struct adapter_choice *choice,

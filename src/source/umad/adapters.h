@@ -21,5 +21,5 @@ struct adapter_choice {
 
 bool adapters_choose(const struct umad_settings *settings, struct adapter_choice *choice,
                      struct error *error);
-/* Whether a port in this state can send. */
-bool adapter_is_active(const struct adapter_port *port, struct error *error);
+/* Whether a port in this state can send, at least by directed route. */
+bool adapter_has_link(const struct adapter_port *port, struct error *error);

@@ -78,6 +78,8 @@ static void copy_port(struct topology *topology, ibnd_node_t *node, int number)
         return; /* an adapter is asked only about the ports that it is reached by */
     }
     port->lid = port->lid <= LAST_UNICAST_LID ? port->lid : 0;
+    ibnd_port_t *addressed = on_switch ? node->ports[0] : found;
+    port->has_manager = addressed && port_info_masks(addressed->info).first & ANNOUNCES_MANAGER;
     if (has_answered(found)) {
         decode_link(port, found);
     } else if (found && has_answered(found->remoteport)) {

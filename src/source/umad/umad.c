@@ -29,7 +29,8 @@ struct umad {
     VECTOR(uint16_t) pkeys;
     int default_pkey_index;
     nanoseconds pkeys_read_at;
-    bool broken; /* a descriptor stays dead once its driver has been unloaded */
+    bool is_active; /* else no subnet manager has given it its partitions */
+    bool broken;    /* a descriptor stays dead once its driver has been unloaded */
 };
 
 union packet {
@@ -88,6 +89,7 @@ static bool read_port(struct umad *umad, struct error *error)
         return FAIL(error, "%s/%d has gone: check its driver", now.device, now.number);
     }
     now.state = port.state;
+    umad->is_active = port.state >= LINK_ACTIVE;
     now.physical_state = port.phys_state;
     umad->pkeys.count = 0;
     for (unsigned i = 0; i < port.pkeys_size; i++)
@@ -95,7 +97,7 @@ static bool read_port(struct umad *umad, struct error *error)
     umad_release_port(&port);
     umad->default_pkey_index = pkey_index(umad, DEFAULT_PARTITION);
     umad->pkeys_read_at = clock_monotonic();
-    return adapter_is_active(&now, error);
+    return adapter_has_link(&now, error);
 }
 
 /* A virtual function refuses subnet management, and discovery then says so. */
@@ -234,7 +236,7 @@ static bool is_ready(void *context, struct error *error)
     if (!is_unchanged(umad) && !read_port(umad, error))
         return false;
     /* Another limited member would drop each request, and report a key violation. */
-    if (umad->pkeys.count && !is_full_member(umad))
+    if (umad->is_active && umad->pkeys.count && !is_full_member(umad))
         return FAIL(error,
                     "%s/%d is %s member of the default partition, so it may not read counters: use "
                     "the subnet manager's host, or make this port a full member in partitions.conf",
