@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "detection.h"
+#include "ibtop/model/path.h"
 #include "ibtop/model/ranks.h"
 
 static const struct finding_type stalled_finding = {
@@ -43,24 +44,46 @@ uint32_t diagnosis_first_rank(const struct diagnosis *diagnosis, const struct fi
     return 0;
 }
 
-static uint32_t fabric_port_of(const struct host_model *host, const struct qp_stats *pair)
-{
-    return pair && pair->local_port != NO_INDEX ? host->ports.items[pair->local_port].fabric_port
-                                                : NO_INDEX;
-}
-
 static bool is_broken(const struct detection *detection, uint32_t port)
 {
     return port != NO_INDEX && !port_is_up(port_at(detection->topology, port));
 }
 
-/* The link of this connection that is down, or NO_INDEX. */
-static uint32_t find_broken_link(const struct detection *detection, const struct qp_stats *pair)
+/* Where adaptive routing chooses, packets need not have gone by a hop, so only sure ones count. */
+static uint32_t find_faulty_hop(const struct detection *detection, uint32_t from, uint32_t to)
+{
+    const struct topology *topology = detection->topology;
+    hop_list hops = {0};
+    path_walk(detection->model->routes, topology,
+              (struct path_end){from, port_at(topology, from)->lid},
+              (struct path_end){to, port_at(topology, to)->lid}, &hops);
+    uint32_t found = NO_INDEX;
+    for (size_t i = 0; i < hops.count && found == NO_INDEX; i++) {
+        const struct hop *hop = &hops.items[i];
+        const bool has_rival = (i && hop[-1].number == hop->number) ||
+                               (i + 1 < hops.count && hop[1].number == hop->number);
+        if (!has_rival && hop_has_exit(hop->fate) &&
+            (hop->fate >= HOP_NO_ROUTE || detection->ports[hop->port].blamed))
+            found = hop->port;
+    }
+    free(hops.items);
+    return found;
+}
+
+/* The port of the connection's path that is to blame, or NO_INDEX. */
+static uint32_t find_link(const struct detection *detection, const struct hang *hang)
 {
     const struct host_model *host = detection->model->host;
-    const uint32_t from = fabric_port_of(host, pair),
-                   to = fabric_port_of(host, qp_peer_of(host, pair));
-    return is_broken(detection, from) ? from : is_broken(detection, to) ? to : NO_INDEX;
+    if (hang->cause < HANG_PORT_DOWN)
+        return NO_INDEX;
+    const struct qp_stats *pair = &host->queue_pairs.items[hang->queue_pair];
+    const uint32_t from = qp_fabric_port(host, pair), to = pair->peer_port;
+    if (is_broken(detection, from) || is_broken(detection, to))
+        return is_broken(detection, from) ? from : to;
+    if (from == NO_INDEX || to == NO_INDEX || hang->cause != HANG_PATH)
+        return NO_INDEX;
+    const uint32_t out = find_faulty_hop(detection, from, to);
+    return out == NO_INDEX ? find_faulty_hop(detection, to, from) : out;
 }
 
 static void place_at_rank(struct finding *finding, const struct host_sample *sample,
@@ -90,11 +113,9 @@ static void report_hang(struct detection *detection, const struct hang *hang)
     const struct model *model = detection->model;
     const struct host_model *host = model->host;
     const struct rank *rank = host->ranks[hang->rank].rank;
-    const uint32_t link =
-        hang->queue_pair == NO_INDEX || hang->cause == HANG_PEER_GONE
-            ? NO_INDEX
-            : find_broken_link(detection, &host->queue_pairs.items[hang->queue_pair]);
-    const struct wording *wording = &wordings[link == NO_INDEX ? hang->cause : HANG_PORT_DOWN];
+    const uint32_t link = find_link(detection, hang);
+    const struct wording *wording =
+        &wordings[is_broken(detection, link) ? HANG_PORT_DOWN : hang->cause];
     struct finding *finding = report(detection, &stalled_finding, subject_of(hang));
     char span[SPAN_SIZE];
     place_at_rank(finding, host->sample, rank);
@@ -114,7 +135,8 @@ static void report_hang(struct detection *detection, const struct hang *hang)
     if (link != NO_INDEX) {
         describe_end(detection, &finding->peer, detection->topology,
                      port_at(detection->topology, link)->node, link);
-        SAY_MORE(finding->why, ": %s is down", finding->peer.label);
+        SAY_MORE(finding->why, ": %s %s", finding->peer.label,
+                 is_broken(detection, link) ? "is down" : "is faulty");
     }
     SAY(finding->advice, "%s", wording->advice);
 }

@@ -60,6 +60,8 @@ const struct rank_stats *host_rank(const struct host_model *host, uint32_t id);
 const struct rank_stats *rank_stats_of(const struct host_model *host, const struct qp_stats *stats);
 /* NULL if the other end is not known. */
 const struct qp_stats *qp_peer_of(const struct host_model *host, const struct qp_stats *stats);
+/* Its own port in the fabric, or NO_INDEX. */
+uint32_t qp_fabric_port(const struct host_model *host, const struct qp_stats *stats);
 /* "gpu-07 rank 12", or as much of that as is known. The rank may be NULL. Returns `label`. */
 const char *rank_label(char label[RANK_LABEL_SIZE], const struct host_sample *sample, uint32_t host,
                        const struct rank *rank);

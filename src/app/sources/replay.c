@@ -19,6 +19,8 @@ static bool check_options(const struct settings *settings, struct error *error)
     if (option_was_given(&settings->site.jobs))
         return FAIL_USAGE(error,
                           "a replay shows the jobs that were recorded, so it cannot take --jobs");
+    if (settings->merged_folder)
+        return FAIL_USAGE(error, "--merge is for the live fabric, so it does not go with --replay");
     if (settings->clear_full)
         return FAIL_USAGE(error, "--clear-full does not go with --replay");
     nanoseconds ignored;

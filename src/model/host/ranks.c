@@ -22,6 +22,12 @@ const struct qp_stats *qp_peer_of(const struct host_model *host, const struct qp
     return stats->peer == NO_INDEX ? NULL : &host->queue_pairs.items[stats->peer];
 }
 
+uint32_t qp_fabric_port(const struct host_model *host, const struct qp_stats *stats)
+{
+    return stats->local_port == NO_INDEX ? NO_INDEX
+                                         : host->ports.items[stats->local_port].fabric_port;
+}
+
 const char *rank_label(char label[RANK_LABEL_SIZE], const struct host_sample *sample, uint32_t host,
                        const struct rank *rank)
 {
