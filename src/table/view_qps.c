@@ -266,3 +266,26 @@ const struct view qps_view = {
     .shows_queue_pairs = true,
     .problem = queue_pair_problem,
 };
+
+static const struct column rank_columns[] = {
+    {"device", "DEVICE", "the adapter", fill_field, DEVICE, UNIT_TEXT, true, 2, 6},
+    {"qpn", "QPN", "the queue pair's number", fill_field, QPN, UNIT_ID, true, 1, 4},
+    {"peer", "PEER", "the other end", fill_field, PEER, UNIT_TEXT, true, 1, 22, .is_name = true},
+    {"state", "STATE", "RTS, ERR, ended, ...", fill_field, STATE, UNIT_TEXT, true, 3, 5},
+    FLOW_COLUMNS(fill_flow, 5),
+    {"outstanding", "DEPTH", "send requests under way", fill_field, OUTSTANDING, UNIT_COUNT, true,
+     3, 5},
+    {"condition", "MARK", "stalled or failed", fill_field, CONDITION, UNIT_TEXT, true, 1, 7},
+    {"why", "WHY", "why it is stalled or failed", fill_field, REASON, UNIT_TEXT, true, 4, 20, true},
+};
+
+const struct view rank_qps_view = {
+    .name = "rank",
+    .meaning = "a queue pair of this rank",
+    COLUMNS(rank_columns),
+    .badness = qp_badness,
+    .health = qp_health,
+    .is_nonzero = qp_is_nonzero,
+    .port_of = qp_port,
+    .is_local = true,
+};

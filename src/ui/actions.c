@@ -80,9 +80,9 @@ static const struct action walking[] = {
     {{'f'}, "to the far end of the cable", go_to_far_end, 0, has_far_end, "Far end", 7},
     {{'o'}, "to the port's own node", go_to_node, 0, has_node, "Node", 8},
     {{'H'}, "to the host, with all its rails", go_to_host, 0, has_host, "Host", 8},
-    {{'P'}, "the path from here to another host or node", go_to_path, 0, has_path, "Path", 8},
+    {{'P'}, "a queue pair's path, or one from here", go_to_either_path, 0, has_either_path, "Path", 8},
     {{'Q'}, "from this host to its queue pairs", go_to_queue_pairs, 0, has_own_host, "QPs", 8},
-    {{'P'}, "from a queue pair to its peer", go_to_peer, 0, has_peer, "Peer", 3},
+    {{'O'}, "to a queue pair's other end", go_to_peer, 0, has_peer, "Peer", 3},
     {{'a'}, "acknowledge the finding: hide it", acknowledge_finding, 0, has_finding, "Ack", 5},
     {.help = NULL},
 };

@@ -58,7 +58,7 @@ static struct place open_queue_pair(const struct scene *scene, struct row row)
 
 const struct page_kind rank_page = {
     "Rank",
-    &qps_view,
+    &rank_qps_view,
     .name = name_rank,
     .list = list_queue_pairs,
     .draw = draw_rank,
@@ -115,4 +115,37 @@ void go_to_peer(struct ui *ui, int unused)
 {
     (void)unused;
     ui_open(ui, (struct place){&queue_pair_page, peer_here(ui)->id});
+}
+
+/* An end's LID is its port's, or else the one that the other end sends to. */
+static uint16_t lid_of(const struct host_model *host, const struct qp_stats *end,
+                       const struct qp_stats *other)
+{
+    if (end && end->local_port != NO_INDEX)
+        return qp_fabric_port(host, end) == NO_INDEX ? 0
+                                                     : host->ports.items[end->local_port].port.lid;
+    return other && other->exact ? other->exact->peer_lid : 0;
+}
+
+static struct place path_here(struct ui *ui)
+{
+    const struct host_model *host = ui->scene->model->host;
+    const struct qp_stats *stats = host_queue_pair(host, queue_pair_here(ui));
+    const struct qp_stats *peer = stats ? qp_peer_of(host, stats) : NULL;
+    const uint16_t from = lid_of(host, stats, peer), to = lid_of(host, peer, stats);
+    return from && to && ui->scene->model->topology->nodes.count ? place_of_path(from, to)
+                                                                 : NOWHERE;
+}
+
+bool has_either_path(struct ui *ui)
+{
+    return path_here(ui).kind || has_path(ui);
+}
+
+void go_to_either_path(struct ui *ui, int unused)
+{
+    if (path_here(ui).kind)
+        ui_open(ui, path_here(ui));
+    else
+        go_to_path(ui, unused);
 }

@@ -9,3 +9,6 @@ extern const struct page_kind ranks_pane, rank_page;
 uint32_t queue_pair_here(struct ui *ui);
 bool has_peer(struct ui *ui);
 void go_to_peer(struct ui *ui, int unused);
+/* A queue pair's own path, and elsewhere one that the user chooses. */
+bool has_either_path(struct ui *ui);
+void go_to_either_path(struct ui *ui, int unused);

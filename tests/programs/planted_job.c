@@ -38,7 +38,8 @@ static nanoseconds time_of(uint32_t rank, uint32_t second)
 
 static uint16_t lid_of(uint32_t rank)
 {
-    return rank < job.adapter_count ? atoi(strchr(job.adapters[rank], ':') + 1) : rank + 1;
+    return rank < job.adapter_count ? (uint32_t)atoi(strchr(job.adapters[rank], ':') + 1)
+                                    : rank + 1;
 }
 
 static bool hangs(uint32_t second)

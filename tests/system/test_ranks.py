@@ -193,15 +193,18 @@ def test_the_screen_moves_in_a_folder(tmp_path):
         screen.wait_for("qp-stalled", "3 s ago")
 
 
-def test_the_demos_hang_is_few_keys_from_the_first_screen():
+def test_the_demos_hang_is_on_the_first_screen_and_leads_to_the_peer_and_the_path():
     with Screen() as screen:
-        screen.start("--demo=qp-stalled")
-        screen.wait_for("qp-stalled", "rank 2", "stopped polling")
+        screen.start("--demo")
+        screen.wait_for("qp-stalled", "rank 2", "congestion-root")
+        screen.press("/")
+        screen.type("qp-")
+        screen.wait_until(lambda _: "qp-stalled" in screen.selected())
         screen.press("Enter")
         screen.wait_for("this rank is idle", "the cause is the program")
-        screen.press("P")
+        screen.press("O")
         screen.wait_for("gpu-0048 rank 3", "peer gpu-0047 rank 2")
-        screen.press("w")
+        screen.press("P")
         screen.wait_for("leaf", "out", "back")
 
 

@@ -6,5 +6,5 @@
 /* Both must outlive it. */
 struct run_reader *run_reader_open(const char *run, const struct launch *launch);
 void run_reader_close(struct run_reader *reader);
-/* Release it. */
+/* The first has no queue pair, so that all which the program does is in some interval. */
 struct host_sample *run_read(struct run_reader *reader);

@@ -5,6 +5,8 @@
 
 /* The subject is a queue pair's id; in a row with the part UNATTRIBUTED, a local port. */
 extern const struct view qps_view;
+/* For the queue pairs of one rank, where the peer matters most. */
+extern const struct view rank_qps_view;
 enum { UNATTRIBUTED = 1 };
 /* The subject is a group's id. */
 extern const struct view qps_by_process_view, qps_by_peer_view;

@@ -18,6 +18,7 @@ struct run_reader {
         struct local_ports *ports;
     } devices[MOST_DEVICES];
     size_t device_count;
+    bool has_baseline;
 };
 
 struct run_reader *run_reader_open(const char *run, const struct launch *launch)
@@ -54,7 +55,9 @@ struct host_sample *run_read(struct run_reader *reader)
     struct host_sample *sample = host_sample_create();
     sample->at = clock_monotonic();
     host_sample_add_host(sample, reader->ranks.own->host);
-    tap_reader_fill(reader->tap, sample);
+    if (reader->has_baseline)
+        tap_reader_fill(reader->tap, sample);
+    reader->has_baseline = true;
     if (sample->queue_pairs.count <= MOST_LOOKED_UP)
         queue_pairs_look_up(sample);
     for (size_t i = 0; i < sample->queue_pairs.count; i++)
