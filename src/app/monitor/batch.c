@@ -126,6 +126,9 @@ static const char *problem_of(const struct batch *batch, const struct model *mod
     const struct view *view = batch->view;
     if (view->is_local)
         return view->problem ? view->problem(model) : "";
+    /* Without a fabric, a recording of ranks still shows a hang. */
+    if (view->route_need == ROUTES_JUDGED && model->is_replayed && model->host->sample->ranks.count)
+        return "";
     if (!*model->fabric_problem && view->problem && *view->problem(model))
         return view->problem(model);
     if (*model->fabric_problem || model->totals.ports_read || batch->settings->nodes.count)
