@@ -260,7 +260,7 @@ static enum read_result next(struct reader *reader, struct arrival *arrival, str
     sample->wall = sample->at = wall_of(folder, folder->tick);
     sample->host = host_sample_hold(folder->merger.last.sample);
     text_format(sample->fabric_problem, sizeof sample->fabric_problem,
-                "a folder holds only its hosts: --merge shows it beside the fabric");
+                "a folder holds only hosts; --merge shows it beside the fabric");
     *arrival = (struct arrival){sample, {folder->tick, sample->wall}, continues};
     return READ_SAMPLE;
 }

@@ -179,7 +179,7 @@ def test_the_screen_moves_in_a_folder(tmp_path):
     plant("stuck", samples=100)
     with Screen() as screen:
         screen.start("--replay", tmp_path / "job")
-        screen.wait_for("Findings")
+        screen.wait_for("STATE", "working")
         screen.press("t")
         screen.type("end")
         screen.wait_for("qp-stalled", "n1 rank 2", "94 s ago")
