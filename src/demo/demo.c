@@ -23,9 +23,10 @@ static void close_transport(void *context)
 struct demo *demo_create(const struct demo_settings *settings, struct error *error)
 {
     uint32_t adapters = settings->adapters ? settings->adapters : DEMO_DEFAULT_ADAPTERS;
-    if (adapters < DEMO_FEWEST_ADAPTERS || adapters > DEMO_MOST_ADAPTERS) {
-        error_set(error, true, "the demo takes from %d to %d adapters", DEMO_FEWEST_ADAPTERS,
-                  DEMO_MOST_ADAPTERS);
+    const bool has_planes = demo_scenario_has_planes(settings->scenario);
+    const uint32_t most = has_planes ? DEMO_MOST_XDR_ADAPTERS : DEMO_MOST_ADAPTERS;
+    if (adapters < DEMO_FEWEST_ADAPTERS || adapters > most) {
+        error_set(error, true, "the demo takes from %d to %u adapters", DEMO_FEWEST_ADAPTERS, most);
         return NULL;
     }
     struct demo *demo = allocate(1, sizeof *demo);
@@ -38,6 +39,7 @@ struct demo *demo_create(const struct demo_settings *settings, struct error *err
     demo->present = demo->virtual_clock ? virtual_boot : clock_monotonic();
     demo->born = demo->time = demo->settled_at = demo->next_step = demo->present;
 
+    demo->planes = has_planes ? DEMO_PLANES : 1;
     demo_build(demo, adapters);
     demo->transport.origin_guid = demo_wire(demo, DEMO_ORIGIN)->guid;
     memcpy(demo->transport.origin_name, demo->wiring->origin_name, ORIGIN_NAME_SIZE);

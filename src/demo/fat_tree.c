@@ -40,6 +40,15 @@ static const struct product quantum2 = {
     {4, SPEED_NDR},
     {.capabilities = 0x5300, .capabilities2 = 0x2, .tick = 7, .service_time = 50 * MICROSECOND}};
 
+static const struct product connectx8 = {
+    {.guid = 0x5000e60300100000, .device_id = 0x1023, .kind = NODE_ADAPTER, .port_count = 4},
+    {1, SPEED_XDR},
+    ADAPTER_AGENT};
+static const struct product quantum3 = {
+    {.guid = 0xb8e9240300300000, .device_id = 0xd2f4, .kind = NODE_SWITCH, .port_count = 149},
+    {1, SPEED_XDR},
+    {.capabilities = 0x5300, .capabilities2 = 0x2, .tick = 7, .service_time = 50 * MICROSECOND}};
+
 /* Switches that were added one after another, or at a fixed distance. */
 struct row {
     uint32_t first, count, stride;
@@ -80,17 +89,18 @@ static uint32_t add_node(struct demo *demo, const struct product *product, const
     return node;
 }
 
-static uint32_t add_switch(struct demo *demo, enum demo_tier tier, uint32_t plane)
+static uint32_t add_switch(struct demo *demo, enum demo_tier tier, uint32_t column)
 {
     static const char *const roles[] = {"", "leaf", "spine", "core"};
     const struct demo_node *last = &demo->nodes.items[demo->nodes.count - 1];
     uint16_t ordinal = last->tier == tier ? (uint16_t)(last->ordinal + 1) : 1;
     char description[DESCRIPTION_BYTES];
-    text_format(description, sizeof description, "MF0;%s%02u:MQM9700/U1", roles[tier], ordinal);
+    text_format(description, sizeof description, "MF0;%s%02u:%s/U1", roles[tier], ordinal,
+                demo->planes > 1 ? "Q3400_RA" : "MQM9700");
 
-    uint32_t node = add_node(demo, &quantum2, description);
+    uint32_t node = add_node(demo, demo->planes > 1 ? &quantum3 : &quantum2, description);
     demo_node(demo, node)->tier = (uint8_t)tier;
-    demo_node(demo, node)->plane = (uint8_t)plane;
+    demo_node(demo, node)->column = (uint8_t)column;
     demo_node(demo, node)->ordinal = ordinal;
     return node;
 }
@@ -117,10 +127,11 @@ static void add_adapters(struct demo *demo)
     char name[DESCRIPTION_BYTES];
     for (uint32_t i = 0; i < demo->hosts * demo->rails; i++) {
         text_format(name, sizeof name, "gpu-%04u mlx5_%u", i / demo->rails + 1, i % demo->rails);
-        add_node(demo, &connectx7, name);
+        add_node(demo, demo->planes > 1 ? &connectx8 : &connectx7, name);
     }
     for (uint32_t i = 1; demo->nodes.count < demo->adapters; i++)
-        add_node(demo, &connectx6, text_format(name, sizeof name, "store-%02u mlx5_0", i));
+        add_node(demo, demo->planes > 1 ? &connectx8 : &connectx6,
+                 text_format(name, sizeof name, "store-%02u mlx5_0", i));
 }
 
 static void add_leaves(struct demo *demo)
@@ -145,11 +156,11 @@ static void add_leaves(struct demo *demo)
 static void add_above(struct demo *demo, struct row row, uint32_t count, uint32_t cables)
 {
     enum demo_tier tier = demo_node(demo, row.first)->tier + 1U;
-    for (uint32_t plane = 0; plane < count; plane++) {
-        uint32_t port = demo_first_port(demo, add_switch(demo, tier, plane));
+    for (uint32_t column = 0; column < count; column++) {
+        uint32_t port = demo_first_port(demo, add_switch(demo, tier, column));
         for (uint32_t i = 0; i < row.count * cables; i++) {
             uint32_t below = demo_first_port(demo, row.first + i / cables * row.stride);
-            demo_join(demo, port + i, below + DEMO_UPLINKS + plane * cables + i % cables);
+            demo_join(demo, port + i, below + DEMO_UPLINKS + column * cables + i % cables);
         }
     }
 }
@@ -171,8 +182,40 @@ static void add_three_tiers(struct demo *demo)
         uint32_t start = pod * demo->leaves / pods, end = (pod + 1) * demo->leaves / pods;
         add_above(demo, (struct row){demo->adapters + start, end - start, 1}, DEMO_UPLINKS, 1);
     }
-    for (uint32_t plane = 0; plane < DEMO_UPLINKS; plane++)
-        add_top(demo, (struct row){first_spine + plane, pods, DEMO_UPLINKS}, DEMO_UPLINKS);
+    for (uint32_t column = 0; column < DEMO_UPLINKS; column++)
+        add_top(demo, (struct row){first_spine + column, pods, DEMO_UPLINKS}, DEMO_UPLINKS);
+}
+
+/* Gives each of the switches so far a chip for one more plane, cabled as the first. */
+static void add_plane(struct demo *demo, uint32_t switches, uint32_t plane)
+{
+    const uint32_t first = demo->adapters, distance = plane * switches;
+    for (uint32_t node = first; node < first + switches; node++) {
+        struct demo_node chip = *demo_node(demo, node);
+        chip.plane = (uint8_t)plane;
+        chip.description[strlen(chip.description) - 1] = (char)('1' + plane);
+        const uint32_t added = add_node(demo, &quantum3, chip.description);
+        *demo_node(demo, added) = chip;
+        demo->wiring->nodes.items[added].system_guid = node_at(demo->wiring, node)->system_guid;
+        for (uint32_t other = 0; other < plane; other++) {
+            const uint32_t port = topology_port_of(demo->wiring, added, DEMO_INNER_PORT + other);
+            demo_join(
+                demo, port,
+                topology_port_of(demo->wiring, node + other * switches, DEMO_INNER_PORT + plane));
+            demo_train(demo, port, (struct link_rate){1, SPEED_HDR});
+        }
+    }
+    for (uint32_t node = first; node < first + switches; node++) {
+        for (uint32_t i = 0; i < DEMO_CABLE_PORTS; i++) {
+            const uint32_t peer = demo_wire(demo, demo_first_port(demo, node) + i)->peer;
+            const struct port *far = peer == NO_INDEX ? NULL : demo_wire(demo, peer);
+            if (far && far->node < node)
+                demo_join(demo, demo_first_port(demo, node + distance) + i,
+                          far->node < first
+                              ? peer + plane
+                              : topology_port_of(demo->wiring, far->node + distance, far->number));
+        }
+    }
 }
 
 /* The largest fabrics have no addresses left for these. */
@@ -183,8 +226,9 @@ static void add_aggregation_nodes(struct demo *demo)
         return;
     for (uint32_t i = demo->adapters; i < end; i++) {
         uint32_t node = add_node(demo, &aggregation_node, "Mellanox Technologies Aggregation Node");
-        demo->wiring->nodes.items[node].system_guid = node_at(demo->wiring, i)->guid;
-        demo_join(demo, demo_first_port(demo, node), demo_first_port(demo, i) + DEMO_CABLE_PORTS);
+        demo->wiring->nodes.items[node].system_guid = node_at(demo->wiring, i)->system_guid;
+        demo_join(demo, demo_first_port(demo, node),
+                  topology_port_of(demo->wiring, i, node_at(demo->wiring, i)->port_count));
     }
 }
 
@@ -205,6 +249,9 @@ void demo_build(struct demo *demo, uint32_t adapters)
         add_top(demo, (struct row){adapters, demo->leaves, 1}, divide_up(adapters, demo->leaves));
     else
         add_three_tiers(demo);
+    const uint32_t switches = (uint32_t)demo->nodes.count - adapters;
+    for (uint32_t plane = 1; plane < demo->planes; plane++)
+        add_plane(demo, switches, plane);
     add_aggregation_nodes(demo);
 }
 

@@ -103,15 +103,35 @@ static uint32_t claim_cable_end(struct demo *demo)
     return pick(demo, 3) ? port : peer_of(demo, port);
 }
 
-void plant_bad_cable(struct demo *demo, double strength)
+static void damage(struct demo *demo, uint32_t port, double strength)
 {
-    uint32_t port = claim_cable_end(demo);
     double symbols = between(2, 300, strength);
     *demo_pace(demo, port, SYMBOL_ERRORS) = symbols;
     *demo_pace(demo, port, RCV_ERRORS) = symbols / 4;
     *demo_pace(demo, port, RCV_PHYSICAL_ERRORS) = symbols / 4;
     *demo_pace(demo, port, LINK_RECOVERIES) = symbols / 4000;
     note(demo, "bad-cable", port);
+}
+
+void plant_bad_cable(struct demo *demo, double strength)
+{
+    damage(demo, claim_cable_end(demo), strength);
+}
+
+/* Each flow doubles, and is spread over the planes. Then one plane is damaged, and one lost. */
+void plant_on_planes(struct demo *demo, double strength)
+{
+    for (size_t i = 0, count = demo->flows.count; i < count; i++) {
+        demo->flows.items[i].peak_gbps *= 2.0F / DEMO_PLANES;
+        struct demo_flow flow = demo->flows.items[i];
+        for (flow.plane = 1; flow.plane < DEMO_PLANES; flow.plane++)
+            VECTOR_PUSH(&demo->flows, flow);
+    }
+    const uint32_t damaged = demo_first_port(demo, claim_adapter(demo)) + 1;
+    const uint32_t lost = demo_first_port(demo, claim_adapter(demo)) + 2;
+    damage(demo, peer_of(demo, damaged), strength);
+    demo_unplug(demo, lost);
+    note(demo, "degraded", peer_of(demo, lost - 2));
 }
 
 /* The hop at which the flow enters this port, or the path's length. */

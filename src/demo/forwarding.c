@@ -45,13 +45,18 @@ static const uint8_t *distances_to_switch(struct demo *demo, uint32_t node)
 
 static unsigned exit_towards(struct demo *demo, uint32_t node, uint32_t goal)
 {
-    const struct port *cable = demo_wire(demo, demo_first_port(demo, goal));
+    const unsigned plane = demo_node(demo, node)->plane;
     const bool is_switch = demo_node(demo, goal)->tier != TIER_ADAPTER;
+    const struct port *cable = demo_wire(demo, demo_first_port(demo, goal));
+    if (goal < demo->adapters && port_is_up(cable + plane))
+        cable += plane;
     if (!is_switch && !port_is_up(cable))
         return NO_ROUTE;
     const uint32_t last = is_switch ? goal : demo_wire(demo, cable->peer)->node;
     if (last == node)
         return is_switch ? 0 : demo_wire(demo, cable->peer)->number;
+    if (demo_node(demo, last)->plane != plane)
+        return DEMO_INNER_PORT + demo_node(demo, last)->plane;
     const uint32_t pinned = demo_pinned(demo, node, goal);
     if (pinned != NO_INDEX || demo_node(demo, last)->tier == TIER_ADAPTER)
         return pinned == NO_INDEX ? NO_ROUTE : demo_wire(demo, pinned)->number;

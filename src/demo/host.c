@@ -49,27 +49,33 @@ static void add_standard_counters(struct demo *demo, struct host_sample *sample,
         {ATTRIBUTE_COUNTERS, SYMBOL_ERRORS, VL15_DROPPED},
     };
     for (size_t i = 0; i < COUNT_OF(runs); i++)
-        for (enum counter counter = runs[i].first; counter <= runs[i].last; counter++)
-            add_counter(sample, port, sysfs_name_of(counter),
-                        demo_field_value(demo, rail, runs[i].attribute, counter), false);
+        for (enum counter counter = runs[i].first; counter <= runs[i].last; counter++) {
+            uint64_t value = 0;
+            FOR_EACH_PORT (plane, demo->wiring, rail)
+                value += demo_field_value(demo, plane, runs[i].attribute, counter);
+            add_counter(sample, port, sysfs_name_of(counter), value, false);
+        }
 }
 
 static void add_port(struct demo *demo, struct host_sample *sample, uint32_t rail)
 {
     const struct port *wire = demo_wire(demo, demo_first_port(demo, rail));
+    const struct link_rate rate = {(uint8_t)(wire->rate.lanes * demo->planes), wire->rate.speed};
     struct local_port port = {.at = demo->time,
                               .number = 1,
                               .layer = LAYER_INFINIBAND,
                               .state = wire->state,
-                              .rate = wire->rate,
-                              .mbps = (uint32_t)(1000 * link_gbps(wire->rate)),
+                              .rate = rate,
+                              .mbps = (uint32_t)(1000 * link_gbps(rate)),
                               .mtu = wire->mtu,
                               .lid = wire->lid,
                               .node_guid = node_at(demo->wiring, rail)->guid};
     text_format(port.device, sizeof port.device, "mlx5_%u", rail);
     add_standard_counters(demo, sample, &port, rail);
     /* Each damaged packet leaves a gap in some sequence. */
-    uint64_t gaps = demo_count(demo, rail, RCV_ERRORS) + demo_count(demo, rail, RCV_REMOTE_ERRORS);
+    const uint32_t first = demo_first_port(demo, rail);
+    uint64_t gaps =
+        demo_count(demo, first, RCV_ERRORS) + demo_count(demo, first, RCV_REMOTE_ERRORS);
     add_counter(sample, &port, "out_of_sequence", gaps, true);
     add_counter(sample, &port, "packet_seq_err", 0, true);
     add_counter(sample, &port, "local_ack_timeout_err", 0, true);

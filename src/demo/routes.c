@@ -24,13 +24,13 @@ static bool may_take(const struct router *router, uint32_t port)
     return pinned == NO_INDEX || pinned == port;
 }
 
-/* For each plane above the switch, its emptiest cable in one direction. */
+/* For each column above the switch, its emptiest cable in one direction. */
 static void list_cables(const struct router *router, uint32_t node, bool upwards, uint32_t only,
                         struct choice best[DEMO_UPLINKS])
 {
     struct demo *demo = router->demo;
-    for (unsigned plane = 0; plane < DEMO_UPLINKS; plane++)
-        best[plane] = (struct choice){NO_INDEX, INFINITY};
+    for (unsigned column = 0; column < DEMO_UPLINKS; column++)
+        best[column] = (struct choice){NO_INDEX, INFINITY};
     uint32_t first = demo_first_port(demo, node) + DEMO_UPLINKS;
     for (uint32_t uplink = first; uplink < first + DEMO_UPLINKS; uplink++) {
         if (!port_is_up(demo_wire(demo, uplink)) || (only != NO_INDEX && uplink != only))
@@ -38,12 +38,12 @@ static void list_cables(const struct router *router, uint32_t node, bool upwards
         const struct demo_node *above = demo_node(demo, demo_neighbour(demo, uplink));
         uint32_t port = upwards ? uplink : demo_wire(demo, uplink)->peer;
         if (above->tier > demo_node(demo, node)->tier &&
-            router->planned[port] < best[above->plane].gbps && may_take(router, port))
-            best[above->plane] = (struct choice){port, router->planned[port]};
+            router->planned[port] < best[above->column].gbps && may_take(router, port))
+            best[above->column] = (struct choice){port, router->planned[port]};
     }
 }
 
-/* Picks a cable up from one switch, and one from the same plane down to the other. */
+/* Picks a cable up from one switch, and one from the same column down to the other. */
 static bool climb(const struct router *router, uint32_t from, uint32_t to, uint32_t via,
                   uint32_t *up, uint32_t *down)
 {
@@ -52,12 +52,12 @@ static bool climb(const struct router *router, uint32_t from, uint32_t to, uint3
     list_cables(router, to, false, via, downs);
     float least = INFINITY;
     for (unsigned i = 0; i < DEMO_UPLINKS; i++) {
-        unsigned plane = (i + from + to) % DEMO_UPLINKS; /* so that ties spread */
-        float cost = ups[plane].gbps * ups[plane].gbps + downs[plane].gbps * downs[plane].gbps;
+        unsigned column = (i + from + to) % DEMO_UPLINKS; /* so that ties spread */
+        float cost = ups[column].gbps * ups[column].gbps + downs[column].gbps * downs[column].gbps;
         if (cost < least) {
             least = cost;
-            *up = ups[plane].port;
-            *down = downs[plane].port;
+            *up = ups[column].port;
+            *down = downs[column].port;
         }
     }
     return least < INFINITY;
@@ -67,8 +67,8 @@ static struct demo_path find_path(const struct router *router, const struct demo
                                   uint32_t via)
 {
     struct demo *demo = router->demo;
-    const struct port *last = demo_wire(demo, demo_first_port(demo, flow->to));
-    uint32_t ups[DEMO_LONGEST_PATH / 2] = {demo_first_port(demo, flow->from)};
+    const struct port *last = demo_wire(demo, demo_first_port(demo, flow->to) + flow->plane);
+    uint32_t ups[DEMO_LONGEST_PATH / 2] = {demo_first_port(demo, flow->from) + flow->plane};
     uint32_t downs[DEMO_LONGEST_PATH / 2] = {last->peer};
     struct demo_path path = {0};
     if (!port_is_up(demo_wire(demo, ups[0])) || !port_is_up(last))

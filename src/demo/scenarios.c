@@ -42,6 +42,7 @@ static const struct scenario scenarios[] = {
     {"duplicate-guid", plant_duplicate_guid},
     {"changing", plant_changes},
     {"keyed", plant_keys},
+    {"xdr", plant_on_planes},
     {"hostile-names", plant_hostile_names},
     {"quiet", NULL, WITHOUT_JOBS},
 };
@@ -91,6 +92,12 @@ static const struct scenario *find_scenario(const char *name, struct error *erro
     }
     error_set(error, true, "unknown demo scenario '%.64s': choose from %s", name, choices);
     return NULL;
+}
+
+bool demo_scenario_has_planes(const char *name)
+{
+    const struct scenario *scenario = find_scenario(name, &(struct error){0});
+    return scenario && scenario->plant == plant_on_planes;
 }
 
 bool demo_stage(struct demo *demo, const char *name, struct error *error)

@@ -11,6 +11,9 @@ enum {
     DEMO_LONGEST_PATH = 6,
     DEMO_CABLE_PORTS = 64, /* of a switch: the lower half faces down, unless it is at the top */
     DEMO_UPLINKS = DEMO_CABLE_PORTS / 2,
+    DEMO_PLANES = 4,
+    DEMO_INNER_PORT = 145, /* of an XDR chip: the first of those to each chip of its box */
+    DEMO_MOST_XDR_ADAPTERS = 16000,
     DEMO_PACKET_WORDS = 1030,     /* 4,096 bytes and their headers */
     DEMO_PAST_SECONDS = 5 * 3600, /* for which the jobs have run before the start */
     DEMO_ORIGIN = 0,              /* a node, and also its port */
@@ -29,7 +32,8 @@ struct demo_node {
     float drain_gbps; /* the most that a slow host takes in; 0 for no limit */
     uint16_t ordinal; /* of a switch, in its tier */
     uint8_t tier;     /* enum demo_tier */
-    uint8_t plane;    /* switches of one tier and plane are the same, or share those above */
+    uint8_t plane;    /* of an XDR chip, from 0 */
+    uint8_t column;   /* switches of one tier and column are the same, or share those above */
     uint8_t sm_state, sm_priority; /* enum sm_state; SM_UNKNOWN where no manager runs */
     bool is_twin;                  /* it gives the GUID of the node before it */
     bool silent, absent, reachable;
@@ -68,7 +72,7 @@ struct demo_flow {
     uint32_t job;      /* whose rhythm it follows; NO_INDEX for a steady one */
     uint32_t via;      /* an uplink of the last leaf that it must come down by, or NO_INDEX */
     float peak_gbps, wanted_gbps, gbps;
-    uint8_t lane;
+    uint8_t lane, plane;
     struct demo_path home, path; /* it leaves the first only while that is broken */
 };
 
@@ -124,6 +128,7 @@ struct demo {
     uint32_t *node_by_lid;
     uint16_t last_lid;
     uint32_t master; /* the last node that was the master subnet manager */
+    uint32_t planes; /* 1, but on XDR */
     uint32_t hosts, rails, adapters, leaves, added_adapters;
     bool rewired;       /* reach, routes and traffic are out of date */
     uint32_t forgotten; /* in "keyed", the node whose key the subnet manager lacks */
@@ -241,4 +246,6 @@ demo_planter plant_no_manager, plant_failover, plant_two_masters, plant_duplicat
 void demo_note_node(struct demo *demo, const char *kind, uint32_t node);
 /* Once the flows have routes. */
 void demo_spread_damage(struct demo *demo);
+demo_planter plant_on_planes;
+bool demo_scenario_has_planes(const char *scenario);
 bool demo_stage(struct demo *demo, const char *scenario, struct error *error);

@@ -113,8 +113,9 @@ static void judge(struct detection *detection, const struct episode *near, const
     say_evidence(detection, finding, near);
     if (far)
         SAY_MORE(finding->why, "; and %" PRIu64 " errors the other way", error_count(far));
+    char label[NAME_SIZE];
     SAY(finding->brief, "%s at %s: bad cable", counters[chief_sign(near)].brief,
-        node_of_port(detection->topology, port)->label);
+        box_label(label, detection->topology, finding->end.node));
     SAY(finding->advice, "Clean and reseat both ends. If the errors go on, replace the cable or "
                          "its transceivers.");
     if (hidden)

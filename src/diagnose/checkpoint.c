@@ -12,6 +12,7 @@ enum { MOST_FINDINGS = 1 << 20 };
      ARCHIVE_NUMBER(archive, #end ".guid", findings, end.guid),                         \
      ARCHIVE_NUMBER(archive, #end ".number", findings, end.number),                     \
      ARCHIVE_TEXT(archive, #end ".name", findings, end.name),                           \
+     ARCHIVE_TEXT(archive, #end ".panel", findings, end.panel),                         \
      ARCHIVE_TEXT(archive, #end ".label", findings, end.label))
 
 /* By the type's name, which outlasts any change to the lists and ranks. */
@@ -49,6 +50,7 @@ static void archive_findings(struct detection *detection, struct archive *archiv
     ARCHIVE_TEXT(archive, "advice", findings, advice);
     ARCHIVE_NUMBER(archive, "weight", findings, weight);
     ARCHIVE_NUMBER(archive, "setbacks", findings, setbacks);
+    ARCHIVE_UP_TO(archive, "planes", findings, planes, (2U << MOST_PLANES) - 1);
     ARCHIVE_FLAG(archive, "silenced", findings, silenced);
     ARCHIVE_FLAG(archive, "watched", findings, watched);
     ARCHIVE_NUMBER(archive, "sightings", findings, sightings);

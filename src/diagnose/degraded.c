@@ -76,12 +76,12 @@ static bool judge_by_like(struct detection *detection, uint32_t cable, uint32_t 
     return true;
 }
 
-/* Nothing is built to run on one lane of a port that enables four. */
+/* Nothing but a plane is built to run on one lane of a port that enables four. */
 static bool judge_by_enabled(struct detection *detection, uint32_t cable, uint32_t peer)
 {
     const struct port *near = port_at(detection->topology, cable);
     const struct port *far = port_at(detection->topology, peer);
-    if (near->rate.lanes != 1 || near->enabled.lanes < 4 || far->enabled.lanes < 4)
+    if (near->plane || near->rate.lanes != 1 || near->enabled.lanes < 4 || far->enabled.lanes < 4)
         return false;
     report_below(detection, cable, (struct link_rate){4, near->rate.speed}, "both ends allow ", "");
     return true;

@@ -4,6 +4,7 @@
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/diagnose/rules.h"
+#include "ibtop/model/planes.h"
 #include "ibtop/model/structure.h"
 
 /* A finding's id is its subject, most often a port, and the rank of its type. */
@@ -16,7 +17,7 @@ struct port_notes {
     uint32_t first_child, next_sibling;
     uint8_t role;  /* enum tree_role */
     bool settling; /* its link has just changed, which causes errors of its own */
-    bool dropped_lately;
+    bool dropped_lately, flaps;
     bool blamed;   /* a detector has found a fault in its cable */
     bool gathered; /* with others that lead to unknown ends, in the finding of the first */
 };
@@ -210,6 +211,8 @@ struct exit_set exits_after(const struct model *model, uint32_t sender);
 struct link_rate expected_rate(const struct detection *detection, uint32_t port);
 /* congestion_tree.c: replaces the list with the tree at this root, depth first. */
 void list_tree(const struct port_notes *notes, uint32_t root, branch_list *tree);
+/* folded_planes.c: works on `all`. */
+void fold_planes(struct diagnosis *diagnosis);
 /* listed_findings.c: copies the detection's findings, ranks them, and marks their places. */
 void listed_findings_renew(struct diagnosis *diagnosis);
 void listed_findings_free(struct diagnosis *diagnosis);

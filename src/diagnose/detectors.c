@@ -20,6 +20,7 @@
     X(bad_cable_detector) \
     X(discard_detector) \
     X(degraded_link_detector) \
+    X(lost_plane_detector) \
     X(cabling_detector) \
     X(uplink_detector) \
     X(missing_rail_detector) \

@@ -87,6 +87,8 @@ static bool watches_end(const struct detection *detection, const struct finding 
 {
     if (end->node == NO_INDEX)
         return watches_host_of(detection, end);
+    if (end->port != NO_INDEX && port_at(detection->topology, end->port)->cabled)
+        return detection->model->facts[end->port].watched;
     const bool on_each_cable = finding->type->covers_cables && end->port == NO_INDEX;
     FOR_EACH_PORT (port, detection->topology, end->node)
         if (detection->model->facts[port].watched ||

@@ -6,7 +6,7 @@ static size_t rails_up(const struct detection *detection, const struct host *hos
 {
     size_t count = 0;
     for (size_t i = 0; i < host->rails.count; i++)
-        count += port_is_up(port_at(detection->topology, host->rails.items[i]));
+        count += cable_is_up(detection->topology, host->rails.items[i]);
     return count;
 }
 
@@ -48,13 +48,14 @@ void judge_down(struct detection *detection, uint32_t cable)
 {
     const uint32_t peer = far_end(detection->topology, cable);
     if (peer == NO_INDEX || detection->topology->basis == BASIS_GUESS ||
-        is_in_outage(detection, cable) || is_in_outage(detection, peer))
+        cable_is_up(detection->topology, cable) || is_in_outage(detection, cable) ||
+        is_in_outage(detection, peer))
         return;
     const struct host *host =
         cluster_host(detection->cluster, port_at(detection->topology, peer)->node);
     const size_t left = host ? rails_up(detection, host) : 0;
     if (host && !left) {
-        if (first_lost_cable(detection, host) == cable)
+        if (first_lost_cable(detection, host) == cable_lead(detection->topology, cable))
             report_host_down(detection, cable, host);
         return;
     }

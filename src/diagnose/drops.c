@@ -139,7 +139,8 @@ static void judge_cable(struct detection *detection, uint32_t cable)
     detection->ports[cable].dropped_lately = flaps.count && pause < TIME_TO_RECOVER;
     if (peer != NO_INDEX)
         detection->ports[peer].dropped_lately = detection->ports[cable].dropped_lately;
-    if (judge_flapping(detection, cable, flaps))
+    detection->ports[cable].flaps = judge_flapping(detection, cable, flaps);
+    if (detection->ports[cable].flaps)
         return;
     if (!port_is_up(port_at(detection->topology, cable))) {
         judge_down(detection, cable);

@@ -4,6 +4,7 @@
 
 #include "ibtop/base/text.h"
 #include "ibtop/model/hostlist.h"
+#include "ibtop/model/planes.h"
 
 /* Of two spellings, the one without a domain is the scheduler's. */
 static uint32_t host_for(struct cluster *cluster, uint32_t index)
@@ -49,7 +50,8 @@ static void group_hosts(struct cluster *cluster)
     }
     for (uint32_t port = 0; port < topology->ports.count; port++) {
         const uint32_t host = cluster->host_of_node[port_at(topology, port)->node];
-        if (host < cluster->hosts.count && port_at(topology, port)->cabled)
+        if (host < cluster->hosts.count && port_at(topology, port)->cabled &&
+            cable_lead(topology, port) == port)
             VECTOR_PUSH(&cluster->hosts.items[host].rails, port);
     }
     for (uint32_t host = 0; host < cluster->hosts.count; host++) {

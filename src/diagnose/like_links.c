@@ -25,7 +25,7 @@ bool is_real_cable(const struct topology *topology, uint32_t port)
 {
     const uint32_t far = far_node(topology, port);
     return far != NO_INDEX && port_is_up(port_at(topology, port)) &&
-           node_at(topology, far)->kind != NODE_AGGREGATION;
+           node_at(topology, far)->kind != NODE_AGGREGATION && !link_is_in_box(topology, port);
 }
 
 static uint64_t model_of(const struct node *node)
@@ -37,7 +37,8 @@ static uint64_t model_of(const struct node *node)
 static uint64_t kind_of(const struct topology *topology, uint32_t port)
 {
     return model_of(node_of_port(topology, port)) +
-           model_of(node_at(topology, far_node(topology, port)));
+           model_of(node_at(topology, far_node(topology, port))) +
+           (port_at(topology, port)->plane != 0);
 }
 
 static void keys_of(const struct topology *topology, uint32_t port, uint64_t keys[LIKE_SETS])

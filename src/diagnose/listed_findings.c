@@ -34,6 +34,32 @@ static void mark_cables(struct diagnosis *diagnosis, uint32_t node, uint32_t pla
     }
 }
 
+/* On each plane that the finding is about. */
+static void mark_planes(struct diagnosis *diagnosis, const struct finding *finding,
+                        const struct finding_end *end, uint32_t place)
+{
+    const struct topology *topology = diagnosis->model->topology;
+    const unsigned planes = finding->planes ? finding->planes : UINT8_MAX;
+    const bool is_root = finding->type->leads_to == LEADS_TO_TREE && end == &finding->end;
+    mark_end(diagnosis, end->node, end->port, place);
+    FOR_EACH_PLANE (port, topology, end->port) {
+        if (!(planes & BIT(port_at(topology, port)->plane)))
+            continue;
+        mark_end(diagnosis, port_at(topology, port)->node, port, place);
+        if (is_root)
+            index_map_put(&diagnosis->by_root, port, place);
+    }
+    if (end->port != NO_INDEX)
+        return;
+    FOR_EACH_CHIP (chip, topology, end->node) {
+        if (!(planes & BIT(chip_plane(topology, chip))))
+            continue;
+        mark_end(diagnosis, chip, NO_INDEX, place);
+        if (finding->type->covers_cables && end == &finding->end && is_switch(topology, chip))
+            mark_cables(diagnosis, chip, place);
+    }
+}
+
 static void mark_gathered(struct diagnosis *diagnosis, uint32_t place)
 {
     const struct topology *topology = diagnosis->model->topology;
@@ -56,13 +82,8 @@ static void mark_places(struct diagnosis *diagnosis)
     for (uint32_t place = (uint32_t)diagnosis->findings.count; place-- > 0;) {
         const struct finding *finding = diagnosis->findings.items[place];
         index_map_put(&diagnosis->by_id, finding->id, place);
-        mark_end(diagnosis, finding->end.node, finding->end.port, place);
-        mark_end(diagnosis, finding->peer.node, finding->peer.port, place);
-        if (finding->type->covers_cables && finding->end.port == NO_INDEX &&
-            is_switch(topology, finding->end.node))
-            mark_cables(diagnosis, finding->end.node, place);
-        if (finding->type->leads_to == LEADS_TO_TREE && finding->end.port != NO_INDEX)
-            index_map_put(&diagnosis->by_root, finding->end.port, place);
+        mark_planes(diagnosis, finding, &finding->end, place);
+        mark_planes(diagnosis, finding, &finding->peer, place);
         if (gathers_unknown_ends(diagnosis->ports, finding))
             mark_gathered(diagnosis, place);
     }
@@ -125,6 +146,7 @@ void listed_findings_renew(struct diagnosis *diagnosis)
     listed_findings_free(diagnosis);
     free(diagnosis->all.items);
     VECTOR_COPY(&diagnosis->all, &diagnosis->detection->findings);
+    fold_planes(diagnosis);
     list_findings(diagnosis, &(acknowledgement_list){0});
 }
 
@@ -163,6 +185,15 @@ const struct finding *diagnosis_of_port(const struct diagnosis *diagnosis, uint3
 {
     const bool exists = port < diagnosis->model->topology->ports.count;
     return exists ? listed_at(diagnosis, diagnosis->worst_of_port[port]) : NULL;
+}
+
+const struct finding *diagnosis_of_cable(const struct diagnosis *diagnosis, uint32_t port)
+{
+    uint32_t place = NO_INDEX;
+    if (port < diagnosis->model->topology->ports.count)
+        FOR_EACH_PLANE (each, diagnosis->model->topology, port)
+            place = SMALLER(place, diagnosis->worst_of_port[each]);
+    return listed_at(diagnosis, place);
 }
 
 const struct finding *diagnosis_of_node(const struct diagnosis *diagnosis, uint32_t node)

@@ -107,14 +107,16 @@ void describe_end(const struct detection *detection, struct finding_end *end,
     /* What the fabric calls it wins over what a file does. */
     if (end->port != NO_INDEX || (end->node != NO_INDEX && port == NO_INDEX)) {
         topology = detection->topology;
-        described = node_at(topology, end->node);
+        node = end->node;
+        described = node_at(topology, node);
         port = end->port;
     }
     memcpy(end->name, described->name, sizeof end->name);
     if (port == NO_INDEX)
-        SAY(end->label, "%s", described->label);
+        box_label(end->label, topology, node);
     else
-        port_label(end->label, topology, port);
+        cable_label(end->label, topology, port);
+    port_panel(end->panel, topology, port);
 }
 
 static void place_end(const struct detection *detection, struct finding_end *end, uint32_t port)
@@ -130,6 +132,7 @@ void place_at_port(const struct detection *detection, struct finding *finding, u
 {
     place_end(detection, &finding->end, port);
     place_end(detection, &finding->peer, port_at(detection->topology, port)->peer);
+    finding->planes = (uint8_t)(BIT(port_at(detection->topology, port)->plane) & ~1U);
     if (!finding->type->blames_cable || finding->severity == SEVERITY_NOTE)
         return;
     detection->ports[port].blamed = true;
@@ -141,6 +144,7 @@ void place_at_node(const struct detection *detection, struct finding *finding, u
 {
     describe_end(detection, &finding->end, detection->topology, node, NO_INDEX);
     place_end(detection, &finding->peer, NO_INDEX);
+    finding->planes = (uint8_t)(BIT(chip_plane(detection->topology, node)) & ~1U);
 }
 
 void note_suspicion(struct detection *detection, struct suspicion suspicion)

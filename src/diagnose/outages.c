@@ -116,12 +116,12 @@ static void report_switch(struct detection *detection, const struct outage *outa
     place_at_node(detection, finding, outage->head);
     if (outage->borders && cut_off) {
         finding->sightings++; /* links that are down need no second look */
-        SAY(finding->brief, "switch %s is down", node->label);
+        SAY(finding->brief, "switch %s is down", finding->end.label);
         SAY(finding->why, "the switch is gone, with its %u link%s to the rest of the fabric",
             outage->borders, plural(outage->borders));
         SAY(finding->advice, "Check the switch's power and its console.");
     } else {
-        SAY(finding->brief, "switch %s does not answer", node->label);
+        SAY(finding->brief, "switch %s does not answer", finding->end.label);
         SAY(finding->why, "the switch does not answer, though its links are not known to be down");
         SAY(finding->advice, "Try smpquery and perfquery on its LID. It may still forward traffic "
                              "while its management processor is hung.");
@@ -189,6 +189,7 @@ static void report_silent(struct detection *detection, uint32_t port, const stru
     const bool serves_hosts = node_of_port(detection->topology, port)->kind != NODE_AGGREGATION;
     struct finding *finding = report_port_as(detection, &unreachable_finding, port,
                                              serves_hosts ? SEVERITY_WARNING : SEVERITY_NOTE);
+    finding->planes = 0; /* the whole node is silent */
     finding->weight = whole_host ? (double)whole_host->rails.count : 1;
     if (state != LINK_ACTIVE) {
         SAY(finding->brief, "stuck in %s", link_state_name(state));

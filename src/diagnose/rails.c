@@ -3,6 +3,7 @@
 
 #include "detection.h"
 #include "ibtop/base/text.h"
+#include "ibtop/model/cable_figures.h"
 
 static const struct finding_type rail_imbalance_finding = {
     .name = "rail-imbalance",
@@ -41,15 +42,15 @@ static size_t list_loads(const struct detection *detection, const struct host *h
     double best = 0;
     for (size_t i = 0; i < SMALLER(host->rails.count, MOST_RAILS); i++) {
         const uint32_t port = host->rails.items[i];
-        const struct port_stats *stats = &detection->model->stats[port];
-        const double capacity = link_gbps(port_at(detection->topology, port)->rate);
-        if (!port_is_up(port_at(detection->topology, port)) || !(capacity >= best))
+        const double gbps = cable_gbps(detection->model, port, sent);
+        const double capacity = cable_capacity_gbps(detection->topology, port);
+        if (!(capacity >= best))
             continue;
-        if (isnan(sent ? stats->tx_gbps : stats->rx_gbps))
+        if (isnan(gbps))
             return 0;
         count = capacity > best ? 0 : count;
         best = capacity;
-        loads[count++] = (struct load){port, sent ? stats->tx_gbps : stats->rx_gbps};
+        loads[count++] = (struct load){port, gbps};
     }
     qsort(loads, count, sizeof *loads, compare_loads);
     return count;
@@ -69,12 +70,16 @@ static bool may_wait_unseen(const struct detection *detection, uint32_t port)
 }
 
 /* A rail that is held up, or has a fault, is light for a reason that is already known. */
-static bool is_explained(const struct detection *detection, uint32_t port)
+static bool is_explained(const struct detection *detection, uint32_t rail)
 {
-    const uint32_t peer = far_end(detection->topology, port);
-    return detection->ports[port].blamed || detection->ports[port].root != NO_INDEX ||
-           detection->ports[port].settling || may_wait_unseen(detection, port) ||
-           (peer != NO_INDEX && detection->ports[peer].root != NO_INDEX);
+    FOR_EACH_PLANE (port, detection->topology, rail) {
+        const uint32_t peer = far_end(detection->topology, port);
+        if (detection->ports[port].blamed || detection->ports[port].root != NO_INDEX ||
+            detection->ports[port].settling || may_wait_unseen(detection, port) ||
+            (peer != NO_INDEX && detection->ports[peer].root != NO_INDEX))
+            return true;
+    }
+    return false;
 }
 
 static void report_light(struct detection *detection, const struct host *host,
@@ -83,6 +88,7 @@ static void report_light(struct detection *detection, const struct host *host,
     const double median = loads[count / 2].gbps;
     struct finding *finding = report_port(detection, &rail_imbalance_finding, loads->port);
     finding->weight = median - loads->gbps;
+    finding->planes = 0;
     SAY(finding->brief, "carries %.0f%% of what the other rails do", 100 * loads->gbps / median);
     SAY(finding->why,
         "%s %s %.1f Gb/s, %.0f%% of the %.1f Gb/s on each of the other %zu rails of %s",

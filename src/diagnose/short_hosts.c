@@ -29,8 +29,9 @@ static uint64_t series_key(const struct cluster *cluster, const struct host *hos
 
 static uint64_t rail_key(const struct topology *topology, uint32_t port)
 {
+    const struct port *at = port_at(topology, port);
     return scramble(hash_text(node_device_name(node_of_port(topology, port))) +
-                    port_at(topology, port)->number);
+                    (at->plane ? 1 : at->number));
 }
 
 /* The host's rail of the same name as this one of another host, or NO_INDEX. */
@@ -87,7 +88,7 @@ static bool name_lack(const struct cluster *cluster, const struct namesakes *ser
             continue;
         SAY_MORE(entry->lacks, "%s%s", *entry->lacks ? ", " : "",
                  node_device_name(node_of_port(topology, port)));
-        if (node_of_port(topology, port)->port_count > 1)
+        if (node_of_port(topology, port)->port_count > 1 && !port_at(topology, port)->plane)
             SAY_MORE(entry->lacks, "/%u", port_at(topology, port)->number);
     }
     return whole;
@@ -152,7 +153,8 @@ static bool look_alone(const struct cluster *cluster, struct short_host *entry)
     const uint32_t leaf = far_node(topology, rails->items[0]);
     entry->in_doubt = topology_structure(topology)->has_unexplored;
     for (size_t i = 0; i < rails->count; i++)
-        if (leaf == NO_INDEX || far_node(topology, rails->items[i]) != leaf)
+        if (leaf == NO_INDEX ||
+            box_of(topology, far_node(topology, rails->items[i])) != box_of(topology, leaf))
             return false;
     return look_on(cluster, leaf, entry);
 }

@@ -18,7 +18,8 @@ static void name_trunks(const struct topology *topology, const struct shortfall 
             SAY_MORE(finding->why, "%u of %u cables to ", trunk->cables, trunk->norm);
         else
             SAY_MORE(finding->why, "no cable to ");
-        SAY_MORE(finding->why, "%s", node_at(topology, trunk->far)->label);
+        char label[NAME_SIZE];
+        SAY_MORE(finding->why, "%s", box_label(label, topology, trunk->far));
     }
     if (shortfall->trunk_count > MOST_NAMED_TRUNKS)
         SAY_MORE(finding->why, ", and %u more", shortfall->trunk_count - MOST_NAMED_TRUNKS);
@@ -31,6 +32,7 @@ static void report_short(struct detection *detection, const struct shortfall *sh
     const struct place *place = place_of(topology, shortfall->node);
     struct finding *finding = report(detection, &uplinks_short_finding, subject);
     place_at_node(detection, finding, shortfall->node);
+    finding->planes = 0;
     if (shortfall->trunk_count == 1)
         describe_end(detection, &finding->peer, topology, shortfall->trunks->far, NO_INDEX);
     finding->weight = 1 - (double)shortfall->cables / shortfall->norm;

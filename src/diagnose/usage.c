@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "ibtop/model/cable_figures.h"
+
 /* An unknown sum keeps the value of its known terms, so a host with errors still ranks as one. */
 static struct count sum(struct count left, struct count right)
 {
@@ -40,14 +42,14 @@ static struct count cable_wait(const struct model *model, uint32_t port, uint32_
     return far.status == STATUS_UNSUPPORTED ? near.delta : sum(near.delta, far.delta);
 }
 
-static struct usage usage_of_rail(const struct model *model, uint32_t port)
+static struct usage usage_of_link(const struct model *model, uint32_t port)
 {
     const struct port_stats *stats = &model->stats[port];
     struct usage usage = {
         .status = stats->status,
         .tx_bytes = bytes_of(model, port, XMIT_DATA),
         .rx_bytes = bytes_of(model, port, RCV_DATA),
-        .errors = stats->errors,
+        .errors = plane_repeats_errors(model, port) ? known_count(0) : stats->errors,
         .errors_hidden = stats->errors_hidden,
         .tx_gbps = stats->tx_gbps,
         .rx_gbps = stats->rx_gbps,
@@ -89,15 +91,30 @@ static void add_usage(struct usage *total, struct usage part)
     total->waiting = worse_waiting(total->waiting, part.waiting);
 }
 
+/* Its planes wait side by side, so their ticks are not added. */
+static struct usage usage_of_rail(const struct model *model, uint32_t rail)
+{
+    struct usage usage = no_usage;
+    uint64_t longest_wait = 0;
+    FOR_EACH_PLANE (port, model->topology, rail) {
+        if (!port_is_up(port_at(model->topology, port)))
+            continue;
+        struct usage plane = usage_of_link(model, port);
+        plane.rails = !usage.rails;
+        longest_wait = LARGER(longest_wait, plane.wait.value);
+        add_usage(&usage, plane);
+    }
+    usage.wait.value = longest_wait;
+    return usage;
+}
+
 static void measure_host(struct host *host, const struct model *model)
 {
     host->usage = no_usage;
     for (size_t i = 0; i < host->rails.count; i++) {
-        if (!port_is_up(port_at(model->topology, host->rails.items[i])))
-            continue;
-        struct usage rail = usage_of_rail(model, host->rails.items[i]);
-        rail.rails = 1;
-        add_usage(&host->usage, rail);
+        const struct usage rail = usage_of_rail(model, host->rails.items[i]);
+        if (rail.rails)
+            add_usage(&host->usage, rail);
     }
 }
 

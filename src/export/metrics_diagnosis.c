@@ -1,5 +1,6 @@
 /* Findings and jobs. */
 #include "ibtop/diagnose/diagnosis.h"
+#include "ibtop/model/cable_figures.h"
 #include "metrics_parts.h"
 
 enum { MOST_FINDINGS = 1000, MOST_JOBS = 5000 };
@@ -83,10 +84,12 @@ static struct job_sum sum_job(const struct scene *scene, const struct job_figure
     for (size_t i = 0; i < job->hosts.count; i++) {
         const index_list *rails = &scene->diagnosis->cluster.hosts.items[job->hosts.items[i]].rails;
         for (size_t rail = 0; rail < rails->count; rail++) {
-            add_port(&sum, scene->model, rails->items[rail], what);
-            if (what->at_both_ends)
-                add_port(&sum, scene->model,
-                         port_at(scene->model->topology, rails->items[rail])->peer, what);
+            FOR_EACH_PLANE (port, scene->model->topology, rails->items[rail]) {
+                if (what->first != SYMBOL_ERRORS || !plane_repeats_errors(scene->model, port))
+                    add_port(&sum, scene->model, port, what);
+                if (what->at_both_ends)
+                    add_port(&sum, scene->model, port_at(scene->model->topology, port)->peer, what);
+            }
         }
     }
     return sum;

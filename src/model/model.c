@@ -48,8 +48,13 @@ static void measure_ports(struct model *model, const struct model *last,
     model->counters = port_counters_create(model->samples, last->counters);
     uint32_t *chain = sample_chain_readings(sample);
     struct running_totals running = {{.traffic_gbps = NAN}};
-    for (uint32_t port = 0; port < ports; port++) {
+    /* A plane's figures need its far end's counters. */
+    const bool in_two_passes = sample->topology->planes.count;
+    for (uint32_t port = 0; in_two_passes && port < ports; port++)
         port_counters_advance(model->counters, last->counters, sample, chain);
+    for (uint32_t port = 0; port < ports; port++) {
+        if (!in_two_passes)
+            port_counters_advance(model->counters, last->counters, sample, chain);
         stats_update(model, port);
         stats_add(&running, model, port);
     }

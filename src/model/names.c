@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "ibtop/base/text.h"
-#include "ibtop/model/topology.h"
+#include "ibtop/model/panel.h"
+#include "ibtop/model/planes.h"
 
 enum { GUID_SUFFIX_BYTES = 20, SHORT_GUID_MASK = 0xffffff };
 
@@ -77,6 +78,7 @@ void topology_finish(struct topology *topology)
     tell_namesakes_apart(topology, SHORT_GUID_MASK, 6);
     tell_namesakes_apart(topology, UINT64_MAX, 16);
     topology_group_hosts(topology);
+    topology_group_planes(topology);
 }
 
 static uint32_t resolve_number(const struct topology *topology, const char *text)
@@ -133,15 +135,72 @@ uint32_t topology_resolve(const struct topology *topology, const char *text, str
     return found;
 }
 
+/* Of this node or, where the text is its box's label, of all its chips. */
+static void list_chips(const struct topology *topology, uint32_t node, const char *text,
+                       index_list *nodes)
+{
+    char label[NAME_SIZE];
+    const bool whole = strcmp(box_label(label, topology, node), text) == 0;
+    FOR_EACH_CHIP (chip, topology, node)
+        if (whole || chip == node)
+            VECTOR_PUSH(nodes, chip);
+}
+
+/* A box whose first chip is absent has a label that no node has. */
+static uint32_t resolve_box(const struct topology *topology, const char *text, struct error *error)
+{
+    char label[NAME_SIZE];
+    for (uint32_t node = 0; node < topology->chips.count; node++)
+        if (chip_plane(topology, node) && strcmp(box_label(label, topology, node), text) == 0)
+            return node;
+    return topology_resolve(topology, text, error);
+}
+
+/* A plain number is the port's, as in its label. */
+static void list_ports_of(const struct topology *topology, const char *name, const char *place,
+                          index_list *ports)
+{
+    uint64_t number = 0;
+    const bool is_number = parse_unsigned(place, &number);
+    const uint32_t node = resolve_box(topology, name, &(struct error){0});
+    const uint32_t port =
+        is_number          ? topology_port_of(topology, node, (unsigned)SMALLER(number, UINT16_MAX))
+        : node == NO_INDEX ? topology_find_panel(topology, name, place)
+                           : node_port_at_panel(topology, node, place);
+    if (port == NO_INDEX)
+        return;
+    index_list chips = {0};
+    list_chips(topology, port_at(topology, port)->node, name, &chips);
+    for (size_t i = 0; i < chips.count; i++) {
+        const uint32_t same =
+            topology_port_of(topology, chips.items[i], port_at(topology, port)->number);
+        if (same != NO_INDEX)
+            VECTOR_PUSH(ports, same);
+    }
+    free(chips.items);
+}
+
+/* A node's name may hold any of the separators, so each is tried, from the last. */
+static bool select_port(const struct topology *topology, const char *text, index_list *ports)
+{
+    const size_t before = ports->count;
+    char name[NAME_SIZE];
+    for (size_t end = SMALLER(strlen(text), NAME_SIZE); end-- > 1 && ports->count == before;)
+        if (strchr("/: ", text[end]))
+            list_ports_of(topology, text_format(name, sizeof name, "%.*s", (int)end, text),
+                          text + end + 1, ports);
+    return ports->count > before;
+}
+
 static bool select_named(const struct topology *topology, const char *text, index_list *nodes,
                          struct error *error)
 {
     const size_t before = nodes->count;
     topology_list_host(topology, text, nodes);
-    const uint32_t named = topology_resolve(topology, text, error);
+    const uint32_t named = resolve_box(topology, text, error);
     if (named != NO_INDEX) {
         nodes->count = before;
-        VECTOR_PUSH(nodes, named);
+        list_chips(topology, named, text, nodes);
     }
     return nodes->count > before;
 }
@@ -149,10 +208,30 @@ static bool select_named(const struct topology *topology, const char *text, inde
 bool topology_select(const struct topology *topology, const char *const *names, size_t count,
                      index_list *nodes, struct error *error)
 {
-    for (size_t i = 0; i < count; i++)
-        if (!select_named(topology, names[i], nodes, error))
-            return false;
-    return true;
+    index_list ports = {0};
+    bool found = true;
+    for (size_t i = 0; found && i < count; i++)
+        found = select_named(topology, names[i], nodes, error) ||
+                select_port(topology, names[i], &ports);
+    for (size_t i = 0; i < ports.count; i++)
+        VECTOR_PUSH(nodes, port_at(topology, ports.items[i])->node);
+    free(ports.items);
+    return found;
+}
+
+bool topology_select_ports(const struct topology *topology, const char *const *names, size_t count,
+                           index_list *ports, struct error *error)
+{
+    index_list nodes = {0};
+    bool found = true;
+    for (size_t i = 0; found && i < count; i++)
+        found = select_named(topology, names[i], &nodes, error) ||
+                select_port(topology, names[i], ports);
+    for (size_t i = 0; i < nodes.count; i++)
+        FOR_EACH_PORT (port, topology, nodes.items[i])
+            VECTOR_PUSH(ports, port);
+    free(nodes.items);
+    return found;
 }
 
 bool node_is_named_aggregation(const struct node *node)

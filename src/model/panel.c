@@ -12,15 +12,13 @@ enum { MOST_PARTS = 4 };
 /* A chip that is ready for splitting has twice the ports. Either way a few inner ones follow. */
 static const struct panel_model {
     uint16_t device_id;
-    const char *description; /* a pattern; the first that fits counts */
+    const char *description; /* a pattern; NULL for any switch that is not a board of a chassis */
     uint8_t chip_ports, front_ports, cage_ports;
     bool is_blade;
 } models[] = {
     {0xd2f0, "*:MCS85*/L[0-9][0-9]/U[12]", 40, 20, 1, true},
-    {0xd2f0, "*:*/*/U[0-9]"}, /* another board of a chassis */
-    {0xd2f0, "*", 40, 40, 1},
-    {0xd2f2, "*:*/*/U[0-9]"},
-    {0xd2f2, "*", 64, 64, 2},
+    {0xd2f0, NULL, 40, 40, 1},
+    {0xd2f2, NULL, 64, 64, 2},
     {0xd2f4, "*:Q340*/U[1-4]", 144, 144, 2},
 };
 
@@ -34,10 +32,13 @@ static const struct panel_model *model_of(const struct node *node)
 {
     if (node->kind != NODE_SWITCH || node->vendor_id != NVIDIA_VENDOR)
         return NULL;
+    const char *own = node_description(node), *product = strchrnul(own, ':');
+    const bool is_board = strchr(product, '/') != strrchr(product, '/');
     for (const struct panel_model *model = models; model < models + COUNT_OF(models); model++)
-        if (model->device_id == node->device_id &&
-            fnmatch(model->description, node_description(node), 0) == 0)
-            return model->chip_ports && node->port_count >= model->chip_ports ? model : NULL;
+        if (model->device_id == node->device_id && model->is_blade == is_board &&
+            (model->description ? fnmatch(model->description, own, 0) == 0
+                                : node->port_count >= model->chip_ports))
+            return model;
     return NULL;
 }
 
@@ -100,6 +101,12 @@ const char *port_panel(char text[PANEL_SIZE], const struct topology *topology, u
         else
             text_append(text, PANEL_SIZE, "%s%u", i ? "/" : "", panel.parts[i]);
     return text;
+}
+
+bool panel_is_number(const char *panel, unsigned number)
+{
+    uint64_t cage;
+    return parse_unsigned(panel, &cage) && cage == number;
 }
 
 /* A port that could be split answers to the whole's name and to its first half's. */

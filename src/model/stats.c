@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "ibtop/model/planes.h"
 #include "port_counters.h"
 
 /* Two answers are timed here and not in the agent, so a full link can seem a little more. */
@@ -29,8 +30,29 @@ static const struct tick_model *tick_model_of(const struct node *node)
     return NULL;
 }
 
+/*
+ * An adapter may count the whole cable's traffic on each plane. A switch's chip can only count its
+ * own, so that end speaks for both.
+ */
+static bool is_counted_at_far_end(const struct topology *topology, uint32_t port)
+{
+    return port_at(topology, port)->plane && node_of_port(topology, port)->kind != NODE_SWITCH &&
+           mutual_peer(topology, port) != NO_INDEX;
+}
+
+/* Counters of traffic stand in pairs, of sent and received. */
+static void find_counter(const struct model *model, uint32_t *port, enum counter *counter)
+{
+    if (*counter < XMIT_DATA || *counter >= CORE_COUNTERS ||
+        !is_counted_at_far_end(model->topology, *port))
+        return;
+    *port = port_at(model->topology, *port)->peer;
+    *counter = XMIT_DATA + ((*counter - XMIT_DATA) ^ 1);
+}
+
 struct measure model_measure(const struct model *model, uint32_t port, enum counter counter)
 {
+    find_counter(model, &port, &counter);
     return port_counters_measure(model->counters, port, counter, model->facts[port].unsupported);
 }
 
@@ -52,6 +74,7 @@ double model_tick_bytes(const struct model *model, uint32_t port)
 
 static struct pace pace_of(const struct model *model, uint32_t port, enum counter counter)
 {
+    find_counter(model, &port, &counter);
     return port_counters_pace(model->counters, port, counter, model->facts[port].unsupported);
 }
 
@@ -144,6 +167,19 @@ void stats_update(struct model *model, uint32_t port)
                   (stats->wait_rate == 0 ? 0 : SIGN_MAY_WAIT));
 }
 
+/* Among the chips that the totals count. */
+static bool is_first_of_box(const struct model *model, uint32_t node)
+{
+    FOR_EACH_CHIP (chip, model->topology, node) {
+        if (chip == node)
+            break;
+        FOR_EACH_PORT (port, model->topology, chip)
+            if (model_shows(model, port) && port_is_up(port_at(model->topology, port)))
+                return false;
+    }
+    return true;
+}
+
 void stats_add(struct running_totals *running, const struct model *model, uint32_t port)
 {
     const struct port *at = port_at(model->topology, port);
@@ -152,10 +188,11 @@ void stats_add(struct running_totals *running, const struct model *model, uint32
     struct fabric_totals *totals = &running->totals;
     const struct port_stats *stats = &model->stats[port];
     const enum node_kind kind = node_at(model->topology, at->node)->kind;
-    if (!totals->nodes || running->last_node != at->node) {
+    if (!totals->ports || running->last_node != at->node) {
         running->last_node = at->node;
-        totals->nodes++;
-        totals->switches += kind == NODE_SWITCH;
+        const bool is_new = is_first_of_box(model, at->node);
+        totals->nodes += is_new;
+        totals->switches += is_new && kind == NODE_SWITCH;
         totals->adapters += kind == NODE_ADAPTER;
     }
     totals->ports++;

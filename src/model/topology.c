@@ -21,6 +21,8 @@ struct topology *topology_copy(const struct topology *topology)
     copy->ports.items = duplicate(topology->ports.items, copy->ports.count, sizeof(struct port));
     for (uint32_t node = 0; node < copy->nodes.count; node++)
         index_map_put(&copy->by_guid, node_at(copy, node)->guid, node);
+    VECTOR_COPY(&copy->chips, &topology->chips);
+    VECTOR_COPY(&copy->planes, &topology->planes);
     copy->hosts_by_name = index_map_copy(&topology->hosts_by_name);
     const struct structure *structure = topology->structure;
     copy->earlier_structure = structure_hold(structure ? structure : topology->earlier_structure);
@@ -44,6 +46,8 @@ void topology_release(const struct topology *topology)
         return;
     free(owned->nodes.items);
     free(owned->ports.items);
+    free(owned->chips.items);
+    free(owned->planes.items);
     structure_release(owned->structure);
     structure_release(owned->earlier_structure);
     index_map_free(&owned->by_guid);
@@ -112,6 +116,7 @@ bool topology_has_same_cabling(const struct topology *left, const struct topolog
     for (uint32_t port = 0; same && port < left->ports.count; port++)
         same = port_at(left, port)->peer == port_at(right, port)->peer &&
                port_at(left, port)->cabled == port_at(right, port)->cabled &&
+               port_at(left, port)->plane == port_at(right, port)->plane &&
                port_may_hide_link(port_at(left, port)) == port_may_hide_link(port_at(right, port));
     return same;
 }

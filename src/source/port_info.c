@@ -48,6 +48,11 @@ void port_info_address(struct port *port, uint8_t *info)
     port->has_manager = port_info_masks(info).first & ANNOUNCES_MANAGER;
 }
 
+uint16_t port_info_lid(uint8_t *info)
+{
+    return (uint16_t)mad_get_field(info, 0, IB_PORT_LID_F);
+}
+
 struct port_masks port_info_masks(uint8_t *info)
 {
     return (struct port_masks){mad_get_field(info, 0, IB_PORT_CAPMASK_F),

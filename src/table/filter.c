@@ -39,7 +39,8 @@ static struct search search_begin(const struct view *view, const struct scene *s
         if (!is_searched(column, exported, text) ||
             (column->may_contain && !column->may_contain(scene, text)))
             continue;
-        if (column->fill != fill_port)
+        /* The shortcut knows ports, and not cables of several. */
+        if (column->fill != fill_port || scene->model->topology->planes.count)
             VECTOR_PUSH(&others, column);
         else if (column->argument & OF_PEER)
             far_fields |= BIT(column->argument - OF_PEER);

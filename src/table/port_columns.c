@@ -1,5 +1,10 @@
 #include "ibtop/table/port_columns.h"
 
+#include <string.h>
+
+#include "ibtop/model/panel.h"
+#include "ibtop/model/planes.h"
+
 static uint32_t end_for(const struct topology *topology, uint32_t port, int field)
 {
     return port != NO_INDEX && field & OF_PEER ? port_at(topology, port)->peer : port;
@@ -46,7 +51,8 @@ void cell_port(struct cell *cell, const struct scene *scene, uint32_t port_index
 {
     const struct topology *topology = scene->model->topology;
     const uint32_t index = end_for(topology, port_index, field);
-    field &= ~OF_PEER;
+    const bool whole = field & OF_CABLE;
+    field &= ~(OF_PEER | OF_CABLE);
     if (index == NO_INDEX)
         return;
     const struct port *port = port_at(topology, index);
@@ -54,7 +60,11 @@ void cell_port(struct cell *cell, const struct scene *scene, uint32_t port_index
     if (field == PORT_NUMBER)
         cell_integer(cell, port->number);
     else if (field == PORT_LABEL)
-        cell_text(cell, port_label(label, topology, index));
+        cell_text(cell, (whole ? cable_label : port_label)(label, topology, index));
+    else if (whole && field == PORT_RATE_GBPS)
+        cell_real(cell, cable_capacity_gbps(topology, index));
+    else if (whole && field >= PORT_STATE && field < PORT_RATE_GBPS)
+        cell_link(cell, (struct port[]){cable_end(topology, index)}, field);
     else if (field == PORT_LID)
         cell_unless_zero(cell, port->lid);
     else if (field == PORT_MTU)
@@ -69,7 +79,31 @@ void cell_port(struct cell *cell, const struct scene *scene, uint32_t port_index
 
 void fill_port(const struct scene *scene, struct row row, int field, struct cell *cell)
 {
-    cell_port(cell, scene, row.subject, field);
+    cell_port(cell, scene, row.subject, row.part == WHOLE_CABLE ? field | OF_CABLE : field);
+}
+
+void fill_panel(const struct scene *scene, struct row row, int field, struct cell *cell)
+{
+    const struct topology *topology = scene->model->topology;
+    char panel[PANEL_SIZE];
+    cell_text(cell, port_panel(panel, topology, end_for(topology, row.subject, field)));
+}
+
+bool panel_may_contain(const struct scene *scene, const char *text)
+{
+    (void)scene;
+    return !text[strspn(text, "0123456789/Ll")];
+}
+
+void fill_plane(const struct scene *scene, struct row row, int unused, struct cell *cell)
+{
+    (void)unused;
+    cell_unless_zero(cell, port_at(scene->model->topology, row.subject)->plane);
+}
+
+struct row cable_row(const struct scene *scene, uint32_t port)
+{
+    return (struct row){port, port_at(scene->model->topology, port)->plane ? WHOLE_CABLE : 0};
 }
 
 /* Links that are not active, then the slowest. */
@@ -88,6 +122,7 @@ uint64_t rank_port(const struct scene *scene, struct row row, int field)
     if (index == NO_INDEX)
         return NO_RANK;
     const struct port *port = port_at(topology, index);
+    const struct port end = row.part == WHOLE_CABLE ? cable_end(topology, index) : *port;
     switch (field & ~OF_PEER) {
     case PORT_GUID:
         return node_at(topology, port->node)->guid;
@@ -96,9 +131,9 @@ uint64_t rank_port(const struct scene *scene, struct row row, int field)
     case PORT_LABEL:
         return (uint64_t)scene->model->order->ranks[BY_LABEL][port->node] << 8 | port->number;
     case PORT_WIDTH:
-        return port_is_up(port) && port->rate.lanes ? port->rate.lanes : NO_RANK;
+        return port_is_up(&end) && end.rate.lanes ? end.rate.lanes : NO_RANK;
     default:
-        return rank_rate(port);
+        return rank_rate(&end);
     }
 }
 

@@ -3,7 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "ibtop/model/cable_figures.h"
 #include "ibtop/table/diagnosis_views.h"
+#include "ibtop/table/port_columns.h"
 #include "ibtop/table/zero.h"
 
 static void cell_delta(struct cell *cell, const struct scene *scene, uint32_t port,
@@ -67,8 +69,11 @@ void cell_figure(struct cell *cell, const struct scene *scene, uint32_t port,
 void cell_figure_sum(struct cell *cell, const struct scene *scene, const uint32_t *ports,
                      size_t count, enum port_figure figure)
 {
+    const bool of_errors = figure >= FIGURE_ERRORS && figure <= FIGURE_ERROR_RATE;
     bool is_partial = false;
     for (size_t i = 0; i < count; i++) {
+        if (of_errors && ports[i] != NO_INDEX && plane_repeats_errors(scene->model, ports[i]))
+            continue;
         struct cell part;
         part.kind = CELL_EMPTY;
         part.status = STATUS_OK;
@@ -89,9 +94,52 @@ void cell_figure_sum(struct cell *cell, const struct scene *scene, const uint32_
     cell->at_least = is_partial && cell->kind != CELL_EMPTY;
 }
 
+size_t row_ports(const struct scene *scene, struct row row, uint32_t ports[MOST_PLANES])
+{
+    size_t count = 0;
+    ports[0] = row.subject;
+    if (row.part == WHOLE_CABLE)
+        FOR_EACH_PLANE (port, scene->model->topology, row.subject)
+            if (port_is_up(port_at(scene->model->topology, port)) && count < MOST_PLANES)
+                ports[count++] = port;
+    return LARGER(count, 1);
+}
+
+static bool is_worse(const struct port_stats *stats, const struct port_stats *other,
+                     enum port_figure figure)
+{
+    if (figure == FIGURE_STATUS)
+        return worse_status(stats->status, other->status) != other->status;
+    /* Where the others do not wait, one that is unknown may. */
+    return stats->wait_rate > other->wait_rate ||
+           (isnan(stats->wait_rate) ? other->wait_rate == 0
+                                    : isnan(other->wait_rate) && stats->wait_rate > 0);
+}
+
+void cell_cable_figure(struct cell *cell, const struct scene *scene, uint32_t port,
+                       enum port_figure figure)
+{
+    const struct port_stats *stats = scene->model->stats;
+    uint32_t ports[MOST_PLANES];
+    const size_t count = row_ports(scene, cable_row(scene, port), ports);
+    if (count > 1 && (figure == FIGURE_TX_SHARE || figure == FIGURE_RX_SHARE)) {
+        cell_real(cell, cable_gbps(scene->model, port, figure == FIGURE_TX_SHARE) /
+                            cable_capacity_gbps(scene->model->topology, port));
+    } else if (count > 1 && figure != FIGURE_SECONDS &&
+               (figure < FIGURE_WAIT || figure == FIGURE_LOST_GBPS)) {
+        cell_figure_sum(cell, scene, ports, count, figure);
+    } else {
+        uint32_t worst = ports[0];
+        for (size_t i = 1; i < count; i++)
+            worst = is_worse(&stats[ports[i]], &stats[worst], figure) ? ports[i] : worst;
+        cell_figure(cell, scene, worst, figure);
+    }
+}
+
 void fill_figure(const struct scene *scene, struct row row, int figure, struct cell *cell)
 {
-    cell_figure(cell, scene, row.subject, (enum port_figure)figure);
+    (row.part == WHOLE_CABLE ? cell_cable_figure : cell_figure)(cell, scene, row.subject,
+                                                                (enum port_figure)figure);
 }
 
 void fill_delta(const struct scene *scene, struct row row, int counter, struct cell *cell)
@@ -200,17 +248,31 @@ bool port_is_nonzero(const struct scene *scene, uint32_t port)
 
 enum health port_row_health(const struct scene *scene, struct row row)
 {
-    return port_health(scene, row.subject);
+    uint32_t ports[MOST_PLANES];
+    enum health worst = HEALTH_FINE;
+    for (size_t i = row_ports(scene, row, ports); i-- > 0;) {
+        const enum health health = port_health(scene, ports[i]);
+        worst = LARGER(worst, health);
+    }
+    return worst;
 }
 
 double port_row_badness(const struct scene *scene, struct row row)
 {
-    return port_badness(scene, row.subject);
+    uint32_t ports[MOST_PLANES];
+    double worst = 0;
+    for (size_t i = row_ports(scene, row, ports); i-- > 0;)
+        worst = fmax(worst, port_badness(scene, ports[i]));
+    return worst;
 }
 
 bool port_row_is_nonzero(const struct scene *scene, struct row row)
 {
-    return port_is_nonzero(scene, row.subject);
+    uint32_t ports[MOST_PLANES];
+    for (size_t i = row_ports(scene, row, ports); i-- > 0;)
+        if (port_is_nonzero(scene, ports[i]))
+            return true;
+    return false;
 }
 
 bool status_may_contain(const struct scene *scene, const char *text)

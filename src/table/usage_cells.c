@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "ibtop/model/planes.h"
 #include "ibtop/table/diagnosis_views.h"
 
 void cell_usage(struct cell *cell, const struct usage *usage, enum port_figure figure)
@@ -55,8 +56,8 @@ const struct finding *host_finding(const struct scene *scene, const struct host 
             worst, diagnosis_of_node(scene->diagnosis,
                                      port_at(scene->model->topology, host->rails.items[i])->node));
     for (size_t i = 0; i < host->rails.count; i++)
-        worst =
-            worse_finding(worst, diagnosis_cause_of_wait(scene->diagnosis, host->rails.items[i]));
+        FOR_EACH_PLANE (port, scene->model->topology, host->rails.items[i])
+            worst = worse_finding(worst, diagnosis_cause_of_wait(scene->diagnosis, port));
     return worst;
 }
 

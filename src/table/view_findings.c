@@ -3,6 +3,7 @@
 #include "ibtop/base/text.h"
 #include "ibtop/table/diagnosis_views.h"
 #include "ibtop/table/port_columns.h"
+#include "ibtop/table/port_figures.h"
 
 enum finding_field { SEVERITY, KIND, SINCE, WHY, BRIEF, ADVICE };
 
@@ -79,6 +80,13 @@ static void fill_end(const struct scene *scene, struct row row, int field, struc
         cell_text(cell, field == PORT_NODE ? end->name : end->label);
 }
 
+static void fill_end_panel(const struct scene *scene, struct row row, int field, struct cell *cell)
+{
+    const struct finding *finding = finding_of(scene, row);
+    if (!group_of(scene, row))
+        cell_text(cell, (field & OF_PEER ? &finding->peer : &finding->end)->panel);
+}
+
 void cell_jobs(struct cell *cell, const struct cluster *cluster, const index_list *jobs)
 {
     enum { ROOM_FOR_COUNT = 32 };
@@ -132,13 +140,24 @@ static void cell_waiting_on(struct cell *cell, const struct finding *cause)
     cell_format(cell, "waits on %s", cause->end.label);
 }
 
+/* The plane that has most to tell. */
+static uint32_t worst_plane(const struct scene *scene, struct row row)
+{
+    uint32_t ports[MOST_PLANES];
+    for (size_t i = row_ports(scene, row, ports); i-- > 1;)
+        if (port_badness(scene, ports[i]) > port_badness(scene, ports[0]))
+            ports[0] = ports[i];
+    return ports[0];
+}
+
 void fill_why(const struct scene *scene, struct row row, int unused, struct cell *cell)
 {
     (void)unused;
+    row.subject = worst_plane(scene, row);
     if (!scene->diagnosis)
         return;
     const uint32_t peer = port_at(scene->model->topology, row.subject)->peer;
-    const struct finding *own = diagnosis_of_port(scene->diagnosis, row.subject);
+    const struct finding *own = diagnosis_of_cable(scene->diagnosis, row.subject);
     const struct finding *cause = diagnosis_cause_of_wait(scene->diagnosis, row.subject);
     if (!cause)
         cause = diagnosis_cause_of_wait(scene->diagnosis, peer);
@@ -199,6 +218,7 @@ static const struct column columns[] = {
      .is_advice = true},
     {"maybe_jobs", "MAYBE", "other jobs that may use the link, where the routes do not tell",
      fill_maybe_jobs, 0, UNIT_TEXT, true, 0, 6},
+    PANEL_COLUMNS(fill_end_panel),
 };
 
 const struct view findings_view = {

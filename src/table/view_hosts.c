@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ibtop/base/text.h"
+#include "ibtop/model/cable_figures.h"
 #include "ibtop/table/diagnosis_views.h"
 #include "usage_cells.h"
 
@@ -47,8 +48,8 @@ static void cell_rails(struct cell *cell, const struct model *model, const struc
     char text[CELL_TEXT_SIZE] = "";
     for (size_t i = 0; i < host->rails.count; i++) {
         const uint32_t port = host->rails.items[i];
-        const double gbps = sent ? model->stats[port].tx_gbps : model->stats[port].rx_gbps;
-        const bool up = port_is_up(port_at(model->topology, port));
+        const double gbps = cable_gbps(model, port, sent);
+        const bool up = cable_is_up(model->topology, port);
         if (up && !isnan(gbps))
             text_append(text, sizeof text, "%s%lld", i ? " " : "", llrint(gbps));
         else

@@ -1,11 +1,21 @@
 #include <math.h>
 
+#include "ibtop/model/cable_figures.h"
 #include "ibtop/model/waiting.h"
 #include "ibtop/table/diagnosis_views.h"
 #include "ibtop/table/fabric_views.h"
 #include "ibtop/table/port_columns.h"
 #include "ibtop/table/port_figures.h"
 #include "ibtop/table/zero.h"
+
+/* Under --node, the plane that stands for a cable may not be among those shown. */
+static bool is_first_plane(const struct model *model, uint32_t port)
+{
+    FOR_EACH_PLANE (each, model->topology, port)
+        if (model->facts[each].watched)
+            return each == port;
+    return false;
+}
 
 static void list_links(const struct scene *scene, row_list *rows)
 {
@@ -14,16 +24,23 @@ static void list_links(const struct scene *scene, row_list *rows)
     VECTOR_RESERVE(rows, order->ports.count);
     for (size_t i = 0; i < order->ports.count; i++) {
         const struct ordered_port end = order->ports.items[i];
-        if (facts[end.port].watched && (end.leader == NO_INDEX || !facts[end.leader].watched))
-            rows->items[rows->count++] = (struct row){.subject = end.port};
+        if (is_first_plane(scene->model, end.port) &&
+            (end.leader == NO_INDEX || !facts[end.leader].watched))
+            rows->items[rows->count++] = cable_row(scene, end.port);
     }
+}
+
+/* The same cable from its other end, if that is read; else the row itself. */
+static struct row far_row(const struct scene *scene, struct row row)
+{
+    const uint32_t peer = shown_peer(scene, row.subject);
+    return peer == NO_INDEX ? row : (struct row){peer, row.part};
 }
 
 static void fill_far(const struct scene *scene, struct row row, int figure, struct cell *cell)
 {
-    const uint32_t peer = shown_peer(scene, row.subject);
-    if (peer != NO_INDEX)
-        cell_figure(cell, scene, peer, (enum port_figure)figure);
+    if (shown_peer(scene, row.subject) != NO_INDEX)
+        fill_figure(scene, far_row(scene, row), figure, cell);
 }
 
 /* What one end sends the other receives, so either can tell. */
@@ -48,12 +65,18 @@ static double drops_in(const struct scene *scene, uint32_t port, int figure)
 /* Both ends count each drop of the link, and the sum takes it once. */
 void fill_cable_errors(const struct scene *scene, struct row row, int figure, struct cell *cell)
 {
-    const uint32_t ends[] = {row.subject, shown_peer(scene, row.subject)};
-    cell_figure_sum(cell, scene, ends, COUNT_OF(ends), (enum port_figure)figure);
-    if (ends[1] == NO_INDEX || cell->kind == CELL_EMPTY ||
-        (cell->kind == CELL_INTEGER ? !cell->integer : cell->real == 0))
+    uint32_t ends[2 * MOST_PLANES];
+    const size_t count = row_ports(scene, row, ends);
+    for (size_t i = 0; i < count; i++)
+        ends[count + i] = shown_peer(scene, ends[i]);
+    cell_figure_sum(cell, scene, ends, 2 * count, (enum port_figure)figure);
+    if (cell->kind == CELL_EMPTY || (cell->kind == CELL_INTEGER ? !cell->integer : cell->real == 0))
         return;
-    const double twice = fmin(drops_in(scene, ends[0], figure), drops_in(scene, ends[1], figure));
+    double twice = 0;
+    for (const uint32_t *near = ends, *far = ends + count; near < ends + count; near++, far++)
+        if (*far != NO_INDEX && !plane_repeats_errors(scene->model, *near) &&
+            !plane_repeats_errors(scene->model, *far))
+            twice += fmin(drops_in(scene, *near, figure), drops_in(scene, *far, figure));
     if (cell->kind == CELL_REAL)
         cell->real -= twice;
     else if (twice < (double)cell->integer)
@@ -70,22 +93,40 @@ static uint32_t far_or_near(const struct scene *scene, uint32_t port)
 static void fill_use(const struct scene *scene, struct row row, int unused, struct cell *cell)
 {
     (void)unused;
-    const struct port_stats *near = &scene->model->stats[row.subject];
-    const struct port_stats *far = &scene->model->stats[far_or_near(scene, row.subject)];
-    cell_real(cell, fmax(isnan(near->tx_share) ? far->rx_share : near->tx_share,
-                         isnan(near->rx_share) ? far->tx_share : near->rx_share));
+    uint32_t ports[MOST_PLANES];
+    const size_t count = row_ports(scene, row, ports);
+    double sent = 0, received = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct port_stats *near = &scene->model->stats[ports[i]];
+        const struct port_stats *far = &scene->model->stats[far_or_near(scene, ports[i])];
+        sent += isnan(near->tx_share) ? far->rx_share : near->tx_share;
+        received += isnan(near->rx_share) ? far->tx_share : near->rx_share;
+    }
+    cell_real(cell, fmax(sent, received) / (double)count);
     if (cell->kind == CELL_EMPTY)
-        cell->status = near->status;
+        cell->status = scene->model->stats[ports[0]].status;
+}
+
+static enum status link_status(const struct scene *scene, struct row row)
+{
+    uint32_t ports[MOST_PLANES];
+    enum status status = STATUS_UNSUPPORTED;
+    for (size_t i = row_ports(scene, row, ports); i-- > 0;)
+        status = worse_status(worse_status(status, scene->model->stats[ports[i]].status),
+                              scene->model->stats[far_or_near(scene, ports[i])].status);
+    return status;
 }
 
 static void fill_wait(const struct scene *scene, struct row row, int figure, struct cell *cell)
 {
-    const struct model *model = scene->model;
-    const uint32_t near = row.subject, far = far_or_near(scene, near);
-    const struct waiting waiting = worse_waiting(waiting_of(model, near), waiting_of(model, far));
+    uint32_t ports[MOST_PLANES];
+    struct waiting waiting = {NAN, NAN};
+    for (size_t i = row_ports(scene, row, ports); i-- > 0;)
+        waiting = worse_waiting(worse_waiting(waiting, waiting_of(scene->model, ports[i])),
+                                waiting_of(scene->model, far_or_near(scene, ports[i])));
     cell_real(cell, figure == FIGURE_WAIT_SHARE ? waiting_share(waiting) : waiting_rate(waiting));
     if (cell->kind == CELL_EMPTY)
-        cell->status = worse_status(model->stats[near].status, model->stats[far].status);
+        cell->status = link_status(scene, row);
     else
         cell->at_least = waiting.unread || (figure == FIGURE_WAIT_SHARE && waiting.blind_rate > 0);
 }
@@ -93,30 +134,24 @@ static void fill_wait(const struct scene *scene, struct row row, int figure, str
 static void fill_status(const struct scene *scene, struct row row, int unused, struct cell *cell)
 {
     (void)unused;
-    cell_text(cell, status_name(
-                        worse_status(scene->model->stats[row.subject].status,
-                                     scene->model->stats[far_or_near(scene, row.subject)].status)));
+    cell_text(cell, status_name(link_status(scene, row)));
 }
 
 static double link_badness(const struct scene *scene, struct row row)
 {
-    const uint32_t peer = shown_peer(scene, row.subject);
-    return fmax(port_badness(scene, row.subject), peer == NO_INDEX ? 0 : port_badness(scene, peer));
+    return fmax(port_row_badness(scene, row), port_row_badness(scene, far_row(scene, row)));
 }
 
 static enum health link_health(const struct scene *scene, struct row row)
 {
-    const uint32_t peer = shown_peer(scene, row.subject);
-    const enum health near = port_health(scene, row.subject);
-    const enum health far = peer == NO_INDEX ? HEALTH_FINE : port_health(scene, peer);
+    const enum health near = port_row_health(scene, row);
+    const enum health far = port_row_health(scene, far_row(scene, row));
     return LARGER(near, far);
 }
 
 static bool link_is_nonzero(const struct scene *scene, struct row row)
 {
-    const uint32_t peer = shown_peer(scene, row.subject);
-    return port_is_nonzero(scene, row.subject) ||
-           (peer != NO_INDEX && port_is_nonzero(scene, peer));
+    return port_row_is_nonzero(scene, row) || port_row_is_nonzero(scene, far_row(scene, row));
 }
 
 static const struct column columns[] = {
@@ -152,6 +187,7 @@ static const struct column columns[] = {
     STATUS_COLUMN(fill_status, 0, 7),
     {"why", "WHY", "the finding about this cable, or the congestion that it waits on", fill_why, 0,
      UNIT_TEXT, true, 2, 12, true, .may_contain = why_may_contain},
+    PANEL_COLUMNS(fill_panel),
 };
 
 const struct view links_view = {

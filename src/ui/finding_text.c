@@ -39,10 +39,18 @@ static void put_jobs_touched(struct pen *pen, const struct diagnosis *diagnosis,
     free(jobs.items);
 }
 
+static const char *with_panel(char *text, size_t size, const struct finding_end *end)
+{
+    const char *panel = finding_end_panel(end);
+    return *panel ? text_format(text, size, "%s [%s]", end->label, panel) : end->label;
+}
+
 /* A long name has the room that the other leaves, or else half. */
 static void put_labels(struct pen *pen, const struct finding *finding)
 {
-    const char *end = finding->end.label, *peer = finding->peer.label,
+    char texts[2][PORT_LABEL_SIZE + PANEL_SIZE + 4];
+    const char *end = with_panel(texts[0], sizeof texts[0], &finding->end),
+               *peer = with_panel(texts[1], sizeof texts[1], &finding->peer),
                *between = *peer ? " ↔ " : "";
     const int room = pen_room(pen) - 2 - text_width(between);
     const int first = SMALLER(text_width(end), LARGER(room / 2, room - text_width(peer)));

@@ -4,6 +4,7 @@
 #include "ibtop/table/port_columns.h"
 #include "ibtop/ui/ui.h"
 #include "pages.h"
+#include "plane_table.h"
 
 static bool name_port(const struct scene *scene, uint32_t port, char *text, size_t size)
 {
@@ -43,7 +44,7 @@ static void put_full_advice(struct pen *pen, const struct ui *ui, uint32_t port,
 /* The finding about the cable, or else the one that explains its wait. */
 static void put_verdict(struct pen *pen, const struct scene *scene, uint32_t port)
 {
-    const struct finding *own = diagnosis_of_port(scene->diagnosis, port);
+    const struct finding *own = diagnosis_of_cable(scene->diagnosis, port);
     const struct finding *cause = diagnosis_cause_of_wait(scene->diagnosis, port);
     put_finding(pen, scene, own);
     if (cause && cause != own) {
@@ -60,6 +61,7 @@ static void draw_port(struct pen *pen, const struct ui *ui, const struct page *p
     const uint32_t port = page->subject;
     put_verdict(pen, scene, port);
     put_ends(pen, scene, port);
+    put_planes(pen, scene, port);
     put_full_advice(pen, ui, port, 0, CORE_COUNTERS);
     pen->y += pen->height > 30;
     put_port_history(pen, scene->model, port);

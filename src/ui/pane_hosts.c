@@ -3,6 +3,7 @@
 
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/diagnosis.h"
+#include "ibtop/model/cable_figures.h"
 #include "ibtop/table/diagnosis_views.h"
 #include "ibtop/table/port_columns.h"
 #include "ibtop/table/port_figures.h"
@@ -85,7 +86,7 @@ static void list_rails(const struct ui *ui, uint32_t node, row_list *rows)
 {
     const index_list *rails = &host_of(ui->scene, node)->rails;
     for (size_t i = 0; i < rails->count; i++)
-        VECTOR_PUSH(rows, (struct row){rails->items[i], 0});
+        VECTOR_PUSH(rows, cable_row(ui->scene, rails->items[i]));
 }
 
 static void draw_host(struct pen *pen, const struct ui *ui, const struct page *page)
@@ -105,11 +106,12 @@ static void draw_host(struct pen *pen, const struct ui *ui, const struct page *p
 static bool paint_rail(struct pen *pen, const struct scene *scene, const struct column *column,
                        struct row row)
 {
-    const struct port_stats *stats = &scene->model->stats[row.subject];
     const bool sent = column->argument == FIGURE_TX_SHARE;
     if (column->fill != fill_figure || (!sent && column->argument != FIGURE_RX_SHARE))
         return false;
-    put_bar(pen, sent ? ROLE_TRANSMIT : ROLE_RECEIVE, sent ? stats->tx_share : stats->rx_share,
+    put_bar(pen, sent ? ROLE_TRANSMIT : ROLE_RECEIVE,
+            cable_gbps(scene->model, row.subject, sent) /
+                cable_capacity_gbps(scene->model->topology, row.subject),
             pen->width);
     return true;
 }
@@ -157,12 +159,12 @@ static struct place open_host(const struct scene *scene, struct row row)
 
 static void put_rail_figures(struct pen *pen, const struct scene *scene, uint32_t port)
 {
-    const enum health health = port_health(scene, port);
+    const enum health health = port_row_health(scene, cable_row(scene, port));
     const char *label = node_of_port(scene->model->topology, port)->label;
     const char *device = strrchr(label, ' ') ? strrchr(label, ' ') + 1 : label;
     struct cell sent = {0}, received = {0};
-    cell_figure(&sent, scene, port, FIGURE_TX_GBPS);
-    cell_figure(&received, scene, port, FIGURE_RX_GBPS);
+    cell_cable_figure(&sent, scene, port, FIGURE_TX_GBPS);
+    cell_cable_figure(&received, scene, port, FIGURE_RX_GBPS);
     put_field(pen, ROLE_FAINT, device, RAIL_WIDTH - 1, ALIGN_RIGHT);
     put_character(pen, health_role(health), health_mark(health));
     end_line(pen);

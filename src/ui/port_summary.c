@@ -4,11 +4,13 @@
 
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/diagnosis.h"
+#include "ibtop/model/cable_figures.h"
 #include "ibtop/table/port_columns.h"
 #include "ibtop/table/port_figures.h"
 #include "ibtop/ui/charts.h"
 #include "ibtop/ui/names.h"
 #include "pages.h"
+#include "plane_table.h"
 
 enum { MOST_END_WIDTH = 56, RATE_WIDTH = 18, FINDING_LINES = 5, ENDS_LINES = 8 };
 
@@ -16,13 +18,17 @@ typedef void end_painter(struct pen *pen, const struct scene *scene, uint32_t po
 
 static void put_name(struct pen *pen, const struct scene *scene, uint32_t port)
 {
-    char label[PORT_LABEL_SIZE];
-    const enum health health =
-        model_shows(scene->model, port) ? port_health(scene, port) : HEALTH_FINE;
-    put_format(
-        pen, ROLE_TITLE, "%s ",
-        name_shortened(port_label(label, scene->model->topology, port), pen_room(pen) - 2, NULL)
-            .text);
+    const struct topology *topology = scene->model->topology;
+    char label[PORT_LABEL_SIZE], panel[PANEL_SIZE], place[2 * PANEL_SIZE] = "";
+    const enum health health = model_shows(scene->model, port)
+                                   ? port_row_health(scene, cable_row(scene, port))
+                                   : HEALTH_FINE;
+    if (*port_panel(panel, topology, port))
+        text_format(place, sizeof place, " panel %s ", panel);
+    const int room = pen_room(pen) - 2 - text_width(place);
+    put_format(pen, ROLE_TITLE, "%s ",
+               name_shortened(cable_label(label, topology, port), room, NULL).text);
+    put_text(pen, ROLE_TEXT, place);
     put_character(pen, health_role(health), health_mark(health));
 }
 
@@ -37,13 +43,15 @@ static void put_identity(struct pen *pen, const struct scene *scene, uint32_t po
 static void put_link(struct pen *pen, const struct scene *scene, uint32_t index)
 {
     char rate[RATE_TEXT_SIZE];
-    const struct port *port = port_at(scene->model->topology, index);
+    const struct port end = cable_end(scene->model->topology, index), *port = &end;
+    const double gbps = port_is_up(port) ? cable_capacity_gbps(scene->model->topology, index)
+                                         : link_gbps(port->rate);
     if (port->state != LINK_ACTIVE)
         put_format(pen, ROLE_CRITICAL, "%s%s", link_state_name(port->state),
                    port_is_up(port) || !port->rate.lanes ? "  " : ", was ");
     if (port->rate.lanes)
         put_format(pen, ROLE_TEXT, "%s, %s", link_rate_text(rate, port->rate),
-                   figure_bit_rate(link_gbps(port->rate)).text);
+                   figure_bit_rate(gbps).text);
     if (port->mtu && port_is_up(port))
         put_format(pen, ROLE_TEXT, ", MTU %u", port->mtu);
 }
@@ -53,7 +61,7 @@ static bool put_figure(struct pen *pen, const struct scene *scene, uint32_t port
                        enum port_figure figure, enum unit unit, const char *words)
 {
     struct cell cell = {0};
-    cell_figure(&cell, scene, port, figure);
+    cell_cable_figure(&cell, scene, port, figure);
     put_text(pen, cell_role(&cell, ROLE_STRONG), cell_shown(&cell, unit));
     if (cell.kind != CELL_EMPTY)
         put_text(pen, ROLE_FAINT, words);
@@ -62,8 +70,9 @@ static bool put_figure(struct pen *pen, const struct scene *scene, uint32_t port
 
 static void put_traffic(struct pen *pen, const struct scene *scene, uint32_t port, bool sent)
 {
-    const struct port_stats *stats = &scene->model->stats[port];
-    put_bar(pen, sent ? ROLE_TRANSMIT : ROLE_RECEIVE, sent ? stats->tx_share : stats->rx_share,
+    put_bar(pen, sent ? ROLE_TRANSMIT : ROLE_RECEIVE,
+            cable_gbps(scene->model, port, sent) /
+                cable_capacity_gbps(scene->model->topology, port),
             pen->width - RATE_WIDTH);
     pen->x++;
     if (put_figure(pen, scene, port, sent ? FIGURE_TX_GBPS : FIGURE_RX_GBPS, UNIT_GBPS, " Gb/s "))
@@ -82,7 +91,9 @@ static void put_received(struct pen *pen, const struct scene *scene, uint32_t po
 
 static void put_wait(struct pen *pen, const struct scene *scene, uint32_t port)
 {
-    if (!(scene->model->stats[port].wait_share > 0)) {
+    struct cell share = {0};
+    cell_cable_figure(&share, scene, port, FIGURE_WAIT_SHARE);
+    if (!(share.real > 0)) {
         put_figure(pen, scene, port, FIGURE_WAIT_RATE, UNIT_COUNT, " ticks/s");
         return;
     }
@@ -93,7 +104,9 @@ static void put_wait(struct pen *pen, const struct scene *scene, uint32_t port)
 static void put_errors(struct pen *pen, const struct scene *scene, uint32_t port)
 {
     put_figure(pen, scene, port, FIGURE_ERROR_RATE, UNIT_COUNT, "/s");
-    if (!scene->model->stats[port].errors_held.known)
+    struct cell held = {0};
+    cell_cable_figure(&held, scene, port, FIGURE_ERRORS_HELD);
+    if (held.kind == CELL_EMPTY)
         return;
     put_text(pen, ROLE_FAINT, ", ");
     put_figure(pen, scene, port, FIGURE_ERRORS_SINCE_ZERO, UNIT_COUNT, " new, ");
@@ -130,8 +143,10 @@ void put_ends(struct pen *pen, const struct scene *scene, uint32_t port)
 void put_port_history(struct pen *pen, const struct model *model, uint32_t port)
 {
     char label[PORT_LABEL_SIZE], title[PAGE_NAME_SIZE];
-    port_label(label, model->topology, port);
-    put_rule(pen, text_format(title, sizeof title, "History of %s", label));
+    text_format(title, sizeof title, "History of %s", cable_label(label, model->topology, port));
+    if (port_at(model->topology, port)->plane)
+        text_append(title, sizeof title, ", plane %u", port_at(model->topology, port)->plane);
+    put_rule(pen, title);
     put_history(pen, (struct trend){&model->history, port},
                 link_gbps(port_at(model->topology, port)->rate), port_series_titles);
 }
@@ -149,11 +164,13 @@ void put_port_preview(struct pen *pen, const struct scene *scene, const struct f
         return;
     put_rule(pen, "");
     put_ends(pen, scene, port);
+    if (pen->height - pen->y > MOST_PLANES + 1)
+        put_planes(pen, scene, port);
     if (pen->height - pen->y > history_lines(pen))
         put_port_history(pen, scene->model, port);
 }
 
 void put_port_detail(struct pen *pen, const struct scene *scene, struct row row)
 {
-    put_port_preview(pen, scene, diagnosis_of_port(scene->diagnosis, row.subject), row.subject);
+    put_port_preview(pen, scene, diagnosis_of_cable(scene->diagnosis, row.subject), row.subject);
 }

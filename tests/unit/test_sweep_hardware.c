@@ -187,7 +187,7 @@ SWEPT_TEST(many_silent_adapters_cost_their_switches_few_packets)
     swept_advance(swept, 5);
     demo_reset_statistics(swept->demo);
     swept_advance(swept, 1);
-    assert_int_equal(demo_statistics(swept->demo).smps, 32);
+    assert_int_equal(demo_statistics(swept->demo).smps, 32 + 8); /* and port 0 of each leaf */
 }
 
 static void flap(struct swept *swept, int times)
@@ -228,7 +228,7 @@ SWEPT_TEST(a_lid_that_stays_wrong_has_every_node_asked_once)
     swept_advance(swept, 2);
     demo_reset_statistics(swept->demo);
     swept_advance(swept, 1);
-    assert_int_equal(demo_statistics(swept->demo).smps, 2);
+    assert_int_equal(demo_statistics(swept->demo).smps, 2 * 2); /* NodeInfo and PortInfo */
     assert_int_equal(swept_stats(swept, swept->adapter)->status, STATUS_STALE);
 }
 

@@ -80,6 +80,8 @@ void diagnosis_release(const struct diagnosis *diagnosis);
 const struct finding *diagnosis_finding(const struct diagnosis *diagnosis, uint32_t id);
 /* The worst listed finding about this port's cable, or NULL. */
 const struct finding *diagnosis_of_port(const struct diagnosis *diagnosis, uint32_t port);
+/* The same, on any of the cable's planes. */
+const struct finding *diagnosis_of_cable(const struct diagnosis *diagnosis, uint32_t port);
 /* The worst listed finding about the node or one of its cables, or NULL. */
 const struct finding *diagnosis_of_node(const struct diagnosis *diagnosis, uint32_t node);
 /* The worst listed warning or critical finding that may touch this one of cluster.jobs, or NULL. */

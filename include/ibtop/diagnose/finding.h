@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ibtop/base/clock.h"
-#include "ibtop/model/topology.h"
+#include "ibtop/model/panel.h"
 
 enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_CRITICAL, SEVERITIES };
 
@@ -41,6 +41,7 @@ struct finding_end {
     uint8_t number; /* of the port; 0 for a whole node */
     char name[NAME_SIZE];
     char label[PORT_LABEL_SIZE]; /* "leaf12/17", or a whole node's label */
+    char panel[PANEL_SIZE];
 };
 
 struct finding {
@@ -55,6 +56,7 @@ struct finding {
     char advice[ADVICE_SIZE]; /* what to do next */
     double weight;            /* ranks findings of one kind */
     uint32_t setbacks;        /* times that it has grown worse, which ends an acknowledgement */
+    uint8_t planes;           /* that it is on, for its text to name; see planes.h */
     bool silenced;
     bool watched; /* not left out by --node */
 
@@ -74,6 +76,9 @@ struct suspicion {
 };
 
 typedef VECTOR(struct suspicion) suspicion_list;
+
+/* Its name on the front panel where that is not just its number; else "". */
+const char *finding_end_panel(const struct finding_end *end);
 
 /* In the order of rank: the first after NULL, and NULL after the last. */
 const struct finding_type *finding_type_after(const struct finding_type *type);

@@ -20,7 +20,7 @@ struct usage {
 struct host {
     char name[NAME_SIZE];
     uint32_t id;      /* its first adapter's node: the same from one interval to the next */
-    index_list rails; /* cabled adapter ports, in natural order of their labels */
+    index_list rails; /* cabled adapter ports, each a cable_lead, by their labels */
     index_list jobs;  /* more than one: the host is shared */
     struct usage usage;
 };

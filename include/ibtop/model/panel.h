@@ -15,6 +15,8 @@ enum { PANEL_SIZE = 16 };
 
 /* "" for NO_INDEX, an unknown model, and a port inside the box. Returns `text`. */
 const char *port_panel(char text[PANEL_SIZE], const struct topology *topology, uint32_t port);
+/* Then it says nothing that a label does not. */
+bool panel_is_number(const char *panel, unsigned number);
 /*
  * The node's port with this name, or NO_INDEX. It also takes the spellings of NVIDIA's tools and
  * of plans, in either letter case: "sw9p1", "Port 9/1", "Blade 16_Port 2/20".

@@ -1,6 +1,7 @@
 /*
  * What the graph of cables says of each switch: its tier, its role, and the cables that others of
  * its role have and it lacks. Names play no part. A cable that went down in this run still counts.
+ * An XDR switch is its first chip here, whose place the others share, and its cables count once.
  */
 #pragma once
 

@@ -70,6 +70,14 @@ enum topology_basis {
     BASIS_GUESS, /* the last run's, until the first discovery: it proves nothing */
 };
 
+/* A chip among those of its box, or a port among the planes of its cable: see planes.h. */
+struct plane_member {
+    uint32_t lead, next; /* the last has NO_INDEX */
+    uint8_t plane;
+};
+
+typedef VECTOR(struct plane_member) plane_members;
+
 struct structure;
 
 struct topology {
@@ -77,7 +85,8 @@ struct topology {
     VECTOR(struct node) nodes;
     VECTOR(struct port) ports;
     struct index_map by_guid, hosts_by_name;
-    uint32_t origin;                    /* the port that ibtop sends from, or NO_INDEX */
+    plane_members chips, planes; /* for each node, and each port; empty without XDR switches */
+    uint32_t origin;             /* the port that ibtop sends from, or NO_INDEX */
     char origin_name[ORIGIN_NAME_SIZE]; /* "mlx5_0/1" */
     uint8_t basis;                      /* enum topology_basis */
     /* Behind topology_structure, and held: its own once asked for, and that of its original. */
@@ -96,7 +105,8 @@ uint32_t topology_add_node(struct topology *topology, const struct node *node);
 /* Cables two ports to each other, active at this rate. */
 void topology_connect(struct topology *topology, uint32_t port, uint32_t peer,
                       struct link_rate rate);
-/* Gives every node its label and host. Call it after the last change of names. */
+/* Gives every node its label and host, and groups planes. Call it after the last change of names.
+ */
 void topology_finish(struct topology *topology);
 /*
  * Extends `known` to agree with the answers that a discovery got. What it got none about stays as
@@ -117,9 +127,12 @@ uint32_t same_port_in(const struct topology *to, const struct topology *from, ui
 uint32_t topology_find_lid(const struct topology *topology, uint16_t lid);
 /* A name, a label, a 0x GUID or a LID, as --node takes them. It must mean just one node. */
 uint32_t topology_resolve(const struct topology *topology, const char *text, struct error *error);
-/* For each name appends that node, or else every adapter of the host of that name. */
+/* For each name appends that node, all chips of its box, or every adapter of that host. */
 bool topology_select(const struct topology *topology, const char *const *names, size_t count,
                      index_list *nodes, struct error *error);
+/* All ports of the same, or for a name such as "leaf12/17" or "leaf12/9/1" that cable's end. */
+bool topology_select_ports(const struct topology *topology, const char *const *names, size_t count,
+                           index_list *ports, struct error *error);
 /* It gave no description, so it goes by its GUID. */
 bool node_is_nameless(const struct node *node);
 /* Its name is the one that a switch's SHARP engine gives itself. */

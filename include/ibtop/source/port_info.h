@@ -21,6 +21,7 @@ void node_take_description(struct node *node, const char description[DESCRIPTION
 
 /* Sets the LID, the LMC and `has_manager`. A switch keeps them on port 0. */
 void port_info_address(struct port *port, uint8_t *info);
+uint16_t port_info_lid(uint8_t *info);
 struct port_masks port_info_masks(uint8_t *info);
 /* Sets the state, and while the link is up also the rates, the MTU and the lanes. */
 void port_info_decode(struct port *port, uint8_t *info, struct port_masks masks);

@@ -17,8 +17,14 @@ enum port_field {
     PORT_RATE_GBPS,
     PORT_MTU,
     PORT_VL_COUNT,
-    OF_PEER = 0x100, /* added to any of the above */
+    OF_PEER = 0x100,  /* added to any of the above */
+    OF_CABLE = 0x200, /* likewise: all planes as one */
 };
+
+/* The `part` of a row whose subject stands for all planes of its end of a cable. */
+#define WHOLE_CABLE (UINT32_MAX - 1)
+
+struct row cable_row(const struct scene *scene, uint32_t port);
 
 /* The port may be NO_INDEX. */
 void cell_port(struct cell *cell, const struct scene *scene, uint32_t port_index, int field);
@@ -27,6 +33,9 @@ void cell_node(struct cell *cell, const struct scene *scene, uint32_t node_index
 
 /* For rows whose subject is a port. */
 void fill_port(const struct scene *scene, struct row row, int field, struct cell *cell);
+void fill_panel(const struct scene *scene, struct row row, int field, struct cell *cell);
+bool panel_may_contain(const struct scene *scene, const char *text);
+void fill_plane(const struct scene *scene, struct row row, int unused, struct cell *cell);
 uint64_t rank_port(const struct scene *scene, struct row row, int field);
 uint32_t subject_as_port(const struct scene *scene, struct row row);
 /* The other end, if it is read and still plugged into this port; else NO_INDEX. */
@@ -61,6 +70,12 @@ void list_ports(const struct scene *scene, row_list *rows);
      in_batch, 0, 4}, \
     {"peer_label", title, "the far end in short", fill, OF_PEER + PORT_LABEL, UNIT_TEXT, false, \
      priority, 16, true, .rank = (ranker), .is_name = true}
+
+#define PANEL_COLUMNS(fill) \
+    {"panel", "PANEL", "the port's name on the front panel, where the model is known: 9/1", fill, \
+     0, UNIT_TEXT, true, 0, 8, .may_contain = panel_may_contain}, \
+    {"peer_panel", "PEER PANEL", "the same at the far end", fill, OF_PEER, UNIT_TEXT, true, 0, 10, \
+     .may_contain = panel_may_contain}
 
 /* For rows whose subject is a port. */
 #define LINK_COLUMNS(priority) \

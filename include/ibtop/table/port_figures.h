@@ -1,6 +1,7 @@
 /* What a port did, as cells, and how bad that is. */
 #pragma once
 
+#include "ibtop/model/planes.h"
 #include "ibtop/table/table.h"
 
 /* From these on, a port is marked as waiting. The rate stands in where the tick is unknown. */
@@ -31,6 +32,13 @@ void cell_figure(struct cell *cell, const struct scene *scene, uint32_t port,
 /* The sum over these ports. NO_INDEX, or an unknown figure, makes it a lower bound. */
 void cell_figure_sum(struct cell *cell, const struct scene *scene, const uint32_t *ports,
                      size_t count, enum port_figure figure);
+
+/* Over the planes at this end of a cable: the sum, but the worst wait and status. */
+void cell_cable_figure(struct cell *cell, const struct scene *scene, uint32_t port,
+                       enum port_figure figure);
+/* Fills in the ports that a row's figures are of: one, or the planes that are up. Returns how many.
+ */
+size_t row_ports(const struct scene *scene, struct row row, uint32_t ports[MOST_PLANES]);
 
 /* For rows whose subject is a port. The argument of the last two is an enum counter. */
 void fill_figure(const struct scene *scene, struct row row, int figure, struct cell *cell);

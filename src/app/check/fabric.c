@@ -166,14 +166,14 @@ static void cover_ports(struct coverage *coverage, const struct watch *watch,
 static void cover_names(struct coverage *coverage, const struct model *model,
                         const word_list *names)
 {
-    index_list nodes = {0};
+    index_list ports = {0};
     struct some_ports absent = {0};
-    topology_select(model->topology, names->items, names->count, &nodes, &(struct error){0});
-    for (size_t i = 0; i < nodes.count; i++)
-        FOR_EACH_PORT (port, model->topology, nodes.items[i])
-            if (port_is_up(port_at(model->topology, port)) && !model_shows(model, port))
-                count_port(&absent, port);
-    free(nodes.items);
+    topology_select_ports(model->topology, names->items, names->count, &ports, &(struct error){0});
+    for (size_t i = 0; i < ports.count; i++)
+        if (port_is_up(port_at(model->topology, ports.items[i])) &&
+            !model_shows(model, ports.items[i]))
+            count_port(&absent, ports.items[i]);
+    free(ports.items);
     doubt_ports(coverage, model, absent, "had no place in the recording");
 }
 

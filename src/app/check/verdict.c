@@ -22,6 +22,10 @@ void append_evidence(char *text, size_t size, const struct finding *finding)
 {
     text_append(text, size, "%s%s%s: %s", finding->end.label, finding->peer.guid ? " <-> " : "",
                 finding->peer.label, finding->why);
+    const struct finding_end *const ends[] = {&finding->end, &finding->peer};
+    for (size_t i = 0; i < COUNT_OF(ends); i++)
+        if (*finding_end_panel(ends[i]))
+            text_append(text, size, "; %s is %s on the panel", ends[i]->label, ends[i]->panel);
 }
 
 /* A monitoring system takes what follows a bar for figures, and names come from the fabric. */

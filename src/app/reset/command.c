@@ -65,26 +65,27 @@ static bool choose_named(const struct settings *settings, const struct topology 
                          struct error *error)
 {
     const char *name = settings->nodes.items[index];
-    index_list nodes = {0};
-    const bool known = topology_select(topology, &name, 1, &nodes, error);
+    index_list ports = {0};
+    const bool known = topology_select_ports(topology, &name, 1, &ports, error);
     uint32_t chosen = NO_INDEX;
-    for (size_t i = 0; i < nodes.count; i++) {
-        FOR_EACH_PORT (port, topology, nodes.items[i]) {
-            const struct port *at = port_at(topology, port);
-            if (at->cabled && (!wishes.port || at->number == wishes.port))
-                choices[chosen = port] = NAMED;
-        }
+    for (size_t i = 0; i < ports.count; i++) {
+        const struct port *at = port_at(topology, ports.items[i]);
+        if (at->cabled && (!wishes.port || at->number == wishes.port))
+            choices[chosen = ports.items[i]] = NAMED;
     }
+    const struct node *first = ports.count ? node_of_port(topology, ports.items[0]) : NULL;
+    const bool is_one_node = first && ports.count == first->port_count &&
+                             node_of_port(topology, ports.items[ports.count - 1]) == first;
     char words[PORT_LABEL_SIZE];
-    if (nodes.count == 1)
-        name = node_at(topology, nodes.items[0])->label;
-    if (nodes.count == 1 && settings->nodes.count == 1 && wishes.port)
+    if (is_one_node)
+        name = first->label;
+    if (settings->nodes.count == 1 && (is_one_node ? wishes.port : ports.count == 1))
         port_label(order->scope, topology, chosen);
     else if (index < MOST_NAMES_SHOWN) {
         text_clean(words, sizeof words, name, strlen(name));
         text_append(order->scope, sizeof order->scope, "%s%s", index ? ", " : "", words);
     }
-    free(nodes.items);
+    free(ports.items);
     return known &&
            (chosen != NO_INDEX || !wishes.port ||
             FAIL(error, "%s has no linked port %" PRIu64 ": 'ibtop -b --node NODE' lists its ports",

@@ -2,21 +2,33 @@
 
 #include "ibtop/base/text.h"
 
-static bool choose_nodes(const struct topology *topology, const word_list *names,
+/* A node with all its cables shown was named whole, so its free ports are chosen too. */
+static void keep_choice(const struct model *last, uint32_t node, bool *chosen)
+{
+    bool any = false, all = true;
+    FOR_EACH_PORT (port, last->topology, node) {
+        any |= last->facts[port].watched;
+        all &= last->facts[port].watched || !port_at(last->topology, port)->cabled;
+    }
+    FOR_EACH_PORT (port, last->topology, node)
+        chosen[port] = last->facts[port].watched || (any && all);
+}
+
+static bool choose_ports(const struct topology *topology, const word_list *names,
                          const struct model *last, bool *chosen, struct error *error)
 {
     /* As in a live run, a name is looked up once: a LID or a description may change. */
     if (last && last->topology->ports.count) {
-        for (uint32_t port = 0; port < last->topology->ports.count; port++)
-            chosen[port_at(last->topology, port)->node] |= last->facts[port].watched;
+        for (uint32_t node = 0; node < last->topology->nodes.count; node++)
+            keep_choice(last, node, chosen);
         return true;
     }
-    index_list nodes = {0};
+    index_list ports = {0};
     const bool found = !topology->nodes.count ||
-                       topology_select(topology, names->items, names->count, &nodes, error);
-    for (size_t i = 0; i < nodes.count; i++)
-        chosen[nodes.items[i]] = true;
-    free(nodes.items);
+                       topology_select_ports(topology, names->items, names->count, &ports, error);
+    for (size_t i = 0; i < ports.count; i++)
+        chosen[ports.items[i]] = true;
+    free(ports.items);
     return found;
 }
 
@@ -25,15 +37,14 @@ static bool narrow_to_nodes(struct sample *sample, const word_list *names, const
                             struct error *error)
 {
     const struct topology *topology = sample->topology;
-    bool *chosen = allocate(topology->nodes.count, sizeof *chosen);
-    const bool found = choose_nodes(topology, names, last, chosen, error);
+    bool *chosen = allocate(topology->ports.count, sizeof *chosen);
+    const bool found = choose_ports(topology, names, last, chosen, error);
     for (uint32_t port = 0; port < topology->ports.count; port++) {
         struct port_facts *facts = &sample->facts[port];
         const uint32_t peer = mutual_peer(topology, port);
         const bool was_read = facts->watched || facts->far_end;
-        facts->watched = facts->watched && chosen[port_at(topology, port)->node];
-        facts->far_end = was_read && !facts->watched && peer != NO_INDEX &&
-                         chosen[port_at(topology, peer)->node];
+        facts->watched = facts->watched && chosen[port];
+        facts->far_end = was_read && !facts->watched && peer != NO_INDEX && chosen[peer];
     }
     free(chosen);
     size_t kept = 0;

@@ -1,5 +1,7 @@
 #include "graph.h"
 
+#include "ibtop/model/planes.h"
+
 void tally_add(struct tally *tally, uint32_t node, uint32_t count)
 {
     if (!tally->counts[node])
@@ -14,25 +16,30 @@ void tally_clear(struct tally *tally)
     tally->nodes.count = 0;
 }
 
-static void add_switch(struct graph *graph, uint32_t node)
+/* A cable counts once, whatever its planes, and leads from box to box. */
+static void add_port(struct graph *graph, uint32_t node, uint32_t port)
 {
     const struct topology *topology = graph->topology;
+    const bool hides = port_may_hide_link(port_at(topology, port));
+    const uint32_t peer = port_at(topology, port)->cabled ? mutual_peer(topology, port) : NO_INDEX;
+    graph->places[node].unexplored |= hides;
+    graph->structure->has_unexplored |= hides;
+    graph->vertices[node].has_free_port |= peer == NO_INDEX && !hides;
+    if (peer == NO_INDEX || !port_at(topology, peer)->cabled || cable_lead(topology, port) != port)
+        return;
+    const uint32_t far = box_of(topology, port_at(topology, peer)->node);
+    graph->places[node].hosts += node_at(topology, far)->kind == NODE_ADAPTER;
+    if (far != node && node_at(topology, far)->kind == NODE_SWITCH)
+        tally_add(&graph->tally, far, 1);
+}
+
+static void add_switch(struct graph *graph, uint32_t node)
+{
     struct vertex *vertex = &graph->vertices[node];
     tally_clear(&graph->tally);
-    FOR_EACH_PORT (port, topology, node) {
-        const bool hides = port_may_hide_link(port_at(topology, port));
-        const uint32_t peer =
-            port_at(topology, port)->cabled ? mutual_peer(topology, port) : NO_INDEX;
-        graph->places[node].unexplored |= hides;
-        graph->structure->has_unexplored |= hides;
-        vertex->has_free_port |= peer == NO_INDEX && !hides;
-        if (peer == NO_INDEX || !port_at(topology, peer)->cabled ||
-            port_at(topology, peer)->node == node)
-            continue;
-        graph->places[node].hosts += node_of_port(topology, peer)->kind == NODE_ADAPTER;
-        if (node_of_port(topology, peer)->kind == NODE_SWITCH)
-            tally_add(&graph->tally, port_at(topology, peer)->node, 1);
-    }
+    FOR_EACH_CHIP (chip, graph->topology, node)
+        FOR_EACH_PORT (port, graph->topology, chip)
+            add_port(graph, node, port);
     vertex->first_trunk = (uint32_t)graph->trunks.count;
     vertex->trunks = (uint32_t)graph->tally.nodes.count;
     FOR_EACH_NODE (far, &graph->tally.nodes) {
@@ -53,7 +60,7 @@ struct graph graph_of(const struct topology *topology, struct structure *structu
                           .tally.counts = allocate(nodes, sizeof *graph.tally.counts)};
     VECTOR_RESERVE(&graph.trunks, 1);
     for (uint32_t node = 0; node < nodes; node++)
-        if (node_at(topology, node)->kind == NODE_SWITCH)
+        if (node_at(topology, node)->kind == NODE_SWITCH && box_of(topology, node) == node)
             add_switch(&graph, node);
     uint32_t *subnets = group_tiers(&graph, 0, 0);
     FOR_EACH_NODE (node, &graph.switches)

@@ -2,6 +2,7 @@
 
 #include "graph.h"
 #include "ibtop/base/random.h"
+#include "ibtop/model/planes.h"
 
 static uint64_t hash_cabling(const struct topology *topology)
 {
@@ -11,7 +12,7 @@ static uint64_t hash_cabling(const struct topology *topology)
         const struct node *node = node_at(topology, port->node);
         hash = scramble(hash + ((uint64_t)port->peer << 8 | (uint64_t)node->kind << 2 |
                                 (uint64_t)port->cabled << 1 | port_may_hide_link(port)));
-        hash += node->system_guid;
+        hash += node->system_guid + port->plane;
     }
     return hash;
 }
@@ -56,6 +57,8 @@ static struct structure *learn(const struct topology *topology, uint64_t cabling
         }
         free(roles[first].items);
     }
+    for (uint32_t node = 0; node < topology->chips.count; node++)
+        structure->places[node] = structure->places[box_of(topology, node)];
     free(outward);
     free(roles);
     graph_free(&graph);

@@ -2,6 +2,8 @@
 
 #include <infiniband/mad.h>
 
+#include "ibtop/source/port_info.h"
+
 enum {
     /* A silent node costs one packet in this many sweeps, so its return shows within three. */
     SWEEPS_BETWEEN_PROBES = 2,
@@ -9,6 +11,7 @@ enum {
     MISSES_BEFORE_SLOW = 2,
     /* Of a slow agent, which may first have to work off a backlog. */
     LOSSES_BEFORE_SILENT = 3,
+    MOST_ROUTES_TRIED = 3,
 };
 
 static struct agent *own(struct agents *agents, uint32_t port)
@@ -50,12 +53,17 @@ void agents_adopt(struct agents *agents, const struct topology *topology, enum l
             forget(agent);
     }
     agents->topology = topology;
+    detours_adopt(&agents->detours, topology);
+    FOR_EACH_AGENT (port, topology)
+        if (agent_is_quiet(agent_of(agents, port)))
+            detours_shun_node(&agents->detours, port_at(topology, port)->node);
 }
 
 void agents_free(struct agents *agents)
 {
     free(agents->items);
     free(agents->index_at);
+    detours_free(&agents->detours);
 }
 
 void agents_begin_sweep(struct agents *agents, uint32_t number)
@@ -86,6 +94,17 @@ bool agent_is_late(const struct agents *agents, uint32_t port)
            node_is_in_reach(agents->topology, port_at(agents->topology, port)->node);
 }
 
+static bool submit_directed(struct agents *agents, struct mad_request request)
+{
+    struct directed_route route;
+    if (!request.route && !detours_route_to(&agents->detours, request.port, &route)) {
+        agents->lids_wrong = true; /* it answers at its LID, so the topology is out of date */
+        return false;
+    }
+    request.route = request.route ? request.route : &route;
+    return mad_ask(agents->scheduler, &request);
+}
+
 static bool submit(struct agents *agents, struct mad_request *request)
 {
     struct agent *agent = own(agents, request->port);
@@ -101,7 +120,8 @@ static bool submit(struct agents *agents, struct mad_request *request)
                                            .service_level = agents->settings->service_level};
     if (!request->to.lid)
         request->to.lid = port->lid;
-    if (!mad_ask(agents->scheduler, request))
+    if (!(mad_is_smp(request) ? submit_directed(agents, *request)
+                              : mad_ask(agents->scheduler, request)))
         return false;
     if (request->priority == MAD_BACKGROUND)
         agent->in_background++;
@@ -139,17 +159,24 @@ bool agents_probe_overdue(struct agents *agents)
         agent->overdue_in = agent->next_probe_in = agents->sweep;
         agent->misses = (uint8_t)SMALLER(agent->misses + 1, UINT8_MAX);
         probe(agents, agent, true);
+        detours_shun_node(&agents->detours, port_at(agents->topology, agent->probe_port)->node);
         any = true;
     }
     return any;
 }
+
+static void take_identity(void *context, const struct mad_request *request,
+                          const struct mad_answer *answer);
+static void take_lid(void *context, const struct mad_request *request,
+                     const struct mad_answer *answer);
 
 /* One of the requests without which there are no counters. */
 static bool is_vital(const struct mad_request *request)
 {
     return request->attribute->counters
                ? counters_asked(request) < CORE_ATTRIBUTES && !request->clears
-               : request->attribute == &mad_class_port_info || request->attribute == &mad_node_info;
+               : request->attribute == &mad_class_port_info || request->take == take_identity ||
+                     request->take == take_lid;
 }
 
 static void note_awaited(struct agents *agents, const struct mad_request *request, bool answered)
@@ -218,6 +245,8 @@ void agents_observe(void *context, const struct mad_request *request,
     struct agent *agent = own(agents, request->port);
     if (request->priority == MAD_BACKGROUND)
         agent->in_background--;
+    if (request->route && answer->outcome == MAD_LOST)
+        detours_shun_route(&agents->detours, request->route);
     if (!is_vital(request) || answer->outcome == MAD_NO_KEY)
         return;
     if (request->attribute->counters && request->take && mad_was_answered(answer))
@@ -228,8 +257,6 @@ void agents_observe(void *context, const struct mad_request *request,
         note_awaited(agents, request, mad_was_answered(answer));
 }
 
-static void take_identity(void *context, const struct mad_request *request,
-                          const struct mad_answer *answer);
 static void take_capabilities(void *context, const struct mad_request *request,
                               const struct mad_answer *answer);
 
@@ -261,26 +288,64 @@ static void take_capabilities(void *context, const struct mad_request *request,
         go_on(agents, request->port);
 }
 
-static void take_identity(void *context, const struct mad_request *request,
-                          const struct mad_answer *answer)
+static void displace(struct agents *agents, struct agent *agent)
 {
-    struct agents *agents = context;
-    struct agent *agent = own(agents, request->port);
-    const struct port *port = port_at(agents->topology, request->port);
-    if (answer->outcome != MAD_GOOD || request->to.lid != port->lid)
-        return;
-    if (node_info_is_from(answer->mad, node_at(agents->topology, port->node), port->number)) {
-        agent->proof = LID_PROVEN;
-        agent->was_displaced = false;
-        if (request->priority != MAD_BACKGROUND)
-            go_on(agents, request->port);
-        return;
-    }
     agents->lids_moved |= !agent->was_displaced;
     agents->lids_wrong = true;
     forget(agent);
     agent->proof = LID_TAKEN;
     agent->was_displaced = true;
+}
+
+/* A cable on the way may have been pulled or moved. A request's tag counts the routes tried. */
+static bool try_another_route(struct agents *agents, const struct mad_request *failed)
+{
+    struct directed_route route;
+    struct mad_request request = *failed;
+    request.route = &route;
+    return ++request.tag < MOST_ROUTES_TRIED && failed->priority != MAD_BACKGROUND &&
+           detours_route_to(&agents->detours, request.port, &route) &&
+           !directed_routes_equal(&route, failed->route) && agent_ask(agents, request);
+}
+
+static void take_identity(void *context, const struct mad_request *request,
+                          const struct mad_answer *answer)
+{
+    struct agents *agents = context;
+    const struct port *port = port_at(agents->topology, request->port);
+    const struct node *node = node_at(agents->topology, port->node);
+    if (answer->outcome == MAD_LOST) {
+        agents->lids_wrong |= !try_another_route(agents, request);
+    } else if (answer->outcome != MAD_GOOD) {
+        return;
+    } else if (node_info_is_from(answer->mad, node, port->number)) {
+        agent_ask(agents, (struct mad_request){
+                              &mad_port_info, request->route, .take = take_lid, .context = agents,
+                              .modifier = node->kind == NODE_SWITCH ? 0U : port->number,
+                              .port = request->port, .priority = MAD_NEXT});
+    } else {
+        detours_shun_route(&agents->detours, request->route);
+        agents->lids_wrong = true;
+        if (!try_another_route(agents, request))
+            displace(agents, own(agents, request->port));
+    }
+}
+
+static void take_lid(void *context, const struct mad_request *request,
+                     const struct mad_answer *answer)
+{
+    struct agents *agents = context;
+    struct agent *agent = own(agents, request->port);
+    if (answer->outcome != MAD_GOOD)
+        return;
+    if (port_info_lid(mad_data(answer->mad)) != port_at(agents->topology, request->port)->lid) {
+        displace(agents, agent);
+        return;
+    }
+    agent->proof = LID_PROVEN;
+    agent->was_displaced = false;
+    if (request->priority != MAD_BACKGROUND)
+        go_on(agents, request->port);
 }
 
 void agent_visit(struct agents *agents, uint32_t port, agent_visitor *visitor, void *context)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "detours.h"
 #include "ibtop/source/fabric.h"
 #include "ibtop/source/mad_attributes.h"
 #include "ibtop/source/mad_scheduler.h"
@@ -18,14 +19,14 @@ enum agent_state {
     AGENT_SILENT,  /* it is only probed */
 };
 
-/* An answer carries no GUID, so NodeInfo has to tell who holds a LID. */
+/* An answer carries no GUID, so the node is asked by directed route who it is, and its LID. */
 enum lid_proof {
     LID_UNPROVEN, /* nothing is read until it is proven */
     LID_TRUSTED,
     /* These last for one sweep. */
     LID_DOUBTED, /* the readings count only if it is proven */
     LID_PROVEN,
-    LID_TAKEN, /* by another node */
+    LID_TAKEN, /* the node has another, or is not where it was */
 };
 
 /* Only agent.c changes it. What ends in `_in` is the number of a sweep. */
@@ -55,6 +56,7 @@ struct agents {
     const struct fabric_settings *settings;
     struct mad_scheduler *scheduler;
     const struct topology *topology; /* not held */
+    struct detours detours;
     struct agent *items;
     uint32_t *index_at; /* for each port */
     size_t count;
@@ -78,8 +80,9 @@ void agents_doubt_all(struct agents *agents);
 bool agents_probe_overdue(struct agents *agents);
 
 /*
- * Sends a request to the agent of its `port`, whose node, address and key it fills in. To a slow
- * agent it goes in the background. False when there is no room there.
+ * Sends a request to the agent of its `port`, whose node and address it fills in: for an SMP, a
+ * directed route. To a slow agent it goes in the background. False when there is no room there, or
+ * no route.
  */
 bool agent_ask(struct agents *agents, struct mad_request request);
 /* Asks whatever comes next: whether it is there, what it has, who it is. Then calls the visitor. */

@@ -1,6 +1,7 @@
 #include "baseline.h"
 
 #include "ibtop/model/measure.h"
+#include "ibtop/model/planes.h"
 
 #define FOLLOWED_COUNTERS (BIT(RCV_DATA + 1) - 1)
 /* Answers are timed here and not in the agent, so allow for their being late. */
@@ -8,8 +9,9 @@
 
 static bool fits_the_link(const struct port *port, uint64_t words, nanoseconds span)
 {
+    const unsigned planes = port->plane ? MOST_PLANES : 1; /* an adapter may count them all */
     return !((double)words * BYTES_PER_WORD * 8 >
-             link_gbps(port->rate) * (double)(span + TIMING_SLACK));
+             planes * link_gbps(port->rate) * (double)(span + TIMING_SLACK));
 }
 
 static unsigned weigh(const struct port *port, enum counter counter, struct change change,

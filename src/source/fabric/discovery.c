@@ -1,8 +1,10 @@
 /* When to discover the subnet: at the start, now and then, and on a sign that it has changed. */
+#include <infiniband/mad.h>
 #include <pthread.h>
 
 #include "ibtop/base/text.h"
 #include "ibtop/source/name_map.h"
+#include "ibtop/source/port_info.h"
 #include "verify.h"
 #include "walk.h"
 
@@ -68,6 +70,31 @@ static bool contradicts_neighbors(const struct topology *cached, const struct ke
     return false;
 }
 
+static void take_origin(void *context, const struct mad_request *request,
+                        const struct mad_answer *answer)
+{
+    (void)request;
+    struct topology *cache = context;
+    if (answer->outcome != MAD_GOOD)
+        return;
+    uint8_t *info = mad_data(answer->mad);
+    const uint32_t node = topology_find_node(cache, node_info_decode(info).guid);
+    cache->origin =
+        topology_port_of(cache, node, LARGER(mad_get_field(info, 0, IB_NODE_LOCAL_PORT_F), 1));
+}
+
+/* Directed routes start here, and the cache may have been made elsewhere, or by another plane. */
+static bool find_origin(const struct sweep *sweep, struct topology *cache)
+{
+    mad_ask(sweep->scheduler,
+            &(struct mad_request){&mad_node_info, &(struct directed_route){0}, .patient = true,
+                                  .port_guid = sweep->transport->origin_guid, .take = take_origin,
+                                  .context = cache, .port = NO_INDEX});
+    mad_run(sweep->scheduler);
+    return cache->origin != NO_INDEX && (node_of_port(cache, cache->origin)->kind == NODE_SWITCH ||
+                                         mutual_peer(cache, cache->origin) != NO_INDEX);
+}
+
 static struct topology *from_cache(const struct sweep *sweep)
 {
     if (contradicts_neighbors(sweep->cached, sweep->settings->keys))
@@ -77,7 +104,10 @@ static struct topology *from_cache(const struct sweep *sweep)
         return verify_cache(sweep);
     struct topology *copy = topology_copy(sweep->cached);
     copy->basis = is_guess ? BASIS_GUESS : BASIS_CACHE;
-    return copy;
+    if (find_origin(sweep, copy))
+        return copy;
+    topology_release(copy);
+    return NULL;
 }
 
 /* libibnetdisc takes one key for all. */

@@ -1,5 +1,7 @@
 /* Runs the readers through the stages of a sweep, and keeps them all on one topology. */
+#include "ibtop/base/random.h"
 #include "ibtop/base/text.h"
+#include "ibtop/model/planes.h"
 #include "ibtop/source/port_info.h"
 #include "reader.h"
 
@@ -23,22 +25,25 @@ struct fabric {
     struct fabric_settings settings;
     struct agents agents;
     struct client clients[COUNT_OF(readers)];
-    struct index_map chosen; /* by GUID, the nodes of --node */
+    struct index_map chosen; /* by port_key, the ports of --node */
     char problem[256];       /* with the local port */
     size_t last_readings, last_values;
     struct sample *spent; /* its memory serves the next sweep; may be NULL */
 };
 
+static uint64_t port_key(const struct topology *topology, uint32_t port)
+{
+    return scramble(node_of_port(topology, port)->guid) + port_at(topology, port)->number;
+}
+
 static void choose_ports(struct fabric *fabric)
 {
     const struct topology *topology = fabric->sweep.topology;
     struct port_notes *notes = fabric->sweep.ports;
-    for (uint32_t node = 0; node < topology->nodes.count; node++) {
-        const bool chosen =
-            !fabric->settings.node_count ||
-            index_map_get(&fabric->chosen, node_at(topology, node)->guid) != NO_INDEX;
-        FOR_EACH_PORT (port, topology, node)
-            notes[port].chosen = fabric->settings.path_from ? notes[port].on_path : chosen;
+    for (uint32_t port = 0; port < topology->ports.count; port++) {
+        const bool named = !fabric->settings.node_count ||
+                           index_map_get(&fabric->chosen, port_key(topology, port)) != NO_INDEX;
+        notes[port].chosen = fabric->settings.path_from ? notes[port].on_path : named;
     }
     for (uint32_t port = 0; port < topology->ports.count; port++) {
         const uint32_t peer = mutual_peer(topology, port);
@@ -62,6 +67,7 @@ static void adopt_changes(struct fabric *fabric)
     const size_t known_agents = fabric->agents.count;
     const bool just_discovered = !known_ports && sweep->changed->basis == BASIS_DISCOVERY;
     topology_trace_routes(sweep->changed);
+    topology_group_planes(sweep->changed);
     sweep->topology = sweep->changed;
     sweep->changed = NULL;
     sweep->ports = reallocate(sweep->ports, known_ports, ports, sizeof *sweep->ports);
@@ -107,12 +113,12 @@ static bool open_readers(struct fabric *fabric, struct error *error)
 static bool resolve_nodes(struct fabric *fabric, struct error *error)
 {
     const struct topology *topology = fabric->sweep.topology;
-    index_list nodes = {0};
-    const bool found = topology_select(topology, fabric->settings.nodes,
-                                       fabric->settings.node_count, &nodes, error);
-    for (size_t i = 0; i < nodes.count; i++)
-        index_map_put(&fabric->chosen, node_at(topology, nodes.items[i])->guid, 0);
-    free(nodes.items);
+    index_list ports = {0};
+    const bool found = topology_select_ports(topology, fabric->settings.nodes,
+                                             fabric->settings.node_count, &ports, error);
+    for (size_t i = 0; i < ports.count; i++)
+        index_map_put(&fabric->chosen, port_key(topology, ports.items[i]), 0);
+    free(ports.items);
     choose_ports(fabric);
     return found;
 }

@@ -12,8 +12,8 @@ struct cursors {
 struct subnet_agent {
     uint32_t generation;
     struct port_masks masks; /* of a switch's port 0 */
-    bool has_masks;
-    uint8_t losses; /* in a row */
+    uint32_t opened_in;      /* the sweep that last asked for that port */
+    uint8_t losses;          /* in a row */
     uint32_t next_check_in;
 };
 
@@ -104,6 +104,16 @@ static bool note_outcome(struct client *client, uint32_t port, const struct mad_
     return answer->outcome == MAD_GOOD;
 }
 
+/* Cables on the way may have moved. Only the LID tells whose answer it is. */
+static bool is_from_agent(struct sweep *sweep, const struct mad_request *request, uint8_t *info)
+{
+    if (port_info_lid(info) == port_at(sweep->topology, request->port)->lid)
+        return true;
+    detours_shun_route(&sweep->agents->detours, request->route);
+    sweep_needs(sweep, DISCOVERY_WANTED);
+    return false;
+}
+
 static void take_port_info(void *context, const struct mad_request *request,
                            const struct mad_answer *answer)
 {
@@ -113,6 +123,8 @@ static void take_port_info(void *context, const struct mad_request *request,
     if (!note_outcome(client, port, answer))
         return;
     uint8_t *info = mad_data(answer->mad);
+    if (!is_switch_port(sweep, port) && !is_from_agent(sweep, request, info))
+        return;
     struct port seen = *port_now(sweep, port);
     const bool was_fdr10 = seen.rate.speed == SPEED_FDR10;
     port_info_decode(&seen, info,
@@ -121,31 +133,35 @@ static void take_port_info(void *context, const struct mad_request *request,
     if (port_is_up(&seen) && seen.rate.speed == SPEED_QDR && !sweep->settings->skip_vendor_info &&
         (was_fdr10 || node_of_port(sweep->topology, port)->vendor_id == NVIDIA_VENDOR)) {
         seen.rate.speed = was_fdr10 ? SPEED_FDR10 : SPEED_QDR;
-        agent_ask(sweep->agents,
-                  (struct mad_request){&mad_vendor_port_info, .modifier = seen.number,
-                                       .take = take_vendor_info, .context = client, .port = port});
+        agent_ask(sweep->agents, (struct mad_request){
+                                     &mad_vendor_port_info, request->route, .modifier = seen.number,
+                                     .take = take_vendor_info, .context = client, .port = port});
     }
     change_cable(sweep, port, &seen);
 }
 
-static void ask_port_info(struct client *client, uint32_t port)
+static void ask_port_info(struct client *client, uint32_t port, const struct directed_route *route)
 {
     agent_ask(client->sweep->agents,
               (struct mad_request){
-                  &mad_port_info, .modifier = port_at(client->sweep->topology, port)->number,
+                  &mad_port_info, route, .modifier = port_at(client->sweep->topology, port)->number,
                   .take = take_port_info, .is_wanted = is_wanted, .context = client, .port = port});
 }
 
+/* Port 0 shows that the route leads to this switch. Its other ports are then asked the same way. */
 static void take_masks(void *context, const struct mad_request *request,
                        const struct mad_answer *answer)
 {
     struct client *client = context;
-    if (!note_outcome(client, request->port, answer))
+    struct sweep *sweep = client->sweep;
+    const uint32_t *asked_in = client->ports;
+    if (!note_outcome(client, request->port, answer) ||
+        !is_from_agent(sweep, request, mad_data(answer->mad)))
         return;
-    struct subnet_agent *agent = subnet_agent_of(client, request->port);
-    agent->masks = port_info_masks(mad_data(answer->mad));
-    agent->has_masks = true;
-    ask_port_info(client, request->port);
+    subnet_agent_of(client, request->port)->masks = port_info_masks(mad_data(answer->mad));
+    FOR_EACH_PORT (port, sweep->topology, request->node)
+        if (asked_in[port] == sweep->number)
+            ask_port_info(client, port, request->route);
 }
 
 /* A switch can tell even when the link is down. Returns whether it asked. */
@@ -160,12 +176,14 @@ static bool ask_cable(struct client *client, uint32_t port)
     if (!can_tell(client, port) || asked_in[port] == sweep->number)
         return false;
     asked_in[port] = sweep->number;
-    if (is_switch_port(sweep, port) && !subnet_agent_of(client, port)->has_masks)
+    struct subnet_agent *agent = subnet_agent_of(client, port);
+    if (!is_switch_port(sweep, port))
+        ask_port_info(client, port, NULL);
+    else if (agent->opened_in != sweep->number)
         agent_ask(sweep->agents,
                   (struct mad_request){&mad_port_info, .take = take_masks, .is_wanted = is_wanted,
                                        .context = client, .port = port});
-    else
-        ask_port_info(client, port);
+    agent->opened_in = sweep->number;
     return true;
 }
 
@@ -200,6 +218,9 @@ static void ask_links(struct client *client)
     /* The few ports of --node are quickly checked against a cache, the free ones too. */
     const bool checks_cache =
         sweep->number == 1 && sweep->topology->basis == BASIS_CACHE && sweep->settings->node_count;
+    for (uint32_t port = 0; port < sweep->topology->ports.count; port++)
+        if (sweep->ports[port].link_suspect)
+            detours_shun_link(&sweep->agents->detours, port);
     for (uint32_t port = 0; port < sweep->topology->ports.count; port++) {
         struct port_notes *notes = &sweep->ports[port];
         const bool fell_quiet = notes->is_read &&

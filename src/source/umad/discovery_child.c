@@ -1,6 +1,5 @@
 #include "discovery_child.h"
 
-#include <fnmatch.h>
 #include <infiniband/ibnetdisc.h>
 #include <signal.h>
 #include <stdio.h>
@@ -13,7 +12,7 @@
 #include "spreader.h"
 
 enum { PATIENCE_MS = 1000, FEWEST_RETRIES = 2, MOST_RETRIES = 9 };
-enum { QUANTUM_3_DEVICE = 0xd2f4, LAST_UNICAST_LID = 0xbfff };
+enum { LAST_UNICAST_LID = 0xbfff };
 
 #define REPORT_PERIOD (20 * MILLISECOND)
 
@@ -91,27 +90,6 @@ static void copy_port(struct topology *topology, ibnd_node_t *node, int number)
     port->unexplored = on_switch && !has_answered(found) && !port->cabled;
 }
 
-/* Each chip of an XDR switch is a plane, and ends its description with "/U1" to "/U4". */
-static uint8_t plane_of(const struct node *node)
-{
-    const char *end = strrchr(node->name, '/');
-    const bool is_chip = node->kind == NODE_SWITCH && node->device_id == QUANTUM_3_DEVICE && end &&
-                         fnmatch("/U[1-9]", end, 0) == 0;
-    return is_chip ? (uint8_t)(end[2] - '0') : 0;
-}
-
-/* A cable that leaves the chassis has one lane in each plane. */
-static void mark_planes(struct topology *topology)
-{
-    for (uint32_t index = 0; index < topology->ports.count; index++) {
-        struct port *port = &topology->ports.items[index];
-        const struct node *node = node_at(topology, port->node);
-        if (port->rate.lanes == 1 && port->peer != NO_INDEX && plane_of(node) &&
-            node_of_port(topology, port->peer)->system_guid != node->system_guid)
-            port->plane = topology->ports.items[port->peer].plane = plane_of(node);
-    }
-}
-
 /* The parent finishes it. */
 static struct topology *topology_of(const ibnd_fabric_t *fabric)
 {
@@ -121,7 +99,6 @@ static struct topology *topology_of(const ibnd_fabric_t *fabric)
     for (ibnd_node_t *node = fabric->nodes; node; node = node->next)
         for (int number = 1; node->ports && number <= node->numports; number++)
             copy_port(topology, node, number);
-    mark_planes(topology);
     if (fabric->from_node)
         topology->origin =
             topology_port_of(topology, topology_find_node(topology, fabric->from_node->guid),
