@@ -30,7 +30,7 @@ def test_every_pane_opens_and_q_restores_the_terminal(screen):
     modes = screen.modes()
     start(screen)
     assert screen.modes() != modes
-    for key, part in zip("1234567890", ("Evidence", "FROM", "HELD", "TICKS/s", "QPN", "KIND",
+    for key, part in zip("1234567890", ("Evidence", "FROM", "HELD", "TOWARDS", "QPN", "KIND",
                                         "JOB", "TIMES", "HOST", "DEVICE")):
         screen.press(key)
         screen.wait_for(part, "1 of ")
@@ -148,7 +148,7 @@ def test_hostile_names_stay_text(screen):
         f'{nodes[0]["guid"]} "evil'.encode() + b'\x1b]2;owned\x07\x1b[2J\xc2\x9b%s%n \xe8\xa8\x88"\n')
     start(screen, "--node-name-map", "names")
     screen.press("6", "\\", "evil", "Enter", "Enter")
-    screen.wait_for("evil?]2;owned??[2J?%s%n 計", "DEMO", RUNNING)
+    screen.wait_for("evil?]2;owned??%s%n 計", "DEMO", RUNNING)
     assert "owned" not in screen.tmux("display", "-p", "#{pane_title}")
 
 
