@@ -55,7 +55,7 @@ static void plant_mixed(struct demo *demo, double strength)
     plant_slow_receiver(demo, strength);
     plant_degraded(demo, 0);
     plant_old_errors(demo, strength);
-    demo->stalls = true;
+    demo->stalls = demo->hangs = true;
 }
 
 static void plant_hang(struct demo *demo, double strength)

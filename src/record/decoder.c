@@ -1,4 +1,5 @@
 #include <string.h>
+#include <zstd.h>
 
 #include "readings.h"
 #include "route_record.h"
@@ -6,9 +7,11 @@
 
 struct decoder {
     bool in_step; /* it has read every frame since a key frame */
+    bool skips_hosts;
     struct provenance provenance;
     struct forecast forecast;
     struct archive known;
+    byte_list packed; /* those columns, while it rests */
     /* What the columns last gave. Each is loaded again only when one of its columns changes. */
     const struct topology *topology;
     const struct job_list *jobs;
@@ -128,15 +131,55 @@ static struct sample *build_sample(struct decoder *decoder, struct news *news)
     for (enum fact_kind kind = 0; kind < FACT_KINDS; kind++)
         fact_table_assign(&sample->tables[kind], decoder->tables[kind]);
     sweep_archive(sample, &decoder->known);
-    sample->host = host_load(&decoder->known);
+    sample->host = decoder->skips_hosts ? NULL : host_load(&decoder->known);
     if (!decoder->known.unsound && readings_read(&decoder->forecast, news->streams, sample))
         return sample;
     sample_free(sample);
     return NULL;
 }
 
+void decoder_skip_hosts(struct decoder *decoder, bool skips)
+{
+    decoder->skips_hosts = skips;
+}
+
+void decoder_rest(struct decoder *decoder)
+{
+    if (!decoder->in_step || decoder->packed.count)
+        return;
+    struct body body = {0};
+    for (size_t i = 0; i < decoder->known.columns.count; i++) {
+        const struct archive_column *column = &decoder->known.columns.items[i];
+        if (column->bytes.count)
+            body_add(&body, column->name, FORM_WHOLE, &column->bytes);
+    }
+    const size_t room = ZSTD_compressBound(body.bytes.count);
+    uint8_t *packed = allocate(room, 1);
+    const size_t size = ZSTD_compress(packed, room, body.bytes.items, body.bytes.count, 1);
+    if (!ZSTD_isError(size)) {
+        decoder->packed = (byte_list){duplicate(packed, size, 1), size, size};
+        archive_free(&decoder->known);
+    }
+    free(packed);
+    body_free(&body);
+}
+
+static void wake(struct decoder *decoder)
+{
+    const byte_list *packed = &decoder->packed;
+    const size_t size = ZSTD_getFrameContentSize(packed->items, packed->count);
+    const byte_list bytes = {allocate(size, 1), size, size};
+    decoder->in_step = ZSTD_decompress(bytes.items, size, packed->items, packed->count) == size &&
+                       take_records(decoder, cursor_over(&bytes), &(struct news){0});
+    free(bytes.items);
+    free(packed->items);
+    decoder->packed = (byte_list){0};
+}
+
 void decoder_forget(struct decoder *decoder)
 {
+    free(decoder->packed.items);
+    decoder->packed = (byte_list){0};
     archive_free(&decoder->known);
     routes_release(decoder->routes);
     decoder->routes = NULL;
@@ -150,6 +193,8 @@ struct sample *decoder_read(struct decoder *decoder, struct byte_cursor body, bo
 {
     if (key)
         decoder_forget(decoder);
+    else if (decoder->packed.count)
+        wake(decoder);
     decoder->checkpoint = (struct byte_cursor){0};
     struct news news = {0};
     struct sample *sample = NULL;

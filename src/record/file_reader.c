@@ -333,10 +333,24 @@ struct reader *file_reader_open(const char *path, bool is_rotated, bool follows)
     return &reader->base;
 }
 
+void file_reader_go_to(struct reader *base, uint64_t sequence)
+{
+    struct file_reader *reader = (struct file_reader *)base;
+    uint64_t next = sequence ? key_before(base, sequence) : 0;
+    seek(base, next);
+    decoder_skip_hosts(reader->decoder, true);
+    for (struct arrival arrival = {0};
+         next < sequence && next_sample(base, &arrival, &(struct error){0}) == READ_SAMPLE;
+         next = arrival.moment.sequence + 1)
+        sample_free(arrival.sample);
+    decoder_skip_hosts(reader->decoder, false);
+}
+
 void file_reader_rest(struct reader *base)
 {
     struct file_reader *reader = (struct file_reader *)base;
     frame_reader_rest(&reader->frames);
+    decoder_rest(reader->decoder);
     free(reader->body.items);
     reader->body = (byte_list){0};
 }

@@ -11,5 +11,7 @@ struct reader *file_reader_open(const char *path, bool is_rotated, bool follows)
 enum read_result file_reader_next_until(struct reader *reader, nanoseconds until,
                                         nanoseconds *later, struct arrival *arrival,
                                         struct error *error);
-/* Gives back its descriptor and its buffer, until it is next read. */
+/* Goes on from this very sample. */
+void file_reader_go_to(struct reader *reader, uint64_t sequence);
+/* Gives back its descriptor and most of its memory, until it is next read. */
 void file_reader_rest(struct reader *reader);

@@ -114,6 +114,7 @@ static bool read_file(struct folder *folder, struct folder_file *file)
     struct sample *last = NULL;
     bool is_first;
     for (struct sample *sample; (sample = read_sample(folder, file, &is_first));) {
+        is_first |= !last && !file->read_wall;
         if (last)
             contribute(folder, file, last, true);
         last = sample;
@@ -134,9 +135,8 @@ static bool read_file(struct folder *folder, struct folder_file *file)
 static void seek_file(const struct folder *folder, struct folder_file *file)
 {
     struct moment moment = {0};
-    const bool has_begun = reader_find_time(
-        file->reader, wall_of(folder, folder->tick) - folder->provenance.delay, &moment);
-    reader_seek(file->reader, has_begun ? reader_key_before(file->reader, moment.sequence) : 0);
+    reader_find_time(file->reader, wall_of(folder, folder->tick - 1), &moment);
+    file_reader_go_to(file->reader, moment.sequence);
     file->next_wall = file->read_wall = file->listed_at = 0;
 }
 

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "ibtop/base/text.h"
+#include "ibtop/model/ranks.h"
 #include "ibtop/table/diagnosis_views.h"
 #include "ibtop/table/port_columns.h"
 #include "ibtop/table/port_figures.h"
@@ -104,6 +105,12 @@ void cell_jobs(struct cell *cell, const struct cluster *cluster, const index_lis
 static void fill_jobs(const struct scene *scene, struct row row, int unused, struct cell *cell)
 {
     (void)unused;
+    const uint32_t first =
+        row.part == FOLDED ? 0 : diagnosis_first_rank(scene->diagnosis, finding_of(scene, row));
+    if (first) {
+        cell_text(cell, host_rank(scene->model->host, first)->rank->job);
+        return;
+    }
     index_list jobs = {0};
     if (row.part == FOLDED)
         diagnosis_jobs_of_group(scene->diagnosis, group_of(scene, row), &jobs);

@@ -38,7 +38,7 @@ def test_the_host_has_eight_rails_with_queue_pairs_of_both_sources():
 @pytest.mark.parametrize("scenario, stalled", [("mixed", {"448"}), ("healthy", set())])
 def test_only_the_mixed_scenario_has_a_stalled_queue_pair(scenario, stalled):
     pairs = rows(demo(f"--demo={scenario}", "--view", "qps", "-n", "4").stdout)
-    assert {pair["qpn"] for pair in pairs if pair["condition"] == "stalled"} == stalled
+    assert {pair["qpn"] for pair in pairs if pair["condition"] == "stalled" and not pair["job"]} == stalled
 
 
 def test_an_unknown_scenario_lists_the_choices():

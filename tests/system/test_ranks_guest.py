@@ -51,6 +51,7 @@ for rank in 0 1 2 3; do
 done
 watch slurm
 
+echo guest >/proc/sys/kernel/hostname
 mpirun --allow-run-as-root --oversubscribe --mca plm isolated -n 4 \
     ./on-host ibtop run --record 'mpirun/%h-%r.ibtop' -- ./rank 2>"$OUT/mpirun.log" &
 watch mpirun

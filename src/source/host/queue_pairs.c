@@ -225,6 +225,7 @@ void queue_pairs_look_up(struct host_sample *sample)
             const struct netlink_request request = {RDMA_NLDEV_CMD_RES_QP_GET,
                                                     false,
                                                     {{RDMA_NLDEV_ATTR_DEV_INDEX, device->index},
+                                                     {RDMA_NLDEV_ATTR_PORT_INDEX, pair->port},
                                                      {RDMA_NLDEV_ATTR_RES_LQPN, pair->qpn}}};
             if (!pair->ended && numbers_its_packets(pair->type) &&
                 !strcmp(pair->device, device->name))
