@@ -58,7 +58,8 @@ class Cabling:
                       f"{'switch' if is_switch else 'ca'}guid={node['guid']:#x}",
                       f"{node['kind']}\t{40 if is_switch else len(node['ports'])} {node['id']}\t\t"
                       f'# "{node["description"]}"']
-            lines += [f'[{number}]\t{far["id"]}[{far_number}]\t\t# "{far["description"]}" lid 0 {rate}'
+            own = f'lid {node["lid"]} lmc 0 ' if "lid" in node else ""
+            lines += [f'[{number}]\t{far["id"]}[{far_number}]\t\t# {own}"{far["description"]}" lid 0 {rate}'
                       for number, (far, far_number, rate) in enumerate(node["ports"], 1)]
         (folder / "net.txt").write_text("\n".join(lines) + "\n")
         with subnet(folder / "net.txt") as net:

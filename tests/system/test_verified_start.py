@@ -19,6 +19,8 @@ def fabric(change=lambda plan: None):
     change(plan)
     cabling = Cabling()
     adapters = {key: cabling.add("Ca", name) for key, (_, name, _) in plan.items()}
+    for lid, node in enumerate(adapters.values(), 100):
+        node["lid"] = lid
     cabling.trunks(every([f"leaf{rail}{row}" for rail in range(RAILS + 1) for row in range(3)],
                          names("spine", 2)))
     for key, (leaf, _, rate) in plan.items():
@@ -121,7 +123,23 @@ def test_a_damaged_cache_costs_one_discovery(net, tmp_path):
     assert [is_cached(net, env), is_cached(net, env)] == [False, True]
 
 
-def test_a_new_lid_is_followed_and_a_broken_route_is_not(tmp_path):
+@pytest.mark.parametrize("guid, lid", [(adapter(3, 0), 6), (adapter(4, 0), 8)])
+def test_a_lid_that_is_now_held_twice_is_found(guid, lid):
+    with subnet() as net:
+        assert not is_cached(net, {})
+        net.say(f"Baselid {net.place(guid, 1)} {lid}")
+        assert "duplicate-lid" in net.ibtop("check", "-d", "0.05", "--node", "node3", status=2).stdout
+
+
+def test_a_guid_that_is_now_held_twice_calls_for_a_discovery():
+    with subnet() as net:
+        assert not is_cached(net, {})
+        net.say(f'Guid "H-{adapter(4, 0):016x}" {adapter(3, 0):#x}')
+        verdict = net.ibtop("check", "-d", "0.05", "--node", "node3", status=None).stdout
+        assert "2 of 11 nodes" in verdict and "from a cache" not in verdict
+
+
+def test_a_new_lid_and_a_broken_route_are_followed(tmp_path):
     with subnet() as net:
         assert not is_cached(net, {})
         net.say(f"Baselid {net.place(adapter(3, 0), 1)} 40")

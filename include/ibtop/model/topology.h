@@ -60,7 +60,7 @@ struct port {
     struct link_rate rate;    /* the last one while down */
     struct link_rate enabled; /* the best that the port is allowed to train to */
     uint64_t guid;            /* 0 when unknown; a switch has its own on all its ports */
-    uint64_t far_guid; /* of the port that lacks the key, if the subnet manager knows it; or 0 */
+    uint64_t far_guid;        /* of a far end that lacks its key, or has a twin; or 0 */
 };
 
 /* Where the cabling comes from. */

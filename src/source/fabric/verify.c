@@ -76,6 +76,8 @@ static bool switches_agree(const struct topology *cache, const bool *wanted,
     }
     for (uint32_t seen = 0; seen < found->ports.count; seen++) {
         const uint32_t peer = port_at(found, seen)->peer;
+        if (port_at(found, seen)->far_guid && !port_at(found, seen)->lacks_far_key)
+            return false; /* two nodes answer with one GUID */
         if (peer == NO_INDEX || !is_switch(found, port_at(found, seen)->node) ||
             !is_switch(found, port_at(found, peer)->node))
             continue;
@@ -86,7 +88,20 @@ static bool switches_agree(const struct topology *cache, const bool *wanted,
     return found->origin != NO_INDEX && same_port_in(cache, found, found->origin) == cache->origin;
 }
 
-/* It has answered under its old name, on all its old cables and no others. */
+static bool shares_address(const struct topology *topology, uint32_t index)
+{
+    const struct port *own = port_at(topology, index);
+    for (uint32_t port = 0; port < topology->ports.count; port++) {
+        const struct port *other = port_at(topology, port);
+        if (other->node != own->node && port_is_up(other) &&
+            (other->guid == own->guid || port_holds_lid(other, own->lid) ||
+             port_holds_lid(own, other->lid)))
+            return true;
+    }
+    return false;
+}
+
+/* It has answered under its old name and LIDs, on all its old cables and no others. */
 static bool is_unchanged(const struct topology *cache, const struct topology *found,
                          const struct topology *now, uint32_t node)
 {
@@ -99,6 +114,9 @@ static bool is_unchanged(const struct topology *cache, const struct topology *fo
         if (same_port_in(cache, found, peer) != live_peer(cache, port) ||
             port_is_up(port_at(now, port)) != (peer != NO_INDEX) ||
             port_is_up(port_at(cache, port)) != (peer != NO_INDEX))
+            return false;
+        if (peer != NO_INDEX && (port_at(found, own)->lid != port_at(cache, port)->lid ||
+                                 shares_address(cache, port) || shares_address(found, own)))
             return false;
     }
     return true;

@@ -123,10 +123,12 @@ static void take_node_info(struct walk *walk, uint32_t exit, const struct direct
     const uint32_t known = topology_find_node(walk->found, seen.guid);
     const uint32_t node = known == NO_INDEX ? add_node(walk, &seen, port_guid, route) : known;
     const uint32_t entry = topology_port_of(walk->found, node, number);
-    if (exit == NO_INDEX)
+    if (exit == NO_INDEX) {
         walk->found->origin = entry;
-    else if (!join(walk, exit, entry) && (known != NO_INDEX || seen.kind != NODE_SWITCH))
+    } else if (!join(walk, exit, entry)) {
+        port_of(walk, exit)->far_guid = port_guid;
         return;
+    }
     const bool is_switch = node_at(walk->found, node)->kind == NODE_SWITCH;
     if (known == NO_INDEX)
         plan_step(walk, DESCRIPTION, is_switch ? node_at(walk->found, node)->first_port : entry);
