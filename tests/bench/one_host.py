@@ -1,4 +1,5 @@
 """one_host.py TOPOLOGY: `check --node` from the cache, and the walker, against a cold snapshot."""
+import csv
 import os
 import re
 import subprocess
@@ -24,12 +25,16 @@ def run(*arguments: str) -> tuple[float, int, str]:
     return seconds, sum(map(int, re.findall(r"\bsmps=(\d+)", Path("wire.log").read_text()))), output
 
 
+def nodes_of(ports: str) -> list[str]:
+    return sorted(row["node"] for row in csv.DictReader(ports.splitlines()))
+
+
 def main() -> None:
     if "FABRIC_DIR" not in os.environ:
         os.execv(RIG, [str(RIG), sys.argv[1], sys.executable, "-B", os.path.abspath(__file__)])
     os.environ["XDG_CACHE_HOME"] = os.path.abspath("user-cache")
     cold, cold_smps, ports = run("-b", "-d", "0", "-o", "node")
-    hosts = sorted(set(re.findall(r"^(\S+) (?:mlx5_|HCA-)\d+$", ports, re.M)))
+    hosts = sorted(set(re.findall(r"^(\S+) (?:mlx5_|HCA-)\d+$", "\n".join(nodes_of(ports)), re.M)))
     note("A cold snapshot", cold, "s")
     note("  its subnet management packets", cold_smps, "")
 
@@ -44,7 +49,7 @@ def main() -> None:
 
     walked, smps, same = run("-b", "-d", "0", "-o", "node",
                              f"--m_key-file={os.environ['FABRIC_DIR']}/sm-main/guid2mkey")
-    assert sorted(same.splitlines()) == sorted(ports.splitlines())
+    assert nodes_of(same) == nodes_of(ports)
     note("A cold snapshot with a key for each port / with one key", walked / cold, "x")
     note("  its subnet management packets", smps, "")
 

@@ -7,6 +7,7 @@ import pytest
 from keyed import Keyed, manager_files
 from program import BUILD, ibtop, rows
 from subnet import LEAF1, LEAF2, SMALL, SPINE, adapter, guid_text, row_of, subnet, until
+from test_planes import xdr_subnet
 from test_structure import Cabling, every, names
 
 BATCH = ("-b", "-d", "0", "-t", "50")
@@ -48,6 +49,16 @@ def test_they_agree_on_loops_rings_old_speeds_and_two_ported_adapters(tmp_path):
     linked = sum(len(node["ports"]) for node in cabling.nodes)
     with cabling.running(tmp_path) as shaped:
         assert both_discoveries(shaped) == f"{len(cabling.nodes)} nodes, {linked} linked ports\n"
+
+
+def test_planes_are_walked_alike_and_read_with_their_keys(tmp_path):
+    with xdr_subnet(tmp_path) as planes:
+        assert re.fullmatch(r"78 nodes, \d+ linked ports\n", both_discoveries(planes))
+        keyed = Keyed(planes, tmp_path)
+        keyed.env["LD_PRELOAD"] += ":" + planes.environment["LD_PRELOAD"]
+        assert keyed.ibtop("check", "-d", "0.05").stdout.startswith("OK")
+        assert "from a cache" in keyed.ibtop("check", "-d", "0.05", "--node", "gpu4").stdout
+        assert keyed.violations() == []
 
 
 def test_the_rig_refuses_and_counts_a_wrong_key(keyed):
@@ -95,14 +106,28 @@ def test_without_a_key_for_the_first_hop_it_says_whose(keyed, guid):
 
 
 def test_keys_that_rotate_are_read_again(keyed):
+    """A packet that leaves just as the keys change may be refused, but no later one."""
     late = adapter(4, 1)
     keyed.withhold(late + 1)
-    with keyed.net.watch(keyed.option, "--recheck", "0", env=keyed.env) as batches:
+    with keyed.net.watch(keyed.option, "--recheck", "0.2", env=keyed.env) as batches:
         assert len(next(batches)) == LINKED_PORTS - 1
+        assert keyed.violations() == []
         keyed.rotate()
         batch = until(batches, lambda batch: len(batch) == LINKED_PORTS and
                       all(port["status"] == "ok" for port in batch))
+        refused = keyed.violations()
+        for _ in range(4):
+            next(batches)
     assert row_of(batch, late, 1)["node"] == "node4 mlx5_1"
+    assert keyed.violations() == refused
+
+
+def test_a_key_that_comes_late_starts_a_discovery(keyed):
+    keyed.withhold(LEAF2)
+    with keyed.net.watch(keyed.option, "--recheck", "0", env=keyed.env) as batches:
+        assert len(next(batches)) < LINKED_PORTS
+        keyed.withhold()
+        until(batches, lambda batch: len(batch) == LINKED_PORTS)
     assert keyed.violations() == []
 
 
