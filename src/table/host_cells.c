@@ -46,7 +46,7 @@ void cell_where(struct cell *cell, const struct host_sample *sample, uint32_t ho
                 const struct rank *rank)
 {
     char label[RANK_LABEL_SIZE];
-    if (sample->is_merged || host || (rank && rank->number.known))
+    if (sample->is_merged || sample->hosts.count > 1 || (rank && rank->number.known))
         cell_text(cell, rank_label(label, sample, host, rank));
 }
 

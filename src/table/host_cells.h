@@ -26,9 +26,9 @@ const char *host_problem(const struct model *model);
 const char *queue_pair_problem(const struct model *model);
 
 /* clang-format off */
-#define WHERE_COLUMN(fill, field) \
+#define WHERE_COLUMN(fill, field, priority) \
     {"where", "WHERE", "its host and rank, if there are several hosts or it has a rank", fill, \
-     field, UNIT_TEXT, false, 1, 8, .is_name = true}
+     field, UNIT_TEXT, false, priority, 8, .is_name = true}
 
 #define FLOW_COLUMNS(fill, packet_priority) \
     {"tx_packets", "TX PACKETS", "packets sent in the interval", fill, FLOW_PACKETS, UNIT_COUNT, \

@@ -51,7 +51,7 @@ static void fill_text(const struct scene *scene, struct row row, int field, stru
     const struct local_port *port = &stats->port;
     if (field == HOST)
         cell_text(cell, host_sample_name(scene->model->host->sample, port->host));
-    else if (field == WHERE)
+    else if (field == WHERE && scene->model->host->sample->is_merged)
         cell_where(cell, scene->model->host->sample, port->host, NULL);
     else if (field == DEVICE || field == LAYER)
         cell_text(cell, field == DEVICE ? port->device : link_layer_name(port->layer));
@@ -145,7 +145,7 @@ static uint32_t fabric_port(const struct scene *scene, struct row row)
 }
 
 static const struct column columns[] = {
-    WHERE_COLUMN(fill_text, WHERE),
+    WHERE_COLUMN(fill_text, WHERE, 1),
     {"device", "DEVICE", "the adapter", fill_text, DEVICE, UNIT_TEXT, true, 1, 8, true},
     {"port", "PORT", "its port", fill_count, PORT, UNIT_ID, true, 1, 4},
     {"guid", "GUID", "the adapter's node GUID", fill_text, GUID, UNIT_TEXT, true, 0, 18,

@@ -98,7 +98,7 @@ static uint32_t peer_port(const struct scene *scene, struct row row)
 /* clang-format on */
 
 static const struct column process_columns[] = {
-    WHERE_COLUMN(fill_field, WHERE),
+    WHERE_COLUMN(fill_field, WHERE, 3),
     {"pid", "PID", "the process", fill_field, PID, UNIT_ID, true, 1, 7},
     {"command", "COMMAND", "its name, or a kernel [module]", fill_field, COMMAND, UNIT_TEXT, true,
      1, 12, true},

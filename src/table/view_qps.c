@@ -212,7 +212,7 @@ static uint32_t qp_port(const struct scene *scene, struct row row)
 }
 
 static const struct column columns[] = {
-    WHERE_COLUMN(fill_field, WHERE),
+    WHERE_COLUMN(fill_field, WHERE, 1),
     {"device", "DEVICE", "the adapter", fill_field, DEVICE, UNIT_TEXT, true, 2, 6},
     {"port", "PORT", "its port", fill_field, PORT, UNIT_ID, true, 0, 4},
     {"qpn", "QPN", "the queue pair's number", fill_field, QPN, UNIT_ID, true, 1, 4},
