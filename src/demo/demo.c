@@ -75,6 +75,7 @@ void demo_free(struct demo *demo)
     free(demo->flows.items);
     free(demo->loads.items);
     free(demo->faults.items);
+    free(demo->optics.items);
     free(demo->requests.items);
     pthread_mutex_destroy(&demo->lock);
     free(demo);
@@ -95,6 +96,11 @@ struct topology *demo_intended_topology(struct demo *demo)
 uint64_t demo_known_m_key(const struct demo *demo, uint32_t node)
 {
     return node == demo->forgotten ? 0 : demo->nodes.items[node].agent.m_key;
+}
+
+bool demo_is_about_quality(const struct demo *demo)
+{
+    return demo->is_about_quality;
 }
 
 size_t demo_faults(const struct demo *demo, const struct demo_fault **faults)

@@ -110,6 +110,7 @@ static void damage(struct demo *demo, uint32_t port, double strength)
     *demo_pace(demo, port, RCV_ERRORS) = symbols / 4;
     *demo_pace(demo, port, RCV_PHYSICAL_ERRORS) = symbols / 4;
     *demo_pace(demo, port, LINK_RECOVERIES) = symbols / 4000;
+    VECTOR_PUSH(&demo->optics, (struct demo_optics){port, 1, 3e-7, 4, .damages = true});
     note(demo, "bad-cable", port);
 }
 
@@ -172,6 +173,7 @@ void plant_flapping(struct demo *demo, double strength)
     nanoseconds outage = from_seconds(between(0.2, 0.9, random_unit(&demo->random)));
     demo_cue(demo, (struct demo_cue){onset, period, demo_unplug, port});
     demo_cue(demo, (struct demo_cue){onset + outage, period, demo_plug, port});
+    VECTOR_PUSH(&demo->optics, (struct demo_optics){port, .down_reason = 5});
     note(demo, "flapping", port);
 }
 
@@ -351,4 +353,63 @@ void plant_threshold(struct demo *demo, double strength)
     uint32_t port = claim_cable(demo);
     demo_raise(demo, port, RCV_RELAY_ERRORS, (uint64_t)between(2, 50, strength) * DEMO_RELAY_LIMIT);
     note(demo, "threshold", port);
+}
+
+void plant_marginal_link(struct demo *demo, double strength)
+{
+    const uint32_t port = claim_cable_end(demo);
+    VECTOR_PUSH(&demo->optics, (struct demo_optics){port, 2, between(5e-5, 2e-4, strength), 6});
+    note(demo, "marginal-link", port);
+}
+
+static void start_symbol_errors(struct demo *demo, uint32_t port)
+{
+    *demo_pace(demo, port, SYMBOL_ERRORS) = 2;
+}
+
+/* One lane grows worse, until FEC can no longer hide it. */
+void plant_declining(struct demo *demo, double strength)
+{
+    (void)strength;
+    const uint32_t port = claim_cable_end(demo);
+    VECTOR_PUSH(&demo->optics, (struct demo_optics){port, 3, 1e-8, 3, 16, .damages = true});
+    demo_cue(demo, (struct demo_cue){DEMO_DECLINE_SECONDS * SECOND, 0, start_symbol_errors, port});
+    note(demo, "marginal-link", port);
+}
+
+void plant_module_alarm(struct demo *demo, double strength)
+{
+    const uint32_t port = demo_first_port(demo, claim_adapter(demo));
+    VECTOR_PUSH(&demo->optics, (struct demo_optics){port, .celsius = between(81, 90, strength)});
+    note(demo, "module-alarm", port);
+}
+
+static void replace_module(struct demo *demo, uint32_t port)
+{
+    VECTOR_PUSH(&demo->optics, (struct demo_optics){port, .replacements = 1});
+    demo_plug(demo, port);
+}
+
+void plant_module_change(struct demo *demo, double strength)
+{
+    (void)strength;
+    const uint32_t port = demo_first_port(demo, claim_adapter(demo));
+    demo_cue(demo, (struct demo_cue){8 * SECOND, 0, demo_unplug, port});
+    demo_cue(demo, (struct demo_cue){10 * SECOND, 0, replace_module, port});
+}
+
+void plant_overheating(struct demo *demo, double strength)
+{
+    (void)strength;
+    const uint32_t leaf = leaf_of(demo, claim_adapter(demo));
+    demo_node(demo, leaf)->overheats = true;
+    demo_note_node(demo, "overheating", leaf);
+}
+
+void plant_firmware(struct demo *demo, double strength)
+{
+    (void)strength;
+    const uint32_t adapter = claim_adapter(demo);
+    demo_node(demo, adapter)->has_old_firmware = true;
+    demo_note_node(demo, "firmware", adapter);
 }

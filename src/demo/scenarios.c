@@ -9,7 +9,7 @@ enum { MOST_RANDOM_FAULTS = 3 };
 struct scenario {
     const char *name;
     demo_planter *plant; /* NULL for nothing */
-    enum { ALONE, IN_RANDOM, WITHOUT_JOBS } use;
+    enum { ALONE, IN_RANDOM, ABOUT_QUALITY, WITHOUT_JOBS } use;
 };
 
 static demo_planter plant_mixed, plant_random, plant_hang;
@@ -40,6 +40,12 @@ static const struct scenario scenarios[] = {
     {"failover", plant_failover},
     {"duplicate-lid", plant_duplicate_lid},
     {"duplicate-guid", plant_duplicate_guid},
+    {"marginal-link", plant_marginal_link, ABOUT_QUALITY},
+    {"declining", plant_declining, ABOUT_QUALITY},
+    {"module-alarm", plant_module_alarm, ABOUT_QUALITY},
+    {"module-change", plant_module_change, ABOUT_QUALITY},
+    {"overheating", plant_overheating, ABOUT_QUALITY},
+    {"firmware", plant_firmware, ABOUT_QUALITY},
     {"changing", plant_changes},
     {"keyed", plant_keys},
     {"xdr", plant_on_planes},
@@ -107,6 +113,7 @@ bool demo_stage(struct demo *demo, const char *name, struct error *error)
         return false;
     if (scenario->use != WITHOUT_JOBS)
         demo_start_jobs(demo);
+    demo->is_about_quality = scenario->use == ABOUT_QUALITY;
     if (scenario->plant)
         scenario->plant(demo, 0.8);
     return true;

@@ -16,7 +16,8 @@ enum {
     DEMO_MOST_XDR_ADAPTERS = 16000,
     DEMO_PACKET_WORDS = 1030,     /* 4,096 bytes and their headers */
     DEMO_PAST_SECONDS = 5 * 3600, /* for which the jobs have run before the start */
-    DEMO_ORIGIN = 0,              /* a node, and also its port */
+    DEMO_DECLINE_SECONDS = 80,
+    DEMO_ORIGIN = 0, /* a node, and also its port */
 };
 
 enum demo_lane { LANE_COMPUTE, LANE_STORAGE, DEMO_LANES };
@@ -37,7 +38,20 @@ struct demo_node {
     uint8_t sm_state, sm_priority; /* enum sm_state; SM_UNKNOWN where no manager runs */
     bool is_twin;                  /* it gives the GUID of the node before it */
     bool silent, absent, reachable;
+    bool overheats, has_old_firmware;
     bool spoken_for; /* a planted fault is here, or near */
+};
+
+/* A port whose module, or what it receives, is not healthy. 0 stands for the usual. */
+struct demo_optics {
+    uint32_t port;
+    unsigned lane; /* the one that suffers */
+    double raw_ber, loss_db;
+    double tenfold_seconds; /* in which its rate grows, for DEMO_DECLINE_SECONDS */
+    double celsius;
+    unsigned replacements;
+    uint8_t down_reason;
+    bool damages; /* its symbol errors are those of PortCounters */
 };
 
 /* A total that grows steadily from some moment on. */
@@ -141,6 +155,8 @@ struct demo {
     VECTOR(struct demo_load) loads;
     nanoseconds settled_at, next_step;
     VECTOR(struct demo_fault) faults;
+    VECTOR(struct demo_optics) optics;
+    bool is_about_quality;
 
     VECTOR(struct demo_request) requests; /* in flight: a heap, the soonest first */
     unsigned drops;
@@ -219,12 +235,13 @@ uint32_t demo_pinned(const struct demo *demo, uint32_t node, uint32_t goal);
 void demo_forget_routes(struct demo *demo);
 void demo_forwarding_block(struct demo *demo, uint32_t node, unsigned number, uint8_t *exits);
 
-/* performance_agent.c, subnet_agent.c: they turn a request into its answer, and give the status. */
+/* The files *_agent.c: they turn a request into its answer, and give the status. */
 uint32_t demo_attribute_bit(unsigned id);
 uint64_t demo_field_value(const struct demo *demo, uint32_t port, enum attribute attribute,
                           enum counter counter);
 unsigned demo_answer_performance(struct demo *demo, uint32_t node, uint8_t mad[MAD_BYTES]);
 unsigned demo_answer_redirect(struct demo *demo, uint32_t node, uint8_t mad[MAD_BYTES]);
+unsigned demo_answer_vendor(struct demo *demo, uint32_t index, uint8_t mad[MAD_BYTES]);
 unsigned demo_answer_subnet(struct demo *demo, uint32_t node, uint8_t entry,
                             uint8_t mad[MAD_BYTES]);
 
@@ -244,6 +261,8 @@ demo_planter plant_no_manager, plant_failover, plant_two_masters, plant_duplicat
     plant_duplicate_guid;
 /* Lists a fault that was planted. */
 void demo_note_node(struct demo *demo, const char *kind, uint32_t node);
+demo_planter plant_marginal_link, plant_declining, plant_module_alarm, plant_module_change,
+    plant_overheating, plant_firmware;
 /* Once the flows have routes. */
 void demo_spread_damage(struct demo *demo);
 demo_planter plant_on_planes;

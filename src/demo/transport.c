@@ -44,6 +44,11 @@ static bool is_subnet_management(uint8_t *mad)
     return is_directed(mad) || mad_get_field(mad, 0, IB_MAD_MGMTCLASS_F) == IB_SMI_CLASS;
 }
 
+static bool is_vendors(uint8_t *mad)
+{
+    return mad_get_field(mad, 0, IB_MAD_MGMTCLASS_F) == 0x0a;
+}
+
 /* The node that a packet ends at, or NO_INDEX. */
 static uint32_t destination(struct demo *demo, const struct mad_address *to, uint8_t *mad,
                             uint8_t *entry)
@@ -67,6 +72,8 @@ static uint32_t destination(struct demo *demo, const struct mad_address *to, uin
 
 static uint32_t attribute_bit_of(uint8_t *mad)
 {
+    if (is_vendors(mad))
+        return 0;
     return is_subnet_management(mad) ? DEMO_SUBNET_ATTRIBUTES
                                      : demo_attribute_bit(mad_get_field(mad, 0, IB_MAD_ATTRID_F));
 }
@@ -81,6 +88,7 @@ static void count_request(struct demo *demo, const struct mad_address *to,
         statistics->gets[__builtin_ctz(asked)]++;
     statistics->class_port_infos += asked == DEMO_CLASS_PORT_INFO;
     statistics->samples_controls += asked == DEMO_SAMPLES_CONTROL;
+    statistics->vendor_gets += is_vendors(request->mad);
     statistics->smps += asked == DEMO_SUBNET_ATTRIBUTES;
     if (asked != DEMO_SUBNET_ATTRIBUTES)
         statistics->service_level = to->service_level;
@@ -120,6 +128,8 @@ static enum demo_fate fate_of(struct demo *demo, const struct mad_address *to,
     struct demo_node *node = demo_node(demo, request->node);
     if (use_up(&node->drops) || !node->reachable || node->silent || asked & node->agent.unanswered)
         return FATE_LOST;
+    if (is_vendors(request->mad))
+        return FATE_ANSWERED;
     if (asked != DEMO_SUBNET_ATTRIBUTES)
         return performance_fate(node, to);
     uint64_t key = node->agent.m_key;
@@ -177,6 +187,8 @@ static unsigned answer(struct demo *demo, const struct demo_request *request, ui
         return IB_MAD_STS_BUSY;
     if (request->fate == FATE_REDIRECTED)
         return demo_answer_redirect(demo, request->node, mad);
+    if (is_vendors(mad))
+        return demo_answer_vendor(demo, request->node, mad);
     return is_subnet_management(mad) ? demo_answer_subnet(demo, request->node, request->entry, mad)
                                      : demo_answer_performance(demo, request->node, mad);
 }

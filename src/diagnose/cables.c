@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "error_history.h"
+#include "optics.h"
 
 /* A retraining or a burst stands for many bit errors. */
 static const struct sign {
@@ -122,9 +123,21 @@ static void judge(struct detection *detection, const struct episode *near, const
         uphold_because(detection, &bad_cable_finding, cable, hidden);
 }
 
+static void forget_replaced_cables(const struct detection *detection)
+{
+    const index_list ends = ends_of_new_cables(detection);
+    for (size_t i = 0; i < ends.count; i++) {
+        struct episode *episode = error_history_find(detection->own->state, ends.items[i]);
+        if (episode)
+            *episode = (struct episode){episode->port};
+    }
+    free(ends.items);
+}
+
 static void detect_bad_cables(struct detection *detection)
 {
     struct error_history *history = detection->own->state;
+    forget_replaced_cables(detection);
     FOR_EACH_SUSPECT (port, detection)
         if (model_reads(detection->model, port) &&
             weigh_errors(detection, port, (uint64_t[COUNT_OF(signs)]){0}).amount > 0)

@@ -88,8 +88,8 @@ extern const struct detector *const detectors[];
 extern const size_t detector_count;
 
 /* shared_types.c */
-extern const struct finding_type unreachable_finding, link_down_finding, bad_cable_finding,
-    missing_finding, degraded_finding;
+extern const struct finding_type unreachable_finding, flapping_finding, link_down_finding,
+    bad_cable_finding, missing_finding, degraded_finding;
 
 #define FOR_EACH_SUSPECT(port, detection)                           \
     for (uint32_t port##_step = 0, port;                            \

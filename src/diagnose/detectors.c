@@ -18,6 +18,9 @@
     X(duplicate_detector) \
     X(bad_route_detector) \
     X(bad_cable_detector) \
+    X(cable_evidence_detector) \
+    X(margin_detector) \
+    X(device_detector) \
     X(discard_detector) \
     X(degraded_link_detector) \
     X(lost_plane_detector) \

@@ -1,5 +1,7 @@
 #include "drop_history.h"
 
+#include "optics.h"
+
 #include <string.h>
 
 #include "ibtop/base/archive.h"
@@ -72,6 +74,18 @@ static void note_drops(struct detection *detection, uint32_t port)
     memory->was_up = up;
 }
 
+static void forget_replaced_cables(const struct detection *detection)
+{
+    const drop_history_list *histories = detection->own->state;
+    const index_list ends = ends_of_new_cables(detection);
+    for (size_t i = 0; i < ends.count; i++) {
+        const uint32_t place = memory_of(detection, ends.items[i])->history;
+        if (place)
+            histories->items[place - 1] = (struct drop_history){ends.items[i]};
+    }
+    free(ends.items);
+}
+
 void drop_history_update(struct detection *detection)
 {
     const struct model *model = detection->model;
@@ -88,6 +102,7 @@ void drop_history_update(struct detection *detection)
     for (uint32_t port = 0; port < detection->topology->ports.count; port++)
         if (port_at(detection->topology, port)->cabled)
             note_drops(detection, port);
+    forget_replaced_cables(detection);
 }
 
 static void hear_witness(const struct detection *detection, struct flaps *flaps, uint32_t port,

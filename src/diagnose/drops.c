@@ -3,15 +3,6 @@
 
 #include "drop_history.h"
 
-static const struct finding_type flapping_finding = {
-    .name = "flapping",
-    .rank = 20,
-    .severity = SEVERITY_CRITICAL,
-    .blames_cable = true,
-    .covers_cables = true,
-    .groups_by_switch = true,
-};
-
 /* A second drop within this time makes a third likely enough to wait for. */
 #define DROPS_GO_ON (60 * SECOND)
 

@@ -20,6 +20,13 @@ const struct diagnosis_rules default_rules = {.limits = {
                                                   .slow_share = 0.75,
                                                   .rail_share = 0.65,
                                                   .rail_gbps = 1,
+                                                  .symbol_ber = 1e-14,
+                                                  .symbol_errors = 3,
+                                                  .raw_ber = 1e-5,
+                                                  .healthy_ber = 1e-7,
+                                                  .fec_share = 0.8,
+                                                  .lane_ratio = 100,
+                                                  .worse_ratio = 10,
                                                   .confirm = 3,
                                                   .linger = 5,
                                               }};
@@ -41,6 +48,13 @@ static const struct limit_spec {
     {"slow-share", offsetof(struct limits, slow_share), 0.01, 1},
     {"rail-share", offsetof(struct limits, rail_share), 0.01, 1},
     {"rail-gbps", offsetof(struct limits, rail_gbps), 0.001, 1e6},
+    {"symbol-ber", offsetof(struct limits, symbol_ber), 1e-20, 1},
+    {"symbol-errors", offsetof(struct limits, symbol_errors), 1, 1e18},
+    {"raw-ber", offsetof(struct limits, raw_ber), 1e-20, 1},
+    {"healthy-ber", offsetof(struct limits, healthy_ber), 1e-20, 1},
+    {"fec-share", offsetof(struct limits, fec_share), 0.1, 2},
+    {"lane-ratio", offsetof(struct limits, lane_ratio), 2, 1e18},
+    {"worse-ratio", offsetof(struct limits, worse_ratio), 2, 1e18},
     {"confirm", offsetof(struct limits, confirm), 1, 1000},
     {"linger", offsetof(struct limits, linger), 0, 1000},
 };
@@ -59,7 +73,7 @@ static bool set_limit(struct limits *limits, const struct limit_spec *spec, cons
 bool rules_set_limit(struct diagnosis_rules *rules, const char *name, const char *value,
                      struct error *error)
 {
-    char names[256] = "";
+    char names[sizeof error->text] = "";
     for (size_t i = 0; i < COUNT_OF(limit_specs); i++) {
         if (strcasecmp(name, limit_specs[i].name) == 0)
             return set_limit(&rules->limits, &limit_specs[i], value, error);

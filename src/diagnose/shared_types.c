@@ -12,8 +12,19 @@ const struct finding_type unreachable_finding = {
     .covers_cables = true,
 };
 
+const struct finding_type flapping_finding = {
+    .name = "flapping",
+    .has_ticket = true,
+    .rank = 20,
+    .severity = SEVERITY_CRITICAL,
+    .blames_cable = true,
+    .covers_cables = true,
+    .groups_by_switch = true,
+};
+
 const struct finding_type link_down_finding = {
     .name = "link-down",
+    .has_ticket = true,
     .groups_by_switch = true,
     .rank = 30,
     .severity = SEVERITY_CRITICAL,
@@ -22,6 +33,7 @@ const struct finding_type link_down_finding = {
 
 const struct finding_type bad_cable_finding = {
     .name = "bad-cable",
+    .has_ticket = true,
     .groups_by_switch = true,
     .rank = 40,
     .severity = SEVERITY_WARNING,
@@ -37,6 +49,7 @@ const struct finding_type missing_finding = {
 
 const struct finding_type degraded_finding = {
     .name = "degraded",
+    .has_ticket = true,
     .rank = 90,
     .severity = SEVERITY_WARNING,
     .blames_cable = true,

@@ -34,7 +34,7 @@ static void render(const struct sheet *sheet, size_t index, struct row row, stru
         cell->kind = CELL_EMPTY;
         cell->text[0] = '\0';
     } else if (cell->kind == CELL_REAL) {
-        put_real(cell->text, cell->real);
+        (column->unit == UNIT_RATIO ? put_ratio : put_real)(cell->text, cell->real);
     } else if (cell->kind == CELL_INTEGER && column->unit == UNIT_TIME) {
         format_utc(cell->text, (nanoseconds)cell->integer);
         cell->kind = CELL_TEXT;

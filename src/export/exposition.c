@@ -97,6 +97,12 @@ void expose_real(struct exposition *out, const char *labels, double value)
         end_series(out, put_real(begin_series(out, labels), value));
 }
 
+void expose_ratio(struct exposition *out, const char *labels, double value)
+{
+    if (isfinite(value))
+        end_series(out, put_ratio(begin_series(out, labels), value));
+}
+
 void expose_words(struct exposition *out, const char *labels, struct count words)
 {
     if (words.known && words.value > UINT64_MAX / BYTES_PER_WORD)

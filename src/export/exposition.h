@@ -31,5 +31,6 @@ void expose_family(struct exposition *out, const char *prefix, const char *name,
 /* `labels` may be "". These leave out what is unknown, or NAN. */
 void expose_count(struct exposition *out, const char *labels, struct count count);
 void expose_real(struct exposition *out, const char *labels, double value);
+void expose_ratio(struct exposition *out, const char *labels, double value);
 /* A count of 4-byte words, as bytes. */
 void expose_words(struct exposition *out, const char *labels, struct count words);

@@ -79,6 +79,7 @@ byte_list metrics_render(const struct metrics *metrics, const struct scene *scen
         expose_findings(&out, scene);
         expose_jobs(&out, &metrics->jobs, scene);
         expose_ports(&out, scene->model);
+        expose_quality(&out, scene->model);
     }
     expose_host(&out, &metrics->host, scene->model);
     return out.text;

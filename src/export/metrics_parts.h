@@ -25,6 +25,8 @@ uint64_t carried_count_key(uint64_t subject, uint64_t part);
 void expose_ports(struct exposition *out, const struct model *model);
 
 void expose_managers(struct exposition *out, const struct model *model);
+void expose_quality(struct exposition *out, const struct model *model);
+
 void expose_findings(struct exposition *out, const struct scene *scene);
 void observe_jobs(struct carried_counts *carried, const struct scene *scene);
 void expose_jobs(struct exposition *out, const struct carried_counts *carried,

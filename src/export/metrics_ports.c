@@ -40,13 +40,6 @@ static const struct counter_metric {
     {RCV_LOOPING_ERRORS, "port_looping_errors_total"},
 };
 
-/* Gb/s on the wire of one lane, with its encoding and error correction. */
-static const double signalling_gbps[SPEED_COUNT] = {
-    [SPEED_UNKNOWN] = NAN,   [SPEED_SDR] = 2.5,     [SPEED_DDR] = 5,        [SPEED_QDR] = 10,
-    [SPEED_FDR10] = 10.3125, [SPEED_FDR] = 14.0625, [SPEED_EDR] = 25.78125, [SPEED_HDR] = 53.125,
-    [SPEED_NDR] = 106.25,    [SPEED_XDR] = 212.5,
-};
-
 /* A port, with the labels that nearly all its series have. */
 struct listed_port {
     uint32_t index;
@@ -132,8 +125,8 @@ static double bytes_a_second(const struct port *port, bool raw)
 {
     if (!port_is_up(port) || !port->rate.lanes || port->rate.speed >= SPEED_COUNT)
         return NAN;
-    return GIGABIT_BYTES *
-           (raw ? port->rate.lanes * signalling_gbps[port->rate.speed] : link_gbps(port->rate));
+    return GIGABIT_BYTES * (raw ? port->rate.lanes * lane_signalling_gbps(port->rate.speed)
+                                : link_gbps(port->rate));
 }
 
 /* Calls `expose` with each node's first port that is up. */

@@ -42,3 +42,8 @@ char *put_real(char *out, double value)
     *out++ = '.';
     return put_digits(out, fraction, decimals);
 }
+
+char *put_ratio(char *out, double value)
+{
+    return out + snprintf(out, NUMBER_TEXT_SIZE, "%.3e", value);
+}

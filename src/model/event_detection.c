@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "ibtop/base/text.h"
+#include "ibtop/model/quality.h"
 #include "port_counters.h"
 
 enum { TEXT_SIZE = 1024 };
@@ -193,6 +194,20 @@ static bool has_news(const struct model *model, uint32_t port, const struct topo
            !ports_equal(port_at(before, port), port_at(model->topology, port));
 }
 
+static void log_modules(struct model *model, const struct model *last)
+{
+    FOR_EACH_CHANGED_FACT (port, model->tables[FACTS_QUALITY], last->tables[FACTS_QUALITY]) {
+        const struct module *was = &quality_of(last, port)->module,
+                            *is = &quality_of(model, port)->module;
+        char text[TEXT_SIZE];
+        if (module_was_changed(was, is) && model_reads(model, port))
+            log_at_port(model, EVENT_MODULE_CHANGE, port,
+                        text_format(text, sizeof text,
+                                    "the module %s %s, serial %s, has replaced serial %s",
+                                    is->vendor, is->part, is->serial, was->serial));
+    }
+}
+
 void detect_events(struct model *model, const struct model *last)
 {
     const struct topology *before = last->topology;
@@ -222,4 +237,5 @@ void detect_events(struct model *model, const struct model *last)
             log_cable(model, port, was_known ? before : model->topology);
         log_counters(model, port);
     }
+    log_modules(model, last);
 }

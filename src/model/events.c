@@ -15,6 +15,7 @@ static const struct {
     [EVENT_COUNTER_RESET] = {"counter-reset", URGENCY_NOTICE},
     [EVENT_COUNTER_FULL] = {"counter-full", URGENCY_NOTICE},
     [EVENT_MANAGER_CHANGE] = {"manager-change", URGENCY_WARNING, true},
+    [EVENT_MODULE_CHANGE] = {"module-change", URGENCY_NOTICE, true},
     [EVENT_FINDING_OPEN] = {"finding-open", URGENCY_WARNING, true},
     [EVENT_FINDING_CLOSE] = {"finding-close", URGENCY_NOTICE, true},
 };

@@ -64,3 +64,14 @@ const char *link_rate_text(char text[RATE_TEXT_SIZE], struct link_rate rate)
 {
     return text_format(text, RATE_TEXT_SIZE, "%ux %s", rate.lanes, link_speed_name(rate.speed));
 }
+
+double lane_signalling_gbps(enum link_speed speed)
+{
+    static const double gbps[SPEED_COUNT] = {
+        [SPEED_UNKNOWN] = NAN,  [SPEED_SDR] = 2.5,       [SPEED_DDR] = 5,
+        [SPEED_QDR] = 10,       [SPEED_FDR10] = 10.3125, [SPEED_FDR] = 14.0625,
+        [SPEED_EDR] = 25.78125, [SPEED_HDR] = 53.125,    [SPEED_NDR] = 106.25,
+        [SPEED_XDR] = 212.5,
+    };
+    return gbps[speed];
+}

@@ -36,6 +36,8 @@ enum status quality_status(const struct port_quality *quality)
     switch (quality->state) {
     case QUALITY_READ:
         return STATUS_OK;
+    case QUALITY_FULL:
+        return STATUS_FULL;
     case QUALITY_STALE:
         return STATUS_STALE;
     case QUALITY_UNSUPPORTED:
@@ -43,6 +45,11 @@ enum status quality_status(const struct port_quality *quality)
     default:
         return STATUS_FIRST;
     }
+}
+
+bool module_was_changed(const struct module *before, const struct module *now)
+{
+    return *before->serial && *now->serial && strcmp(before->serial, now->serial) != 0;
 }
 
 unsigned dimmest_lane(const float microwatts[QUALITY_LANES])

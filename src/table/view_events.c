@@ -107,7 +107,7 @@ static const struct column columns[] = {
      UNIT_COUNT, false, 1, 5},
     {"kind", "KIND",
      "errors, xmit-wait, link-down, link-up, rate-change, node-gone, node-back, "
-     "counter-reset, counter-full, finding-open or finding-close",
+     "counter-reset, counter-full, module-change, finding-open or finding-close",
      fill_event, KIND, UNIT_TEXT, true, 1, 13},
     PORT_COLUMNS(fill_place, NULL, "WHERE"),
     PEER_COLUMNS(fill_place, NULL, "PEER", false, 4),

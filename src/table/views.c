@@ -10,6 +10,7 @@ const struct view *const views[] = {
     &errors_view,
     &vl_view,
     &counters_view,
+    &quality_view,
     &nodes_view,
     &events_view,
     &findings_view,

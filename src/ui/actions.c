@@ -83,6 +83,7 @@ static const struct action walking[] = {
     {{'P'}, "a queue pair's path, or one from here", go_to_either_path, 0, has_either_path, "Path", 8},
     {{'Q'}, "from this host to its queue pairs", go_to_queue_pairs, 0, has_own_host, "QPs", 8},
     {{'O'}, "to a queue pair's other end", go_to_peer, 0, has_peer, "Peer", 3},
+    {{'T'}, "the cable's ticket, to copy", go_to_ticket, 0, has_ticket, "Ticket", 6},
     {{'a'}, "acknowledge the finding: hide it", acknowledge_finding, 0, has_finding, "Ack", 5},
     {.help = NULL},
 };

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "ibtop/base/text.h"
+#include "ibtop/model/quality.h"
 
 #define FIGURE(figure, ...) (text_format((figure).text, sizeof(figure).text, __VA_ARGS__), figure)
 
@@ -56,6 +57,12 @@ static struct figure rounded(double value, int decimals, const char *suffix)
     return FIGURE(figure, "%.*f%s", value == 0 ? 0 : decimals, value, suffix);
 }
 
+static struct figure tenths(double value)
+{
+    struct figure figure;
+    return FIGURE(figure, "%.1f", value);
+}
+
 struct figure figure_of(double value, enum unit unit)
 {
     if (!isfinite(value))
@@ -68,6 +75,8 @@ struct figure figure_of(double value, enum unit unit)
         return rounded(value, value < 9999.95 ? 1 : 0, "");
     case UNIT_SHARE:
         return rounded(100 * value, 0, "%");
+    case UNIT_TENTHS:
+        return tenths(value);
     case UNIT_SECONDS:
         return duration(value);
     case UNIT_MICROSECONDS:
@@ -136,6 +145,8 @@ const char *cell_shown(struct cell *cell, enum unit unit)
         return why_empty(cell->status, unit);
     if (cell->kind == CELL_TEXT)
         return cell->text;
+    if (unit == UNIT_RATIO)
+        return ber_text(cell->text, (struct ber){cell->real, cell->at_most});
     const struct figure figure = figure_of_cell(cell, unit);
     if (*figure.text == '<' && cell->at_least)
         return ">0";

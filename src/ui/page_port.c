@@ -66,6 +66,7 @@ static void draw_port(struct pen *pen, const struct ui *ui, const struct page *p
     pen->y += pen->height > 30;
     put_port_history(pen, scene->model, port);
     end_line(pen);
+    put_quality(pen, scene, port);
     put_rule(pen, "Virtual lanes, in the last interval");
     put_lanes(pen, scene, port, lanes_in_use);
     put_paragraph(pen, ROLE_FAINT,

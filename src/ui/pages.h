@@ -12,7 +12,7 @@ enum { PAGE_NAME_SIZE = 160, MARGIN_WIDTH = 10 };
 extern const struct page_kind *const panes[];
 
 extern const struct page_kind findings_pane, lanes_pane, nodes_pane, hosts_pane, jobs_pane;
-extern const struct page_kind queue_pairs_pane, local_pane;
+extern const struct page_kind queue_pairs_pane, local_pane, quality_pane;
 extern const struct page_kind node_page, port_page, tree_page, queue_pair_page;
 extern const struct page_kind local_page, help_page, outcomes_page;
 
@@ -30,6 +30,8 @@ void put_finding(struct pen *pen, const struct scene *scene, const struct findin
 void put_finding_group(struct pen *pen, const struct scene *scene,
                        const struct finding_group *group);
 void put_ends(struct pen *pen, const struct scene *scene, uint32_t port);
+/* Nothing unless an end of the cable has been read. */
+void put_quality(struct pen *pen, const struct scene *scene, uint32_t port);
 void put_port_history(struct pen *pen, const struct model *model, uint32_t port);
 /* As much as fits below a table of: the port's finding, both ends of its cable, its history. */
 void put_port_preview(struct pen *pen, const struct scene *scene, const struct finding *finding,

@@ -48,8 +48,9 @@ static const struct page_kind events_pane = {
 };
 
 const struct page_kind *const panes[] = {
-    &findings_pane, &links_pane,  &errors_pane, &lanes_pane, &queue_pairs_pane, &nodes_pane,
-    &jobs_pane,     &events_pane, &hosts_pane,  &local_pane, &ranks_pane,       NULL,
+    &findings_pane, &links_pane,   &errors_pane, &lanes_pane, &queue_pairs_pane,
+    &nodes_pane,    &jobs_pane,    &events_pane, &hosts_pane, &local_pane,
+    &ranks_pane,    &quality_pane, NULL,
 };
 
 _Static_assert(COUNT_OF(panes) - 1 <= MOST_PANES, "struct ui must have room for every pane");

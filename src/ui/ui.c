@@ -90,6 +90,7 @@ struct interest ui_interest(struct ui *ui)
     struct interest interest = {
         .node = page->kind->reads_node ? spot.node : NO_INDEX,
         .port = page->kind->reads_port ? spot.port : NO_INDEX,
+        .quality = page->kind->hurries_quality ? QUALITY_ON_SCREEN : QUALITY_IN_TURN,
         .path = page->kind->path ? page->kind->path(page->subject) : (struct path_interest){0},
     };
     const struct listing *listing = &page->listing;

@@ -11,6 +11,7 @@
  *                             limit=N      the module's highest temperature, in place of 80
  *                             reason=N     why the link last went down
  *                             effective=N  the rate after FEC, where it is not the symbol rate
+ *                             plr          the link retransmits
  *                             status=N     the status of every answer; -1 for no answer
  *                             release=N    of the node's firmware, in place of 1010
  *                             fan=N        its first fan's speed, in place of 9000
@@ -68,7 +69,7 @@ static unsigned ib_port(unsigned local)
 
 static struct link planted(unsigned lid, unsigned port)
 {
-    struct link link = {lid, port, HEALTHY_BER, 0, port ? 45 : 57, HEALTHY_MICROWATTS};
+    struct link link = {lid, port, HEALTHY_BER, 0, port ? 45 : 57, HEALTHY_MICROWATTS, ""};
     const char *path = getenv("FIRMWARE_LINKS");
     FILE *file = path ? fopen(path, "r") : NULL;
     if (!file)
@@ -191,7 +192,8 @@ static void module(uint8_t *reg, struct link link)
 static void port_diagnostics(uint8_t *reg, struct link link)
 {
     if (reg[7] == 0)
-        reg[0x0c] = 3, put(reg + 0x1c, 2, 4), put(reg + 0x1e, 2, 0x40), put(reg + 0x24, 2, 7);
+        reg[0x0c] = 3, put(reg + 0x1c, 2, 4), put(reg + 0x1e, 2, 0x40),
+        put(reg + 0x24, 2, strstr(link.more, "plr") ? 12 : 7);
     else if (reg[7] == 3)
         module(reg, link);
     else if (reg[7] == 6 && setting(&link, "reason=", 0))

@@ -84,11 +84,11 @@ def test_drops_extend_the_watch_until_they_are_a_flap_and_for_30_s_at_most(tmp_p
     text = ibtop("check", "--demo=flapping", *DEMO, *limits(tmp_path, "flaps = 6"), status=2).stdout
     assert "went down 6 times" in text
     slow = ["--demo=bad-cable", *DEMO, *limits(tmp_path, "cable-errors = 10000")]
-    assert re.match(r"UNKNOWN: .* may reach the limit of bad-cable.* for (29|30) s", ibtop("check", *slow, status=3).stdout)
+    assert re.match(r"UNKNOWN: .* may reach the limit of bad-cable.* for (29|30) s", ibtop("check", *slow, "--quality-period=0", status=3).stdout)
 
 
 def test_a_healthy_fabric_is_watched_no_longer_than_it_takes():
-    assert " ports for 5 s |" in ibtop("check", "--demo=healthy", *DEMO).stdout
+    assert " ports for 5 s;" in ibtop("check", "--demo=healthy", *DEMO).stdout
 
 
 def test_a_nodes_cable_is_judged_at_the_switch_too(net, tmp_path):

@@ -276,7 +276,7 @@ int main(void)
         STAGED(a_full_wait_counter_neither_blames_a_rail_nor_hides_its_job),
         STAGED(nameless_adapters_are_not_merged_into_a_host),
         STAGED(jobs_sum_their_hosts_and_mark_shared_ones),
-        STAGED(an_uplink_touches_the_jobs_beneath_it),
+        STAGED(without_routes_an_uplink_may_touch_the_jobs_beneath_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -32,6 +32,7 @@ struct settings {
     uint64_t service_level;
     uint64_t node_window;
     uint64_t max_rate;
+    nanoseconds quality_period;
     nanoseconds recheck_period;
     nanoseconds route_period;
     word_list nodes;

@@ -83,7 +83,7 @@ struct demo_statistics {
     uint64_t gets[ATTRIBUTE_COUNT];
     uint64_t class_port_infos, samples_controls;
     uint64_t sets; /* of any class */
-    uint64_t smps;
+    uint64_t smps, vendor_gets;
     uint64_t discoveries;
     unsigned peak_in_flight, peak_to_one_node;
     uint8_t service_level; /* of the last performance request */
@@ -101,5 +101,7 @@ struct demo_fault {
 
 /* The faults that the scenario planted. Returns how many. */
 size_t demo_faults(const struct demo *demo, const struct demo_fault **faults);
+/* Whether its faults show only in link quality. */
+bool demo_is_about_quality(const struct demo *demo);
 /* NULL past the last. */
 const char *demo_scenario_name(size_t index);

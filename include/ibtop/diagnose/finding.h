@@ -24,6 +24,7 @@ struct finding_type {
     enum opening opens;
     bool lingers;       /* it outlasts its evidence by the limit `linger` */
     bool blames_cable;  /* which then explains a light rail */
+    bool has_ticket;    /* a technician mends it at the cable */
     bool covers_cables; /* placed on a whole switch, it is the reason on each of its cables */
     bool
         groups_by_switch; /* a few are no group for having one remedy, unless they share a switch */

@@ -14,6 +14,7 @@ struct limits {
     double flaps, flap_hold;
     double wait_share, wait_ticks, full_share, slow_share;
     double rail_share, rail_gbps;
+    double symbol_ber, symbol_errors, raw_ber, healthy_ber, fec_share, lane_ratio, worse_ratio;
     double confirm, linger;
 };
 

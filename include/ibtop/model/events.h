@@ -15,6 +15,7 @@ enum event_kind {
     EVENT_NODE_BACK,
     EVENT_COUNTER_RESET,
     EVENT_COUNTER_FULL,
+    EVENT_MODULE_CHANGE,
     EVENT_FINDING_OPEN, /* these two are in the diagnosis's log */
     EVENT_FINDING_CLOSE,
     EVENT_MANAGER_CHANGE,

@@ -12,6 +12,9 @@ struct path_interest {
     uint32_t whole_hosts; /* a flag: every rail between their hosts */
 };
 
+/* How soon ports get their first reading of link quality. */
+enum quality_need { QUALITY_IN_TURN, QUALITY_ON_SCREEN, QUALITY_AWAITED };
+
 /* What is being looked at, and so what a sweep reads beyond the core counters. */
 struct interest {
     uint32_t attributes; /* optional attributes to read on every port */
@@ -19,6 +22,7 @@ struct interest {
     uint32_t port;       /* this port and its far end are read in full; or NO_INDEX */
     uint32_t lane_ports[MOST_LANE_PORTS]; /* their lane wait is on screen */
     uint32_t lane_port_count;
+    enum quality_need quality;
     struct path_interest path; /* its switches' tables are kept fresh */
 };
 

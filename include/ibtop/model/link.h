@@ -40,6 +40,8 @@ enum link_speed link_speed_named(const char *name);
 uint8_t link_lanes(unsigned width_mask);
 /* The data rate in one direction, or NAN. */
 double link_gbps(struct link_rate rate);
+/* On the wire, with the bits of its encoding and error correction; or NAN. */
+double lane_signalling_gbps(enum link_speed speed);
 
 static inline bool link_rates_equal(struct link_rate left, struct link_rate right)
 {

@@ -12,6 +12,7 @@ enum quality_state {
     QUALITY_READ,
     QUALITY_STALE, /* the last try got no answer, so the figures are those of the one before */
     QUALITY_UNSUPPORTED,
+    QUALITY_FULL, /* its counter of raw errors is stuck at its limit */
 };
 
 enum ber_kind {
@@ -80,6 +81,11 @@ static inline const struct device *device_of(const struct model *model, uint32_t
     return fact_at(model->tables[FACTS_DEVICE], node);
 }
 
+static inline bool quality_has_rate(const struct port_quality *quality)
+{
+    return quality->state == QUALITY_READ && quality->bits > 0;
+}
+
 /* No errors prove no rate of 0. Then `value` is the rate that one error would have given. */
 struct ber {
     double value; /* NAN if unknown */
@@ -92,6 +98,7 @@ struct ber quality_lane_ber(const struct port_quality *quality, unsigned lane);
 unsigned quality_worst_block(const struct port_quality *quality);
 enum status quality_status(const struct port_quality *quality);
 
+bool module_was_changed(const struct module *before, const struct module *now);
 /* The lane with the least light, of those that are known; else QUALITY_LANES. */
 unsigned dimmest_lane(const float microwatts[QUALITY_LANES]);
 /* NAN for 0. */

@@ -13,6 +13,7 @@ struct fabric_settings {
     nanoseconds timeout;        /* for one try of one request */
     nanoseconds recheck_period; /* between background discoveries; 0 for none */
     nanoseconds route_period;   /* of a pass over the forwarding tables; 0 for none */
+    nanoseconds quality_period; /* of a pass over link quality; 0 for none */
     unsigned node_window;       /* requests in flight to one node */
     unsigned max_rate;          /* requests a second; 0 for no limit */
     uint8_t service_level;
@@ -31,6 +32,7 @@ struct fabric_settings {
 
 enum { DEFAULT_TIMEOUT_MS = 200, DEFAULT_RECHECK_SECONDS = 300, DEFAULT_NODE_WINDOW = 4 };
 enum { DEFAULT_ROUTE_SECONDS = 600 };
+enum { DEFAULT_QUALITY_SECONDS = 300 };
 
 /*
  * Discovers the subnet, unless `cached` is given: then each node proves its LID before it is read.

@@ -16,7 +16,8 @@ static inline enum attribute counters_asked(const struct mad_request *request)
 /* The fields that a performance agent fills in. */
 struct capabilities {
     uint32_t fields[CORE_ATTRIBUTES];
-    bool only_core; /* it answers attributes that it does not know with the wrong bytes */
+    bool only_core;        /* it answers attributes that it does not know with the wrong bytes */
+    bool has_fec_counters; /* PortExtendedSpeedsCounters */
 };
 
 struct samples_control {

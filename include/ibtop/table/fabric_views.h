@@ -3,7 +3,7 @@
 #include "ibtop/table/table.h"
 
 /* The subject is a port. In `links` it is the end that is named first. */
-extern const struct view ports_view, links_view, errors_view;
+extern const struct view ports_view, links_view, errors_view, quality_view;
 /* A figure of errors, summed over both ends of the row's cable. */
 void fill_cable_errors(const struct scene *scene, struct row row, int figure, struct cell *cell);
 /* The subject is a port, and the part a lane or an enum counter. */

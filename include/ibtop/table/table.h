@@ -44,7 +44,9 @@ enum unit {
     UNIT_COUNT, /* 12.3k */
     UNIT_BYTES, /* 12.3 MB */
     UNIT_GBPS,
-    UNIT_SHARE, /* 0.25 is 25% */
+    UNIT_SHARE,  /* 0.25 is 25% */
+    UNIT_RATIO,  /* 2.0e-9; exports have an exponent too */
+    UNIT_TENTHS, /* -3.1 */
     UNIT_SECONDS,
     UNIT_MICROSECONDS,
     UNIT_TIME, /* integer nanoseconds since 1970: ISO 8601 in exports, the local time on screen */
@@ -91,7 +93,8 @@ struct view {
     uint32_t (*port_of)(const struct scene *scene, struct row row);
     uint32_t attributes; /* optional attributes that batch reads on every port */
     enum route_need route_need;
-    bool is_local; /* about this host, so it needs no fabric */
+    bool is_local;      /* about this host, so it needs no fabric */
+    bool shows_quality; /* so batch waits for the first pass over it */
     bool shows_jobs;
     bool shows_queue_pairs; /* so its rows are old in a sample that repeats them */
     /* Why it cannot be read at all, or "". */

@@ -40,6 +40,7 @@ void go_to_node(struct ui *ui, int unused);
 void go_to_host(struct ui *ui, int unused);
 void go_to_queue_pairs(struct ui *ui, int unused);
 void go_to_path(struct ui *ui, int unused);
+void go_to_ticket(struct ui *ui, int unused);
 void go_to_help(struct ui *ui, int unused);
 
 void rows_search(struct ui *ui, int unused);
@@ -70,6 +71,7 @@ bool has_host(struct ui *ui);
 bool has_path(struct ui *ui);
 bool has_own_host(struct ui *ui);
 bool has_finding(struct ui *ui);
+bool has_ticket(struct ui *ui);
 bool has_queue_pair(struct ui *ui);
 bool has_groups(struct ui *ui);
 bool has_nonzero_filter(struct ui *ui);

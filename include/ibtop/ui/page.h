@@ -52,6 +52,7 @@ struct page_kind {
     bool reads_node, reads_port;
     struct path_interest (*path)(uint32_t subject);
     bool reads_lanes;                  /* of each row on screen */
+    bool hurries_quality;              /* of the ports that have no reading yet */
     bool filters_errors;               /* a text that heeds `listing.nonzero` */
     const struct page_kind *regrouped; /* the same pane, grouped in the next way */
 };

@@ -17,15 +17,15 @@ static enum verdict check_fabric(const struct settings *settings)
         error_set(&error, true, "a check must end: give --iterations a count of 1 or more");
         return verdict_unknown(&error);
     }
-    const struct session_plan plan = {.interest = NO_INTEREST,
-                                      .settings = settings,
-                                      .reads_fabric = true,
-                                      .needs_fabric = true,
-                                      .needs_recorder = true,
-                                      .route_need = ROUTES_JUDGED,
-                                      .ignores_cache = !settings->nodes.count,
-                                      .samples =
-                                          has_length ? samples_for(settings->iterations) : 0};
+    struct session_plan plan = {.interest = NO_INTEREST,
+                                .settings = settings,
+                                .reads_fabric = true,
+                                .needs_fabric = true,
+                                .needs_recorder = true,
+                                .route_need = ROUTES_JUDGED,
+                                .ignores_cache = !settings->nodes.count,
+                                .samples = has_length ? samples_for(settings->iterations) : 0};
+    plan.interest.quality = QUALITY_AWAITED;
     return watch_fabric(&plan, &settings->nodes);
 }
 

@@ -5,6 +5,7 @@
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/rules.h"
 #include "ibtop/model/managers.h"
+#include "ibtop/model/quality.h"
 #include "notes.h"
 
 /* Beyond those that confirm congestion, so that a lull or a lost answer does not hide it. */
@@ -264,6 +265,26 @@ static void say_extent(struct coverage *coverage, const struct watch *watch,
         text_append(text, size, ", with the cabling from a cache");
 }
 
+/* A link counts when both its ends gave a rate. One that leads to an aggregation node is no cable.
+ */
+static void say_quality(struct coverage *coverage, const struct model *model)
+{
+    uint32_t links = 0, known = 0;
+    for (uint32_t port = 0; port < model->topology->ports.count; port++) {
+        const uint32_t peer = mutual_peer(model->topology, port);
+        if (peer == NO_INDEX || peer < port || !matters(model, port) ||
+            node_of_port(model->topology, port)->kind == NODE_AGGREGATION ||
+            node_of_port(model->topology, peer)->kind == NODE_AGGREGATION)
+            continue;
+        links++;
+        known +=
+            quality_has_rate(quality_of(model, port)) && quality_has_rate(quality_of(model, peer));
+    }
+    if (links)
+        text_append(coverage->extent, sizeof coverage->extent, "; link quality of %u of %u link%s",
+                    known, links, plural(links));
+}
+
 static enum verdict conclude(struct watch *watch, const word_list *nodes)
 {
     const struct scene *scene = session_scene(watch->session);
@@ -292,6 +313,7 @@ static enum verdict conclude(struct watch *watch, const word_list *nodes)
     if (jobs_are_unknown(model->jobs))
         coverage_doubt(&coverage, "the jobs are not known: %s", model->jobs->problem);
     say_extent(&coverage, watch, model);
+    say_quality(&coverage, model);
     add_notes(&coverage, &watch->past, scene->diagnosis);
     return verdict_print(scene->diagnosis, &coverage);
 }

@@ -4,8 +4,14 @@
 #include <stdio.h>
 
 #include "ibtop/base/text.h"
+#include "ibtop/diagnose/ticket.h"
 
-enum { MOST_JOBS_NAMED = 20, MOST_FAULTS_OF_A_GROUP = 20, MOST_NOTES_OF_A_GROUP = 5 };
+enum {
+    MOST_JOBS_NAMED = 20,
+    MOST_FAULTS_OF_A_GROUP = 20,
+    MOST_NOTES_OF_A_GROUP = 5,
+    MOST_TICKETS = 10
+};
 
 void coverage_doubt(struct coverage *coverage, const char *format, ...)
 {
@@ -97,6 +103,24 @@ static void print_findings(const struct diagnosis *diagnosis, uint32_t place,
     free(members.items);
 }
 
+/* Those of the worst cables. */
+static void print_tickets(const struct diagnosis *diagnosis)
+{
+    unsigned printed = 0;
+    for (size_t i = 0; i < diagnosis->findings.count && printed < MOST_TICKETS; i++) {
+        if (!finding_has_ticket(diagnosis->findings.items[i]))
+            continue;
+        struct ticket ticket;
+        ticket_write(&ticket, diagnosis, diagnosis->findings.items[i]);
+        putchar('\n');
+        for (size_t line = 0; line < ticket.count; line++) {
+            printf("    %-10s", ticket.lines[line].label);
+            print_line(ticket.lines[line].text);
+        }
+        printed++;
+    }
+}
+
 /* A fault that was seen outweighs what could not be. */
 static enum verdict verdict_of(const uint32_t *counts, const struct coverage *coverage)
 {
@@ -139,6 +163,7 @@ enum verdict verdict_print(const struct diagnosis *diagnosis, struct coverage *c
         free(coverage->notes.items[i]);
     }
     free(coverage->notes.items);
+    print_tickets(diagnosis);
     return verdict;
 }
 

@@ -12,7 +12,7 @@ enum verdict { VERDICT_CLEAN, VERDICT_WARNING, VERDICT_CRITICAL, VERDICT_UNKNOWN
 /* What was judged, beside the findings. */
 struct coverage {
     uint32_t ports, ports_read;
-    char extent[256];     /* the time and scope, to follow "read 8 of 8 ports" */
+    char extent[384];     /* the time and scope, to follow "read 8 of 8 ports" */
     char doubt[1024];     /* all that could not be told, or "" */
     VECTOR(char *) notes; /* lines that follow the findings; verdict_print frees them */
     uint32_t note_count;  /* of the things that they are about */

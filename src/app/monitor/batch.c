@@ -257,6 +257,9 @@ static struct session_plan plan_for(const struct batch *batch)
         .ignores_jobs = !view->shows_jobs && !batch->metrics && !option_first_given(&event_options),
         .samples = batch->awaits_findings ? 0 : samples_for(intervals)};
     plan.interest.attributes = batch->metrics ? 0 : view->attributes;
+    plan.interest.quality = view->shows_quality || view->route_need == ROUTES_JUDGED
+                                ? QUALITY_AWAITED
+                                : QUALITY_IN_TURN;
     return plan;
 }
 

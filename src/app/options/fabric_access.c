@@ -75,6 +75,14 @@ static bool load_files(struct fabric_access *access, const struct settings *sett
     return (!cache || access->cached) && load_keys(access, settings, error);
 }
 
+/* Nobody watches a demo for five minutes. */
+static nanoseconds quality_period(const struct settings *settings, const struct demo *demo)
+{
+    return demo && demo_is_about_quality(demo) && !option_was_given(&settings->quality_period)
+               ? SMALLER(settings->quality_period, 5 * SECOND)
+               : settings->quality_period;
+}
+
 bool fabric_access_load(struct fabric_access *access, const struct settings *settings,
                         bool reads_fabric, struct error *error)
 {
@@ -93,6 +101,7 @@ bool fabric_access_load(struct fabric_access *access, const struct settings *set
                                           excluded_devices(settings)};
     access->fabric = (struct fabric_settings){
         .timeout = timeout,
+        .quality_period = quality_period(settings, access->demo),
         .recheck_period = settings->recheck_period,
         .node_window = (unsigned)settings->node_window,
         .max_rate = (unsigned)settings->max_rate,

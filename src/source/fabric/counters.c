@@ -52,6 +52,8 @@ static void react(struct client *client, const struct reading *reading,
     const unsigned signs = baseline_advance(
         &port->baseline, port_at(sweep->topology, reading->port), reading, values, &port->rises);
     notes->link_suspect |= (signs & SHOWS_LINK_CHANGE) != 0;
+    notes->link_dropped |= (signs & SHOWS_LINK_DROP) != 0;
+    notes->erred |= (signs & SHOWS_NEW_ERRORS) != 0;
     notes->link_uncounted = port->baseline.link_downed_is_full;
     if (reading->fields & BIT(XMIT_DATA))
         port->answered_late =

@@ -13,7 +13,8 @@
     X(managers_reader)  \
     X(twins_reader)     \
     X(clear_reader)     \
-    X(routes_reader)
+    X(routes_reader)    \
+    X(link_quality_reader)
 
 #define AS_DECLARATION(name) extern const struct reader name;
 #define AS_ITEM(name) &(name),

@@ -9,6 +9,7 @@ enum {
     HAS_EXTENDED = 1 << 9,
     HAS_EXTENDED_DATA_ONLY = 1 << 10,
     HAS_WAIT = 1 << 12,
+    HAS_FEC_COUNTERS = 1 << 14,
     HAS_QP1_DROPPED = 1 << 15,
     HAS_EXTENDED_ERRORS = 1 << 1, /* in the second mask */
 };
@@ -137,6 +138,7 @@ struct capabilities decode_capabilities(uint8_t mad[MAD_BYTES])
         *wide = COUNTERS_FROM(XMIT_DATA, mask & HAS_EXTENDED ? RCV_MULTICAST : RCV_PACKETS);
     if (*wide && mask2 & HAS_EXTENDED_ERRORS)
         *wide |= *narrow;
+    agent.has_fec_counters = mask & HAS_FEC_COUNTERS;
     /* Exactly this mask is the mlx5 driver's own agent. */
     agent.only_core = mask == HAS_EXTENDED && !mask2;
     return agent;

@@ -415,6 +415,16 @@ void mad_run(struct mad_scheduler *scheduler)
     }
 }
 
+void mad_step(struct mad_scheduler *scheduler, nanoseconds wait)
+{
+    const struct transport *transport = scheduler->settings.transport;
+    scheduler->now = transport->now(transport->context);
+    send_what_fits(scheduler);
+    const bool came = receive(scheduler, SMALLER(wait, time_to_wait(scheduler)));
+    if (scheduler->now >= scheduler->next_inspection)
+        inspect_flights(scheduler, !came);
+}
+
 uint32_t mad_take_count(struct mad_scheduler *scheduler)
 {
     const uint32_t sent = scheduler->sent;
