@@ -121,6 +121,23 @@ static bool hides_link(const struct detection *detection, uint32_t port)
     return port != NO_INDEX && port_may_hide_link(port_at(detection->topology, port));
 }
 
+/* A cable or a switch that lacks only some planes is degraded, and not missing. */
+static bool has_other_plane(const struct detection *detection, uint32_t meant)
+{
+    FOR_EACH_PLANE (each, detection->plan, meant)
+        if (is_plugged(detection, same_port_in(detection->topology, detection->plan, each)))
+            return true;
+    return false;
+}
+
+static bool has_other_chip(const struct detection *detection, uint32_t meant_node)
+{
+    FOR_EACH_CHIP (chip, detection->plan, meant_node)
+        if (!is_absent(detection, chip))
+            return true;
+    return false;
+}
+
 static void judge_cable(struct detection *detection, uint32_t meant)
 {
     const struct topology *expected = detection->plan;
@@ -137,7 +154,8 @@ static void judge_cable(struct detection *detection, uint32_t meant)
         report_miscabled(detection, meant, near, meant_far);
     } else if (is_plugged(detection, far)) {
         report_miscabled(detection, meant, far, meant);
-    } else if (!speaks_for_itself(detection, port_at(expected, absent_end)->node)) {
+    } else if (!speaks_for_itself(detection, port_at(expected, absent_end)->node) &&
+               !has_other_plane(detection, meant)) {
         report_missing(detection, meant, near == NO_INDEX ? meant_far : meant);
     }
 }
@@ -242,7 +260,7 @@ static void detect_miscabling(struct detection *detection)
     for (uint32_t node = 0; node < expected->nodes.count; node++) {
         if (hidden[node])
             uphold(detection, &missing_finding, (uint32_t)expected->ports.count + node);
-        else if (speaks_for_itself(detection, node))
+        else if (speaks_for_itself(detection, node) && !has_other_chip(detection, node))
             report_absent_switch(detection, node);
     }
     free(hidden);

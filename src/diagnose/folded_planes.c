@@ -6,8 +6,8 @@
 /* The same on each plane; 0 for an end that has none. */
 static uint64_t key_of_end(const struct topology *topology, const struct finding_end *end)
 {
-    if (end->node == NO_INDEX)
-        return 0;
+    if (end->node == NO_INDEX) /* only a plan has it, where planes share their label too */
+        return end->guid ? hash_text(end->label) : 0;
     const bool on_chip = chip_plane(topology, end->node);
     if (end->port == NO_INDEX ? !on_chip : !port_plane(topology, end->port))
         return 0;

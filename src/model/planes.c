@@ -6,12 +6,15 @@
 
 #include "ibtop/base/random.h"
 #include "ibtop/base/text.h"
+#include "ibtop/model/panel.h"
 
 enum { QUANTUM_3_DEVICE = 0xd2f4, FRONT_PORTS = 144 };
 
+/* A plan has only names. */
 static bool is_quantum_3(const struct node *node)
 {
-    return node->kind == NODE_SWITCH && node->device_id == QUANTUM_3_DEVICE;
+    return node->kind == NODE_SWITCH && (node->device_id ? node->device_id == QUANTUM_3_DEVICE
+                                                         : strstr(node->name, ":Q34") != NULL);
 }
 
 /* The two chips of a Q3200 are separate switches, each with all planes of its cables. */
@@ -51,9 +54,11 @@ static void group_chips(struct topology *topology)
     for (uint32_t index = 0; index < topology->nodes.count; index++) {
         const struct node *node = node_at(topology, index);
         const unsigned plane = plane_in_description(node);
+        char name[NAME_SIZE];
         if (plane && topology_find_node(topology, node->guid) == index)
-            join(&topology->chips, &leads, node->system_guid ? node->system_guid : node->guid,
-                 index, plane);
+            join(&topology->chips, &leads,
+                 node->system_guid ? node->system_guid : hash_text(chassis_name(name, node)), index,
+                 plane);
     }
     index_map_free(&leads);
 }

@@ -105,6 +105,22 @@ size_t row_ports(const struct scene *scene, struct row row, uint32_t ports[MOST_
     return LARGER(count, 1);
 }
 
+static double link_badness(const struct scene *scene, uint32_t port)
+{
+    const uint32_t peer = shown_peer(scene, port);
+    return fmax(port_badness(scene, port), peer == NO_INDEX ? 0 : port_badness(scene, peer));
+}
+
+uint32_t worst_plane(const struct scene *scene, struct row row)
+{
+    uint32_t ports[MOST_PLANES];
+    /* Mere traffic grades below 1, and would make the choice change with each sweep. */
+    for (size_t i = 1, count = row_ports(scene, row, ports); i < count; i++)
+        if (floor(link_badness(scene, ports[i])) > floor(link_badness(scene, ports[0])))
+            ports[0] = ports[i];
+    return ports[0];
+}
+
 static bool is_worse(const struct port_stats *stats, const struct port_stats *other,
                      enum port_figure figure)
 {

@@ -147,16 +147,6 @@ static void cell_waiting_on(struct cell *cell, const struct finding *cause)
     cell_format(cell, "waits on %s", cause->end.label);
 }
 
-/* The plane that has most to tell. */
-static uint32_t worst_plane(const struct scene *scene, struct row row)
-{
-    uint32_t ports[MOST_PLANES];
-    for (size_t i = row_ports(scene, row, ports); i-- > 1;)
-        if (port_badness(scene, ports[i]) > port_badness(scene, ports[0]))
-            ports[0] = ports[i];
-    return ports[0];
-}
-
 void fill_why(const struct scene *scene, struct row row, int unused, struct cell *cell)
 {
     (void)unused;

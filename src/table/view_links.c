@@ -198,5 +198,5 @@ const struct view links_view = {
     .badness = link_badness,
     .health = link_health,
     .is_nonzero = link_is_nonzero,
-    .port_of = subject_as_port,
+    .port_of = worst_plane,
 };

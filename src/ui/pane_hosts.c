@@ -139,7 +139,7 @@ static const struct view rails_view = {
     .meaning = "one of the host's ports",
     COLUMNS(rail_columns),
     .health = port_row_health,
-    .port_of = subject_as_port,
+    .port_of = worst_plane,
 };
 
 static const struct page_kind host_page = {

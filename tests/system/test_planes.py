@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 from program import BUILD, IBTOP, rows, run
-from subnet import guid_text, subnet, until
+from subnet import guid_text, row_of, subnet, until
 
 PLANES = (1, 2, 3, 4)
 BOXES = ("spine1", "spine2", "leaf1", "leaf2", "leaf3", "leaf4")
@@ -87,8 +87,8 @@ def findings(net, *arguments):
     return net.view("findings", "-o", "kind,label,peer_label,panel,why", *arguments)
 
 
-def watch_findings(net, batches_of="findings"):
-    return net.watch("--view", batches_of, "-o", "time,kind,label,peer_label,why")
+def watch_findings(net):
+    return net.watch("--view", "findings", "-o", "time,kind,label,peer_label,why")
 
 
 def test_the_rig_drops_lid_routed_smps(healthy):
@@ -146,10 +146,47 @@ def test_a_cached_start_finds_its_way_around_a_cable_that_was_pulled(net, tmp_pa
     assert [row["status"] for row in ports] == ["ok"] * 16
 
 
+def test_cables_that_moved_since_the_cache_are_followed_and_never_misread(net, tmp_path):
+    net.run("ibnetdiscover", "--cache", tmp_path / "cache")
+    net.set(adapter(3, 1), 2, PortRcvSwitchRelayErrors=4321)
+    for plane in PLANES:  # two uplinks of the first leaf change spines, and two hosts change ports
+        for box, one, other, far in (("leaf1", 9, 11, [(chip(spine, plane), 1) for spine in BOXES[:2]]),
+                                     ("leaf2", 3, 4, [(adapter(host, 1), plane) for host in (3, 4)])):
+            near = [net.place(chip(box, plane), port) for port in (other, one)]
+            net.say(*(f"Unlink {end}" for end in near),
+                    *(f"Link {end} {net.place(*peer)}" for end, peer in zip(near, far)))
+    with net.watch("--load-cache", tmp_path / "cache") as batches:
+        def has_settled(batch):
+            holders = [(row["guid"], row["port"]) for row in batch if row["errors_total"] == "4321"]
+            assert holders in ([], [(guid_text(adapter(3, 1)), "2")])
+            return {row["status"] for row in batch} == {"ok"} and row_of(
+                batch, adapter(3, 1), 2)["peer_port"] == "4"
+
+        until(batches, has_settled)
+
+
+def test_a_plan_counts_cables_and_switches_too(net, tmp_path):
+    (tmp_path / "plan").write_text(net.run("ibnetdiscover").stdout)
+    each_plane(net, "Unlink", "leaf2", 3)
+    each_plane(net, "Unlink", "leaf3", 4, [2])
+    net.say(*(f'Unlink "S-{chip("spine2", plane):016x}"' for plane in PLANES))
+
+    def kinds():
+        return sorted((row["kind"], row["label"]) for row in findings(net, "--expect", tmp_path / "plan"))
+
+    until(iter(kinds, None), lambda found: found == [
+        ("degraded", "leaf3/4"), ("missing", "leaf2/3"), ("missing", "spine2")], most=20)
+
+
+def test_a_switch_that_lacks_a_chip_is_one_finding(net):
+    net.say(f'Unlink "S-{chip("leaf3", 2):016x}"')
+    found, = until(iter(lambda: findings(net), None), lambda found: len(found) == 1, most=20)
+    assert (found["kind"], found["label"]) == ("degraded", "leaf3") and "lacks plane 2" in found["why"]
+
+
 def test_a_damaged_cable_is_one_finding_that_names_its_planes(net):
     with net.watch("--view", "summary") as sweeps, watch_findings(net) as batches:
         next(sweeps)
-        found = []
         for step in range(1, 4):
             net.set(chip("leaf2", 2), 5, SymbolErrorCounter=300 * step)
             net.set(adapter(5, 1), 4, SymbolErrorCounter=200 * step)
@@ -243,3 +280,10 @@ def test_the_demos_hosts_send_what_its_switches_take_in():
     total, = rows(demo("-b", "--view", "summary"))
     assert taken_in > 1000
     assert hosts == pytest.approx(taken_in, rel=0.001) == float(total["traffic_gbps"])
+
+
+@pytest.mark.parametrize("view", ["links", "findings", "hosts"])
+def test_a_replay_groups_planes_as_the_run_did(tmp_path, view):
+    live = demo("-b", "-n", "3", "--view", view, "--demo-adapters", "32", "--record", tmp_path / "run")
+    assert len(rows(live)) > 3
+    assert run(IBTOP, "-b", "-n", "3", "--view", view, "--replay", tmp_path / "run").stdout == live

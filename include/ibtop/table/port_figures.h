@@ -40,6 +40,9 @@ void cell_cable_figure(struct cell *cell, const struct scene *scene, uint32_t po
  */
 size_t row_ports(const struct scene *scene, struct row row, uint32_t ports[MOST_PLANES]);
 
+/* Of those, the one whose link has most to tell. */
+uint32_t worst_plane(const struct scene *scene, struct row row);
+
 /* For rows whose subject is a port. The argument of the last two is an enum counter. */
 void fill_figure(const struct scene *scene, struct row row, int figure, struct cell *cell);
 void fill_delta(const struct scene *scene, struct row row, int counter, struct cell *cell);
