@@ -22,6 +22,17 @@ static bool is_linked_host(const struct topology *topology, uint32_t port)
            step_out(topology, port, 0).fate == HOP_FORWARDED;
 }
 
+/* The planes of an adapter can share a LID. One that is down has no route, and is its own finding.
+ */
+static bool lacks_a_plane(const struct topology *topology, uint32_t port)
+{
+    FOR_EACH_PORT (other, topology, port_at(topology, port)->node)
+        if (port_at(topology, other)->lid == port_at(topology, port)->lid &&
+            port_at(topology, other)->plane && port_at(topology, other)->state != LINK_ACTIVE)
+            return true;
+    return false;
+}
+
 static uint32_t table_beyond(const struct search *search, uint32_t port)
 {
     return routes_table_of(search->routes, step_out(search->topology, port, 0).next);
@@ -118,7 +129,7 @@ void routes_find_faults(const struct routes *routes, const struct topology *topo
             goals[lid - first] = port;
     }
     for (unsigned i = 0; i < LIDS_PER_BLOCK; i++)
-        if (goals[i] != NO_INDEX)
+        if (goals[i] != NO_INDEX && !lacks_a_plane(topology, goals[i]))
             walk_to(&search, goals[i], first + i);
     free(search.hosts);
     free(search.outcomes);

@@ -68,7 +68,8 @@ static void ask(struct route_tables *tables, uint32_t node, struct mad_request r
     const struct sweep *sweep = tables->sweep;
     struct directed_route route;
     if (state_of(tables, node)->losses >= ROUNDS ||
-        !topology_route_to(sweep->topology, node_at(sweep->topology, node)->first_port, &route))
+        !detours_route_to(&sweep->agents->detours, node_at(sweep->topology, node)->first_port,
+                          &route))
         return;
     request.route = &route;
     request.port_guid = port_at(sweep->topology, node_at(sweep->topology, node)->first_port)->guid;
