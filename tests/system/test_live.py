@@ -217,7 +217,7 @@ def test_the_root_of_congestion_opens_onto_its_tree(screen):
 def test_from_a_job_to_a_queue_pair_and_its_cable(screen):
     start(screen)
     for keys, part in ((["7", "Enter"], "Jobs › Job "), (["9", "/", "gpu-0001", "Enter", "Enter"], "RAIL"),
-                       (["Q"], "QPN"), (["p"], "STALLED"), (["Enter"], "QPN"),
+                       (["Q"], "QPN"), (["p", "/", "python3", "Enter"], "STALLED"), (["Enter"], "QPN"),
                        (["Enter"], "packets/s"), (["Enter"], "port_xmit_data"), (["Enter"], "MTU")):
         screen.press(*keys)
         screen.wait_for(part)

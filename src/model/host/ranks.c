@@ -100,7 +100,7 @@ static void list_ranks(struct host_model *host, const struct host_model *last)
         const struct rank *rank = &host->sample->ranks.items[i];
         const uint32_t index = index_map_get(&old, rank_key(rank));
         const struct rank_stats before =
-            index == NO_INDEX || host_rank(host, last->ranks[index].id)
+            index == NO_INDEX || index_map_get(&host->rank_by_id, last->ranks[index].id) != NO_INDEX
                 ? (struct rank_stats){++host->last_rank_id, .seen_at = rank->at}
                 : last->ranks[index];
         host->ranks[i] = (struct rank_stats){before.id,
