@@ -25,6 +25,29 @@ groups:
           severity: warning
         annotations:
           summary: "Symbol errors at {{ $labels.label }}, on the cable from {{ $labels.peer_label }}"
+      # Marginal links are findings. This one sees further back than ibtop's own run.
+      - alert: InfiniBandLinkDeclining
+        expr: |
+          (
+              min_over_time(ibtop_port_raw_bit_error_ratio[1h]) > 1e-7
+            and
+              min_over_time(ibtop_port_raw_bit_error_ratio[1h])
+                > 10 * avg_over_time(ibtop_port_raw_bit_error_ratio[1d] offset 1d)
+          ) * on (instance, guid, port) group_left (label, peer_label) ibtop_port_info
+        labels:
+          severity: warning
+        annotations:
+          summary: "Ten times yesterday's raw errors at {{ $labels.label }}, from {{ $labels.peer_label }}"
+      # UFM isolates a port from 70 C, well before most modules' own alarm.
+      - alert: InfiniBandModuleHot
+        expr: |
+          (ibtop_port_module_temperature_celsius > 70)
+            * on (instance, guid, port) group_left (label) ibtop_port_info
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The module at {{ $labels.label }} is at {{ $value }} C"
       - alert: InfiniBandTrafficCounterFull
         expr: count by (instance) (ibtop_port_saturated{counter=~"Port(Xmit|Rcv)Data"}) > 0
         for: 15m

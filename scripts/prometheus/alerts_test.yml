@@ -4,6 +4,26 @@ evaluation_interval: 1m
 tests:
   - interval: 1m
     input_series:
+      - {series: 'ibtop_port_raw_bit_error_ratio{guid="0x1",port="1"}', values: 0.00000001x1500 0.000001x100}
+      - {series: 'ibtop_port_module_temperature_celsius{guid="0x1",port="1"}', values: 55x1600}
+      - {series: 'ibtop_port_info{guid="0x1",port="1",label="gpu1",peer_label="leaf1/3"}', values: 1x1600}
+      - {series: 'ibtop_port_raw_bit_error_ratio{guid="0x2",port="3"}', values: 0.000001x1600}
+      - {series: 'ibtop_port_module_temperature_celsius{guid="0x2",port="3"}', values: 74x1600}
+      - {series: 'ibtop_port_info{guid="0x2",port="3",label="leaf1/3",peer_label="gpu1"}', values: 1x1600}
+    alert_rule_test:
+      - eval_time: 1590m
+        alertname: InfiniBandLinkDeclining
+        exp_alerts:
+          - exp_labels: {guid: "0x1", port: "1", label: gpu1, peer_label: leaf1/3, severity: warning}
+            exp_annotations: {summary: "Ten times yesterday's raw errors at gpu1, from leaf1/3"}
+      - eval_time: 20m
+        alertname: InfiniBandModuleHot
+        exp_alerts:
+          - exp_labels: {guid: "0x2", port: "3", label: leaf1/3, severity: warning}
+            exp_annotations: {summary: The module at leaf1/3 is at 74 C}
+
+  - interval: 1m
+    input_series:
       - series: ibtop_finding_start_time_seconds{kind="bad-cable",severity="critical",label="leaf1/3"}
         values: 5x20
       - series: ibtop_finding_start_time_seconds{kind="degraded",severity="warning",label="leaf1/4"}
