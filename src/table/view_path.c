@@ -1,3 +1,4 @@
+#include "ibtop/model/planes.h"
 #include "ibtop/table/diagnosis_views.h"
 #include "ibtop/table/fabric_views.h"
 #include "ibtop/table/port_columns.h"
@@ -85,12 +86,22 @@ static void list_way(const struct scene *scene, union leg leg, struct path_end f
     free(hops.items);
 }
 
+/* The planes of a cable are one rail. */
+static bool share_cables(const struct topology *topology, struct rail left, struct rail right)
+{
+    return cable_lead(topology, left.from.port) == cable_lead(topology, right.from.port) &&
+           cable_lead(topology, left.to.port) == cable_lead(topology, right.to.port);
+}
+
 void path_list(const struct scene *scene, const rail_list *rails, row_list *rows)
 {
+    uint8_t number = 0;
     for (size_t i = 0; i < rails->count; i++) {
         const struct rail rail = rails->items[i];
-        list_way(scene, (union leg){{.rail = (uint8_t)i}}, rail.from, rail.to, rows);
-        list_way(scene, (union leg){{.rail = (uint8_t)i, .is_back = 1}}, rail.to, rail.from, rows);
+        if (i && !share_cables(scene->model->topology, rails->items[i - 1], rail))
+            number++;
+        list_way(scene, (union leg){{.rail = number}}, rail.from, rail.to, rows);
+        list_way(scene, (union leg){{.rail = number, .is_back = 1}}, rail.to, rail.from, rows);
     }
 }
 

@@ -207,6 +207,12 @@ def demo(*arguments, **options):
     return ibtop(*arguments, "--demo-virtual-clock", **options)
 
 
+def test_the_planes_of_a_cable_are_one_rail():
+    hops = path(demo, "--demo=xdr", "gpu-0001", "gpu-0012")
+    starts = Counter(hop["rail"] for hop in hops if (hop["direction"], hop["hop"]) == ("out", "1"))
+    assert starts == {str(rail): 4 for rail in range(1, 9)}
+
+
 def test_a_pass_adds_under_a_twentieth_to_the_requests():
     def requests(period):
         return sum(int(row["mads"]) for row in rows(demo(
