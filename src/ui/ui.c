@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "ibtop/base/text.h"
+#include "ibtop/table/host_views.h"
 
 #define MESSAGE_TIME (6 * SECOND)
 
@@ -15,8 +16,9 @@ static void choose_first_pane(struct ui *ui)
     const struct model *model = ui->scene->model;
     if (ui->pane_was_chosen || !*model->fabric_problem || model->topology->ports.count)
         return;
+    const bool has_ranks = model->host->sample->is_merged && model->host->sample->ranks.count;
     for (size_t i = ui->pane_count; i-- > 0;)
-        if (ui->panes[i].kind->view->is_local)
+        if (has_ranks ? ui->panes[i].kind->view == &ranks_view : ui->panes[i].kind->view->is_local)
             ui->pane = i;
 }
 
