@@ -5,6 +5,7 @@
 #include "ibtop/base/text.h"
 #include "ibtop/model/panel.h"
 #include "ibtop/model/planes.h"
+#include "node_patterns.h"
 
 enum { GUID_SUFFIX_BYTES = 20, SHORT_GUID_MASK = 0xffffff };
 
@@ -202,7 +203,8 @@ static bool select_named(const struct topology *topology, const char *text, inde
         nodes->count = before;
         list_chips(topology, named, text, nodes);
     }
-    return nodes->count > before;
+    return nodes->count > before ||
+           (is_node_pattern(text) && list_matching_nodes(topology, text, nodes, error));
 }
 
 bool topology_select(const struct topology *topology, const char *const *names, size_t count,

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ibtop/table/condition.h"
 #include "ibtop/table/port_columns.h"
 #include "port_search.h"
 
@@ -94,13 +95,14 @@ void filter_rows(const struct view *view, const struct scene *scene, const struc
 {
     const bool only_nonzero = query->nonzero && view->is_nonzero;
     const char *text = query->filter ? query->filter : "";
-    if (!only_nonzero && !*text)
+    if (!only_nonzero && !*text && !query->where)
         return;
     struct search search = search_begin(view, scene, query->exported, text);
     size_t kept = 0;
     for (size_t i = 0; i < rows->count; i++) {
         const struct row row = rows->items[i];
-        if ((!only_nonzero || view->is_nonzero(scene, row)) && search_finds(&search, row))
+        if ((!only_nonzero || view->is_nonzero(scene, row)) && search_finds(&search, row) &&
+            (!query->where || condition_holds(query->where, scene, row)))
             rows->items[kept++] = row;
     }
     rows->count = kept;

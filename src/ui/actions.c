@@ -92,7 +92,7 @@ static const struct action choosing[] = {
     {{PRESS_F(3), '/'}, "search", rows_search, 0, has_table, "Search", 4},
     {{'n'}, "the next match", rows_search_again, 1, has_table},
     {{'N'}, "the match before", rows_search_again, -1, has_table},
-    {{PRESS_F(4), '\\'}, "only rows that contain a text", rows_filter, 0, has_table, "Filter", 4},
+    {{PRESS_F(4), '\\'}, "only rows with a text, or: errors > 0", rows_filter, 0, has_table, "Filter", 4},
     {{'e'}, "only errors, wait or other non-zero rows", rows_toggle_nonzero, 0, has_nonzero_filter, "Non-zero", 7},
     {{PRESS_F(6), 's'}, "choose the column to sort by", rows_choose_sort, 0, has_table, "Sort", 4},
     {{'>'}, "sort by the next column", rows_sort_beside, 1, has_table},

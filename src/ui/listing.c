@@ -1,5 +1,7 @@
 #include "ibtop/ui/listing.h"
 
+#include "ibtop/table/condition.h"
+
 static void select_at(struct listing *listing, size_t position)
 {
     listing->cursor = position;
@@ -26,15 +28,23 @@ static void find_chosen(struct listing *listing)
 
 void listing_refine(struct listing *listing, const struct scene *scene, bool worst_first)
 {
+    listing->problem = (struct error){0};
+    const bool compares = is_condition(listing->filter);
+    struct condition *where =
+        compares ? condition_parse(listing->view, listing->filter, &listing->problem) : NULL;
     const struct query query = {
         .sort = listing->sort,
         .worst_first = worst_first,
         .reverse = listing->reverse,
         .nonzero = listing->nonzero,
-        .filter = *listing->filter ? listing->filter : NULL,
+        .filter = *listing->filter && !compares ? listing->filter : NULL,
+        .where = where,
     };
     listing->unfiltered = listing->rows.count;
+    if (compares && !where)
+        listing->rows.count = 0;
     table_refine(listing->view, scene, &query, &listing->rows);
+    condition_free(where);
     if (listing->follows)
         find_chosen(listing);
     else

@@ -48,6 +48,8 @@ static void put_remark(const struct pen *pen, const char *text)
 static const char *why_empty(const struct page *page, const struct scene *scene)
 {
     const struct model *model = scene->model;
+    if (*page->listing.problem.text)
+        return page->listing.problem.text;
     if (page->listing.unfiltered)
         return "No row passes the filter. Esc shows them all.";
     if (model->samples == 0)

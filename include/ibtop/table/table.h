@@ -118,7 +118,8 @@ struct query {
     bool reverse;
     bool nonzero;
     const char *filter; /* NULL, or text that a text cell contains, in either letter case */
-    size_t top;         /* 0 for all */
+    const struct condition *where; /* or NULL */
+    size_t top;                    /* 0 for all */
     /* For an export: the filter searches these too, and lower bounds sort as empty cells. */
     const column_list *exported;
 };

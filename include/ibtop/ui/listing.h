@@ -13,8 +13,9 @@ struct listing {
     const struct view *view;
     const struct column *sort; /* NULL for the view's own order */
     bool reverse, nonzero;
-    bool is_unfolded; /* on a page that folds rows */
-    char filter[TYPED_SIZE];
+    bool is_unfolded;        /* on a page that folds rows */
+    char filter[TYPED_SIZE]; /* a text to find, or a condition */
+    struct error problem;    /* with that condition; no text if there is none */
 
     row_list rows;
     size_t unfiltered; /* rows before the filters */

@@ -12,10 +12,11 @@
 #include "ibtop/diagnose/rules.h"
 #include "ibtop/export/export.h"
 #include "ibtop/export/metrics.h"
+#include "ibtop/table/condition.h"
 
 static struct {
     bool batch, list_columns, reverse, nonzero, name_peers;
-    const char *view, *format, *sort, *filter;
+    const char *view, *format, *sort, *filter, *where;
     word_list output;
     uint64_t top;
 } asked = {.view = "ports", .format = "csv"};
@@ -35,6 +36,8 @@ const struct option_group batch_options = {
          "numbers largest first, text in natural order"},
         {"reverse", 0, OPTION_FLAG, &asked.reverse, .help = "the opposite order"},
         {"filter", 0, OPTION_TEXT, &asked.filter, "TEXT", "only rows that contain the text"},
+        {"where", 0, OPTION_TEXT, &asked.where, "CONDITION",
+         "only rows for which it holds: 'errors > 0 and speed != NDR'"},
         {"nonzero", 0, OPTION_FLAG, &asked.nonzero, .help = "only rows with errors or wait"},
         {"top", 0, OPTION_NUMBER, &asked.top, "COUNT", "only the first rows of each interval", 1,
          UINT32_MAX},
@@ -48,6 +51,7 @@ struct batch {
     const struct settings *settings;
     const struct view *view;
     struct query query;
+    struct condition *where;
     struct exporter exporter;
     row_list rows;
     struct metrics *metrics; /* in place of rows */
@@ -85,9 +89,12 @@ static bool choose_columns(struct batch *batch, struct error *error)
 
 static bool choose_rows(struct batch *batch, struct error *error)
 {
+    if (asked.where && !(batch->where = condition_parse(batch->view, asked.where, error)))
+        return false;
     batch->query = (struct query){.reverse = asked.reverse,
                                   .nonzero = asked.nonzero,
                                   .filter = asked.filter,
+                                  .where = batch->where,
                                   .top = asked.top,
                                   .exported = &batch->exporter.columns};
     /* The rows of an interval all have the same time. */
@@ -279,6 +286,7 @@ static bool judge_run(const struct batch *batch, const struct session_plan *plan
 static bool shows_traffic(const struct batch *batch)
 {
     bool shows = batch->query.sort && batch->query.sort->unit == UNIT_GBPS;
+    shows |= batch->where && condition_uses(batch->where, UNIT_GBPS);
     for (size_t i = 0; i < batch->exporter.columns.count; i++)
         shows |= batch->exporter.columns.items[i]->unit == UNIT_GBPS;
     return shows;
@@ -331,6 +339,7 @@ int batch_run(const struct settings *settings)
     const bool ok = run_batch(&batch, &error);
     free(batch.exporter.columns.items);
     free(batch.rows.items);
+    condition_free(batch.where);
     metrics_free(batch.metrics);
     return ok ? EXIT_SUCCESS : report_failure(&error);
 }
