@@ -8,6 +8,7 @@
 #include "devices.h"
 #include "ibtop/base/random.h"
 #include "ibtop/base/text.h"
+#include "ibtop/model/ranks.h"
 #include "ibtop/source/kernel_text.h"
 #include "ibtop/source/tap_segments.h"
 #include "processes.h"
@@ -26,7 +27,9 @@ enum {
 struct pace {
     uint64_t completed, sends_ended, polls, empty_send_polls;
     bool awaits;
-    nanoseconds read_at, worked_at, polled_at, blocked_since;
+    nanoseconds worked_at, polled_at;
+    nanoseconds since,
+        in_vain_at; /* of its present wait for a send: its start and last empty poll */
 };
 
 /* What is remembered of a queue pair from one sample to the next. */
@@ -177,28 +180,34 @@ static void add_opcode(struct host_sample *sample, struct exact_figures *exact,
     }
 }
 
-/* A completion that waits to be polled for is no stall, so each interval must have an empty poll.
- */
+/* A completion may only be waiting to be polled for, so nothing but an empty poll shows a wait. */
 static void note_pace(struct pace *pace, const struct exact_figures *exact,
                       const struct exact_totals *totals, uint64_t empty_send_polls, nanoseconds now)
 {
     const bool gave_up = exact->first_failure == COMPLETION_NO_ANSWER ||
                          exact->first_failure == COMPLETION_NOT_READY;
-    const bool in_vain = !exact->first_failure && pace->awaits && exact->awaited &&
-                         totals->sends_ended == pace->sends_ended &&
-                         empty_send_polls > pace->empty_send_polls;
-    const nanoseconds since = pace->blocked_since ? pace->blocked_since
-                              : pace->read_at     ? pace->read_at
-                                                  : now;
+    const bool still_awaits = !exact->first_failure && pace->awaits && exact->awaited &&
+                              totals->sends_ended == pace->sends_ended;
+    const bool in_vain = gave_up || (still_awaits && empty_send_polls > pace->empty_send_polls);
     *pace = (struct pace){totals->completed,
                           totals->sends_ended,
                           exact->polls.value,
                           empty_send_polls,
                           exact->awaited,
-                          now,
                           totals->completed != pace->completed ? now : pace->worked_at,
                           exact->polls.value != pace->polls ? now : pace->polled_at,
-                          gave_up || in_vain ? since : 0};
+                          (gave_up || still_awaits) && pace->since ? pace->since : now,
+                          in_vain        ? now
+                          : still_awaits ? pace->in_vain_at
+                                         : 0};
+}
+
+/* A process that has long waited may miss a turn on a busy host. */
+static nanoseconds blocked_since(const struct pace *pace, nanoseconds now)
+{
+    const bool has_waited_long =
+        pace->in_vain_at - pace->since >= HANG_TIME && now - pace->in_vain_at < HANG_TIME;
+    return pace->in_vain_at && (pace->in_vain_at == now || has_waited_long) ? pace->since : 0;
 }
 
 static void read_own_gid(struct pair_notes *notes, const struct tap_pair_summary *summary)
@@ -245,7 +254,7 @@ static void add_exact(struct host_sample *sample, struct queue_pair *pair,
         notes->pace.worked_at = notes->pace.polled_at = 0;
     exact->worked_at = notes->pace.worked_at;
     exact->polled_at = notes->pace.polled_at;
-    exact->blocked_since = notes->pace.blocked_since;
+    exact->blocked_since = blocked_since(&notes->pace, pair->at);
 }
 
 /* One user may not put figures on another's process. */
