@@ -1,4 +1,5 @@
 /* What nodes and ports are called, and which node a user means. */
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -268,5 +269,24 @@ const char *port_label(char text[PORT_LABEL_SIZE], const struct topology *topolo
             *end++ = (char)('0' + number / place % 10);
         *end = '\0';
     }
+    return text;
+}
+
+const char *box_label(char text[NAME_SIZE], const struct topology *topology, uint32_t node)
+{
+    text_format(text, NAME_SIZE, "%s", node_at(topology, box_of(topology, node))->label);
+    if (chip_plane(topology, node) && fnmatch("?*/U[1-4]", text, 0) == 0)
+        *strrchr(text, '/') = '\0';
+    return text;
+}
+
+const char *cable_label(char text[PORT_LABEL_SIZE], const struct topology *topology, uint32_t port)
+{
+    if (port == NO_INDEX || !topology->planes.count || !port_plane(topology, port))
+        return port_label(text, topology, port);
+    const struct port *lead = port_at(topology, cable_lead(topology, port));
+    box_label(text, topology, lead->node);
+    if (node_at(topology, lead->node)->kind == NODE_SWITCH)
+        text_append(text, PORT_LABEL_SIZE, "/%u", lead->number);
     return text;
 }

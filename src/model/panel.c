@@ -11,15 +11,15 @@ enum { MOST_PARTS = 4 };
 
 /* A chip that is ready for splitting has twice the ports. Either way a few inner ones follow. */
 static const struct panel_model {
-    uint16_t device_id;
     const char *description; /* a pattern; NULL for any switch that is not a board of a chassis */
+    uint16_t device_id;
     uint8_t chip_ports, front_ports, cage_ports;
     bool is_blade;
 } models[] = {
-    {0xd2f0, "*:MCS85*/L[0-9][0-9]/U[12]", 40, 20, 1, true},
-    {0xd2f0, NULL, 40, 40, 1},
-    {0xd2f2, NULL, 64, 64, 2},
-    {0xd2f4, "*:Q340*/U[1-4]", 144, 144, 2},
+    {"*:MCS85*/L[0-9][0-9]/U[12]", 0xd2f0, 40, 20, 1, true},
+    {NULL, 0xd2f0, 40, 40, 1},
+    {NULL, 0xd2f2, 64, 64, 2},
+    {"*:Q340*/U[1-4]", 0xd2f4, 144, 144, 2},
 };
 
 struct panel {

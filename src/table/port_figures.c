@@ -188,6 +188,12 @@ static enum health figure_health(const struct scene *scene, uint32_t port)
     return is_positive(errors_since_zero(scene, port)) ? HEALTH_NOTE : HEALTH_FINE;
 }
 
+enum health finding_health(const struct finding *finding)
+{
+    static const enum health healths[] = {HEALTH_NOTE, HEALTH_WARNING, HEALTH_CRITICAL};
+    return finding ? healths[finding->severity] : HEALTH_FINE;
+}
+
 static enum health health_by_finding(const struct scene *scene, uint32_t port)
 {
     const struct finding *finding =

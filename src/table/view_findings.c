@@ -179,12 +179,6 @@ bool why_may_contain(const struct scene *scene, const char *text)
     return strcasestr(damaged_upstream, text);
 }
 
-enum health finding_health(const struct finding *finding)
-{
-    static const enum health healths[] = {HEALTH_NOTE, HEALTH_WARNING, HEALTH_CRITICAL};
-    return finding ? healths[finding->severity] : HEALTH_FINE;
-}
-
 static enum health row_health(const struct scene *scene, struct row row)
 {
     return finding_health(finding_of(scene, row));

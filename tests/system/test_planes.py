@@ -287,3 +287,8 @@ def test_a_replay_groups_planes_as_the_run_did(tmp_path, view):
     live = demo("-b", "-n", "3", "--view", view, "--demo-adapters", "32", "--record", tmp_path / "run")
     assert len(rows(live)) > 3
     assert run(IBTOP, "-b", "-n", "3", "--view", view, "--replay", tmp_path / "run").stdout == live
+
+
+def test_a_quantum_2_has_panel_names_and_no_planes():
+    row, = rows(run(IBTOP, "-b", "--demo=healthy", "--demo-virtual-clock", "--node", "leaf02/9/1").stdout)
+    assert (row["port"], row["panel"], row["peer_panel"], row["plane"]) == ("17", "9/1", "", "")
