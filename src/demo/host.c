@@ -82,6 +82,27 @@ static void add_port(struct demo *demo, struct host_sample *sample, uint32_t rai
     VECTOR_PUSH(&sample->ports, port);
 }
 
+/* Beside the rails, for storage. Its switch pauses it. */
+static void add_paused_port(struct demo *demo, struct host_sample *sample)
+{
+    const uint64_t microseconds = (uint64_t)((demo->time - demo->born) / MICROSECOND);
+    struct local_port port = {demo->time,
+                              "mlx5_8",
+                              1,
+                              LAYER_ETHERNET,
+                              LINK_ACTIVE,
+                              .mbps = 200000,
+                              .mtu = PACKET_BYTES,
+                              .node_guid = node_at(demo->wiring, DEMO_ORIGIN)->guid ^ BIT(31)};
+    add_counter(sample, &port, "rdma_tx_bytes", 9000 * microseconds, true);
+    add_counter(sample, &port, "rdma_rx_bytes", 150 * microseconds, true);
+    add_counter(sample, &port, "rx_prio3_pause_duration", microseconds * 3 / 5, true);
+    add_counter(sample, &port, "tx_prio3_pause_duration", 0, true);
+    add_counter(sample, &port, "rx_prio3_marked", 0, true);
+    add_counter(sample, &port, "rx_prio3_discards", 0, true);
+    VECTOR_PUSH(&sample->ports, port);
+}
+
 /* Half take the typical time, and a few take four times that. */
 static struct timing timing_of(uint64_t count, nanoseconds typical, nanoseconds elapsed)
 {
@@ -240,6 +261,8 @@ struct host_sample *demo_read_host(struct demo *demo)
         for (size_t i = 0; demo->jobs.count && i < COUNT_OF(connections); i++)
             add_connection(demo, sample, rail, &connections[i]);
     }
+    if (demo->pauses)
+        add_paused_port(demo, sample);
     if (demo->stalls)
         add_stalled_connection(demo, sample);
     if (demo->hangs && demo->hosts > RING_RANKS)

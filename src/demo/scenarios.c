@@ -12,7 +12,7 @@ struct scenario {
     enum { ALONE, IN_RANDOM, ABOUT_QUALITY, WITHOUT_JOBS } use;
 };
 
-static demo_planter plant_mixed, plant_random, plant_hang;
+static demo_planter plant_mixed, plant_pause, plant_random, plant_hang;
 
 static const struct scenario scenarios[] = {
     {"mixed", plant_mixed},
@@ -34,6 +34,7 @@ static const struct scenario scenarios[] = {
     {"counter-full", plant_counter_full, IN_RANDOM},
     {"old-errors", plant_old_errors, IN_RANDOM},
     {"qp-stalled", plant_hang},
+    {"paused", plant_pause},
     {"threshold", plant_threshold},
     {"no-manager", plant_no_manager},
     {"two-masters", plant_two_masters},
@@ -68,6 +69,12 @@ static void plant_hang(struct demo *demo, double strength)
 {
     (void)strength;
     demo->hangs = true;
+}
+
+static void plant_pause(struct demo *demo, double strength)
+{
+    (void)strength;
+    demo->pauses = true;
 }
 
 static void plant_random(struct demo *demo, double strength)

@@ -147,6 +147,7 @@ struct demo {
     bool rewired;       /* reach, routes and traffic are out of date */
     uint32_t forgotten; /* in "keyed", the node whose key the subnet manager lacks */
     bool hangs;         /* a job on the last hosts */
+    bool pauses;        /* the first host has a RoCE port, which is paused */
     bool stalls;        /* one queue pair of the first host */
 
     VECTOR(struct demo_workload) jobs;

@@ -89,7 +89,8 @@ extern const size_t detector_count;
 
 /* shared_types.c */
 extern const struct finding_type unreachable_finding, flapping_finding, link_down_finding,
-    bad_cable_finding, missing_finding, degraded_finding;
+    bad_cable_finding, missing_finding, degraded_finding, overheating_finding, firmware_finding,
+    rail_missing_finding;
 
 #define FOR_EACH_SUSPECT(port, detection)                           \
     for (uint32_t port##_step = 0, port;                            \

@@ -10,6 +10,8 @@
 #define EACH_DETECTOR(X) \
     X(blindness_detector) \
     X(local_port_detector) \
+    X(adapter_detector) \
+    X(pause_detector) \
     X(lost_switch_detector) \
     X(link_drop_detector) \
     X(unread_counter_detector) \

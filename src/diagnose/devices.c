@@ -3,18 +3,6 @@
 #include "ibtop/base/random.h"
 #include "ibtop/model/quality.h"
 
-static const struct finding_type overheating_finding = {
-    .name = "overheating",
-    .rank = 42,
-    .severity = SEVERITY_WARNING,
-};
-
-static const struct finding_type firmware_finding = {
-    .name = "firmware",
-    .rank = 145,
-    .severity = SEVERITY_NOTE,
-};
-
 static void judge_heat(struct detection *detection, uint32_t node, const struct device *device)
 {
     if (!(device->celsius_limit > 0 && device->celsius >= device->celsius_limit))

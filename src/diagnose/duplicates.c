@@ -86,10 +86,11 @@ static void report_twins(struct detection *detection)
         if (index_map_get(&reported, node) != NO_INDEX)
             continue;
         index_map_put(&reported, node, 0);
-        struct finding *finding = report_pair(detection, (struct pair){port, other}, false);
+        char label[PORT_LABEL_SIZE];
+        struct finding *finding = report_pair(detection, (struct pair){port, original}, false);
         SAY(finding->brief, "GUID 0x%016" PRIx64 " is held twice", twin->guid);
         SAY(finding->why, "%s, by the nodes behind %s and %s; one of them is %s", finding->brief,
-            finding->end.label, finding->peer.label, node_at(topology, node)->label);
+            finding->end.label, port_label(label, topology, other), node_at(topology, node)->label);
     }
     index_map_free(&reported);
 }

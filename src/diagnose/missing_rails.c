@@ -5,13 +5,6 @@
 #include "ibtop/base/archive.h"
 #include "short_hosts.h"
 
-static const struct finding_type rail_missing_finding = {
-    .name = "rail-missing",
-    .rank = 115,
-    .severity = SEVERITY_WARNING,
-    .leads_to = LEADS_TO_HOST,
-};
-
 enum { MOST_LISTED_APART = 2 };
 
 struct port_state {

@@ -54,3 +54,22 @@ const struct finding_type degraded_finding = {
     .severity = SEVERITY_WARNING,
     .blames_cable = true,
 };
+
+const struct finding_type overheating_finding = {
+    .name = "overheating",
+    .rank = 42,
+    .severity = SEVERITY_WARNING,
+};
+
+const struct finding_type firmware_finding = {
+    .name = "firmware",
+    .rank = 145,
+    .severity = SEVERITY_NOTE,
+};
+
+const struct finding_type rail_missing_finding = {
+    .name = "rail-missing",
+    .rank = 115,
+    .severity = SEVERITY_WARNING,
+    .leads_to = LEADS_TO_HOST,
+};

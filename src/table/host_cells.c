@@ -63,3 +63,11 @@ const char *queue_pair_problem(const struct model *model)
         return "";
     return sample->problem[0] ? sample->problem : sample->qp_problem;
 }
+
+void cell_priority(struct cell *cell, struct priority_stats stats, enum priority_field field)
+{
+    if (field == PRIORITY_PAUSED || field == PRIORITY_PAUSING)
+        cell_real(cell, field == PRIORITY_PAUSED ? stats.paused : stats.pausing);
+    else
+        cell_count(cell, field == PRIORITY_MARKS ? stats.marks : stats.discards);
+}

@@ -1,7 +1,7 @@
 /* What the views of this host have in common. */
 #pragma once
 
-#include "ibtop/model/host_model.h"
+#include "ibtop/model/priorities.h"
 #include "ibtop/table/host_views.h"
 #include "ibtop/table/port_figures.h"
 
@@ -14,6 +14,9 @@ enum flow_field {
     FLOW_RECEIVED = 0x100, /* added to any of the above */
 };
 
+enum priority_field { PRIORITY_PAUSED, PRIORITY_PAUSING, PRIORITY_MARKS, PRIORITY_DISCARDS };
+
+void cell_priority(struct cell *cell, struct priority_stats stats, enum priority_field field);
 void cell_flow(struct cell *cell, const struct flow *tx, const struct flow *rx, int field);
 /* From 0 to 1, by packets. */
 double flow_badness(const struct flow *tx, const struct flow *rx);
@@ -29,6 +32,16 @@ const char *queue_pair_problem(const struct model *model);
 #define WHERE_COLUMN(fill, field, priority) \
     {"where", "WHERE", "its host and rank, if there are several hosts or it has a rank", fill, \
      field, UNIT_TEXT, false, priority, 8, .is_name = true}
+
+#define PRIORITY_COLUMNS(fill, priority) \
+    {"paused_share", "PAUSED", "on RoCE, the share of the time for which the switch paused it", \
+     fill, PRIORITY_PAUSED, UNIT_SHARE, true, priority, 6}, \
+    {"pausing_share", "PAUSING", "the share for which it paused the switch", fill, \
+     PRIORITY_PAUSING, UNIT_SHARE, true, priority, 7}, \
+    {"ecn_marks", "MARKS", "packets that the adapter marked with ECN in the interval", fill, \
+     PRIORITY_MARKS, UNIT_COUNT, true, (priority) + 2, 6}, \
+    {"discards", "DISCARDS", "packets that it dropped for lack of buffers", fill, \
+     PRIORITY_DISCARDS, UNIT_COUNT, true, (priority) + 2, 8}
 
 #define FLOW_COLUMNS(fill, packet_priority) \
     {"tx_packets", "TX PACKETS", "packets sent in the interval", fill, FLOW_PACKETS, UNIT_COUNT, \

@@ -106,7 +106,7 @@ static const struct column columns[] = {
     {"repeats", "TIMES", "how often it has happened here in the run", fill_event, REPEATS,
      UNIT_COUNT, false, 1, 5},
     {"kind", "KIND",
-     "errors, xmit-wait, link-down, link-up, rate-change, node-gone, node-back, "
+     "errors, xmit-wait, link-down, link-up, rate-change, node-gone, node-back, manager-change, "
      "counter-reset, counter-full, module-change, finding-open or finding-close",
      fill_event, KIND, UNIT_TEXT, true, 1, 13},
     PORT_COLUMNS(fill_place, NULL, "WHERE"),

@@ -112,13 +112,20 @@ static void fill_symptom(const struct scene *scene, struct row row, int symptom,
     cell_count(cell, stats_of(scene, row)->symptoms[symptom].delta);
 }
 
+static void fill_priorities(const struct scene *scene, struct row row, int field, struct cell *cell)
+{
+    cell_priority(cell, all_priorities(stats_of(scene, row)), (enum priority_field)field);
+}
+
 static bool local_is_nonzero(const struct scene *scene, struct row row)
 {
     const struct symptom_stats *symptoms = stats_of(scene, row)->symptoms;
     for (size_t i = 0; i < SYMPTOM_COUNT; i++)
         if (symptoms[i].delta.value)
             return true;
-    return symptoms[SYMPTOM_ERRORS].held.value != 0;
+    const struct priority_stats all = all_priorities(stats_of(scene, row));
+    return symptoms[SYMPTOM_ERRORS].held.value || all.paused > 0 || all.pausing > 0 ||
+           all.discards.value;
 }
 
 /* A port that is down is often one that was never meant to have a cable. */
@@ -183,6 +190,7 @@ static const struct column columns[] = {
      fill_symptom, SYMPTOM_CONGESTION, UNIT_COUNT, true, 2, 5},
     STATUS_COLUMN(fill_text, STATUS, 5),
     {"host", "HOST", "the host that it is on", fill_text, HOST, UNIT_TEXT, true, 0, 8},
+    PRIORITY_COLUMNS(fill_priorities, 4),
 };
 
 const struct view local_view = {

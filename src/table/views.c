@@ -26,6 +26,7 @@ const struct view *const views[] = {
     &qp_counters_view,
     &local_view,
     &local_counters_view,
+    &priorities_view,
     /* The end. This comment also keeps one view to a line. */
     NULL,
 };

@@ -3,7 +3,9 @@
 
 #include "ibtop/table/port_columns.h"
 #include "ibtop/table/port_figures.h"
+#include "ibtop/ui/ui.h"
 #include "pages.h"
+#include "priority_table.h"
 
 enum { DATA_LANES = 15, LANE_WIDTH = 2 };
 
@@ -93,6 +95,12 @@ static void put_lanes_detail(struct pen *pen, const struct scene *scene, struct 
     put_lanes(pen, scene, row.subject, lanes_that_counted);
 }
 
+static void put_paused_ports(struct pen *pen, const struct ui *ui, const struct page *page)
+{
+    (void)page;
+    put_priorities(pen, ui->scene, NO_INDEX);
+}
+
 static const struct column columns[] = {
     PORT_COLUMNS(fill_port, rank_port, "PORT"),
     PEER_COLUMNS(fill_port, rank_port, "TOWARDS", true, 2),
@@ -114,6 +122,7 @@ static const struct view lanes_view = {
 const struct page_kind lanes_pane = {
     "VL wait",
     &lanes_view,
+    .draw = put_paused_ports,
     .paint = paint_lanes,
     .detail = put_lanes_detail,
     .detail_lines = 6,

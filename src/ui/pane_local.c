@@ -8,6 +8,7 @@
 #include "ibtop/ui/charts.h"
 #include "ibtop/ui/ui.h"
 #include "pages.h"
+#include "priority_table.h"
 
 enum { NAME_WIDTH = 34 };
 
@@ -74,6 +75,7 @@ static void draw_local(struct pen *pen, const struct ui *ui, const struct page *
                                                          : figure_grouped(stats->queue_pairs).text);
 
     end_line(pen);
+    put_priorities(pen, ui->scene, page->subject);
     if (!page->listing.nonzero)
         put_local_history(pen, ui->scene, page->subject, gbps);
     put_rule(pen, "Counters");
@@ -97,5 +99,12 @@ static struct place open_local(const struct scene *scene, struct row row)
     return (struct place){&local_page, row.subject};
 }
 
+static void put_local_detail(struct pen *pen, const struct scene *scene, struct row row)
+{
+    (void)row;
+    put_priorities(pen, scene, NO_INDEX);
+}
+
 const struct page_kind local_pane = {"Local", &local_view, .open = open_local,
+                                     .detail = put_local_detail,
                                      .if_empty = "This host has no RDMA port."};

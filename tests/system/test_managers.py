@@ -1,7 +1,7 @@
 """A real OpenSM that is killed, hung, failed over or never started; and addresses held twice."""
 import pytest
 from program import ibtop, rows, run
-from subnet import LEAF1, LEAF2, adapter, guid_text, subnet, until
+from subnet import adapter, guid_text, subnet, until
 
 MAIN, SECOND = adapter(1, 0), adapter(4, 0)
 KEY = "sm_key 0x5ec2e75ec2e7abcd\n"
@@ -115,7 +115,7 @@ def test_a_subnet_that_never_had_a_manager_shows_its_cabling(monkeypatch):
     monkeypatch.setenv("FABRIC_SM", "none")
     with subnet() as net:
         result = net.ibtop("-b", "-d", "0", "--view", "links", status=None)
-        ends = net.run("ibnetdiscover", "--ports").stdout.count(" - ")
+        ends = net.run("ibnetdiscover", "--ports").stdout.count("' - '")
         assert [row["state"] for row in rows(result.stdout)] == ["init"] * (ends // 2)
         assert result.returncode and "no subnet manager" in result.stderr
         assert "1 critical, 0 warnings" in (text := check(net, status=2)) and "no-manager" in text
@@ -137,10 +137,11 @@ def test_a_lid_that_two_ports_hold(net):
 def test_a_guid_that_two_nodes_hold(net):
     rig(net, "sm-signal", "main", "KILL")
     net.say(f'Guid "H-{adapter(4, 1):016x}" {adapter(2, 0):#x}')
-    [row] = [row for row in net.view("findings") if row["kind"] != "no-manager"]
-    assert row["kind"] == "duplicate-guid" and guid_text(adapter(2, 0)) in row["why"]
-    assert {(row["guid"], row["port"]), (row["peer_guid"], row["peer_port"])} == {
-        (guid_text(LEAF1), "3"), (guid_text(LEAF2), "4")}
+    found = {row["kind"]: row for row in net.view("findings")}
+    row = found["duplicate-guid"]
+    assert "unreachable" not in found and guid_text(adapter(2, 0)) in row["why"]
+    assert "leaf1/3" in row["why"] and "leaf2/4" in row["why"]
+    assert "duplicate-guid" in check(net, "--node", guid_text(adapter(2, 0)), status=2)
 
 
 @pytest.mark.parametrize("scenario, kind, words", [

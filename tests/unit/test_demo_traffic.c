@@ -79,7 +79,8 @@ static void assert_lawful(const struct study *study)
             double used = study->rates[i].tx_gbps / link_gbps(port->rate);
             assert_true(used + wait_share(study, i) <= 1);
             assert_true(study->rates[i].rx_gbps <= link_gbps(port->rate));
-            assert_near(study->rates[i].tx_gbps, study->rates[port->peer].rx_gbps, 1e-4);
+            if (port->peer != NO_INDEX)
+                assert_near(study->rates[i].tx_gbps, study->rates[port->peer].rx_gbps, 1e-4);
             surplus += study->rates[i].rx_gbps - study->rates[i].tx_gbps;
         }
         if (port->number == node_of_port(topology, i)->port_count)

@@ -13,6 +13,7 @@ struct limits {
     double cable_errors, discards, old_errors;
     double flaps, flap_hold;
     double wait_share, wait_ticks, full_share, slow_share;
+    double pause_share;
     double rail_share, rail_gbps;
     double symbol_ber, symbol_errors, raw_ber, healthy_ber, fec_share, lane_ratio, worse_ratio;
     double confirm, linger;
@@ -27,6 +28,7 @@ struct diagnosis_rules {
     struct limits limits;
     VECTOR(struct silence) silences;
     struct count thresholds[XMIT_WAIT + 1]; /* for the error counters and wait */
+    unsigned rails;                         /* that this host must have active */
     const struct topology *expected;        /* held, or NULL */
 };
 

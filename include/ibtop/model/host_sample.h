@@ -9,6 +9,7 @@
 #include "ibtop/base/clock.h"
 #include "ibtop/base/index_map.h"
 #include "ibtop/base/memory.h"
+#include "ibtop/model/adapter_health.h"
 #include "ibtop/model/jobs.h"
 #include "ibtop/model/link.h"
 #include "ibtop/model/measure.h"
@@ -63,6 +64,7 @@ struct local_port {
     uint8_t physical_state;                /* PortInfo's, while the link is down; else 0 */
     uint8_t members, members_down;         /* of a bond */
     char down_member[INTERFACE_NAME_SIZE]; /* the first that is down */
+    struct adapter_health health;
 };
 
 /* The kernel's values, which are also those of libibverbs up to QP_UD. */

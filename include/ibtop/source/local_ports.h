@@ -20,6 +20,7 @@ struct local_scope {
     struct device_patterns excluded;
     /* Just what can show a fault: no MTU, few counters, and no virtual function of this host's. */
     bool only_for_faults;
+    uint32_t rails; /* for the check: how many ports must be active */
 };
 
 /* It keeps the devices open between samples. */

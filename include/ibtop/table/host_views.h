@@ -12,6 +12,8 @@ enum { UNATTRIBUTED = 1 };
 extern const struct view qps_by_process_view, qps_by_peer_view;
 /* The subject is a local port. */
 extern const struct view local_view;
+/* The subject is a local port, and the part a priority. */
+extern const struct view priorities_view;
 /* The subject is a local port or a queue pair's id, and the part an index into its counters. */
 extern const struct view local_counters_view, qp_counters_view;
 /* The subject is a rank's id. */

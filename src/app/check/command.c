@@ -7,11 +7,17 @@
 extern const struct command check_command;
 
 static bool local;
+static uint64_t rails;
 
 /* A cache may lack cables, so it serves only where discovery would cost far more than the check. */
 static enum verdict check_fabric(const struct settings *settings)
 {
     struct error error;
+    if (rails) {
+        error_set(&error, true,
+                  "--rails is for --local; on a fabric, hosts are compared with their namesakes");
+        return verdict_unknown(&error);
+    }
     const bool has_length = option_was_given(&settings->iterations);
     if (has_length && !settings->iterations) {
         error_set(&error, true, "a check must end: give --iterations a count of 1 or more");
@@ -52,7 +58,7 @@ static enum verdict check_host(const struct settings *settings)
             &(struct local_scope){
                 option_was_given(&settings->device) ? settings->device : NULL,
                 option_was_given(&settings->device_port) ? (uint32_t)settings->device_port : 0,
-                excluded_devices(settings), .only_for_faults = true});
+                excluded_devices(settings), .only_for_faults = true, .rails = (uint32_t)rails});
     error_set(&error, true, "--local checks this host's own ports, so it cannot take --%s", misfit);
     return verdict_unknown(&error);
 }
@@ -74,6 +80,8 @@ static const struct option_group check_options = {
     (const struct option_spec[]){
         {"local", 0, OPTION_FLAG, &local,
          .help = "only this host's ports: no privilege, under a second"},
+        {"rails", 0, OPTION_NUMBER, &rails, "N", "with --local, fewer active ports are critical", 1,
+         1024},
         {0},
     },
 };

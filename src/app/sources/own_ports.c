@@ -56,6 +56,7 @@ static struct source *open_own_ports(const struct session_plan *plan, struct dia
     if (!site_load_rules(&plan->settings->site, NULL, rules, error))
         return NULL;
     scale_limits(&rules->limits);
+    rules->rails = plan->own_ports->rails;
     struct own_ports *own = allocate(1, sizeof *own);
     own->source = (struct source){.next = next, .close = close_own_ports};
     own->reader = local_source_open(plan->own_ports, rules->expected);

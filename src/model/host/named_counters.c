@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "ibtop/model/counters.h"
+#include "ibtop/model/priorities.h"
 #include "parts.h"
 
 /* A counter's role is a symptom, or one of these. */
@@ -195,6 +196,8 @@ bool named_counter_is_traffic(const char *counter_name)
 const char *named_counter_meaning(const char *counter_name)
 {
     const struct known_counter *known = look_up(counter_name);
+    if (!*known->name)
+        return priority_counter_meaning(counter_name);
     return known->meaning ? known->meaning : counters[known->same_as].meaning;
 }
 

@@ -224,7 +224,7 @@ static bool ask(struct client *client, uint32_t row)
         watch->manager.lid = port_at(sweep->topology, port)->lid;
     const struct mad_request request = {
         &sm_info,
-        row && topology_route_to(sweep->topology, port, &route) ? &route : NULL,
+        row && detours_route_to(&sweep->agents->detours, port, &route) ? &route : NULL,
         .to = {.lid = watch->manager.lid},
         .port_guid = port == NO_INDEX ? 0 : port_at(sweep->topology, port)->guid,
         .node = port == NO_INDEX ? 0 : port_at(sweep->topology, port)->node,

@@ -7,6 +7,8 @@
 
 #include "bonds.h"
 #include "devices.h"
+#include "ethtool.h"
+#include "health.h"
 #include "ibtop/base/text.h"
 #include "ibtop/model/host_model.h"
 #include "ibtop/source/kernel_text.h"
@@ -29,6 +31,7 @@ struct known_port {
     struct port_files files;
     struct local_port link; /* without counters */
     struct bond bond;
+    struct interface_counters interfaces[MOST_BOND_MEMBERS];
     struct link_signs signs;
     nanoseconds next_link_reading;
 };
@@ -70,8 +73,10 @@ static void free_devices(device_list *devices)
         struct known_device *device = &devices->items[i];
         if (device->context)
             ibv_close_device(device->context);
-        for (size_t port = 0; port < device->ports.count; port++)
+        for (size_t port = 0; port < device->ports.count; port++) {
             free(device->ports.items[port].files.failed.items);
+            ethtool_free(device->ports.items[port].interfaces);
+        }
         free(device->ports.items);
     }
     free(devices->items);
@@ -167,11 +172,15 @@ static void read_port(struct known_device *device, struct known_port *known, boo
     if (only_for_faults || !ask_verbs(device, &port, &signs))
         signs.state = (uint32_t)port_file_number(&known->files, "state");
     port.state = (uint8_t)SMALLER(signs.state, LINK_ACTIVE); /* past it: "active, deferred" */
-    port_counters_read(&known->files, only_for_faults, &port, sample);
-
-    const bool is_due = port.at >= known->next_link_reading;
+    const bool is_due = clock_monotonic() >= known->next_link_reading;
     if (is_due && port.layer == LAYER_ETHERNET)
         known->bond = bond_of(device->name, port.number);
+    /* It may wait long for the kernel's lock, so it goes before the clock is read. */
+    ethtool_read(known->interfaces, &known->bond, is_due, &port, sample);
+    port_counters_read(&known->files, only_for_faults, &port, sample);
+    if (only_for_faults)
+        health_count_errors(device->name, &port, sample);
+
     bond_read_members(&known->bond, &port);
     const struct named_counter *downed =
         counter_in(sample, port.counters, sysfs_name_of(LINK_DOWNED));
@@ -199,16 +208,18 @@ static uint8_t read_layer(const char *folder)
     return LAYER_UNKNOWN;
 }
 
-static void list_ports(struct known_device *device, uint32_t only_port)
+static void list_ports(struct known_device *device, const struct local_scope *scope)
 {
     char folder[PATH_MAX];
     device_folder(folder, device->name);
     const struct listing listing = list_folder(text_append(folder, sizeof folder, "/ports"));
     struct known_port port = {.link = device_describe(device->name)};
+    if (scope->only_for_faults)
+        port.link.health = health_read(device->name);
     for (int i = 0; i < listing.count; i++) {
         uint64_t number;
         if (!parse_unsigned(listing.entries[i]->d_name, &number) ||
-            (only_port && number != only_port))
+            (scope->port && number != scope->port))
             continue;
         port.link.number = (uint32_t)number;
         text_format(port.files.folder, PATH_MAX, "%s/%u", folder, port.link.number);
@@ -274,7 +285,7 @@ void local_ports_read(struct local_ports *ports, struct host_sample *sample)
         if (device->left_out || (device->is_virtual && skips_virtual))
             continue;
         if (!device->ports.count)
-            list_ports(device, scope->port);
+            list_ports(device, scope);
         for (size_t port = 0; port < device->ports.count; port++)
             read_port(device, &device->ports.items[port], scope->only_for_faults, sample);
     }
