@@ -2,6 +2,7 @@
 
 extern const struct command monitor_command;
 extern const struct command check_command;
+extern const struct command report_command;
 extern const struct command path_command;
 extern const struct command run_command;
 extern const struct command reset_command;
@@ -10,6 +11,6 @@ extern const struct command serve_command;
 extern const struct command bw_command;
 
 const struct command *const commands[] = {
-    &monitor_command, &check_command, &path_command, &run_command, &reset_command,
-    &record_command,  &serve_command, &bw_command,   NULL,
+    &monitor_command, &check_command,  &report_command, &path_command, &run_command,
+    &reset_command,   &record_command, &serve_command,  &bw_command,   NULL,
 };

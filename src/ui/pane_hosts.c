@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "ibtop/base/text.h"
-#include "ibtop/diagnose/diagnosis.h"
+#include "ibtop/diagnose/one_job.h"
 #include "ibtop/model/cable_figures.h"
 #include "ibtop/table/diagnosis_views.h"
 #include "ibtop/table/port_columns.h"
@@ -11,7 +11,7 @@
 #include "ibtop/ui/charts.h"
 #include "pages.h"
 
-enum { BAR_WIDTH = 12, RAIL_WIDTH = 8 };
+enum { BAR_WIDTH = 12, RAIL_WIDTH = 8, MOST_CAUSES = 4 };
 
 static const struct page_kind host_page;
 
@@ -208,12 +208,52 @@ static void list_job_hosts(const struct ui *ui, uint32_t id, row_list *rows)
         VECTOR_PUSH(rows, (struct row){hosts[members->items[i]].id, 0});
 }
 
+/* As `ibtop check --job` ranks them. */
+static void put_causes(struct pen *pen, const struct diagnosis *diagnosis,
+                       const struct job_figures *job)
+{
+    const size_t count = diagnosis->findings.count;
+    enum bearing *bearings = allocate(count, sizeof *bearings), strongest = BEARS_NOT;
+    for (size_t i = 0; i < count; i++) {
+        bearings[i] = bearing_on_job(diagnosis, diagnosis->findings.items[i], job);
+        strongest = LARGER(strongest, bearings[i]);
+    }
+    const bool is_unsure = job->hosts.count < job->host_count ||
+                           job->usage.status == STATUS_STALE || job->usage.status == STATUS_FIRST ||
+                           diagnosis->suspected;
+    put_text(pen, ROLE_FAINT, "Slow because of the fabric? ");
+    put_text(pen, ROLE_STRONG,
+             strongest < BEARS_MAYBE && is_unsure ? "unknown" : bearing_answer(strongest));
+    end_line(pen);
+    unsigned causes = 0;
+    for (enum bearing bearing = strongest; bearing > BEARS_NOT; bearing--) {
+        for (size_t i = 0; i < count; i++) {
+            const struct finding *finding = diagnosis->findings.items[i];
+            if (bearings[i] != bearing || causes++ >= MOST_CAUSES)
+                continue;
+            const enum health health = finding_health(finding);
+            put_character(pen, health_role(health), health_mark(health));
+            put_format(pen, ROLE_FAINT, " %s: ", bearing_title(bearing));
+            put_format(pen, health_role(health), "%s ", finding->type->name);
+            put_format(pen, ROLE_TEXT, "%s: %s", finding->end.label, finding->brief);
+            end_line(pen);
+        }
+    }
+    if (causes > MOST_CAUSES) {
+        put_format(pen, ROLE_FAINT, "  and %u more: ibtop check --job %s", causes - MOST_CAUSES,
+                   job->job->id);
+        end_line(pen);
+    }
+    free(bearings);
+}
+
 static void draw_job(struct pen *pen, const struct ui *ui, const struct page *page)
 {
     const struct job_figures *figures = job_of(ui->scene, page->subject);
     put_fact(pen, "user", figures->job->user);
     put_fact(pen, "hosts", figures->job->hosts);
     put_usage(pen, &figures->usage);
+    put_causes(pen, ui->scene->diagnosis, figures);
 }
 
 static const struct page_kind job_page = {

@@ -36,6 +36,7 @@ struct settings {
     nanoseconds recheck_period;
     nanoseconds route_period;
     word_list nodes;
+    const char *job; /* or NULL */
     bool readonly;
     bool clear_full;
     bool kernel_trace;
@@ -66,7 +67,7 @@ struct settings {
 struct settings *settings_of_options(void);
 
 extern const struct option_group sampling_options; /* --delay, --iterations, --clear-full */
-extern const struct option_group fabric_options, findings_options, event_options;
+extern const struct option_group fabric_options, findings_options, job_options, event_options;
 extern const struct option_group replay_options, demo_options;
 extern const struct option_group keeping_options;   /* --record, --rewind */
 extern const struct option_group recording_options; /* what happens to the file */

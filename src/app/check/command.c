@@ -1,27 +1,30 @@
 /* `ibtop check`: watches for a few intervals, and judges as a monitoring plugin does. */
+#include <strings.h>
+
+#include "answer.h"
 #include "ibtop/app/output.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/settings.h"
-#include "verdict.h"
 
 extern const struct command check_command;
 
-static bool local;
+static bool local, drain_list;
+static const char *format_name = "text";
 static uint64_t rails;
 
 /* A cache may lack cables, so it serves only where discovery would cost far more than the check. */
-static enum verdict check_fabric(const struct settings *settings)
+static enum verdict check_fabric(const struct settings *settings, enum answer_form form)
 {
     struct error error;
     if (rails) {
         error_set(&error, true,
                   "--rails is for --local; on a fabric, hosts are compared with their namesakes");
-        return verdict_unknown(&error);
+        return answer_unknown(form, &error);
     }
     const bool has_length = option_was_given(&settings->iterations);
     if (has_length && !settings->iterations) {
         error_set(&error, true, "a check must end: give --iterations a count of 1 or more");
-        return verdict_unknown(&error);
+        return answer_unknown(form, &error);
     }
     struct session_plan plan = {.interest = NO_INTEREST,
                                 .settings = settings,
@@ -32,13 +35,14 @@ static enum verdict check_fabric(const struct settings *settings)
                                 .ignores_cache = !settings->nodes.count,
                                 .samples = has_length ? samples_for(settings->iterations) : 0};
     plan.interest.quality = QUALITY_AWAITED;
-    return watch_fabric(&plan, &settings->nodes);
+    return watch_fabric(&plan, form);
 }
 
 /* It would be worse to judge this host while seeming to judge something else. */
 static const char *first_option_for_a_fabric(void)
 {
-    static const char *const names[] = {"node", "demo", "replay", "load-cache", "clear-full"};
+    static const char *const names[] = {"node",       "demo", "replay",    "load-cache",
+                                        "clear-full", "job",  "drain-list"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const struct option_spec *option = option_named(&check_command, names[i]);
         if (option && option_was_given(option->target))
@@ -48,7 +52,7 @@ static const char *first_option_for_a_fabric(void)
 }
 
 /* An adapter named in a configuration file is the one to send from, and hides no other rail. */
-static enum verdict check_host(const struct settings *settings)
+static enum verdict check_host(const struct settings *settings, enum answer_form form)
 {
     struct error error;
     const char *misfit = first_option_for_a_fabric();
@@ -58,17 +62,30 @@ static enum verdict check_host(const struct settings *settings)
             &(struct local_scope){
                 option_was_given(&settings->device) ? settings->device : NULL,
                 option_was_given(&settings->device_port) ? (uint32_t)settings->device_port : 0,
-                excluded_devices(settings), .only_for_faults = true, .rails = (uint32_t)rails});
+                excluded_devices(settings), .only_for_faults = true, .rails = (uint32_t)rails},
+            form);
     error_set(&error, true, "--local checks this host's own ports, so it cannot take --%s", misfit);
-    return verdict_unknown(&error);
+    return answer_unknown(form, &error);
+}
+
+static bool choose_form(enum answer_form *form, struct error *error)
+{
+    const bool is_json = strcasecmp(format_name, "json") == 0;
+    *form = drain_list ? ANSWER_DRAIN_LIST : is_json ? ANSWER_JSON : ANSWER_TEXT;
+    if (!is_json && strcasecmp(format_name, "text") != 0)
+        return FAIL_USAGE(error, "unknown format '%s': the formats are text and json", format_name);
+    return !drain_list || !is_json || FAIL_USAGE(error, "--drain-list has a format of its own");
 }
 
 static int run_check(const struct settings *settings, char **operands)
 {
     (void)operands;
     struct error error;
+    enum answer_form form;
+    if (!choose_form(&form, &error))
+        return (int)answer_unknown(form, &error);
     output_survive_failures();
-    const enum verdict verdict = local ? check_host(settings) : check_fabric(settings);
+    const enum verdict verdict = local ? check_host(settings, form) : check_fabric(settings, form);
     if (output_flush(&error))
         return (int)verdict;
     complain("%s", error.text);
@@ -82,6 +99,10 @@ static const struct option_group check_options = {
          .help = "only this host's ports: no privilege, under a second"},
         {"rails", 0, OPTION_NUMBER, &rails, "N", "with --local, fewer active ports are critical", 1,
          1024},
+        {"format", 0, OPTION_TEXT, &format_name, "FORMAT",
+         .help = "text (the default), or json: the verdict, then each finding"},
+        {"drain-list", 0, OPTION_FLAG, &drain_list,
+         .help = "only the hosts that are at fault, each with a reason"},
         {0},
     },
 };
@@ -90,7 +111,7 @@ const struct command check_command = {
     .name = "check",
     .operands = "",
     .summary = "Judge the fabric: exit 0 clean, 1 warning, 2 critical, 3 could not tell",
-    .groups = (const struct option_group *const[]){&check_options, &sampling_options,
+    .groups = (const struct option_group *const[]){&check_options, &job_options, &sampling_options,
                                                    &fabric_options, &findings_options,
                                                    &replay_options, &demo_options, NULL},
     .run = run_check,

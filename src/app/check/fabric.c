@@ -1,6 +1,7 @@
 /* A check of a fabric or a recording: how long it watches, and what it leaves in doubt. */
 #include <inttypes.h>
 
+#include "answer.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/rules.h"
@@ -21,6 +22,9 @@ struct watch {
     bool has_fixed_length;
     VECTOR(uint8_t) seen; /* for each port, since the last break */
     struct past past;
+    /* With --job, only the scenes that have the job count, and only its links. */
+    struct incidents causes;
+    struct job_links links;
     uint64_t intervals;
     nanoseconds span, first_wall;
     nanoseconds last_at, last_wall; /* of the last scene */
@@ -29,9 +33,15 @@ struct watch {
     nanoseconds new_span;
 };
 
-static bool matters(const struct model *model, uint32_t port)
+static bool is_in_scope(const struct watch *watch, uint32_t port)
 {
-    return model_reads(model, port) && port_is_up(port_at(model->topology, port));
+    return !watch->causes.job || watch->links.has_port[port];
+}
+
+static bool matters(const struct watch *watch, const struct model *model, uint32_t port)
+{
+    return is_in_scope(watch, port) && model_reads(model, port) &&
+           port_is_up(port_at(model->topology, port));
 }
 
 /* Congestion starts at switches, so an adapter's wait counter, often full, is not needed. */
@@ -46,9 +56,25 @@ static unsigned measured(const struct model *model, uint32_t port)
     return seen | (wait == STATUS_OK || wait == STATUS_UNSUPPORTED ? SAW_WAIT : 0);
 }
 
-static void take_in(struct watch *watch, const struct scene *scene)
+/* Returns whether the scene has the job. */
+static bool follow_job(struct watch *watch, const struct scene *scene)
+{
+    const struct job_figures *job = job_named(&scene->diagnosis->cluster, watch->causes.job);
+    if (!job)
+        return false;
+    job_links_update(&watch->links, scene->diagnosis, job);
+    incidents_add(&watch->causes, scene->diagnosis,
+                  watch->past.scenes &&
+                      scene->model->at - scene->model->interval == watch->last_at);
+    return true;
+}
+
+/* Returns whether the scene counts. */
+static bool take_in(struct watch *watch, const struct scene *scene)
 {
     const struct model *model = scene->model;
+    if (watch->causes.job && !follow_job(watch, scene))
+        return false;
     const struct playback_status *replay = session_playback(watch->session);
     if (!watch->past.scenes) {
         watch->first_wall = model->wall;
@@ -66,23 +92,28 @@ static void take_in(struct watch *watch, const struct scene *scene)
     }
     watch->last_at = model->at;
     watch->last_wall = model->wall;
-    past_add_scene(&watch->past, scene->diagnosis);
+    if (watch->causes.job)
+        watch->past.scenes++;
+    else
+        past_add_scene(&watch->past, scene->diagnosis);
     while (watch->seen.count < model->topology->ports.count)
         VECTOR_PUSH(&watch->seen, 0);
     for (uint32_t port = 0; port < model->topology->ports.count; port++)
         if (watch->seen.items[port] != (SAW_ERRORS | SAW_WAIT) && model_reads(model, port))
             watch->seen.items[port] |= (uint8_t)measured(model, port);
+    return true;
 }
 
 /* Errors or drops go on, or an answer may still come. */
 static bool has_open_question(const struct watch *watch, const struct scene *scene)
 {
     for (size_t i = 0; i < scene->diagnosis->suspicions.count; i++)
-        if (scene->diagnosis->suspicions.items[i].goes_on)
+        if (scene->diagnosis->suspicions.items[i].goes_on &&
+            is_in_scope(watch, scene->diagnosis->suspicions.items[i].port))
             return true;
     const struct model *model = scene->model;
     for (uint32_t port = 0; port < model->topology->ports.count; port++)
-        if (model->facts[port].slow && matters(model, port) &&
+        if (model->facts[port].slow && matters(watch, model, port) &&
             !(watch->seen.items[port] & SAW_ERRORS))
             return true;
     return survey_managers(model).verdict == MANAGEMENT_UNSURE ||
@@ -93,8 +124,13 @@ static enum next_step note_scene(void *context, const struct scene *scene, struc
 {
     (void)error;
     struct watch *watch = context;
-    take_in(watch, scene);
     const struct playback_status *replay = session_playback(watch->session);
+    const struct job_list *jobs = scene->model->jobs;
+    if (!take_in(watch, scene))
+        return (replay && (!replay->follows || scene->model->wall < replay->opened_at_wall)) ||
+                       (jobs && jobs->is_awaited)
+                   ? GO_ON
+                   : FINISH;
     if (watch->has_fixed_length || (replay && !replay->follows) ||
         (double)watch->new_intervals < scene->diagnosis->rules->limits.confirm + SPARE_INTERVALS)
         return GO_ON;
@@ -139,9 +175,10 @@ static void cover_ports(struct coverage *coverage, const struct watch *watch,
     const bool is_cached = model->topology->basis != BASIS_DISCOVERY;
     for (uint32_t port = 0; port < model->topology->ports.count; port++) {
         const struct port *at = port_at(model->topology, port);
-        if ((!at->cabled || is_cached) && port_may_hide_link(at) && is_chosen(model, at->node))
+        if ((!at->cabled || is_cached) && port_may_hide_link(at) && is_chosen(model, at->node) &&
+            is_in_scope(watch, port))
             count_port(&unexplored, port);
-        if (!matters(model, port))
+        if (!matters(watch, model, port))
             continue;
         const unsigned seen = watch->seen.items[port];
         coverage->ports++;
@@ -186,7 +223,7 @@ static void cover_suspicions(struct coverage *coverage, const struct watch *watc
     const struct suspicion *first = NULL;
     for (size_t i = 0; i < diagnosis->suspicions.count; i++) {
         const struct suspicion *suspicion = &diagnosis->suspicions.items[i];
-        if (suspicion->goes_on && suspicion->count > 1) {
+        if (suspicion->goes_on && suspicion->count > 1 && is_in_scope(watch, suspicion->port)) {
             first = first ? first : suspicion;
             count_port(&rising, suspicion->port);
         }
@@ -267,12 +304,13 @@ static void say_extent(struct coverage *coverage, const struct watch *watch,
 
 /* A link counts when both its ends gave a rate. One that leads to an aggregation node is no cable.
  */
-static void say_quality(struct coverage *coverage, const struct model *model)
+static void say_quality(struct coverage *coverage, const struct watch *watch,
+                        const struct model *model)
 {
     uint32_t links = 0, known = 0;
     for (uint32_t port = 0; port < model->topology->ports.count; port++) {
         const uint32_t peer = mutual_peer(model->topology, port);
-        if (peer == NO_INDEX || peer < port || !matters(model, port) ||
+        if (peer == NO_INDEX || peer < port || !matters(watch, model, port) ||
             node_of_port(model->topology, port)->kind == NODE_AGGREGATION ||
             node_of_port(model->topology, peer)->kind == NODE_AGGREGATION)
             continue;
@@ -285,15 +323,41 @@ static void say_quality(struct coverage *coverage, const struct model *model)
                     known, links, plural(links));
 }
 
-static enum verdict conclude(struct watch *watch, const word_list *nodes)
+static void cover_job(struct coverage *coverage, const struct watch *watch,
+                      const struct diagnosis *diagnosis)
+{
+    const struct job_figures *job = job_named(&diagnosis->cluster, watch->causes.job);
+    struct some_ports unwatched = {0};
+    for (uint32_t port = 0; port < diagnosis->model->topology->ports.count; port++)
+        if (is_in_scope(watch, port) && !model_reads(diagnosis->model, port))
+            count_port(&unwatched, port);
+    doubt_ports(coverage, diagnosis->model, unwatched, "lay outside the watch");
+    if (job->hosts.count < job->host_count)
+        coverage_doubt(coverage, "only %zu of the job's %" PRIu64 " hosts are on this fabric",
+                       job->hosts.count, job->host_count);
+    if (watch->past.breaks)
+        coverage_doubt(coverage, "a part of the job's time was not recorded");
+}
+
+static enum verdict conclude(struct watch *watch, const word_list *nodes, enum answer_form form)
 {
     const struct scene *scene = session_scene(watch->session);
-    const struct model *model = scene->model;
     const struct playback_status *replay = session_playback(watch->session);
     /* A recording may end with a run's first sample, which no handler gets. */
-    if (!watch->past.scenes || model->at != watch->last_at || model->wall != watch->last_wall)
+    if (!watch->past.scenes || scene->model->at != watch->last_at ||
+        scene->model->wall != watch->last_wall)
         take_in(watch, scene);
+    const char *job = watch->causes.job;
+    const struct diagnosis *diagnosis = job ? watch->causes.last : scene->diagnosis;
+    if (!diagnosis) {
+        struct error error;
+        job_is_unknown(scene->diagnosis, job, &error);
+        return answer_unknown(form, &error);
+    }
+    const struct model *model = diagnosis->model;
     struct coverage coverage = {0};
+    if (job)
+        cover_job(&coverage, watch, diagnosis);
     if (signals_stop_request())
         coverage_doubt(&coverage, "stopped before the end");
     if (replay && *replay->skipped)
@@ -303,9 +367,9 @@ static enum verdict conclude(struct watch *watch, const word_list *nodes)
     cover_ports(&coverage, watch, model);
     if (replay)
         cover_names(&coverage, model, nodes);
-    cover_suspicions(&coverage, watch, scene->diagnosis);
-    if (scene->diagnosis->rules->expected && coverage.ports)
-        cover_plan(&coverage, model, scene->diagnosis->rules->expected);
+    cover_suspicions(&coverage, watch, diagnosis);
+    if (diagnosis->rules->expected && coverage.ports)
+        cover_plan(&coverage, model, diagnosis->rules->expected);
     if (model->routes && model->routes->suspects)
         coverage_doubt(&coverage, "a route looks broken, and no second reading has confirmed it");
     if (manager_at(model, 0) && survey_managers(model).verdict < MANAGEMENT_SOUND)
@@ -313,17 +377,23 @@ static enum verdict conclude(struct watch *watch, const word_list *nodes)
     if (jobs_are_unknown(model->jobs))
         coverage_doubt(&coverage, "the jobs are not known: %s", model->jobs->problem);
     say_extent(&coverage, watch, model);
-    say_quality(&coverage, model);
-    add_notes(&coverage, &watch->past, scene->diagnosis);
-    return verdict_print(scene->diagnosis, &coverage);
+    say_quality(&coverage, watch, model);
+    add_notes(&coverage, &watch->past, diagnosis, watch->links.has_port);
+    incidents_finish(&watch->causes);
+    return answer_print(form, diagnosis, &coverage, job ? &watch->causes : NULL);
 }
 
-enum verdict watch_fabric(const struct session_plan *plan, const word_list *nodes)
+enum verdict watch_fabric(const struct session_plan *plan, enum answer_form form)
 {
     struct error error;
-    struct watch watch = {.session = session_open(plan, &error), .has_fixed_length = plan->samples};
+    struct watch watch = {.session = session_open(plan, &error),
+                          .has_fixed_length = plan->samples,
+                          .causes.job = plan->settings->job};
     const bool ran = watch.session && session_run(watch.session, note_scene, &watch, &error);
-    const enum verdict verdict = ran ? conclude(&watch, nodes) : verdict_unknown(&error);
+    const enum verdict verdict =
+        ran ? conclude(&watch, &plan->settings->nodes, form) : answer_unknown(form, &error);
+    incidents_free(&watch.causes);
+    job_links_free(&watch.links);
     session_close(watch.session, NULL);
     past_free(&watch.past);
     free(watch.seen.items);

@@ -1,4 +1,5 @@
 /* `ibtop check --local`: two samples of this host's ports, and what they leave in doubt. */
+#include "answer.h"
 #include "ibtop/app/session.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/base/text.h"
@@ -6,7 +7,6 @@
 #include "ibtop/model/like_ports.h"
 #include "ibtop/model/plan.h"
 #include "ibtop/source/local_ports.h"
-#include "verdict.h"
 
 /* Only InfiniBand has counters of link errors here, and Omni-Path none of symbol errors. */
 static const char *unread_part(const struct model *model, uint32_t port,
@@ -37,8 +37,9 @@ static bool plan_ignores_host(const struct topology *expected, const struct mode
     return has_infiniband && !is_known;
 }
 
-static enum verdict conclude(const struct model *model, const struct diagnosis *diagnosis)
+static enum verdict conclude(const struct diagnosis *diagnosis, enum answer_form form)
 {
+    const struct model *model = diagnosis->model;
     const struct topology *topology = model->topology;
     const struct host_sample *host = model->host->sample;
     struct coverage coverage = {0};
@@ -59,10 +60,11 @@ static enum verdict conclude(const struct model *model, const struct diagnosis *
         plan_ignores_host(diagnosis->rules->expected, model))
         text_format(coverage.doubt, sizeof coverage.doubt,
                     "the plan has none of this host's adapters, so nothing was compared");
-    return verdict_print(diagnosis, &coverage);
+    return answer_print(form, diagnosis, &coverage, NULL);
 }
 
-enum verdict check_local_ports(const struct settings *settings, const struct local_scope *scope)
+enum verdict check_local_ports(const struct settings *settings, const struct local_scope *scope,
+                               enum answer_form form)
 {
     struct error error;
     struct session *session =
@@ -70,8 +72,7 @@ enum verdict check_local_ports(const struct settings *settings, const struct loc
     const bool ran = session && session_run(session, NULL, NULL, &error) &&
                      (!signals_stop_request() || FAIL(&error, "stopped before the end"));
     const enum verdict verdict =
-        ran ? conclude(session_scene(session)->model, session_scene(session)->diagnosis)
-            : verdict_unknown(&error);
+        ran ? conclude(session_scene(session)->diagnosis, form) : answer_unknown(form, &error);
     session_close(session, NULL);
     return verdict;
 }

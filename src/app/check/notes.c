@@ -78,11 +78,15 @@ static void note_ended(struct coverage *coverage, const struct past *past)
     count_notes(coverage, count);
 }
 
-static void note_suspicions(struct coverage *coverage, const struct diagnosis *diagnosis)
+static void note_suspicions(struct coverage *coverage, const struct diagnosis *diagnosis,
+                            const bool *chosen)
 {
     const struct topology *topology = diagnosis->model->topology;
-    for (size_t i = 0; i < SMALLER(diagnosis->suspicions.count, MOST_LINES); i++) {
+    uint32_t count = 0;
+    for (size_t i = 0; i < diagnosis->suspicions.count; i++) {
         const struct suspicion *suspicion = &diagnosis->suspicions.items[i];
+        if ((chosen && !chosen[suspicion->port]) || count++ >= MOST_LINES)
+            continue;
         const uint32_t peer = mutual_peer(topology, suspicion->port);
         char line[LINE_SIZE], label[PORT_LABEL_SIZE];
         text_format(line, sizeof line, "note below-limit: %s",
@@ -93,7 +97,7 @@ static void note_suspicions(struct coverage *coverage, const struct diagnosis *d
                  text_append(line, sizeof line, ": %" PRIu64 " new %s%s", suspicion->count,
                              suspicion->noun, plural(suspicion->count)));
     }
-    count_notes(coverage, (uint32_t)diagnosis->suspicions.count);
+    count_notes(coverage, count);
 }
 
 static void note_breaks(struct coverage *coverage, const struct past *past)
@@ -110,9 +114,9 @@ static void note_breaks(struct coverage *coverage, const struct past *past)
 }
 
 void add_notes(struct coverage *coverage, const struct past *past,
-               const struct diagnosis *diagnosis)
+               const struct diagnosis *diagnosis, const bool *chosen)
 {
     note_ended(coverage, past);
-    note_suspicions(coverage, diagnosis);
+    note_suspicions(coverage, diagnosis, chosen);
     note_breaks(coverage, past);
 }

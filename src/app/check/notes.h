@@ -24,6 +24,6 @@ void past_add_scene(struct past *past, const struct diagnosis *diagnosis);
 void past_add_break(struct past *past, nanoseconds from, nanoseconds to);
 void past_free(struct past *past);
 
-/* The diagnosis is that of the last scene. */
+/* The diagnosis is that of the last scene. Only the chosen ports count; NULL chooses all. */
 void add_notes(struct coverage *coverage, const struct past *past,
-               const struct diagnosis *diagnosis);
+               const struct diagnosis *diagnosis, const bool *chosen);

@@ -41,7 +41,7 @@ static void print_text(const char *text)
         putchar(*text == '|' ? '/' : *text);
 }
 
-static void print_line(const char *text)
+void print_line(const char *text)
 {
     print_text(text);
     putchar('\n');
@@ -122,7 +122,7 @@ static void print_tickets(const struct diagnosis *diagnosis)
 }
 
 /* A fault that was seen outweighs what could not be. */
-static enum verdict verdict_of(const uint32_t *counts, const struct coverage *coverage)
+enum verdict verdict_of(const uint32_t *counts, const struct coverage *coverage)
 {
     if (counts[SEVERITY_CRITICAL])
         return VERDICT_CRITICAL;
@@ -131,50 +131,44 @@ static enum verdict verdict_of(const uint32_t *counts, const struct coverage *co
     return *coverage->doubt ? VERDICT_UNKNOWN : VERDICT_CLEAN;
 }
 
-enum verdict verdict_print(const struct diagnosis *diagnosis, struct coverage *coverage)
+const char *verdict_word(enum verdict verdict)
 {
     static const char *const words[] = {"OK", "WARNING", "CRITICAL", "UNKNOWN"};
-    const uint32_t *counts = diagnosis->counts;
+    return words[verdict];
+}
+
+void verdict_print_heading(const char *answer, const uint32_t *counts, uint32_t silenced,
+                           const struct coverage *coverage)
+{
     const uint32_t critical = counts[SEVERITY_CRITICAL], warnings = counts[SEVERITY_WARNING];
     const uint32_t notes = counts[SEVERITY_NOTE] + coverage->note_count;
-    const enum verdict verdict = verdict_of(counts, coverage);
-    printf("%s: ", words[verdict]);
+    printf("%s: ", verdict_word(verdict_of(counts, coverage)));
+    print_text(answer);
     if (*coverage->doubt) {
         print_text(coverage->doubt);
         printf("; ");
     }
     printf("%u critical, %u warning%s, %u note%s", critical, warnings, plural(warnings), notes,
            plural(notes));
-    if (diagnosis->hidden)
-        printf(", %u silenced", diagnosis->hidden);
+    if (silenced)
+        printf(", %u silenced", silenced);
     printf("; read %u of %u port%s", coverage->ports_read, coverage->ports,
            plural(coverage->ports));
     print_text(coverage->extent);
     printf(" | critical=%u warnings=%u notes=%u ports=%u ports_read=%u\n", critical, warnings,
            notes, coverage->ports, coverage->ports_read);
+}
+
+void verdict_print(const struct diagnosis *diagnosis, const struct coverage *coverage)
+{
+    verdict_print_heading("", diagnosis->counts, diagnosis->hidden, coverage);
     for (uint32_t place = 0; place < diagnosis->findings.count; place++) {
         const struct finding_group *group =
             diagnosis_group_of(diagnosis, diagnosis->findings.items[place]);
         if (!group || group->first == place)
             print_findings(diagnosis, place, group);
     }
-    for (size_t i = 0; i < coverage->notes.count; i++) {
+    for (size_t i = 0; i < coverage->notes.count; i++)
         print_line(coverage->notes.items[i]);
-        free(coverage->notes.items[i]);
-    }
-    free(coverage->notes.items);
     print_tickets(diagnosis);
-    return verdict;
-}
-
-enum verdict verdict_unknown(const struct error *error)
-{
-    if (error->usage) {
-        complain("%s", error->text);
-    } else {
-        printf("UNKNOWN: ");
-        print_text(error->text);
-        putchar('\n');
-    }
-    return VERDICT_UNKNOWN;
 }

@@ -14,7 +14,7 @@ struct coverage {
     uint32_t ports, ports_read;
     char extent[384];     /* the time and scope, to follow "read 8 of 8 ports" */
     char doubt[1024];     /* all that could not be told, or "" */
-    VECTOR(char *) notes; /* lines that follow the findings; verdict_print frees them */
+    VECTOR(char *) notes; /* lines that follow the findings; answer_print frees them */
     uint32_t note_count;  /* of the things that they are about */
 };
 
@@ -22,10 +22,12 @@ void coverage_doubt(struct coverage *coverage, const char *format, ...) PRINTF_L
 /* Appends "leaf1/3 <-> gpu1 mlx5_0: " and the evidence. */
 void append_evidence(char *text, size_t size, const struct finding *finding);
 
-enum verdict verdict_print(const struct diagnosis *diagnosis, struct coverage *coverage);
-enum verdict verdict_unknown(const struct error *error);
+/* Without a bar, which a monitoring system takes for the start of figures. */
+void print_line(const char *text);
 
-/* Judges a fabric or a recording. Without a number of samples, it watches until it can tell. */
-enum verdict watch_fabric(const struct session_plan *plan, const word_list *nodes);
-
-enum verdict check_local_ports(const struct settings *settings, const struct local_scope *scope);
+/* These take the number of findings of each severity. */
+enum verdict verdict_of(const uint32_t *counts, const struct coverage *coverage);
+void verdict_print_heading(const char *answer, const uint32_t *counts, uint32_t silenced,
+                           const struct coverage *coverage);
+void verdict_print(const struct diagnosis *diagnosis, const struct coverage *coverage);
+const char *verdict_word(enum verdict verdict);

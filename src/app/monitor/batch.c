@@ -13,6 +13,7 @@
 #include "ibtop/export/export.h"
 #include "ibtop/export/metrics.h"
 #include "ibtop/table/condition.h"
+#include "ibtop/table/job_rows.h"
 
 static struct {
     bool batch, list_columns, reverse, nonzero, name_peers;
@@ -54,7 +55,8 @@ struct batch {
     struct condition *where;
     struct exporter exporter;
     row_list rows;
-    struct metrics *metrics; /* in place of rows */
+    struct job_links job_links; /* it has a model once --job has been found */
+    struct metrics *metrics;    /* in place of rows */
     int write_failure;
     bool has_baseline, has_interval;
     bool awaits_findings; /* its one interval is the first in which none awaits confirmation */
@@ -122,6 +124,11 @@ static bool choose_metrics(struct batch *batch, struct error *error)
 
 static bool choose_output(struct batch *batch, struct error *error)
 {
+    if (batch->settings->job && strcasecmp(asked.format, "prometheus") == 0)
+        return FAIL_USAGE(error, "--format prometheus has no rows, so it takes no --job");
+    if (batch->settings->job && !view_fits_a_job(batch->view))
+        return FAIL_USAGE(error, "the %s view has no rows of the fabric for --job to choose from",
+                          batch->view->name);
     if (strcasecmp(asked.format, "prometheus") == 0)
         return choose_metrics(batch, error);
     return choose_format(batch, error) && choose_columns(batch, error) && choose_rows(batch, error);
@@ -196,6 +203,18 @@ static bool flush_output(const struct batch *batch, struct error *error)
            FAIL(error, "cannot write the output: %s", strerror(batch->write_failure));
 }
 
+/* A recording has no rows from before or after the job. */
+static void select_rows(struct batch *batch, const struct scene *scene,
+                        const struct job_figures *job)
+{
+    batch->rows.count = 0;
+    if (job || !batch->settings->job)
+        batch->view->list(scene, &batch->rows);
+    if (job)
+        keep_rows_of_job(batch->view, scene, job, &batch->job_links, &batch->rows);
+    table_refine(batch->view, scene, &batch->query, &batch->rows);
+}
+
 static enum next_step print_interval(void *context, const struct scene *scene, struct error *error)
 {
     struct batch *batch = context;
@@ -219,10 +238,14 @@ static enum next_step print_interval(void *context, const struct scene *scene, s
     if (batch->awaits_findings && diagnosis->suspected &&
         (double)scene->model->samples <= diagnosis->rules->limits.confirm + 1)
         return GO_ON;
+    const char *name = batch->settings->job;
+    const struct job_figures *job = name ? job_named(&diagnosis->cluster, name) : NULL;
+    if (name && !job && !scene->model->is_replayed && !jobs_are_unknown(scene->model->jobs))
+        return FINISH;
     batch->has_interval = true;
     if (batch->metrics || !has_new_rows(batch, scene->model->host->sample))
         return GO_ON;
-    table_select(batch->view, scene, &batch->query, &batch->rows);
+    select_rows(batch, scene, job);
     export_rows(&batch->exporter, scene, &batch->rows);
     if (!flush_output(batch, error))
         return GIVE_UP;
@@ -259,9 +282,10 @@ static struct session_plan plan_for(const struct batch *batch)
         .reads_fabric = reads_fabric(view),
         .needs_fabric = reads_fabric(view),
         .reads_host = view->is_local || view->route_need == ROUTES_JUDGED || batch->metrics,
-        .route_need = view->route_need,
+        .route_need = settings->job ? LARGER(view->route_need, ROUTES_JUDGED) : view->route_need,
         .prints_intervals = !batch->metrics,
-        .ignores_jobs = !view->shows_jobs && !batch->metrics && !option_first_given(&event_options),
+        .ignores_jobs = !view->shows_jobs && !settings->job && !batch->metrics &&
+                        !option_first_given(&event_options),
         .samples = batch->awaits_findings ? 0 : samples_for(intervals)};
     plan.interest.attributes = batch->metrics ? 0 : view->attributes;
     plan.interest.quality = view->shows_quality || view->route_need == ROUTES_JUDGED
@@ -306,7 +330,10 @@ static bool print_intervals(struct batch *batch, struct error *error)
         return false;
     batch->exporter.out = output_open(&batch->write_failure);
     const bool ran =
-        session_run(session, print_interval, batch, error) && print_metrics(batch, session, error);
+        session_run(session, print_interval, batch, error) &&
+        print_metrics(batch, session, error) &&
+        (!batch->settings->job || batch->job_links.model || signals_stop_request() ||
+         job_is_unknown(session_scene(session)->diagnosis, batch->settings->job, error));
     fclose(batch->exporter.out);
     const bool succeeded = judge_run(batch, &plan, ran, error);
     return session_close(session, succeeded ? error : NULL) && succeeded;
@@ -316,7 +343,7 @@ static bool run_batch(struct batch *batch, struct error *error)
 {
     if (!asked.batch && !asked.list_columns)
         return FAIL_USAGE(error, "--%s is for batch: add -b",
-                          option_first_given(&batch_options)->name);
+                          batch_is_wanted() ? option_first_given(&batch_options)->name : "job");
     batch->view = view_named(asked.view, error);
     if (!batch->view)
         return false;
@@ -339,6 +366,7 @@ int batch_run(const struct settings *settings)
     const bool ok = run_batch(&batch, &error);
     free(batch.exporter.columns.items);
     free(batch.rows.items);
+    job_links_free(&batch.job_links);
     condition_free(batch.where);
     metrics_free(batch.metrics);
     return ok ? EXIT_SUCCESS : report_failure(&error);

@@ -105,6 +105,15 @@ const struct option_group findings_options = {
     },
 };
 
+const struct option_group job_options = {
+    "One job",
+    (const struct option_spec[]){
+        {"job", 0, OPTION_TEXT, &settings.job, "ID",
+         .help = "only this job's hosts, and the links between them"},
+        {0},
+    },
+};
+
 /* Not in the configuration file: there, every viewer on the host would send each event again. */
 const struct option_group event_options = {
     "Events",
