@@ -68,6 +68,17 @@ enum bearing bearing_on_job(const struct diagnosis *diagnosis, const struct find
     return bearing;
 }
 
+const struct finding *hidden_cause(const struct diagnosis *diagnosis, const struct job_figures *job)
+{
+    for (size_t i = 0; diagnosis->hidden && i < diagnosis->all.count; i++) {
+        const struct finding *finding = &diagnosis->all.items[i];
+        if (finding->open && finding->watched && !diagnosis_finding(diagnosis, finding->id) &&
+            bearing_on_job(diagnosis, finding, job) == BEARS_ON_PATHS)
+            return finding;
+    }
+    return NULL;
+}
+
 const char *bearing_title(enum bearing bearing)
 {
     static const char *const titles[] = {"", "No cause in the fabric", "It may cross",

@@ -3,6 +3,7 @@
 
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/one_job.h"
+#include "ibtop/diagnose/rules.h"
 #include "ibtop/model/cable_figures.h"
 #include "ibtop/table/diagnosis_views.h"
 #include "ibtop/table/port_columns.h"
@@ -213,17 +214,22 @@ static void put_causes(struct pen *pen, const struct diagnosis *diagnosis,
                        const struct job_figures *job)
 {
     const size_t count = diagnosis->findings.count;
-    enum bearing *bearings = allocate(count, sizeof *bearings), strongest = BEARS_NOT;
+    const struct finding *hidden = hidden_cause(diagnosis, job);
+    enum bearing *bearings = allocate(count, sizeof *bearings);
+    enum bearing strongest = hidden ? BEARS_ON_PATHS : BEARS_NOT;
     for (size_t i = 0; i < count; i++) {
         bearings[i] = bearing_on_job(diagnosis, diagnosis->findings.items[i], job);
         strongest = LARGER(strongest, bearings[i]);
     }
     const bool is_unsure = job->hosts.count < job->host_count ||
                            job->usage.status == STATUS_STALE || job->usage.status == STATUS_FIRST ||
-                           diagnosis->suspected;
+                           (diagnosis->suspected && (double)diagnosis->model->samples <=
+                                                        diagnosis->rules->limits.confirm + 1);
     put_text(pen, ROLE_FAINT, "Slow because of the fabric? ");
     put_text(pen, ROLE_STRONG,
              strongest < BEARS_MAYBE && is_unsure ? "unknown" : bearing_answer(strongest));
+    if (hidden)
+        put_format(pen, ROLE_FAINT, "  hidden: %s %s", hidden->type->name, hidden->end.label);
     end_line(pen);
     unsigned causes = 0;
     for (enum bearing bearing = strongest; bearing > BEARS_NOT; bearing--) {

@@ -107,3 +107,13 @@ def test_a_failure_keeps_the_format(tmp_path):
     absent = ("check", "--replay", tmp_path / "absent")
     assert objects(ibtop(*absent, "--format", "json", status=3).stdout)[0]["verdict"] == "UNKNOWN"
     assert ibtop(*absent, "--drain-list", status=3).stdout == ""
+
+
+def test_a_silenced_fault_still_slows_a_job(tmp_path):
+    demo = ("check", "--demo=slow-receiver", *DEMO, "--format", "json")
+    job = objects(ibtop(*demo, status=1).stdout)[1]["jobs"].split()[0]
+    verdict, cause = objects(ibtop(*demo, "--job", job, status=1).stdout)
+    assert (verdict["slows_job"], cause["kind"]) == ("yes", "slow-receiver")
+    (tmp_path / "ini").write_text("[silence]\nslow-receiver = *\n")
+    verdict, = objects(ibtop(*demo, "--job", job, "--config", tmp_path / "ini", status=0).stdout)
+    assert verdict["slows_job"] == "yes" and "slow-receiver" in verdict["remarks"][0]

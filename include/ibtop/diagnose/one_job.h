@@ -18,6 +18,9 @@ enum bearing {
 
 enum bearing bearing_on_job(const struct diagnosis *diagnosis, const struct finding *finding,
                             const struct job_figures *job);
+/* A finding on its paths that is silenced or acknowledged, and slows it all the same; or NULL. */
+const struct finding *hidden_cause(const struct diagnosis *diagnosis,
+                                   const struct job_figures *job);
 /* Such as "On its paths". */
 const char *bearing_title(enum bearing bearing);
 /* Whether the fabric slows a job, by the strongest bearing: "yes", "maybe" or "no". */

@@ -10,8 +10,15 @@
 
 enum { LINE_SIZE = 2 * PORT_LABEL_SIZE + WHY_SIZE + 256 };
 
+static const struct finding *silenced_cause(const struct incidents *causes)
+{
+    return hidden_cause(causes->last, job_named(&causes->last->cluster, causes->job));
+}
+
 static enum bearing strongest_bearing(const struct incidents *causes)
 {
+    if (silenced_cause(causes))
+        return BEARS_ON_PATHS;
     return causes->all.count ? causes->all.items[0].bearing : BEARS_NOT;
 }
 
@@ -45,7 +52,7 @@ static void print_job(const struct diagnosis *diagnosis, const struct coverage *
     const bool is_past = diagnosis->model->is_replayed;
     text_format(answer, sizeof answer, "%s job %s slow because of the fabric? %s; ",
                 is_past ? "was" : "is", causes->job, job_answer(causes, coverage));
-    verdict_print_heading(answer, counts, 0, coverage);
+    verdict_print_heading(answer, counts, diagnosis->hidden, coverage);
     for (size_t i = 0; i < causes->all.count; i++) {
         const struct incident *cause = &causes->all.items[i];
         if (!i || cause[-1].bearing != cause->bearing)
@@ -146,6 +153,12 @@ enum verdict answer_print(enum answer_form form, const struct diagnosis *diagnos
         of_job[causes->all.items[i].peak.severity]++;
     if (of_job[SEVERITY_NOTE])
         coverage_doubt(coverage, "its ports wait, with no cause in sight");
+    if (causes && silenced_cause(causes)) {
+        char line[LINE_SIZE];
+        text_format(line, sizeof line, "note silenced: %s: ", silenced_cause(causes)->type->name);
+        append_evidence(line, sizeof line, silenced_cause(causes));
+        VECTOR_PUSH(&coverage->notes, duplicate_text(line));
+    }
     const uint32_t *counts = causes ? of_job : diagnosis->counts;
     if (form == ANSWER_DRAIN_LIST)
         print_drain_list(diagnosis, coverage, causes);
