@@ -187,6 +187,21 @@ static void uphold_margins(struct detection *detection)
     }
 }
 
+static void uphold_modules(struct detection *detection)
+{
+    for (size_t i = 0; i < detection->findings.count; i++) {
+        const struct finding *finding = &detection->findings.items[i];
+        if (finding->type != &module_finding || !finding->absences)
+            continue;
+        const struct module *module =
+            &quality_of(detection->model, finding_subject(finding))->module;
+        if (!module->celsius && !module->volts && module->type != MODULE_UNPLUGGED &&
+            module->type != MODULE_COPPER)
+            uphold_because(detection, &module_finding, finding_subject(finding),
+                           "the module does not answer");
+    }
+}
+
 /* The state is the table as last judged, and for each port whether that showed anything. */
 static void detect_margins(struct detection *detection)
 {
@@ -208,6 +223,7 @@ static void detect_margins(struct detection *detection)
         judge_module(detection, port);
     }
     uphold_margins(detection);
+    uphold_modules(detection);
 }
 
 static void release_judged(void *state)

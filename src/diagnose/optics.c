@@ -59,12 +59,23 @@ void say_dim_lane(const struct module *module, char why[WHY_SIZE])
                     to_dbm(brightest(module->rx)) - to_dbm(module->rx[lane]));
 }
 
-static bool advise_on_module(struct finding *finding, const struct finding_end *end,
-                             const struct port_quality *quality, bool is_up)
+/* A reason that was read before the finding began is that of an earlier drop. */
+static struct down_reason reason_at(const struct model *model, const struct finding *finding,
+                                    const struct finding_end *end)
 {
+    const struct port_quality *quality = quality_of(model, end->port);
+    const bool is_drop = finding->type == &link_down_finding || finding->type == &flapping_finding;
+    return is_drop && model->at - quality->at - model->sweep_time <= model->wall - finding->since
+               ? down_reason_of(quality)
+               : (struct down_reason){""};
+}
+
+static bool advise_on_module(const struct model *model, struct finding *finding,
+                             const struct finding_end *end, bool is_up)
+{
+    const struct port_quality *quality = quality_of(model, end->port);
     const struct module_alarm alarm = module_alarm_of(&quality->module, is_up);
-    const enum down_cause cause =
-        is_up && finding->severity < SEVERITY_CRITICAL ? DOWN_OTHER : down_reason_of(quality).cause;
+    const enum down_cause cause = reason_at(model, finding, end).cause;
     if (quality->module.type == MODULE_UNPLUGGED && !is_up)
         SAY(finding->advice, "Plug the cable back in at %s.", end->label);
     else if (alarm.gauge == GAUGE_CELSIUS || cause == DOWN_HEAT)
@@ -107,11 +118,10 @@ void advise_on_optics(const struct detection *detection, struct finding *finding
 {
     const struct finding_end *end = &finding->end, *peer = &finding->peer;
     const struct port_quality *near = quality_of(detection->model, end->port);
-    const struct port_quality *far =
-        quality_of(detection->model, far_end(detection->topology, end->port));
+    const struct port_quality *far = quality_of(detection->model, peer->port);
     const bool is_up = port_is_up(port_at(detection->topology, end->port));
-    if (advise_on_module(finding, end, near, is_up) ||
-        advise_on_module(finding, peer, far, is_up) ||
+    if (advise_on_module(detection->model, finding, end, is_up) ||
+        advise_on_module(detection->model, finding, peer, is_up) ||
         advise_on_light(finding, end, &near->module, peer, &far->module, is_up) ||
         advise_on_light(finding, peer, &far->module, end, &near->module, is_up))
         return;
@@ -141,11 +151,10 @@ static void say_last_drop(const struct detection *detection, const struct findin
     const struct finding_end *ends[] = {&finding->end, &finding->peer};
     struct down_reason reasons[2];
     for (size_t i = 0; i < COUNT_OF(ends); i++)
-        reasons[i] = down_reason_of(quality_of(detection->model, ends[i]->port));
+        reasons[i] = reason_at(detection->model, finding, ends[i]);
     const bool far = !*reasons[0].text || (!reasons[0].cause && reasons[1].cause);
     if (*reasons[far].text)
-        text_append(text, WHY_SIZE, "; %s last went down because of this: %s", ends[far]->label,
-                    reasons[far].text);
+        text_append(text, WHY_SIZE, "; %s went down: %s", ends[far]->label, reasons[far].text);
 }
 
 static void add_evidence(const struct detection *detection, struct finding *finding)
@@ -158,7 +167,7 @@ static void add_evidence(const struct detection *detection, struct finding *find
         return; /* it was upheld, and not worded again */
     if (quality->module.type == MODULE_UNPLUGGED)
         SAY_MORE(text, "; no module is plugged in");
-    else if (finding->type != &bad_cable_finding)
+    else
         say_last_drop(detection, finding, text);
     if (*ber_text(ber, quality_ber(quality, BER_RAW)))
         SAY_MORE(text, "; the raw BER is %s", ber);

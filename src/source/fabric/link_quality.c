@@ -202,8 +202,10 @@ static void keep_device(struct visit *visit)
 {
     struct own *own = visit->client->own;
     struct watched_node *node = watched_node(visit->client, visit->node);
-    if (visit->answered & BIT(PHY_GENERAL_INFO)) {
-        node->has_registers = visit->reading.has_registers;
+    const struct device *last = fact_at(own->devices, visit->node);
+    node->has_registers = visit->reading.has_registers;
+    if (visit->answered & BIT(PHY_GENERAL_INFO) &&
+        !(last->at && visit->unanswered & BIT(PHY_CHIP))) {
         visit->reading.device.at = own->now;
         fact_put(&own->devices, visit->node, &visit->reading.device, sizeof(struct device));
     }
