@@ -89,7 +89,7 @@ def test_a_stale_cache_changes_no_result(tmp_path, before, now, kinds, serves):
     assert ("from a cache" in warm.stdout) == serves
     assert warm.returncode == cold.returncode == bool(kinds)
     assert all(kind in warm.stdout for kind in kinds)
-    varies = r" for [\d.]+ s|(?<=\d) of \d+(?= nodes)|, with the cabling from a cache"
+    varies = r"T[\d:.]+Z| for [\d.]+ s|(?<=\d) of \d+(?= nodes)|, with the cabling from a cache"
     assert re.sub(varies, "", warm.stdout) == re.sub(varies, "", cold.stdout)
 
 
