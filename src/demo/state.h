@@ -148,7 +148,8 @@ struct demo {
     uint32_t forgotten; /* in "keyed", the node whose key the subnet manager lacks */
     bool hangs;         /* a job on the last hosts */
     bool pauses;        /* the first host has a RoCE port, which is paused */
-    bool stalls;        /* one queue pair of the first host */
+    bool is_about_quality;
+    bool stalls; /* one queue pair of the first host */
 
     VECTOR(struct demo_workload) jobs;
     VECTOR(struct demo_flow) flows;
@@ -157,7 +158,6 @@ struct demo {
     nanoseconds settled_at, next_step;
     VECTOR(struct demo_fault) faults;
     VECTOR(struct demo_optics) optics;
-    bool is_about_quality;
 
     VECTOR(struct demo_request) requests; /* in flight: a heap, the soonest first */
     unsigned drops;

@@ -107,12 +107,10 @@ void ticket_write(struct ticket *ticket, const struct diagnosis *diagnosis,
                   const struct finding *finding)
 {
     const struct model *model = diagnosis->model;
-    char since[UTC_TEXT_SIZE], rate[RATE_TEXT_SIZE];
+    char rate[RATE_TEXT_SIZE];
     const struct port port = cable_end(model->topology, finding->end.port);
     ticket->count = 0;
-    char *title = add_line(ticket, "Ticket");
-    ADD(title, "%s at %s, since %s", finding->type->name, finding->end.label,
-        format_utc(since, finding->since));
+    ADD(add_line(ticket, "Ticket"), "%s at %s", finding->type->name, finding->end.label);
     if (port.rate.lanes)
         ADD(add_line(ticket, "Link"), "%s, %s", link_rate_text(rate, port.rate),
             link_state_name(port.state));

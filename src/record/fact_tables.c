@@ -125,6 +125,7 @@ void fact_table_load(enum fact_kind kind, const struct fact_table **table,
 {
     const size_t size = kinds[kind].size;
     index_list subjects = {0};
+    VECTOR_RESERVE(&subjects, 1);
     archive_subjects(&kinds[kind], &subjects, topology, archive);
     char *rows = allocate(subjects.count, size);
     kinds[kind].archive(rows, archive);

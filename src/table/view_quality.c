@@ -103,8 +103,9 @@ static enum health quality_health(const struct scene *scene, struct row row)
 {
     const struct finding *finding =
         scene->diagnosis ? diagnosis_of_port(scene->diagnosis, row.subject) : NULL;
-    return finding_has_ticket(finding) && finding->end.port == row.subject ? finding_health(finding)
-                                                                           : HEALTH_FINE;
+    return finding && finding_has_ticket(finding) && finding->end.port == row.subject
+               ? finding_health(finding)
+               : HEALTH_FINE;
 }
 
 static bool has_losses(const struct scene *scene, struct row row)

@@ -115,7 +115,7 @@ static void put_histogram(struct pen *pen, const struct end *end)
     for (unsigned bin = 0; bin < FEC_BINS; bin++)
         most = fmax(most, quality->blocks[bin]);
     for (unsigned bin = 0; bin <= quality->correctable; bin++) {
-        const double height = fmin(fmax(7 * log10(quality->blocks[bin]) / log10(most), 0), 7);
+        const double height = fmin(fmax(7 * log10f(quality->blocks[bin]) / log10(most), 0), 7);
         if (quality->blocks[bin] > 0)
             put_character(pen, bin >= share * quality->correctable ? ROLE_WARNING : ROLE_FINE,
                           L"▁▂▃▄▅▆▇█"[(int)height]);

@@ -249,7 +249,8 @@ def test_a_key_opens_the_path():
     with Screen(100, 30) as screen:
         screen.start("--demo=healthy", "--demo-adapters", 64)
         screen.wait_for("Hosts")
-        screen.press(screen.wait_for("Tb/s").split(" Hosts")[0][-1], "/")
+        screen.wait_for("Tb/s")
+        screen.press("9", "/")
         screen.type("gpu-0002")
         screen.wait_until(lambda _: "gpu-0002" in screen.selected())
         screen.press("P")
