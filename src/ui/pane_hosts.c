@@ -55,7 +55,8 @@ bool has_own_host(struct ui *ui)
     const struct place own = own_host(ui->scene);
     const struct place here = host_here(ui);
     const struct view *view = ui_page(ui)->kind->view;
-    return own.kind && here.kind && own.subject == here.subject && !(view && view->is_local);
+    return !ui->scene->model->host->sample->is_merged && own.kind && here.kind &&
+           own.subject == here.subject && !(view && view->is_local);
 }
 
 void go_to_host(struct ui *ui, int unused)

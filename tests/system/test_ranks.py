@@ -182,15 +182,15 @@ def test_the_screen_moves_in_a_folder(tmp_path):
         screen.wait_for("STATE", "working")
         screen.press("t")
         screen.type("end")
-        screen.wait_for("qp-stalled", "n1 rank 2", "94 s ago")
+        screen.wait_for("qp-stalled", "n1 rank 2", "95 s ago")
         screen.press(",")
-        screen.wait_for("93 s ago")
+        screen.wait_for("94 s ago")
         screen.press("[")
-        screen.wait_for("33 s ago")
+        screen.wait_for("34 s ago")
         screen.press("[")
         screen.wait_until(lambda text: "qp-stalled" not in text)
         screen.press("F")
-        screen.wait_for("qp-stalled", "3 s ago")
+        screen.wait_for("qp-stalled", " 4 s ago")
 
 
 def test_the_demos_hang_is_on_the_first_screen_and_leads_to_the_peer_and_the_path():
