@@ -92,8 +92,8 @@ uint32_t queue_pair_here(struct ui *ui)
 {
     const struct page *page = ui_page(ui);
     struct row row;
-    const bool lists_them =
-        page->kind == &queue_pair_page || page->kind == &rank_page || page->kind->view == &qps_view;
+    const bool lists_them = page->kind == &queue_pair_page || page->kind->view == &rank_qps_view ||
+                            page->kind->view == &qps_view;
     return lists_them && page_row(page, ui->scene, &row) && row.part != UNATTRIBUTED ? row.subject
                                                                                      : 0;
 }
