@@ -32,6 +32,7 @@ struct mad_answer {
     enum mad_outcome outcome;
     uint8_t *mad; /* NULL if it was lost, or not sent */
     nanoseconds sent, at;
+    bool after_loss; /* it answers a second try */
 };
 
 enum mad_priority {

@@ -11,6 +11,10 @@ enum {
     MISSES_BEFORE_SLOW = 2,
     /* Of a slow agent, which may first have to work off a backlog. */
     LOSSES_BEFORE_SILENT = 3,
+    /* Where half of all requests are lost, this many in a row are lost once in 65,000 times. */
+    LOSSES_BEFORE_SILENT_IF_LOSSY = 16,
+    PROBES_IF_LOSSY = 4,
+    LOSSY_SWEEPS = 30,
     MOST_ROUTES_TRIED = 3,
 };
 
@@ -22,6 +26,18 @@ static struct agent *own(struct agents *agents, uint32_t port)
 static nanoseconds now(const struct agents *agents)
 {
     return agents->transport->now(agents->transport->context);
+}
+
+static bool is_lossy(const struct agents *agents)
+{
+    return agents->sweep < agents->lossy_until;
+}
+
+/* Returns whether the agent has now lost too many in a row for chance. */
+static bool count_loss(const struct agents *agents, struct agent *agent, unsigned limit)
+{
+    agent->losses = (uint8_t)SMALLER(agent->losses + 1, UINT8_MAX);
+    return agent->losses >= (is_lossy(agents) ? LOSSES_BEFORE_SILENT_IF_LOSSY : limit);
 }
 
 static void forget(struct agent *agent)
@@ -145,8 +161,12 @@ static void probe(struct agents *agents, struct agent *agent, bool patient)
 {
     struct mad_request request = {agent->probe, .port = agent->probe_port,
                                   .priority = MAD_BACKGROUND, .patient = patient};
-    if (!agent->in_background && agents->sweep >= agent->next_probe_in && submit(agents, &request))
-        agent->next_probe_in = agents->sweep + SWEEPS_BETWEEN_PROBES;
+    if (agent->in_background || agents->sweep < agent->next_probe_in || !submit(agents, &request))
+        return;
+    const bool in_doubt = agent->state == AGENT_OVERDUE && is_lossy(agents);
+    agent->next_probe_in = agents->sweep + (in_doubt ? 1 : SWEEPS_BETWEEN_PROBES);
+    for (unsigned sent = 1; in_doubt && sent < PROBES_IF_LOSSY; sent++)
+        submit(agents, &request);
 }
 
 bool agents_probe_overdue(struct agents *agents)
@@ -156,6 +176,7 @@ bool agents_probe_overdue(struct agents *agents)
         if (agent->lost_in != agents->sweep || agent->served_in == agents->sweep)
             continue;
         agent->state = AGENT_OVERDUE;
+        agent->losses = 0;
         agent->overdue_in = agent->next_probe_in = agents->sweep;
         agent->misses = (uint8_t)SMALLER(agent->misses + 1, UINT8_MAX);
         probe(agents, agent, true);
@@ -211,7 +232,7 @@ static void note_background(struct agents *agents, const struct mad_request *req
             agent->slow_window = 1;
             agent->losses = 0;
             agent->rests_until = 0;
-        } else if (request->patient) {
+        } else if (request->patient && count_loss(agents, agent, 1)) {
             agent->state = AGENT_SILENT;
         }
         break;
@@ -226,7 +247,7 @@ static void note_background(struct agents *agents, const struct mad_request *req
         } else if (request->patient) {
             agent->overloaded = true;
             agent->slow_window = 1;
-            if (!agent->in_background && ++agent->losses >= LOSSES_BEFORE_SILENT)
+            if (!agent->in_background && count_loss(agents, agent, LOSSES_BEFORE_SILENT))
                 agent->state = AGENT_SILENT;
         }
         break;
@@ -240,6 +261,8 @@ void agents_observe(void *context, const struct mad_request *request,
                     const struct mad_answer *answer)
 {
     struct agents *agents = context;
+    if (answer->after_loss)
+        agents->lossy_until = agents->sweep + LOSSY_SWEEPS;
     if (request->port == NO_INDEX)
         return;
     struct agent *agent = own(agents, request->port);

@@ -61,8 +61,9 @@ struct agents {
     uint32_t *index_at; /* for each port */
     size_t count;
     uint32_t sweep;
-    bool lids_moved; /* in this sweep, a LID was found to have changed hands */
-    bool lids_wrong; /* likewise, or one is still in the wrong hands */
+    uint32_t lossy_until; /* a sweep: until then, the fabric is known to lose packets */
+    bool lids_moved;      /* in this sweep, a LID was found to have changed hands */
+    bool lids_wrong;      /* likewise, or one is still in the wrong hands */
     agent_visitor *visitor;
     void *visitor_context;
 };

@@ -344,7 +344,8 @@ static void note_answer(struct mad_scheduler *scheduler, struct flight *flight,
              ++flight->busy_answers < BUSY_TRIES)
         try_again(scheduler, flight, BUSY_PAUSE << flight->busy_answers);
     else
-        land(scheduler, flight, &(struct mad_answer){outcome, mad, flight->sent, scheduler->now});
+        land(scheduler, flight,
+             &(struct mad_answer){outcome, mad, flight->sent, scheduler->now, flight->losses > 0});
 }
 
 /* Resends after a pause. With `quiet`, no answer is waiting, so an overdue request is lost. */
