@@ -60,6 +60,7 @@ def test_a_switch_that_loses_packets_changes_no_cable(net, percent, from_the_sta
     events = replayed(net, "events")
     assert not kinds(events) & ABOUT_CABLING
     assert "joined the fabric" not in {row["text"] for row in events}
+    assert percent > 30 or from_the_start or not kinds(events) & {"node-gone", "node-back"}
 
 
 @pytest.mark.parametrize("port", [1, 10])
@@ -105,13 +106,24 @@ def test_a_trunk_whose_link_downed_counter_is_full_is_seen_to_go_down(net):
         until(batches, shows(SPINE, 4, state="down"), most=30)
 
 
-def test_a_chosen_switch_is_not_ok_with_a_cable_that_the_cache_lacks(net):
+def test_a_chosen_switch_is_judged_with_a_cable_that_the_cache_lacks(net):
     net.say(f"Unlink {net.place(LEAF2, 2)}")
     net.run("ibnetdiscover", "--cache", "cache")
     check = ("check", "-d", 0, "--load-cache", "cache", "--node", guid_text(LEAF2))
     net.ibtop(*check)
     net.say(f"ReLink {net.place(LEAF2, 2)}")
-    assert "leaf2/2" in net.ibtop(*check, status=3).stdout
+    net.set(LEAF2, 2, SymbolErrorCounter=65535)
+    assert "leaf2/2" in net.ibtop(*check, status=1).stdout
+
+
+@pytest.mark.parametrize("scope", [(), ("--node", "leaf2"), ("--node", "node3")])
+def test_a_cable_removed_since_the_cache_is_no_news(net, scope):
+    net.run("ibnetdiscover", "--cache", "cache")
+    net.say(f"Unlink {net.place(LEAF2, 1)}")
+    cached = ("--load-cache", "cache", *scope)
+    assert kinds(net.view("findings", "-n", 5, *cached)) == kinds(net.view("findings", "-n", 5, *scope))
+    net.ibtop("record", "recording", "-d", 0.02, "-n", 20, *cached)
+    assert not kinds(replayed(net, "findings") + replayed(net, "events")) & {"link-down", "node-gone", "unreachable"}
 
 
 def test_cables_changed_between_two_runs_of_the_live_view_are_no_news(net):

@@ -26,6 +26,8 @@ struct fabric_settings {
     const struct name_map *names; /* may be NULL */
     const char *const *nodes;     /* --node */
     size_t node_count;
+    const struct topology *plan; /* where a node that is off the fabric belongs; or NULL */
+    uint64_t sweeps;             /* that will be made; 0 if that is not known */
     enum route_need route_need;
     const char *path_from, *path_to; /* read only the way between these; or NULL */
 };

@@ -40,15 +40,36 @@ static void renew_cache(struct live *live, const struct sample *sample)
 
 /*
  * Only what --node or a path needs is verified, and a path that is watched may take other ways. The
- * screen can show a guess while it waits for discovery.
+ * screen can show a guess while it waits for discovery. With --load-cache so can a run that goes on
+ * or shows no findings.
  */
 static bool takes_guess(const struct live *live)
 {
     const struct settings *settings = live->plan.settings;
-    if (live->access.demo || live->access.cached || !live->plan.reads_fabric)
+    if (live->access.demo || !live->plan.reads_fabric)
         return false;
     const bool is_one_path = live->plan.path_from && live->plan.samples == samples_for(1);
-    return settings->nodes.count || is_one_path ? !settings->site.expect : live->plan.interactive;
+    if (settings->nodes.count || is_one_path)
+        return !settings->site.expect;
+    const bool can_wait =
+        live->plan.ignores_jobs || (!live->plan.samples && live->plan.route_need != ROUTES_JUDGED);
+    return live->plan.interactive || (live->access.cached && !live->plan.path_from && can_wait);
+}
+
+/* No cache is trusted with a finding. A clear makes none, and each node proves its LID to it. */
+static const struct topology *choose_cache(struct live *live)
+{
+    struct fabric_access *access = &live->access;
+    if (live->plan.ignores_cache)
+        return NULL;
+    if (access->cached && live->plan.only_clears)
+        return access->cached;
+    if (!takes_guess(live))
+        return NULL;
+    access->fabric.cache_is_a_guess = true;
+    if (!access->cached)
+        access->cached = warm_start_load(live->plan.settings);
+    return access->cached;
 }
 
 /* The screen has the sample's own summary of the notices. */
@@ -126,16 +147,16 @@ static struct source *open_live(const struct session_plan *plan, struct diagnosi
     access->fabric.route_need = plan->route_need;
     access->fabric.path_from = plan->path_from;
     access->fabric.path_to = plan->path_to;
-    access->fabric.cache_is_a_guess = takes_guess(live);
-    if (access->fabric.cache_is_a_guess)
-        access->cached = warm_start_load(plan->settings);
+    access->fabric.plan = rules->expected;
+    access->fabric.sweeps = plan->samples;
+    const struct topology *cached = choose_cache(live);
     return collector_open(&(struct collector_plan){
         .reads_fabric = plan->reads_fabric,
         .needs_fabric = plan->needs_fabric,
         .transport = access->demo ? demo_transport(access->demo) : NULL,
         .umad = access->umad,
         .fabric = access->fabric,
-        .cached = plan->ignores_cache ? NULL : access->cached,
+        .cached = cached,
         .interest = plan->interest,
         .delay = plan->settings->delay,
         .has_screen = plan->interactive,

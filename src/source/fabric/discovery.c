@@ -100,14 +100,16 @@ static struct topology *from_cache(const struct sweep *sweep)
     if (contradicts_neighbors(sweep->cached, sweep->settings->keys))
         return NULL;
     const bool is_guess = sweep->settings->cache_is_a_guess;
-    if (is_guess && (sweep->settings->node_count || sweep->settings->path_from))
-        return verify_cache(sweep);
-    struct topology *copy = topology_copy(sweep->cached);
-    copy->basis = is_guess ? BASIS_GUESS : BASIS_CACHE;
-    if (find_origin(sweep, copy))
+    const bool verifies = is_guess && (sweep->settings->node_count || sweep->settings->path_from);
+    struct topology *copy = topology_copy(sweep->cached), *found = NULL;
+    copy->basis = is_guess && !verifies ? BASIS_GUESS : BASIS_CACHE;
+    const bool has_origin = find_origin(sweep, copy);
+    if (has_origin && !verifies)
         return copy;
+    if (has_origin)
+        found = verify_cache(sweep, copy);
     topology_release(copy);
-    return NULL;
+    return found;
 }
 
 /* libibnetdisc takes one key for all. */
@@ -327,7 +329,8 @@ static void end(struct client *client)
         sweep_needs(sweep, sweep->agents->lids_moved ? DISCOVERY_SOON : DISCOVERY_WANTED);
     plan_searches(client);
     /* A guess is checked once the first rates are on screen, and is no fabric if that fails. */
-    if (sweep->topology->basis == BASIS_GUESS && sweep->number >= 2 && !sweep->discovering)
+    if (sweep->topology->basis == BASIS_GUESS && sweep->number >= 2 && !sweep->discovering &&
+        sweep->number != sweep->settings->sweeps)
         sweep_needs(sweep, *discovery->failure.text ? DISCOVERY_WANTED : DISCOVERY_AT_ONCE);
     if (sweep->topology->basis == BASIS_GUESS)
         text_format(sample->fabric_problem, sizeof sample->fabric_problem, "%s",

@@ -111,15 +111,29 @@ static bool open_readers(struct fabric *fabric, struct error *error)
     return true;
 }
 
+/* A node that only the plan knows is looked for at the far ends of its cables too. */
+static bool resolve_name(struct fabric *fabric, const char *name, struct error *error)
+{
+    const struct topology *topology = fabric->sweep.topology, *plan = fabric->settings.plan;
+    index_list ports = {0};
+    const bool is_present = topology_select_ports(topology, &name, 1, &ports, error);
+    const bool is_planned =
+        !is_present && plan && topology_select_ports(plan, &name, 1, &ports, &(struct error){0});
+    for (size_t i = 0; i < ports.count; i++) {
+        const uint32_t port = ports.items[i];
+        index_map_put(&fabric->chosen, port_key(is_planned ? plan : topology, port), 0);
+        if (is_planned && port_at(plan, port)->peer != NO_INDEX)
+            index_map_put(&fabric->chosen, port_key(plan, port_at(plan, port)->peer), 0);
+    }
+    free(ports.items);
+    return is_present || is_planned;
+}
+
 static bool resolve_nodes(struct fabric *fabric, struct error *error)
 {
-    const struct topology *topology = fabric->sweep.topology;
-    index_list ports = {0};
-    const bool found = topology_select_ports(topology, fabric->settings.nodes,
-                                             fabric->settings.node_count, &ports, error);
-    for (size_t i = 0; i < ports.count; i++)
-        index_map_put(&fabric->chosen, port_key(topology, ports.items[i]), 0);
-    free(ports.items);
+    bool found = true;
+    for (size_t i = 0; found && i < fabric->settings.node_count; i++)
+        found = resolve_name(fabric, fabric->settings.nodes[i], error);
     choose_ports(fabric);
     return found;
 }

@@ -264,10 +264,8 @@ static struct topology *verify_nodes(const struct sweep *sweep, const struct top
     return now;
 }
 
-struct topology *verify_cache(const struct sweep *sweep)
+struct topology *verify_cache(const struct sweep *sweep, struct topology *cache)
 {
-    struct topology *cache = topology_copy(sweep->cached);
-    cache->basis = BASIS_CACHE;
     name_map_apply(sweep->settings->names, cache);
     topology_finish(cache);
     topology_trace_routes(cache);
@@ -277,7 +275,6 @@ struct topology *verify_cache(const struct sweep *sweep)
             ? verify_nodes(sweep, cache, &nodes)
             : NULL;
     free(nodes.items);
-    topology_release(cache);
     return now;
 }
 
