@@ -100,6 +100,18 @@ static void report_light(struct detection *detection, const struct host *host,
              : "Look at the senders on this rail, and at which adapters the job uses.");
 }
 
+/* Rails that are light for a known reason are no measure for the lightest. Returns the new count.
+ */
+static size_t drop_explained(const struct detection *detection, struct load *loads, size_t count)
+{
+    const double even = EVEN_SHARE * loads[count / 2].gbps;
+    size_t kept = 1;
+    for (size_t i = 1; i < count; i++)
+        if (loads[i].gbps >= even || !is_explained(detection, loads[i].port))
+            loads[kept++] = loads[i];
+    return kept;
+}
+
 /* Returns whether the rails carry enough in this direction to be judged by it. */
 static bool judge_direction(struct detection *detection, const struct host *host, bool sent)
 {
@@ -111,8 +123,8 @@ static bool judge_direction(struct detection *detection, const struct host *host
     size_t idle = 0;
     while (all[idle].gbps < IDLE_SHARE * all[count / 2].gbps)
         idle++;
-    const struct load *loads = idle > 1 ? all + idle : all;
-    count -= (size_t)(loads - all);
+    struct load *loads = idle > 1 ? all + idle : all;
+    count = drop_explained(detection, loads, count - (size_t)(loads - all));
     const double median = loads[count / 2].gbps;
     if (count < FEWEST_RAILS || loads[0].gbps > detection->limits->rail_share * median ||
         loads[1].gbps < EVEN_SHARE * median || EVEN_SHARE * loads[count - 1].gbps > median)

@@ -192,6 +192,23 @@ TEST(a_rail_that_is_held_up_is_not_blamed)
     assert_findings_after(5, "warning slow-receiver leaf2/1");
 }
 
+TEST(a_rail_that_is_held_up_hides_no_light_one)
+{
+    stage_free(stage);
+    stage = stage_tree(1, 1, 2, 8);
+    load_rails("gpu2", (const double[]){100, 102, 98, 100, 101, 40, 60, 100}, 8);
+    stage_traffic(stage, "leaf1/15", 60, 0.4);
+    assert_findings_after(5, "warning slow-receiver leaf1/15; warning rail-imbalance gpu2 mlx5_5");
+}
+
+TEST(a_full_data_counter_makes_no_busy_host_a_slow_receiver)
+{
+    stage_traffic(stage, "leaf2/1", 0, 0.4);
+    stage_port(stage, "leaf2/1")->held[XMIT_DATA] = UINT64_MAX;
+    stage_sweep(stage, 6);
+    assert_null(strstr(stage_findings(stage), "slow-receiver"));
+}
+
 TEST(a_full_wait_counter_neither_blames_a_rail_nor_hides_its_job)
 {
     stage->jobs = job_list_create();
@@ -273,6 +290,8 @@ int main(void)
         STAGED(one_of_eight_rails_at_half_is_named),
         STAGED(uneven_jobs_idle_hosts_and_unused_rails_are_no_imbalance),
         STAGED(a_rail_that_is_held_up_is_not_blamed),
+        STAGED(a_rail_that_is_held_up_hides_no_light_one),
+        STAGED(a_full_data_counter_makes_no_busy_host_a_slow_receiver),
         STAGED(a_full_wait_counter_neither_blames_a_rail_nor_hides_its_job),
         STAGED(nameless_adapters_are_not_merged_into_a_host),
         STAGED(jobs_sum_their_hosts_and_mark_shared_ones),
