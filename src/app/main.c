@@ -5,6 +5,7 @@
 #include "ibtop/app/configuration.h"
 #include "ibtop/app/options.h"
 #include "ibtop/app/output.h"
+#include "ibtop/app/witness_entry.h"
 #include "ibtop/source/umad.h"
 
 static const struct command *command_named(const char *name)
@@ -78,6 +79,8 @@ int main(int argc, char **argv)
 {
     if (discovery_is_asked_for(argc, argv))
         return discovery_child_main();
+    if (witness_is_asked_for(argc, argv))
+        return witness_main(argv);
     reserve_closed_streams();
     int status = EXIT_SUCCESS;
     const struct command *named = argc > 1 ? command_named(argv[1]) : NULL;

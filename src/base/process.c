@@ -1,6 +1,8 @@
 #include "ibtop/base/process.h"
 
+#include <mntent.h>
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "ibtop/base/memory.h"
@@ -23,4 +25,19 @@ int process_start(pid_t *pid, const char *const *arguments, const char *const *e
     const int failure = posix_spawn(pid, *arguments, actions, &attributes, words, variables);
     posix_spawnattr_destroy(&attributes);
     return failure;
+}
+
+/* The kernel lists hidepid only where it is on. Of several mounts at /proc, the last counts. */
+bool processes_are_hidden(void)
+{
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    if (!mounts)
+        return false;
+    bool hidden = false;
+    char text[4096];
+    for (struct mntent entry; getmntent_r(mounts, &entry, text, sizeof text);)
+        if (strcmp(entry.mnt_dir, "/proc") == 0)
+            hidden = hasmntopt(&entry, "hidepid");
+    endmntent(mounts);
+    return hidden;
 }

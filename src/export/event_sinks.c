@@ -17,7 +17,10 @@
 #define TOLERATED_LAG SECOND
 #define TIME_TO_FINISH (3 * SECOND)
 
+#define ROUTINE_PERIOD (24 * 3600 * SECOND)
+
 enum { MOST_EXTENSIONS = 9 }; /* of the time to finish */
+enum { MOST_ROUTINE = 100 };  /* events of one kind in that period */
 
 enum destination { TO_FILE, TO_SYSLOG, TO_COMMAND, DESTINATIONS };
 
@@ -30,6 +33,10 @@ struct event_sinks {
     struct event_command *command;
     bool has_screen, wait_events;
     column_list columns;
+    struct routine {
+        nanoseconds since;
+        struct index_map ports; /* that were told of */
+    } routines[EVENT_KINDS];
 };
 
 static int deliver_to_syslog(void *context, const struct letter *letter)
@@ -160,6 +167,34 @@ static void tell_of_first_losses(struct event_sinks *sinks)
     }
 }
 
+/* Healthy fabrics drop these packets all day, and their managers clear counters that fill. */
+static bool is_routine(const struct model *model, const struct event *event)
+{
+    if (event->kind != EVENT_ERRORS)
+        return event->kind == EVENT_COUNTER_RESET || event->kind == EVENT_COUNTER_FULL;
+    for (enum counter counter = 0; counter < ERROR_COUNTERS; counter++)
+        if (counter != RCV_RELAY_ERRORS && counter != VL15_DROPPED && counter != QP1_DROPPED &&
+            model_measure(model, event->port, counter).at_least.value)
+            return false;
+    return true;
+}
+
+static bool is_news(struct event_sinks *sinks, const struct model *model, const struct event *event)
+{
+    if (!is_routine(model, event))
+        return event->kind != EVENT_XMIT_WAIT;
+    struct routine *routine = &sinks->routines[event->kind];
+    if (!routine->ports.count || model->at - routine->since >= ROUTINE_PERIOD) {
+        index_map_free(&routine->ports);
+        routine->since = model->at;
+    }
+    if (routine->ports.count == MOST_ROUTINE ||
+        index_map_get(&routine->ports, event->port) != NO_INDEX)
+        return false;
+    index_map_put(&routine->ports, event->port, 0);
+    return true;
+}
+
 void event_sinks_publish(struct event_sinks *sinks, const struct scene *scene)
 {
     const struct model *model = scene->model;
@@ -168,9 +203,11 @@ void event_sinks_publish(struct event_sinks *sinks, const struct scene *scene)
 
     row_list rows = {0};
     events_view.list(scene, &rows);
-    while (!sinks->wait_events && rows.count &&
-           event_of_row(scene, rows.items[rows.count - 1])->kind == EVENT_XMIT_WAIT)
-        rows.count--; /* they are listed last */
+    size_t kept = 0;
+    for (size_t i = 0; i < rows.count; i++)
+        if (sinks->wait_events || is_news(sinks, model, event_of_row(scene, rows.items[i])))
+            rows.items[kept++] = rows.items[i];
+    rows.count = kept;
     for (size_t i = 0; sinks->outboxes[TO_SYSLOG] && i < rows.count; i++)
         post_sentence(sinks->outboxes[TO_SYSLOG], model->topology,
                       event_of_row(scene, rows.items[i]));
@@ -229,6 +266,8 @@ void event_sinks_close(struct event_sinks *sinks)
     if (!has_ended)
         return;
     log_file_close(sinks->file);
+    for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
+        index_map_free(&sinks->routines[kind].ports);
     free(sinks->columns.items);
     free(sinks);
 }

@@ -77,6 +77,15 @@ static void add_port(struct job_sum *sum, const struct model *model, uint32_t po
     }
 }
 
+/* Both ends count a drop. */
+static uint64_t drops_counted_twice(const struct model *model, uint32_t port)
+{
+    const uint32_t peer = port_at(model->topology, port)->peer;
+    return peer == NO_INDEX ? 0
+                            : SMALLER(model_measure(model, port, LINK_DOWNED).since_start.value,
+                                      model_measure(model, peer, LINK_DOWNED).since_start.value);
+}
+
 static struct job_sum sum_job(const struct scene *scene, const struct job_figures *job,
                               const struct job_counter *what)
 {
@@ -85,8 +94,11 @@ static struct job_sum sum_job(const struct scene *scene, const struct job_figure
         const index_list *rails = &scene->diagnosis->cluster.hosts.items[job->hosts.items[i]].rails;
         for (size_t rail = 0; rail < rails->count; rail++) {
             FOR_EACH_PLANE (port, scene->model->topology, rails->items[rail]) {
-                if (what->first != SYMBOL_ERRORS || !plane_repeats_errors(scene->model, port))
+                const bool of_errors = what->first == SYMBOL_ERRORS;
+                if (!of_errors || !plane_repeats_errors(scene->model, port)) {
                     add_port(&sum, scene->model, port, what);
+                    sum.value -= of_errors ? drops_counted_twice(scene->model, port) : 0;
+                }
                 if (what->at_both_ends)
                     add_port(&sum, scene->model, port_at(scene->model->topology, port)->peer, what);
             }

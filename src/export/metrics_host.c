@@ -1,6 +1,7 @@
 /* This host's ports, and its queue pairs summed by process. */
 #include <string.h>
 
+#include "ibtop/base/process.h"
 #include "ibtop/model/host_model.h"
 #include "metrics_parts.h"
 
@@ -172,7 +173,7 @@ static struct ranked_process *rank_processes(const struct carried_counts *carrie
 
 static void expose_process(struct exposition *out, const struct carried_counts *carried,
                            const struct qp_group *group, enum process_figure figure,
-                           struct index_map *seen)
+                           bool hides_names, struct index_map *seen)
 {
     struct count count = figure_of(group, figure);
     if (figure < SUMMED_FIGURES)
@@ -183,7 +184,8 @@ static void expose_process(struct exposition *out, const struct carried_counts *
     struct labels labels = {""};
     if (group->first->pair->pid)
         label_number(&labels, "pid", group->first->pair->pid);
-    label_text(&labels, "command", group->first->pair->command);
+    if (!hides_names || !group->first->pair->pid)
+        label_text(&labels, "command", group->first->pair->command);
     if (labels_are_new(seen, &labels))
         expose_count(out, labels.text, count);
 }
@@ -193,12 +195,13 @@ static void expose_processes(struct exposition *out, const struct carried_counts
 {
     const size_t shown = SMALLER(groups->count, MOST_PROCESSES);
     struct ranked_process *ranked = rank_processes(carried, groups);
+    const bool hides_names = processes_are_hidden(); /* any user can read the metrics */
     for (enum process_figure figure = 0; figure < PROCESS_FIGURES; figure++) {
         struct index_map seen = {0};
         expose_family(out, "ibtop_process_", process_families[figure][0],
                       process_families[figure][1]);
         for (size_t i = 0; i < shown; i++)
-            expose_process(out, carried, ranked[i].group, figure, &seen);
+            expose_process(out, carried, ranked[i].group, figure, hides_names, &seen);
         index_map_free(&seen);
     }
     free(ranked);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <spawn.h>
+#include <stdbool.h>
 
 /*
  * Starts the program at a path, in a process group of its own and with every signal as it is by
@@ -8,3 +9,5 @@
  */
 int process_start(pid_t *pid, const char *const *arguments, const char *const *environment,
                   const posix_spawn_file_actions_t *actions);
+/* Whether /proc keeps users from seeing each other's processes. */
+bool processes_are_hidden(void);

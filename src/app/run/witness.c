@@ -1,15 +1,21 @@
 #include "witness.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <link.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "ibtop/app/witness_entry.h"
 #include "ibtop/base/clock.h"
+#include "ibtop/base/memory.h"
 
 #define NAME "witness"
+#define ARGUMENT "--as-witness"
 /* Slurm and systemd signal the processes of a job one after another. */
 #define PATIENCE (100 * MILLISECOND)
 
@@ -51,6 +57,50 @@ static _Noreturn void answer_questions(int socket)
     _exit(0);
 }
 
+bool witness_is_asked_for(int argc, char *const *argv)
+{
+    return argc > 2 && strcmp(argv[1], ARGUMENT) == 0;
+}
+
+int witness_main(char *const *argv)
+{
+    shed_name(argv[2]);
+    answer_questions(STDIN_FILENO);
+}
+
+/* The first object is the program. */
+static int find_loader(struct dl_phdr_info *object, size_t size, void *context)
+{
+    (void)size;
+    for (unsigned i = 0; i < object->dlpi_phnum; i++)
+        if (object->dlpi_phdr[i].p_type == PT_INTERP)
+            // NOLINTNEXTLINE(performance-no-int-to-ptr): the interface gives addresses so
+            *(char **)context = (char *)(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr);
+    return 1;
+}
+
+/*
+ * pidof and killall also pick processes by their executable. Started through the dynamic loader,
+ * the witness has that for one. Returns if it cannot be.
+ */
+static void shed_executable(char **words)
+{
+    char *loader = NULL, own[PATH_MAX], argument[] = ARGUMENT;
+    dl_iterate_phdr(find_loader, (void *)&loader);
+    if (!loader || !realpath("/proc/self/exe", own))
+        return;
+    size_t count = 0;
+    while (words[count])
+        count++;
+    char **all = (char **)allocate(count + 4, sizeof *all);
+    all[0] = loader;
+    all[1] = own;
+    all[2] = argument;
+    memcpy((void *)(all + 3), (const void *)words, count * sizeof *all);
+    execv(loader, all);
+    free((void *)all);
+}
+
 struct witness witness_start(char **words)
 {
     int ends[2];
@@ -62,8 +112,10 @@ struct witness witness_start(char **words)
     const pid_t pid = fork();
     if (pid == 0) {
         close(ends[0]);
+        dup2(ends[1], STDIN_FILENO);
+        shed_executable(words);
         shed_name(words[0]);
-        answer_questions(ends[1]);
+        answer_questions(STDIN_FILENO);
     }
     sigprocmask(SIG_SETMASK, &inherited, NULL);
     close(ends[1]);

@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "ibtop/base/text.h"
 #include "ibtop/source/site_files.h"
@@ -84,9 +83,8 @@ static void refresh(struct scheduler *scheduler)
     scheduler->failures = jobs ? 0 : scheduler->failures + 1;
     scheduler->is_absent = !file && !scheduler->slurm.exists;
     if (jobs || scheduler->is_absent) {
-        if (!file && !scheduler->answered && geteuid() != 0 &&
-            scheduler->slurm.privacy == JOBS_ARE_PRIVATE)
-            complain("Slurm has PrivateData=jobs, so other users' jobs may be missing");
+        if (!scheduler->answered && jobs_are_unknown(jobs))
+            complain("%s", jobs->problem);
         offer(scheduler, jobs);
     } else if (!pause_for(scheduler, 0)) {
         return; /* it was cut short by the end of the run */
@@ -122,13 +120,12 @@ struct scheduler *scheduler_open(const struct scheduler_settings *settings, stru
     if (!jobs)
         return NULL;
     struct scheduler *scheduler = allocate(1, sizeof *scheduler);
-    *scheduler = (struct scheduler){
-        .settings = *settings,
-        .slurm = {settings->squeue, settings->timeout, pause_for, scheduler,
-                  .privacy = settings->publishes_jobs ? JOBS_ARE_PUBLIC : PRIVACY_UNKNOWN},
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .jobs = jobs,
-        .answered = settings->file};
+    *scheduler = (struct scheduler){.settings = *settings,
+                                    .slurm = {settings->squeue, settings->timeout, pause_for,
+                                              scheduler, settings->publishes_jobs},
+                                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                                    .jobs = jobs,
+                                    .answered = settings->file};
     clock_init_condition(&scheduler->changed);
     return scheduler;
 }

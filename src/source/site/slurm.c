@@ -183,6 +183,19 @@ static void learn_privacy(struct slurm *slurm)
     free(text);
 }
 
+/* Root, Slurm's account and operators do. Only another user's job shows that this is an operator.
+ */
+static bool sees_private_jobs(const struct job_list *jobs)
+{
+    struct passwd entry, *account = NULL;
+    char texts[4096];
+    getpwuid_r(geteuid(), &entry, texts, sizeof texts, &account);
+    for (size_t i = 0; account && i < jobs->jobs.count; i++)
+        if (strcmp(jobs->jobs.items[i].user, account->pw_name) != 0)
+            return true;
+    return geteuid() == 0 || (account && strcmp(account->pw_name, "slurm") == 0);
+}
+
 struct job_list *slurm_jobs(struct slurm *slurm, struct error *error)
 {
     slurm->exists |= is_configured();
@@ -196,9 +209,13 @@ struct job_list *slurm_jobs(struct slurm *slurm, struct error *error)
                                strstr(error->text, "Unable to process configuration file"));
     struct job_list *jobs = text ? parse_jobs("squeue's output", text, error) : NULL;
     free(text);
-    if (jobs && slurm->privacy == PRIVACY_UNKNOWN)
+    if (!jobs)
+        return NULL;
+    if (slurm->privacy == PRIVACY_UNKNOWN)
         learn_privacy(slurm);
-    if (jobs)
-        jobs->is_private = slurm->privacy != JOBS_ARE_PUBLIC;
+    jobs->is_private = slurm->privacy != JOBS_ARE_PUBLIC && !slurm->publishes_jobs;
+    if (slurm->privacy == JOBS_ARE_PRIVATE && !sees_private_jobs(jobs))
+        text_format(jobs->problem, sizeof jobs->problem,
+                    "Slurm has PrivateData=jobs, so other users' jobs may be missing");
     return jobs;
 }

@@ -13,6 +13,7 @@ struct slurm {
     /* Waits for about this long. Returns false to give up. */
     bool (*pause)(void *context, nanoseconds span);
     void *context;
+    bool publishes_jobs;
 
     char squeue[PATH_MAX];
     bool exists; /* this host is known to belong to a Slurm cluster */
