@@ -117,3 +117,8 @@ def test_a_silenced_fault_still_slows_a_job(tmp_path):
     (tmp_path / "ini").write_text("[silence]\nslow-receiver = *\n")
     verdict, = objects(ibtop(*demo, "--job", job, "--config", tmp_path / "ini", status=0).stdout)
     assert verdict["slows_job"] == "yes" and "slow-receiver" in verdict["remarks"][0]
+
+
+def test_old_faults_stand_apart_from_the_news(night):
+    news, old = ibtop("report", *night, "--from", at(100)).stdout.split("Open from start to end")
+    assert "leaf2/2" in news and "leaf3/2" not in news and "leaf3/2" in old

@@ -115,9 +115,10 @@ static void print_json(const struct diagnosis *diagnosis, const struct coverage 
 static void print_culprit(const struct culprit *culprit)
 {
     const struct finding *finding = culprit->finding;
+    const bool has_port = culprit->end && culprit->end->number;
     char reason[LINE_SIZE];
     text_format(reason, sizeof reason, "ibtop: %s%s%s: %s", finding->type->name,
-                culprit->end ? " at " : "", culprit->end ? culprit->end->label : "",
+                has_port ? " at " : "", has_port ? culprit->end->label : "",
                 culprit->end ? finding->brief : "it has fewer rails than its like");
     for (char *at = reason; (at = strpbrk(at, "\"'`$\\"));)
         *at = '?';

@@ -176,11 +176,46 @@ static void print_heading(const struct report *report)
            span_text(span, report->watched));
 }
 
-/* The worst incidents and the longest gaps, each in the order of time. */
+static void print_standing(const struct incident *incident)
+{
+    const struct finding *peak = &incident->peak;
+    char jobs[CELL_TEXT_SIZE];
+    printf("  %s %s: %s: %s%s%s\n", severity_name(peak->severity), peak->type->name,
+           peak->end.label, peak->brief, incident->jobs.ids.count ? "; jobs " : "",
+           job_names_text(jobs, &incident->jobs, MOST_JOBS_NAMED));
+}
+
+/* What was wrong all along stands apart, or it would bury the news. */
+static void print_incidents(const struct report *report, bool standing)
+{
+    VECTOR(struct incident) list = {0};
+    for (size_t i = 0; i < report->incidents.all.count; i++) {
+        const struct incident *incident = &report->incidents.all.items[i];
+        if (standing ==
+            (incident->start <= report->first_wall && !incident->end && incident->count == 1))
+            VECTOR_PUSH(&list, *incident);
+    }
+    const size_t shown = SMALLER(list.count, MOST_INCIDENTS);
+    if (!standing) {
+        printf("\nIncidents%s\n", shown                         ? ""
+                                  : report->incidents.all.count ? ": none new"
+                                                                : ": none seen");
+        sort(list.items, shown, compare_starts);
+    } else if (shown) {
+        printf("\nOpen from start to end\n");
+    }
+    for (size_t i = 0; i < shown; i++)
+        (standing ? print_standing : print_incident)(&list.items[i]);
+    if (list.count > shown)
+        printf("  and %zu lesser ones, which --format csv lists\n", list.count - shown);
+    free(list.items);
+}
+
+/* The longest gaps and the worst incidents, each in the order of time. */
 static void print_page(struct report *report, const char *caveats)
 {
-    struct incident *all = report->incidents.all.items, *gaps = report->gaps.items;
-    const size_t count = report->incidents.all.count, gap_count = report->gaps.count;
+    struct incident *gaps = report->gaps.items;
+    const size_t gap_count = report->gaps.count;
     print_heading(report);
     printf("%s", caveats);
     if (gap_count)
@@ -193,12 +228,8 @@ static void print_page(struct report *report, const char *caveats)
     }
     if (gap_count > MOST_GAPS)
         printf("  and %zu shorter ones, which --format csv lists\n", gap_count - MOST_GAPS);
-    printf("\nIncidents%s\n", count ? "" : ": none seen");
-    sort(all, SMALLER(count, MOST_INCIDENTS), compare_starts);
-    for (size_t i = 0; i < SMALLER(count, MOST_INCIDENTS); i++)
-        print_incident(&all[i]);
-    if (count > MOST_INCIDENTS)
-        printf("  and %zu lesser ones, which --format csv lists\n", count - MOST_INCIDENTS);
+    print_incidents(report, false);
+    print_incidents(report, true);
     link_totals_print(&report->links);
 }
 
