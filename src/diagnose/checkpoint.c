@@ -52,6 +52,8 @@ static void archive_findings(struct detection *detection, struct archive *archiv
     ARCHIVE_NUMBER(archive, "setbacks", findings, setbacks);
     ARCHIVE_UP_TO(archive, "planes", findings, planes, (2U << MOST_PLANES) - 1);
     ARCHIVE_FLAG(archive, "silenced", findings, silenced);
+    ARCHIVE_UP_TO(archive, "named_by", findings, named_by, detection->rules->silences.count);
+    ARCHIVE_UP_TO(archive, "covered_by", findings, covered_by, detection->rules->silences.count);
     ARCHIVE_FLAG(archive, "watched", findings, watched);
     ARCHIVE_NUMBER(archive, "sightings", findings, sightings);
     ARCHIVE_NUMBER(archive, "absences", findings, absences);

@@ -17,6 +17,7 @@ static const struct finding_type slow_receiver_finding = {
 
 static const struct finding_type congestion_root_finding = {
     .name = "congestion-root",
+    .follows_cable = true,
     .rank = 80,
     .severity = SEVERITY_WARNING,
     .opens = OPENS_WHEN_CONFIRMED,

@@ -53,6 +53,7 @@ struct detection {
     /* In order, both ends of each cable that may have errors, is down, or leads to an unknown end.
      */
     index_list suspects;
+    index_list idle_rules;
     struct detector_state *states; /* one for each of `detectors` */
     struct detector_state *own;    /* that of the one that is called */
 
@@ -214,6 +215,8 @@ struct link_rate expected_rate(const struct detection *detection, uint32_t port)
 void list_tree(const struct port_notes *notes, uint32_t root, branch_list *tree);
 /* folded_planes.c: works on `all`. */
 void fold_planes(struct diagnosis *diagnosis);
+/* silenced_findings.c: after the detectors, and before findings open and close. */
+void silence_findings(struct detection *detection);
 /* listed_findings.c: copies the detection's findings, ranks them, and marks their places. */
 void listed_findings_renew(struct diagnosis *diagnosis);
 void listed_findings_free(struct diagnosis *diagnosis);

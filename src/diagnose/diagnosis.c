@@ -27,6 +27,7 @@ static void detection_free(struct detection *detection)
     free(detection->findings.items);
     index_map_free(&detection->by_id);
     free(detection->suspects.items);
+    free(detection->idle_rules.items);
     for (size_t i = 0; i < detector_count; i++) {
         if (detectors[i]->free_state)
             detectors[i]->free_state(detection->states[i].state);
@@ -63,6 +64,7 @@ void diagnosis_release(const struct diagnosis *diagnosis)
             cluster_free(&freed->cluster);
             event_log_free(&freed->events);
             free(freed->all.items);
+            free(freed->idle_rules.items);
             free(freed->ports);
             free(freed->nodes);
             free(freed->suspicions.items);
@@ -148,6 +150,7 @@ static uint32_t run_detectors(struct detection *detection, unsigned scope)
             detectors[i]->detect(detection);
     }
     mark_watched(detection);
+    silence_findings(detection);
     return open_findings_settle(detection);
 }
 
@@ -179,6 +182,7 @@ void diagnosis_advance(struct diagnosis **place, const struct model *model)
     detection->nodes =
         duplicate(last->nodes, last->model->topology->nodes.count, sizeof *last->nodes);
     diagnosis->alarms = run_detectors(detection, scope_of(model));
+    VECTOR_COPY(&diagnosis->idle_rules, &detection->idle_rules);
     diagnosis->ports = detection->ports;
     diagnosis->nodes = detection->nodes;
     diagnosis->suspicions = detection->suspicions;

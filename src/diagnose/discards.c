@@ -5,6 +5,7 @@
 
 static const struct finding_type discards_finding = {
     .name = "discards",
+    .follows_cable = true,
     .rank = 100,
     .severity = SEVERITY_WARNING,
     .blames_cable = true,

@@ -221,7 +221,7 @@ static void note_drop(struct incidents *incidents, const struct diagnosis *diagn
         SAY(drop.why, "the link dropped, and was back by the next sweep");
         SAY(drop.advice, "If it drops again, reseat the cable.");
     }
-    if (!rules_silence(diagnosis->rules, model->topology, &drop))
+    if (!rules_silence(diagnosis->rules, model, &drop))
         note_finding(incidents, diagnosis, &drop);
 }
 

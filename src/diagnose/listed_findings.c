@@ -114,9 +114,11 @@ static void list_findings(struct diagnosis *diagnosis, const acknowledgement_lis
         if (finding->open && !finding->silenced && !is_acknowledged(finding, acknowledged)) {
             VECTOR_PUSH(&diagnosis->findings, finding);
             diagnosis->counts[finding->severity]++;
+        } else if (finding->open) {
+            VECTOR_PUSH(&diagnosis->hidden_findings, finding);
+            diagnosis->hidden++;
         } else {
-            diagnosis->hidden += finding->open;
-            diagnosis->suspected += !finding->open;
+            diagnosis->suspected++;
         }
     }
     if (diagnosis->findings.count)
@@ -131,6 +133,8 @@ void listed_findings_free(struct diagnosis *diagnosis)
 {
     free(diagnosis->findings.items);
     memset(&diagnosis->findings, 0, sizeof diagnosis->findings);
+    free(diagnosis->hidden_findings.items);
+    memset(&diagnosis->hidden_findings, 0, sizeof diagnosis->hidden_findings);
     free(diagnosis->worst_of_port);
     free(diagnosis->worst_of_node);
     free(diagnosis->worst_of_job);
@@ -164,11 +168,22 @@ const struct diagnosis *diagnosis_without(const struct diagnosis *whole,
                                .model = whole->model,
                                .events = whole->events,
                                .all = whole->all,
+                               .idle_rules = whole->idle_rules,
                                .ports = whole->ports,
                                .nodes = whole->nodes,
                                .whole = whole};
     list_findings(rest, acknowledged);
     return rest;
+}
+
+bool diagnosis_rule_is_idle(const struct diagnosis *diagnosis, uint32_t rule)
+{
+    bool is_idle = false;
+    for (size_t i = 0; i < diagnosis->idle_rules.count; i++)
+        is_idle |= diagnosis->idle_rules.items[i] == rule;
+    for (size_t i = 0; is_idle && i < diagnosis->hidden_findings.count; i++)
+        is_idle = finding_rule(diagnosis->hidden_findings.items[i]) != rule + 1;
+    return is_idle;
 }
 
 static const struct finding *listed_at(const struct diagnosis *diagnosis, uint32_t place)

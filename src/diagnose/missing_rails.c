@@ -80,7 +80,7 @@ static bool would_be_listed(const struct detection *detection, const struct shor
     describe_end(detection, &alone.end, detection->topology,
                  port_at(detection->topology, port)->node, NO_INDEX);
     return model_shows(detection->model, port) &&
-           !rules_silence(detection->rules, detection->topology, &alone);
+           !rules_silence(detection->rules, detection->model, &alone);
 }
 
 /* A plan that has the host says which rails it should have, and `missing` reports those. */

@@ -156,7 +156,7 @@ void note_suspicion(struct detection *detection, struct suspicion suspicion)
             .type = suspicion.type, .end.port = NO_INDEX, .peer.port = NO_INDEX};
         place_end(detection, &grown.end, suspicion.port);
         place_end(detection, &grown.peer, port_at(detection->topology, suspicion.port)->peer);
-        if (rules_silence(detection->rules, detection->topology, &grown))
+        if (rules_silence(detection->rules, detection->model, &grown))
             return;
     }
     VECTOR_PUSH(&detection->suspicions, suspicion);
@@ -191,8 +191,6 @@ static bool advance(const struct detection *detection, struct finding *finding)
     const bool opens =
         !finding->open && finding->sightings >= sightings_to_open(detection->limits, finding->type);
     finding->open |= opens;
-    if (opens || detection->relabelled)
-        finding->silenced = rules_silence(detection->rules, detection->topology, finding);
     return opens && finding->watched && !finding->silenced && finding->severity > SEVERITY_NOTE;
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 
 #include "diagnosis_source.h"
 #include "ibtop/base/random.h"
@@ -92,6 +93,34 @@ static bool refuse_kind(const char *kind, struct error *error)
     return FAIL(error, "unknown kind of finding '%s': choose from %s", kind, names);
 }
 
+/* Cuts the text at this word, and returns what follows it; or NULL. */
+static char *split_at(char *text, const char *word)
+{
+    char *found = strcasestr(text, word);
+    if (found)
+        *found = '\0';
+    return found ? text_trim(found + strlen(word)) : NULL;
+}
+
+/* In local time. A date alone lasts through that day. */
+static bool parse_end(const char *text, nanoseconds *until, struct error *error)
+{
+    struct tm typed = {.tm_isdst = -1};
+    const char *rest = strptime(text, "%Y-%m-%d", &typed);
+    const bool is_date = rest && !*rest;
+    if (rest && *rest)
+        rest = strptime(rest + (*rest == 'T'), " %H:%M", &typed);
+    struct tm checked = typed;
+    if (!rest || *rest || typed.tm_year < 100 || typed.tm_year > 200 || mktime(&checked) < 0 ||
+        checked.tm_mday != typed.tm_mday)
+        return FAIL(error,
+                    "'until' takes a date such as 2026-01-31 or 2026-01-31 18:00, not '%.40s'",
+                    text);
+    typed.tm_mday += is_date;
+    *until = mktime(&typed) * SECOND;
+    return true;
+}
+
 bool rules_add_silence(struct diagnosis_rules *rules, const char *kind, const char *patterns,
                        struct error *error)
 {
@@ -100,10 +129,18 @@ bool rules_add_silence(struct diagnosis_rules *rules, const char *kind, const ch
         return refuse_kind(kind, error);
     const size_t before = rules->silences.count;
     char *copy = duplicate_text(patterns);
+    const char *reason = split_at(copy, " because "), *end = split_at(copy, " until ");
+    nanoseconds until = 0;
+    if (end && !parse_end(end, &until, error)) {
+        free(copy);
+        return false;
+    }
     for (char *rest = copy; rest;) {
         const char *pattern = text_trim(strsep(&rest, ",\""));
         if (*pattern)
-            VECTOR_PUSH(&rules->silences, (struct silence){named, duplicate_text(pattern)});
+            VECTOR_PUSH(&rules->silences,
+                        (struct silence){named, duplicate_text(pattern),
+                                         duplicate_text(reason ? reason : ""), until});
     }
     free(copy);
     return rules->silences.count > before ||
@@ -132,7 +169,7 @@ uint64_t rules_fingerprint(const struct diagnosis_rules *rules)
     for (size_t i = 0; i < rules->silences.count; i++) {
         const struct silence *silence = &rules->silences.items[i];
         hash = scramble(hash + hash_text(silence->type ? silence->type->name : ""));
-        hash = scramble(hash + hash_text(silence->pattern));
+        hash = scramble(hash + hash_text(silence->pattern) + (uint64_t)silence->until);
     }
     for (size_t i = 0; i < COUNT_OF(rules->thresholds); i++)
         hash = scramble(hash + rules->thresholds[i].value + rules->thresholds[i].known);
@@ -141,8 +178,10 @@ uint64_t rules_fingerprint(const struct diagnosis_rules *rules)
 
 void rules_free(struct diagnosis_rules *rules)
 {
-    for (size_t i = 0; i < rules->silences.count; i++)
+    for (size_t i = 0; i < rules->silences.count; i++) {
         free(rules->silences.items[i].pattern);
+        free(rules->silences.items[i].reason);
+    }
     free(rules->silences.items);
     topology_release(rules->expected);
     *rules = default_rules;

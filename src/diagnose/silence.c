@@ -45,15 +45,75 @@ static bool matches_end(const char *pattern, const struct topology *topology,
             matches_host(pattern, topology, end->node));
 }
 
-bool rules_silence(const struct diagnosis_rules *rules, const struct topology *topology,
-                   const struct finding *finding)
+uint32_t rules_silence(const struct diagnosis_rules *rules, const struct model *model,
+                       const struct finding *finding)
 {
-    for (size_t i = 0; i < rules->silences.count; i++) {
+    for (uint32_t i = 0; i < rules->silences.count; i++) {
         const struct silence *silence = &rules->silences.items[i];
         if ((!silence->type || silence->type == finding->type) &&
-            (matches_end(silence->pattern, topology, &finding->end) ||
-             matches_end(silence->pattern, topology, &finding->peer)))
-            return true;
+            silence_holds(silence, model->wall) &&
+            (matches_end(silence->pattern, model->topology, &finding->end) ||
+             matches_end(silence->pattern, model->topology, &finding->peer)))
+            return i + 1;
     }
-    return false;
+    return 0;
+}
+
+/* With the number 0, the whole node. */
+static bool matches_place(const char *pattern, const struct topology *topology, uint32_t node,
+                          unsigned number)
+{
+    struct finding_end end = {node, .guid = node_at(topology, node)->guid,
+                              .number = (uint8_t)number};
+    memcpy(end.name, node_at(topology, node)->name, NAME_SIZE);
+    memcpy(end.label, node_at(topology, node)->label, NAME_SIZE);
+    return matches_end(pattern, topology, &end);
+}
+
+uint32_t rules_write_off(const struct diagnosis_rules *rules, const struct model *model,
+                         uint32_t port)
+{
+    const struct port *at = port_at(model->topology, port);
+    for (uint32_t i = 0; i < rules->silences.count; i++) {
+        const struct silence *silence = &rules->silences.items[i];
+        if ((!silence->type || silence->type->blames_cable) &&
+            silence_holds(silence, model->wall) &&
+            matches_place(silence->pattern, model->topology, at->node, at->number) &&
+            !matches_place(silence->pattern, model->topology, at->node, 0))
+            return i + 1;
+    }
+    return 0;
+}
+
+bool silence_fits(const struct silence *silence, const struct topology *topology)
+{
+    const char *slash = strrchr(silence->pattern, '/');
+    char *stem = duplicate_text(silence->pattern);
+    stem[slash ? slash - silence->pattern : 0] = '\0';
+    bool fits = false;
+    for (uint32_t node = 0; !fits && node < topology->nodes.count; node++) {
+        fits = matches_place(silence->pattern, topology, node, 0);
+        const unsigned ports = *stem && matches_place(stem, topology, node, 0)
+                                   ? node_at(topology, node)->port_count
+                                   : 0;
+        for (unsigned number = 1; !fits && number <= ports; number++)
+            fits = matches_place(silence->pattern, topology, node, number);
+    }
+    free(stem);
+    return fits;
+}
+
+const char *silence_line(char line[SILENCE_LINE_SIZE], const struct finding *finding)
+{
+    const struct finding_end *end = &finding->end;
+    text_format(line, SILENCE_LINE_SIZE, "%s = ", finding->type->name);
+    /* A label may hold what the file or a pattern would take for something else. */
+    if (*end->label && !strpbrk(end->label, ",\"*?[\\;#") &&
+        strchr(end->label, '/') == strrchr(end->label, '/') && !strstr(end->label, " until ") &&
+        !strstr(end->label, " because "))
+        return text_append(line, SILENCE_LINE_SIZE, "%s", end->label);
+    if (!end->guid)
+        return text_append(line, SILENCE_LINE_SIZE, "*");
+    text_append(line, SILENCE_LINE_SIZE, "0x%016" PRIx64, end->guid);
+    return end->number ? text_append(line, SILENCE_LINE_SIZE, "/%u", end->number) : line;
 }

@@ -7,18 +7,21 @@
 
 static const struct finding_type threshold_finding = {
     .name = "threshold",
+    .follows_cable = true,
     .rank = 130,
     .severity = SEVERITY_WARNING,
 };
 
 static const struct finding_type counter_full_finding = {
     .name = "counter-full",
+    .follows_cable = true,
     .rank = 140,
     .severity = SEVERITY_WARNING,
 };
 
 static const struct finding_type old_errors_finding = {
     .name = "old-errors",
+    .follows_cable = true,
     .rank = 150,
     .severity = SEVERITY_NOTE,
 };

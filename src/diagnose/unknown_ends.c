@@ -24,7 +24,7 @@ static bool would_be_listed(const struct detection *detection, uint32_t port)
     describe_end(detection, &alone.end, detection->topology,
                  port_at(detection->topology, port)->node, port);
     return detection->model->facts[port].watched &&
-           !rules_silence(detection->rules, detection->topology, &alone);
+           !rules_silence(detection->rules, detection->model, &alone);
 }
 
 static struct finding *report_one(struct detection *detection, uint32_t port, size_t links)

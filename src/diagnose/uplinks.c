@@ -25,6 +25,33 @@ static void name_trunks(const struct topology *topology, const struct shortfall 
         SAY_MORE(finding->why, ", and %u more", shortfall->trunk_count - MOST_NAMED_TRUNKS);
 }
 
+/* Counts the node's empty ports that the site has written off, and notes a rule that does so. */
+static uint32_t count_written_off(const struct detection *detection, uint32_t node, uint32_t *rule)
+{
+    uint32_t count = 0;
+    FOR_EACH_PORT (port, detection->topology, node) {
+        const uint32_t found = port_at(detection->topology, port)->cabled
+                                   ? 0
+                                   : rules_write_off(detection->rules, detection->model, port);
+        count += found != 0;
+        *rule = found ? found : *rule;
+    }
+    return count;
+}
+
+/* A rule that accounts for every cable that is lacking, at this end or the far ones; or 0. */
+static uint32_t covering_rule(const struct detection *detection, const struct shortfall *shortfall)
+{
+    uint32_t rule = 0, far = 0;
+    for (size_t i = 0; i < SMALLER(shortfall->trunk_count, MOST_NAMED_TRUNKS); i++) {
+        const struct short_trunk *trunk = &shortfall->trunks[i];
+        const uint32_t written_off = count_written_off(detection, trunk->far, &rule);
+        far += SMALLER(written_off, trunk->norm - trunk->cables);
+    }
+    const uint32_t near = count_written_off(detection, shortfall->node, &rule);
+    return LARGER(near, far) >= shortfall->norm - shortfall->cables ? rule : 0;
+}
+
 static void report_short(struct detection *detection, const struct shortfall *shortfall,
                          uint32_t subject)
 {
@@ -33,6 +60,7 @@ static void report_short(struct detection *detection, const struct shortfall *sh
     struct finding *finding = report(detection, &uplinks_short_finding, subject);
     place_at_node(detection, finding, shortfall->node);
     finding->planes = 0;
+    finding->covered_by = covering_rule(detection, shortfall);
     if (shortfall->trunk_count == 1)
         describe_end(detection, &finding->peer, topology, shortfall->trunks->far, NO_INDEX);
     finding->weight = 1 - (double)shortfall->cables / shortfall->norm;

@@ -14,6 +14,7 @@ const struct view *const views[] = {
     &nodes_view,
     &events_view,
     &findings_view,
+    &silenced_view,
     &hosts_view,
     &jobs_view,
     &routes_view,

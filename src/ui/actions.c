@@ -85,6 +85,7 @@ static const struct action walking[] = {
     {{'O'}, "to a queue pair's other end", go_to_peer, 0, has_peer, "Peer", 3},
     {{'T'}, "the cable's ticket, to copy", go_to_ticket, 0, has_ticket, "Ticket", 6},
     {{'a'}, "acknowledge the finding: hide it", acknowledge_finding, 0, has_finding, "Ack", 5},
+    {{'A'}, "list what is acknowledged or silenced", go_to_hidden},
     {.help = NULL},
 };
 

@@ -142,11 +142,22 @@ void go_to_node(struct ui *ui, int unused)
     open_node(ui, spot_here(ui));
 }
 
+static void toggle_page(struct ui *ui, const struct page_kind *kind)
+{
+    if (ui_page(ui)->kind == kind)
+        ui_back(ui);
+    else
+        ui_open(ui, (struct place){kind, 0});
+}
+
+void go_to_hidden(struct ui *ui, int unused)
+{
+    (void)unused;
+    toggle_page(ui, &hidden_page);
+}
+
 void go_to_help(struct ui *ui, int unused)
 {
     (void)unused;
-    if (ui_page(ui)->kind == &help_page)
-        ui_back(ui);
-    else
-        ui_open(ui, (struct place){&help_page, 0});
+    toggle_page(ui, &help_page);
 }

@@ -188,6 +188,10 @@ static void put_tallies(struct pen *pen, const struct ui *ui)
               counts[SEVERITY_WARNING] == 1 ? "warning" : "warnings");
     put_tally(pen, HEALTH_UNKNOWN, totals->ports - SMALLER(totals->ports_read, totals->ports),
               "silent");
+    if (ui->scene->diagnosis->hidden) {
+        pen->x += pen->x > 0 ? SEGMENT_GAP : 0;
+        put_format(pen, ROLE_FAINT, "%s hidden", figure_grouped(ui->scene->diagnosis->hidden).text);
+    }
 }
 
 static void put_segments(struct pen *pen, const struct ui *ui, const struct segment *segments,

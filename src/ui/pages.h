@@ -14,7 +14,7 @@ extern const struct page_kind *const panes[];
 extern const struct page_kind findings_pane, lanes_pane, nodes_pane, hosts_pane, jobs_pane;
 extern const struct page_kind queue_pairs_pane, local_pane, quality_pane;
 extern const struct page_kind node_page, port_page, tree_page, queue_pair_page;
-extern const struct page_kind local_page, help_page, outcomes_page;
+extern const struct page_kind local_page, help_page, hidden_page, outcomes_page;
 
 /* The port's page, else the node's, else nowhere. */
 struct place place_of_spot(struct spot spot);

@@ -35,6 +35,7 @@ struct diagnosis {
     uint32_t hidden;    /* open, but silenced or acknowledged */
     uint32_t alarms;    /* warnings and critical ones that opened in the last interval */
     uint32_t suspected; /* findings that await more evidence */
+    VECTOR(const struct finding *) hidden_findings;
     VECTOR(struct finding_group) groups; /* in the order of their first findings */
     suspicion_list suspicions;
     struct event_log events; /* of findings that open and close */
@@ -47,6 +48,7 @@ struct diagnosis {
     struct index_map by_id, by_root;
     uint32_t *group_of; /* by place in `findings`: a place in `groups`, or NO_INDEX */
     VECTOR(struct finding) all;
+    index_list idle_rules;
     struct port_notes *ports;
     struct node_notes *nodes;
     struct holders holders;
@@ -76,6 +78,8 @@ const struct diagnosis *diagnosis_hold(const struct diagnosis *diagnosis);
 /* NULL is allowed. */
 void diagnosis_release(const struct diagnosis *diagnosis);
 
+/* Whether this rule of [silence], from 0, matches no node and hides nothing. */
+bool diagnosis_rule_is_idle(const struct diagnosis *diagnosis, uint32_t rule);
 /* NULL unless it is listed. */
 const struct finding *diagnosis_finding(const struct diagnosis *diagnosis, uint32_t id);
 /* The worst listed finding about this port's cable, or NULL. */

@@ -22,9 +22,11 @@ struct finding_type {
     uint8_t rank;           /* unique, from 1; of one severity, the lower is listed first */
     enum severity severity; /* unless its detector weighs the case otherwise */
     enum opening opens;
-    bool lingers;       /* it outlasts its evidence by the limit `linger` */
-    bool blames_cable;  /* which then explains a light rail */
-    bool has_ticket;    /* a technician mends it at the cable */
+    bool lingers;      /* it outlasts its evidence by the limit `linger` */
+    bool blames_cable; /* which then explains a light rail */
+    bool
+        follows_cable; /* a fault of its cable may cause it, so silencing that fault hides it too */
+    bool has_ticket;   /* a technician mends it at the cable */
     bool covers_cables; /* placed on a whole switch, it is the reason on each of its cables */
     bool
         groups_by_switch; /* a few are no group for having one remedy, unless they share a switch */
@@ -58,6 +60,8 @@ struct finding {
     double weight;            /* ranks findings of one kind */
     uint32_t setbacks;        /* times that it has grown worse, which ends an acknowledgement */
     uint8_t planes;           /* that it is on, for its text to name; see planes.h */
+    /* Rules of [silence], from 1: one that names it, and one that names its cause. */
+    uint32_t named_by, covered_by;
     bool silenced;
     bool watched; /* not left out by --node */
 
@@ -77,6 +81,11 @@ struct suspicion {
 };
 
 typedef VECTOR(struct suspicion) suspicion_list;
+
+static inline uint32_t finding_rule(const struct finding *finding)
+{
+    return finding->named_by ? finding->named_by : finding->covered_by;
+}
 
 /* Its name on the front panel where that is not just its number; else "". */
 const char *finding_end_panel(const struct finding_end *end);

@@ -3,9 +3,9 @@
 
 #include "ibtop/diagnose/finding.h"
 #include "ibtop/model/counters.h"
-#include "ibtop/model/measure.h"
+#include "ibtop/model/model.h"
 
-enum { MOST_FLAPS = 16 };
+enum { MOST_FLAPS = 16, SILENCE_LINE_SIZE = 32 + PORT_LABEL_SIZE };
 
 /* docs/findings.md explains each. Times are in seconds. */
 struct limits {
@@ -21,7 +21,8 @@ struct limits {
 
 struct silence {
     const struct finding_type *type; /* NULL for all */
-    char *pattern;
+    char *pattern, *reason;
+    nanoseconds until; /* wall time; 0 for no end */
 };
 
 struct diagnosis_rules {
@@ -39,8 +40,22 @@ bool rules_set_limit(struct diagnosis_rules *rules, const char *name, const char
                      struct error *error);
 bool rules_add_silence(struct diagnosis_rules *rules, const char *kind, const char *patterns,
                        struct error *error);
-bool rules_silence(const struct diagnosis_rules *rules, const struct topology *topology,
-                   const struct finding *finding);
+/* The rule that names the finding now, counted from 1; or 0. */
+uint32_t rules_silence(const struct diagnosis_rules *rules, const struct model *model,
+                       const struct finding *finding);
+/* Likewise, a rule that names this very port for a fault of its cable. */
+uint32_t rules_write_off(const struct diagnosis_rules *rules, const struct model *model,
+                         uint32_t port);
+/* Whether its pattern fits any node or port. */
+bool silence_fits(const struct silence *silence, const struct topology *topology);
+/* The line of [silence] that would hide this finding. Returns `line`. */
+const char *silence_line(char line[SILENCE_LINE_SIZE], const struct finding *finding);
+
+static inline bool silence_holds(const struct silence *silence, nanoseconds wall)
+{
+    return !silence->until || wall < silence->until;
+}
+
 /* Of the rules and of the detectors' source: the same fingerprint means the same findings. */
 uint64_t rules_fingerprint(const struct diagnosis_rules *rules);
 /* Leaves the defaults. */

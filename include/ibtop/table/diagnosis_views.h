@@ -5,6 +5,8 @@
 
 /* The subject is the id of a finding, of a host, or of a job. */
 extern const struct view findings_view, hosts_view, jobs_view;
+/* The subject is the index of a rule. */
+extern const struct view silenced_view;
 /* The subject is a port, and the part its depth in a congestion tree. */
 extern const struct view tree_view;
 /* Appends the rows of one finding's tree. */

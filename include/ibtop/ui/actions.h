@@ -41,6 +41,7 @@ void go_to_host(struct ui *ui, int unused);
 void go_to_queue_pairs(struct ui *ui, int unused);
 void go_to_path(struct ui *ui, int unused);
 void go_to_ticket(struct ui *ui, int unused);
+void go_to_hidden(struct ui *ui, int unused);
 void go_to_help(struct ui *ui, int unused);
 
 void rows_search(struct ui *ui, int unused);

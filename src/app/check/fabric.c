@@ -339,6 +339,14 @@ static void cover_job(struct coverage *coverage, const struct watch *watch,
         coverage_doubt(coverage, "a part of the job's time was not recorded");
 }
 
+static void name_idle_rules(const struct diagnosis *diagnosis)
+{
+    for (uint32_t rule = 0; rule < diagnosis->rules->silences.count; rule++)
+        if (diagnosis_rule_is_idle(diagnosis, rule))
+            complain("[silence]: '%s' matches no node of this fabric",
+                     diagnosis->rules->silences.items[rule].pattern);
+}
+
 static enum verdict conclude(struct watch *watch, const word_list *nodes, enum answer_form form)
 {
     const struct scene *scene = session_scene(watch->session);
@@ -376,6 +384,7 @@ static enum verdict conclude(struct watch *watch, const word_list *nodes, enum a
         coverage_doubt(&coverage, "it is not known whether one subnet manager is master");
     if (jobs_are_unknown(model->jobs))
         coverage_doubt(&coverage, "the jobs are not known: %s", model->jobs->problem);
+    name_idle_rules(diagnosis);
     say_extent(&coverage, watch, model);
     say_quality(&coverage, watch, model);
     add_notes(&coverage, &watch->past, diagnosis, watch->links.has_port);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ibtop/base/text.h"
+#include "ibtop/diagnose/rules.h"
 #include "ibtop/export/export.h"
 
 /* The rows on screen, in their order, with the columns that batch prints. */
@@ -68,6 +69,17 @@ static struct move move_for(const struct ui_request *request)
     return move;
 }
 
+/* NULL stands for a group. */
+static void offer_rule(struct ui *ui, const struct finding *finding)
+{
+    char line[SILENCE_LINE_SIZE];
+    if (finding)
+        ui_say(ui, ROLE_TEXT, "Acknowledged. For ibtop.ini: [silence] %s",
+               silence_line(line, finding));
+    else
+        ui_say(ui, ROLE_TEXT, "Acknowledged. A lists what is hidden, with lines for ibtop.ini.");
+}
+
 static bool perform(struct session *session, struct ui *ui, const struct ui_request *request,
                     struct error *error)
 {
@@ -88,7 +100,7 @@ static bool perform(struct session *session, struct ui *ui, const struct ui_requ
         ui_say(ui, ROLE_TEXT, "Clearing…");
         return session_clear(session, &request->order, error);
     case REQUEST_ACKNOWLEDGE:
-        ui_say(ui, ROLE_TEXT, "Acknowledged: it stays hidden until it ends or grows worse.");
+        offer_rule(ui, diagnosis_finding(ui->scene->diagnosis, (uint32_t)request->number));
         session_acknowledge(session, (uint32_t)request->number);
         ui_set_scene(ui, session_scene(session));
         return true;
