@@ -47,7 +47,7 @@ const struct option_group fabric_options = {
     "The fabric",
     (const struct option_spec[]){
         {"node", 0, OPTION_LIST, &settings.nodes, "NODE",
-         .help = "only this node or host: a name, 0xGUID or LID; repeatable"},
+         .help = "only this node, host or port: name, 0xGUID, LID, leaf12/17; repeatable"},
         {"Ca", 'C', OPTION_TEXT, &settings.device, "DEVICE",
          "the local adapter (the first that is active)", .configurable = true},
         {"Port", 'P', OPTION_NUMBER, &settings.device_port, "PORT", "its port", 0, 254, true},
