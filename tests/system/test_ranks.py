@@ -268,3 +268,12 @@ def test_record_puts_the_host_in_its_file_name():
 
 def test_merge_does_not_go_with_a_replay():
     assert "--merge" in replay("ranks", "--merge", "job", status=2).stderr
+
+
+def test_a_hosts_rotated_files_are_one_recording():
+    ibtop("record", "--local", "--demo=healthy", "--demo-virtual-clock", "-n", 30, "--rotate-time", 7,
+          "job/host.ibtop")
+    assert len(os.listdir("job")) > 3
+    alone = rows(ibtop("--replay", "job/host.ibtop", "-b", "--view", "local").stdout)
+    assert sum(int(row["tx_bytes"] or 0) for row in table("local")) == sum(
+        int(row["tx_bytes"]) for row in alone) > 0
