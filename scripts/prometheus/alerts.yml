@@ -13,6 +13,13 @@ groups:
         for: 10m
         annotations:
           summary: "{{ $labels.kind }} at {{ $labels.label }}"
+      - alert: InfiniBandNoSubnetManager
+        expr: ibtop_manager_masters != 1
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} sees {{ $value }} master subnet managers"
       # A trickle: too few for a finding, yet a sign of a cable that is wearing out.
       - alert: InfiniBandSymbolErrors
         expr: |

@@ -4,6 +4,16 @@ evaluation_interval: 1m
 tests:
   - interval: 1m
     input_series:
+      - {series: 'ibtop_manager_masters{instance="a"}', values: 0x5}
+      - {series: 'ibtop_manager_masters{instance="b"}', values: 1 1 0 1 1 1}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: InfiniBandNoSubnetManager
+        exp_alerts:
+          - exp_labels: {instance: a, severity: critical}
+            exp_annotations: {summary: a sees 0 master subnet managers}
+  - interval: 1m
+    input_series:
       - {series: 'ibtop_port_raw_bit_error_ratio{guid="0x1",port="1"}', values: 0.00000001x1500 0.000001x100}
       - {series: 'ibtop_port_module_temperature_celsius{guid="0x1",port="1"}', values: 55x1600}
       - {series: 'ibtop_port_info{guid="0x1",port="1",label="gpu1",peer_label="leaf1/3"}', values: 1x1600}

@@ -153,3 +153,11 @@ def test_a_bond_is_as_paused_as_its_worst_member(roce):
 def test_the_demo_has_a_paused_port():
     [row] = rows(ibtop("-b", "--demo=paused", "--demo-virtual-clock", "--view", "findings").stdout)
     assert row["kind"] == "paused" and "the switch pauses priority 3 60%" in row["why"]
+
+
+def test_the_guides_prologue_drains_only_on_a_critical_finding(host, tmp_path):
+    script = re.search(r"```sh\n(#!/bin/sh\n.*?)```", (ROOT / "docs/operators-guide.md").read_text(), re.S)[1]
+    script = "logger() { cat; }\n" + script.replace("PATH=", f"PATH={BUILD}:")
+    assert "4 of 8 rails" in run("sh", "-c", script, env=host.environment, status=1).stdout
+    host.write(slot(host, 0, ADAPTER), {"current_link_width": 8})
+    assert "pcie-degraded" in run("sh", "-c", script.replace("--rails 8", "--rails 4"), env=host.environment).stdout
