@@ -7,7 +7,7 @@
 #include "ibtop/base/random.h"
 
 /* Small enough for the adapter's address cache, and for the usual limit on locked memory. */
-enum { RING_BYTES = 2 << 20, WORD = sizeof(uint64_t) };
+enum { RING_BYTES = 2 << 20, SCRATCH_SHARE = 16, WORD = sizeof(uint64_t) };
 
 struct payload payload_of_size(uint32_t size)
 {
@@ -15,7 +15,7 @@ struct payload payload_of_size(uint32_t size)
     uint32_t slots = PAYLOAD_MOST_SLOTS;
     while (slots > 1 && (size_t)slots * stride > RING_BYTES)
         slots /= 2;
-    return (struct payload){size, stride, slots};
+    return (struct payload){size, stride, slots, LARGER(slots / SCRATCH_SHARE, 1)};
 }
 
 size_t payload_pattern_size(const struct payload *payload)
@@ -23,9 +23,9 @@ size_t payload_pattern_size(const struct payload *payload)
     return payload_pattern_offset(PAYLOAD_OFFSETS - 1) + payload->stride;
 }
 
-size_t payload_ring_size(const struct payload *payload)
+size_t payload_ring_size(const struct payload *payload, bool with_scratch)
 {
-    return (size_t)payload->slots * payload->stride;
+    return (size_t)(payload->slots + (with_scratch ? payload->scratch_slots : 0)) * payload->stride;
 }
 
 static uint64_t pattern_word(uint64_t seed, size_t offset)
@@ -65,10 +65,10 @@ struct bw_verdict payload_check(const struct payload *payload, const uint8_t *ri
     return verdict;
 }
 
-uint64_t payload_digest(const struct payload *payload, const volatile uint8_t *ring)
+uint64_t payload_digest(const struct payload *payload, const volatile uint8_t *ring, size_t size)
 {
     uint64_t digest = 0;
-    for (uint32_t slot = 0; slot < payload->slots; slot++)
-        digest = scramble(digest + ring[payload_ring_offset(payload, slot)]);
+    for (size_t offset = 0; offset < size; offset += payload->stride)
+        digest = scramble(digest + ring[offset]);
     return digest;
 }

@@ -3,7 +3,10 @@
 #include <string.h>
 
 static const char magic[] = "ibtopbw";
-enum { MAGIC_SIZE = sizeof magic - 1, VERSION = 1 };
+/* Version 2 is spoken only for a plan that a server of version 1 would get wrong in silence. */
+enum { MAGIC_SIZE = sizeof magic - 1, VERSION = 2 };
+/* In one byte, with the service level. */
+enum { SL_MASK = 0x0f, HAS_SL = 0x10, KNOWS_SCRATCH = 0x20, HAS_SCRATCH = 0x40 };
 
 /* Numbers travel with their highest byte first. */
 static void put(uint8_t **at, size_t size, uint64_t value)
@@ -24,7 +27,7 @@ void greeting_encode(uint8_t bytes[GREETING_SIZE], const struct greeting *greeti
 {
     memset(bytes, 0, GREETING_SIZE);
     uint8_t *at = mempcpy(bytes, magic, MAGIC_SIZE);
-    put(&at, 1, VERSION);
+    put(&at, 1, greeting->plan.qps > 1 || greeting->plan.has_sl ? VERSION : 1);
     put(&at, 1, greeting->refusal);
     put(&at, 1, greeting->plan.both_ways);
     put(&at, 4, greeting->plan.size);
@@ -35,13 +38,18 @@ void greeting_encode(uint8_t bytes[GREETING_SIZE], const struct greeting *greeti
     put(&at, 8, greeting->seed);
     put(&at, 8, greeting->address);
     put(&at, 4, greeting->key);
+    put(&at, 1,
+        greeting->plan.sl | (greeting->plan.has_sl ? HAS_SL : 0U) |
+            (greeting->knows_scratch ? KNOWS_SCRATCH : 0U) |
+            (greeting->has_scratch ? HAS_SCRATCH : 0U));
+    put(&at, 1, greeting->plan.qps);
 }
 
 static bool plan_is_sound(const struct bw_plan *plan)
 {
     return plan->size > 0 && plan->size <= BW_LARGEST_SIZE && plan->burst <= BW_LARGEST_BURST &&
            plan->signal_every > 0 && plan->signal_every <= plan->burst &&
-           (plan->count > 0 || plan->duration > 0);
+           plan->qps <= BW_MOST_QPS && (plan->count > 0 || plan->duration > 0);
 }
 
 bool greeting_decode(const void *bytes, size_t size, struct greeting *greeting, struct error *error)
@@ -50,7 +58,7 @@ bool greeting_decode(const void *bytes, size_t size, struct greeting *greeting, 
         return FAIL(error, "it speaks another protocol than 'ibtop bw'");
     const uint8_t *at = (const uint8_t *)bytes + MAGIC_SIZE;
     const int version = (int)take(&at, 1);
-    if (version != VERSION)
+    if (!version || version > VERSION)
         return FAIL(error, "it speaks version %d of the protocol, and this ibtop version %d",
                     version, VERSION);
     greeting->refusal = (enum refusal)take(&at, 1);
@@ -63,8 +71,41 @@ bool greeting_decode(const void *bytes, size_t size, struct greeting *greeting, 
     greeting->seed = take(&at, 8);
     greeting->address = take(&at, 8);
     greeting->key = (uint32_t)take(&at, 4);
+    const uint64_t flags = take(&at, 1), qps = take(&at, 1);
+    greeting->plan.sl = flags & SL_MASK;
+    greeting->plan.has_sl = flags & HAS_SL;
+    greeting->knows_scratch = flags & KNOWS_SCRATCH;
+    greeting->has_scratch = flags & HAS_SCRATCH;
+    greeting->plan.qps = qps ? (uint8_t)qps : 1;
     return greeting->refusal != REFUSAL_NONE || plan_is_sound(&greeting->plan) ||
            FAIL(error, "it asks for a test that cannot be run");
+}
+
+void setup_encode(uint8_t bytes[SETUP_SIZE], const struct setup *setup)
+{
+    bytes = mempcpy(bytes, setup->end.gids, sizeof setup->end.gids);
+    put(&bytes, 2, setup->end.lid);
+    put(&bytes, 1, setup->end.mtu);
+    put(&bytes, 1, setup->end.tos);
+    put(&bytes, 1, setup->end.is_ethernet);
+    put(&bytes, 1, setup->end.needs_header);
+    for (size_t i = 0; i <= BW_MOST_QPS; i++)
+        put(&bytes, 4, setup->qpns[i]);
+}
+
+struct setup setup_decode(const uint8_t bytes[SETUP_SIZE])
+{
+    struct setup setup;
+    memcpy(setup.end.gids, bytes, sizeof setup.end.gids);
+    bytes += sizeof setup.end.gids;
+    setup.end.lid = (uint16_t)take(&bytes, 2);
+    setup.end.mtu = (uint8_t)take(&bytes, 1);
+    setup.end.tos = (uint8_t)take(&bytes, 1);
+    setup.end.is_ethernet = take(&bytes, 1);
+    setup.end.needs_header = take(&bytes, 1);
+    for (size_t i = 0; i <= BW_MOST_QPS; i++)
+        setup.qpns[i] = (uint32_t)take(&bytes, 4);
+    return setup;
 }
 
 void totals_encode(uint8_t bytes[NOTE_SIZE], const struct totals *totals)

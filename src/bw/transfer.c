@@ -5,7 +5,7 @@
 #include "ibtop/base/memory.h"
 #include "link.h"
 
-enum { CHAIN = 32, POLL_BATCH = 16, POLLS_BETWEEN_CLOCKS = 256 };
+enum { CHAIN = 32, POLL_BATCH = 16, POLLS_BETWEEN_CLOCKS = 256, LAP_BYTES = 2 << 20 };
 
 #define WATCH_PERIOD (100 * MILLISECOND)
 #define NAP (10 * MILLISECOND)
@@ -14,12 +14,19 @@ enum { CHAIN = 32, POLL_BATCH = 16, POLLS_BETWEEN_CLOCKS = 256 };
 /* Silence is excused for as long as the bytes on their way would take at 1 MB/s. */
 #define SLOWEST_BYTE MICROSECOND
 
+/* Each run of writes up to a signalled one goes to the next queue pair in turn. */
+struct send_queue {
+    uint64_t due; /* its oldest write that has not completed */
+    uint32_t in_flight;
+};
+
 struct transfer {
     struct bw_link *link;
     const struct bw_plan *plan;
 
     uint64_t goal; /* UINT64_MAX until the last write is known */
     uint64_t posted;
+    struct send_queue queues[BW_MOST_QPS];
     struct totals totals; /* its `messages` are those that completed */
     int notes_sent, notes_received;
 
@@ -39,10 +46,26 @@ static bool is_writing(const struct transfer *transfer)
     return transfer->totals.writes.messages < transfer->goal;
 }
 
-/* One more write follows, because the last must ask for a completion. */
+/* The last write must ask for a completion, and the last lap must fill the ring. */
 static void wind_down(struct transfer *transfer)
 {
-    transfer->goal = SMALLER(transfer->goal, transfer->posted + 1);
+    const struct bw_link *link = transfer->link;
+    transfer->goal = SMALLER(
+        transfer->goal, transfer->posted + (link->theirs.has_scratch ? link->payload.slots : 1));
+}
+
+static size_t queue_of(const struct transfer *transfer, uint64_t message)
+{
+    return transfer->plan->qps > 1 ? message / transfer->plan->signal_every % transfer->plan->qps
+                                   : 0;
+}
+
+static uint64_t address_for(const struct transfer *transfer, uint64_t message)
+{
+    const struct bw_link *link = transfer->link;
+    return link->theirs.address +
+           (link->theirs.has_scratch ? payload_offset_apart(&link->payload, message, transfer->goal)
+                                     : payload_ring_offset(&link->payload, message));
 }
 
 static uint64_t next_signalled(const struct transfer *transfer, uint64_t message)
@@ -56,7 +79,11 @@ static bool post_chain(struct transfer *transfer, size_t count, struct error *er
     const struct bw_link *link = transfer->link;
     struct ibv_sge bytes[CHAIN];
     struct ibv_send_wr requests[CHAIN];
+    const size_t queue = queue_of(transfer, transfer->posted);
+    const uint32_t key = link->is_server && link->theirs.has_scratch ? (uint32_t)link->theirs.seed
+                                                                     : link->theirs.key;
     uint64_t signalled = next_signalled(transfer, transfer->posted);
+    transfer->queues[queue].in_flight += (uint32_t)count;
     for (size_t i = 0; i < count; i++) {
         const uint64_t message = transfer->posted++;
         bytes[i] =
@@ -69,30 +96,37 @@ static bool post_chain(struct transfer *transfer, size_t count, struct error *er
             .num_sge = 1,
             .opcode = IBV_WR_RDMA_WRITE,
             .send_flags = message == signalled ? IBV_SEND_SIGNALED : 0,
-            .wr.rdma = {link->theirs.address + payload_ring_offset(&link->payload, message),
-                        link->theirs.key},
+            .wr.rdma = {address_for(transfer, message), key},
         };
         if (message == signalled)
             signalled = next_signalled(transfer, message + 1);
     }
-    const int problem = ibv_post_send(link->id->qp, requests, &(struct ibv_send_wr *){NULL});
+    struct ibv_qp *pair = link->pairs[link->pair_count - transfer->plan->qps + queue];
+    const int problem = ibv_post_send(pair, requests, &(struct ibv_send_wr *){NULL});
     return !problem || FAIL(error, "cannot post a write: %s", strerror(problem));
 }
 
 static size_t room_for_writes(const struct transfer *transfer)
 {
-    const uint64_t window_end = transfer->totals.writes.messages + transfer->plan->burst;
-    return SMALLER(SMALLER(window_end, transfer->goal) - transfer->posted, CHAIN);
+    const uint64_t posted = transfer->posted;
+    const uint64_t end =
+        transfer->plan->qps > 1 ? next_signalled(transfer, posted) + 1 : transfer->goal;
+    const uint32_t room =
+        transfer->plan->burst - transfer->queues[queue_of(transfer, posted)].in_flight;
+    return SMALLER(end - posted, SMALLER(room, CHAIN));
 }
 
 static bool finish_write(struct transfer *transfer, uint64_t id, struct error *error)
 {
     struct bw_writes *writes = &transfer->totals.writes;
-    const uint64_t expected = next_signalled(transfer, writes->messages);
-    if (id != expected || id >= transfer->posted)
+    struct send_queue *queue = &transfer->queues[queue_of(transfer, id)];
+    const uint64_t expected = next_signalled(transfer, queue->due);
+    if (id != expected || id < queue->due || id >= transfer->posted)
         return FAIL(error, "a completion has the id %" PRIu64 ", where %" PRIu64 " was due", id,
                     expected);
-    writes->messages = id + 1;
+    writes->messages += id + 1 - queue->due;
+    queue->in_flight -= (uint32_t)(id + 1 - queue->due);
+    queue->due = id + 1 + (transfer->plan->qps - 1U) * transfer->plan->signal_every;
     writes->completions++;
     return true;
 }
@@ -143,19 +177,11 @@ static bool poll_completions(struct transfer *transfer, struct error *error)
     return true;
 }
 
-static bool handle_event(struct transfer *transfer, struct error *error)
+static bool handle_close(struct transfer *transfer, struct error *error)
 {
-    struct link_event event;
-    if (!link_take_event(transfer->link->channel, &event, error))
-        return false;
-    if (event.type == RDMA_CM_EVENT_CONNECT_REQUEST)
-        link_refuse_as_busy(&event);
-    else if (event.type == RDMA_CM_EVENT_DEVICE_REMOVAL)
-        return FAIL(error, "%s was removed", transfer->link->path.device);
-    else if (event.type == RDMA_CM_EVENT_DISCONNECTED && transfer->notes_received < NOTE_COUNT)
+    if (transfer->notes_received < NOTE_COUNT)
         return fail_as_lost(transfer, "it closed the connection", error);
-    else if (event.type == RDMA_CM_EVENT_DISCONNECTED)
-        transfer->notes_sent = NOTE_COUNT;
+    transfer->notes_sent = NOTE_COUNT;
     return true;
 }
 
@@ -172,14 +198,16 @@ static bool check_progress(struct transfer *transfer, struct error *error)
 {
     const struct bw_link *link = transfer->link;
     const nanoseconds now = clock_monotonic();
-    const uint64_t progress = transfer->totals.writes.messages +
-                              (uint64_t)transfer->notes_received +
-                              (link->ring ? payload_digest(&link->payload, link->ring->addr) : 0);
+    const uint64_t progress =
+        transfer->totals.writes.messages + (uint64_t)transfer->notes_received +
+        (link->ring ? payload_digest(&link->payload, link->ring->addr, link->ring->length) : 0);
     if (progress != transfer->progress || !transfer->progress_time) {
         transfer->progress = progress;
         transfer->progress_time = now;
     }
-    if (transfer->stop_time && now - transfer->stop_time > STOP_GRACE)
+    const nanoseconds last_lap =
+        SLOWEST_BYTE * (nanoseconds)SMALLER(payload_ring_size(&link->payload, false), LAP_BYTES);
+    if (transfer->stop_time && now - transfer->stop_time > STOP_GRACE + last_lap)
         return FAIL(error, "stopped before the test ended");
     /* Whatever a client does, it holds the server no longer. */
     if (link->is_server &&
@@ -196,11 +224,10 @@ static bool check_progress(struct transfer *transfer, struct error *error)
 static bool watch(struct transfer *transfer, nanoseconds longest, struct error *error)
 {
     const int stop = transfer->stop_time ? -1 : transfer->link->side.stop;
-    const int woken = link_wait(transfer->link->channel, stop, longest);
-    return poll_completions(transfer, error) &&
-           (!(woken & WOKEN_BY_EVENT) || handle_event(transfer, error)) &&
-           (!(woken & WOKEN_BY_STOP) || handle_stop(transfer, error)) &&
-           check_progress(transfer, error);
+    const enum link_news news = link_wait(transfer->link, stop, longest, error);
+    return news != NEWS_FAILED && poll_completions(transfer, error) &&
+           (news != NEWS_CLOSED || handle_close(transfer, error)) &&
+           (news != NEWS_STOP || handle_stop(transfer, error)) && check_progress(transfer, error);
 }
 
 static void end_on_time(struct transfer *transfer, nanoseconds elapsed)
@@ -277,6 +304,8 @@ bool bw_run(struct bw_link *link, struct bw_result *result, struct error *error)
     struct transfer transfer = {.link = link, .plan = plan, .start = clock_monotonic()};
     if (link->pattern)
         transfer.goal = plan->count ? plan->count : UINT64_MAX;
+    for (unsigned i = 0; i < plan->qps; i++)
+        transfer.queues[i].due = (uint64_t)i * plan->signal_every;
     *result = (struct bw_result){.plan = *plan};
     if (link_establish(link, error) && (!link->pattern || write_all(&transfer, error)) &&
         exchange_notes(&transfer, result, error))

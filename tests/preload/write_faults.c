@@ -5,12 +5,15 @@
  *   SPOIL_HOW=flip      inverts 3 bytes of its data
  *             short     leaves off its last 100 bytes
  *             id        gives it another work request id
+ *   SPOIL_REFUSAL=1     a refusal carries no data, like one by the kernel
  *
- * It prints "exposed BYTES ACCESS" for each buffer that a peer can reach, and at the end
+ * It prints "exposed BYTES ACCESS" for each buffer that a peer can reach, "relaxed BYTES" for
+ * each with relaxed ordering, "pair QPN SL CLASS" for a queue pair's first write, and at the end
  * "posted WRITES SIGNALLED MOST_IN_FLIGHT", to standard error.
  */
 #include <dlfcn.h>
 #include <infiniband/verbs.h>
+#include <rdma/rdma_cma.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,8 +36,21 @@ static void spoil(struct ibv_send_wr *request, const char *how)
         request->wr_id += 1000;
 }
 
+static void note_pair(struct ibv_qp *pair)
+{
+    static bool seen[1 << 16];
+    struct ibv_qp_attr told;
+    if (!seen[(uint16_t)pair->qp_num] &&
+        ibv_query_qp(pair, &told, IBV_QP_AV, &(struct ibv_qp_init_attr){0}) == 0)
+        fprintf(stderr, "pair %u %u %u\n", pair->qp_num, told.ah_attr.sl,
+                told.ah_attr.grh.traffic_class);
+    seen[(uint16_t)pair->qp_num] = true;
+}
+
 static int post_send(struct ibv_qp *pair, struct ibv_send_wr *first, struct ibv_send_wr **bad)
 {
+    if (first->opcode == IBV_WR_RDMA_WRITE)
+        note_pair(pair);
     const char *which = getenv("SPOIL_WRITE"), *how = getenv("SPOIL_HOW");
     for (struct ibv_send_wr *request = first; request; request = request->next) {
         if (request->opcode != IBV_WR_RDMA_WRITE)
@@ -66,7 +82,10 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
         pd->context->ops.post_send = post_send;
         pd->context->ops.poll_cq = poll_cq;
     }
-    const unsigned remote = access & ~(unsigned)IBV_ACCESS_LOCAL_WRITE;
+    const unsigned remote =
+        access & ~(unsigned)(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_RELAXED_ORDERING);
+    if (access & IBV_ACCESS_RELAXED_ORDERING)
+        fprintf(stderr, "relaxed %zu\n", length);
     if (remote)
         fprintf(stderr, "exposed %zu %s\n", length,
                 remote == IBV_ACCESS_REMOTE_WRITE ? "write" : "more");
@@ -77,6 +96,12 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
 struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
 {
     return ibv_reg_mr_iova2(pd, addr, length, (uintptr_t)addr, (unsigned)access);
+}
+
+int rdma_reject(struct rdma_cm_id *id, const void *data, uint8_t length)
+{
+    __typeof__(rdma_reject) *next = dlsym(RTLD_NEXT, "rdma_reject");
+    return getenv("SPOIL_REFUSAL") ? next(id, NULL, 0) : next(id, data, length);
 }
 
 __attribute__((destructor)) static void report(void)

@@ -20,8 +20,8 @@ signal() { kill -"$1" "$(<"$2.pid")"; }
 
 # pair NAME OPTION...: one whole test, with both sides watched.
 pair() {
-    serve "$1" "${watched[@]}" ibtop bw --format csv
-    capture "$1" "${watched[@]}" ibtop bw "$ADDRESS" --format csv "${@:2}"
+    serve "$1" "${watched[@]}" ibtop bw --format csv ${RAIL:+--device "$RAIL"}
+    capture "$1" "${watched[@]}" ibtop bw "${HOST:-$ADDRESS}" --format csv ${RAIL:+--device "$RAIL"} "${@:2}"
     wait
 }
 
@@ -38,6 +38,26 @@ pair timed -s 4K -D 1.5
 SPOIL_WRITE=49 SPOIL_HOW=flip pair flipped -s 4K -n 50
 SPOIL_WRITE=1020 SPOIL_HOW=short pair short -s 4K -n 1024 --both-ways
 SPOIL_WRITE=19 SPOIL_HOW=id pair wrong-id -s 4K -n 100 --signal 10
+
+pair spread -s 4K -n 1003 --signal 10 --burst 25 --qps 4 --tos 106 --both-ways
+pair levelled -s 4K -D 0.3 --qps 3 --sl 5
+HOST=127.0.0.1 RAIL=rxe0 pair met -s 4K -n 1003 --signal 10 --qps 4 --tos 106 --sl 5 --both-ways
+HOST=127.0.0.1 RAIL=rxe0/1 SPOIL_WRITE=49 SPOIL_HOW=flip pair met-flipped -s 4K -n 50 --qps 2
+SPOIL_REFUSAL=1 pair rejected -D 2h
+capture not-met ibtop bw 127.0.0.1 --device rxe0
+capture no-device ibtop bw --device mlx5_9
+capture no-port ibtop bw --device rxe0:2
+
+serve met-kept ibtop bw --device rxe0 --keep --max-size 1M
+capture met-too-large ibtop bw 127.0.0.1 --device rxe0 -s 2M
+start met-killed ibtop bw 127.0.0.1 --device rxe0 -D 1h -s 4K
+await connected
+capture met-busy ibtop bw 127.0.0.1 --device rxe0
+signal KILL met-killed
+await grep -q 'lost it' met-kept.server.err
+capture met-again unprivileged ibtop bw 127.0.0.1 --device rxe0 -n 3
+signal TERM met-kept.server
+wait
 
 capture absent ibtop bw "$ADDRESS"
 capture unreachable ibtop bw 192.0.2.9 --peer-timeout 2
@@ -187,6 +207,38 @@ def test_both_ways(guest):
                     "tx": ("2000", "1024", "0"), "rx": ("2000", "1024", "0")}
 
 
+def test_both_buffers_have_relaxed_ordering(guest):
+    assert all(guest.err(name).count("relaxed") == 1 for name in ("one-way", "one-way.server"))
+
+
+def pairs(guest, name):
+    """The service level and class of each queue pair that carried writes, as the kernel has them."""
+    return re.findall(r"^pair \d+ (\d+) (\d+)$", guest.err(name), re.M)
+
+
+@pytest.mark.parametrize("name", ["spread", "spread.server", "met", "met.server"])
+def test_queue_pairs_share_the_writes(guest, name):
+    assert [tos for _, tos in pairs(guest, name)] == ["106"] * 4
+    assert posted(guest, name)[:2] == (1003, 101)
+    mtu = "4096"  # the largest that fits the guest's interface
+    for row in directions(guest, name).values():
+        assert [row[column] for column in ("messages", "checked_bytes", "wrong_bytes", "qps", "mtu")] == [
+            "1003", str(2 << 20), "0", "4", mtu]
+
+
+def test_a_timed_test_on_several_queue_pairs(guest):
+    row = directions(guest, "levelled")["tx"]
+    assert len(pairs(guest, "levelled")) == 3
+    assert (int(row["messages"]), row["wrong_bytes"], row["sl"]) == (posted(guest, "levelled")[0], "0", "5")
+
+
+def test_a_meeting_over_tcp(guest):
+    assert directions(guest, "met")["tx"]["peer"] == "127.0.0.1"
+    assert directions(guest, "met-flipped", status=1)["tx"]["wrong_bytes"] == "3"
+    assert "it closed the connection" in guest.err("met-kept.server")
+    assert "MTU" in guest.out("met-again")
+
+
 def test_by_duration(guest):
     row = directions(guest, "timed")["tx"]
     writes, signalled, _ = posted(guest, "timed")
@@ -221,6 +273,12 @@ def test_a_wrong_completion_id(guest):
     ("a-years-count", "refuses tests of more than 3600 s"),
     ("to-rping", "speaks another protocol"),
     ("busy", "busy with another test"),
+    ("rejected", "set the sysctl arp_ignore=2"),
+    ("met-busy", "busy with another test"),
+    ("met-too-large", "refuses messages of more than 1048576 bytes"),
+    ("not-met", "nothing listens on TCP port 18516"),
+    ("no-device", "no RDMA device 'mlx5_9'; it has rxe0"),
+    ("no-port", "rxe0:2: it has no such port"),
     ("server-killed", "192.0.2.1: lost it after"),
     ("client-killed.server", "lost it during the test: it closed the connection"),
     ("client-frozen.server", "lost it during the test: it has gone silent"),
@@ -276,6 +334,8 @@ def test_the_ports_counters_show_loss(guest):
     ("peer --duration 0", "--duration"),
     ("peer --keep", "--keep is for the server"),
     ("peer other", "one HOST"),
+    ("peer --qps 65", "--qps"),
+    ("peer --gid-index 1", "needs --device"),
     ("--size 4K", "--size is for the client"),
     ("--format xml", "xml"),
 ])

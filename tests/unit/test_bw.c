@@ -1,7 +1,12 @@
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "ibtop/base/memory.h"
 #include "ibtop/base/random.h"
+#include "ibtop/base/text.h"
+#include "ibtop/bw/numa.h"
 #include "ibtop/bw/payload.h"
 #include "ibtop/bw/protocol.h"
 #include "support/unit.h"
@@ -19,7 +24,7 @@ static const struct greeting sound = {
 static uint8_t *ring_after(const struct payload *payload, uint64_t messages)
 {
     uint8_t *pattern = allocate(payload_pattern_size(payload), 1);
-    uint8_t *ring = allocate(payload_ring_size(payload), 1);
+    uint8_t *ring = allocate(payload_ring_size(payload, false), 1);
     payload_fill_pattern(payload, pattern, SEED);
     for (uint64_t i = 0; i < messages; i++)
         memcpy(ring + payload_ring_offset(payload, i), pattern + payload_pattern_offset(i),
@@ -56,6 +61,56 @@ TEST(a_lost_write_leaves_data_that_is_wrong)
                         sizes[i] * 9 / 10, sizes[i]);
         free(ring);
     }
+}
+
+TEST(writes_that_land_in_any_order_leave_the_right_data)
+{
+    static const uint32_t sizes[] = {1, 65536, 3 << 20};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        const struct payload payload = payload_of_size(sizes[i]);
+        const uint64_t messages = 3 * payload.slots + 1;
+        uint8_t *pattern = allocate(payload_pattern_size(&payload), 1);
+        uint8_t *ring = allocate(payload_ring_size(&payload, true), 1);
+        payload_fill_pattern(&payload, pattern, SEED);
+        for (uint64_t message = messages; message-- > 0;)
+            memcpy(ring + payload_offset_apart(&payload, message, messages),
+                   pattern + payload_pattern_offset(message), payload.size);
+        assert_int_equal(payload_check(&payload, ring, SEED, messages).wrong_bytes, 0);
+        free(pattern);
+        free(ring);
+    }
+}
+
+static struct numa_binding bind_to(const char *node, int cpu)
+{
+    char folder[] = "/tmp/ibtop-numa-XXXXXX", paths[3][PATH_MAX];
+    assert_non_null(mkdtemp(folder));
+    assert_int_equal(mkdir(text_format(paths[0], PATH_MAX, "%s/device", folder), 0700), 0);
+    FILE *file = fopen(text_format(paths[1], PATH_MAX, "%s/numa_node", paths[0]), "w");
+    fprintf(file, "%s\n", node);
+    fclose(file);
+    file = fopen(text_format(paths[2], PATH_MAX, "%s/local_cpulist", paths[0]), "w");
+    fprintf(file, "1000-1010,%d\n", cpu);
+    fclose(file);
+    const struct numa_binding binding = numa_bind(folder);
+    for (size_t i = COUNT_OF(paths); i-- > 0;)
+        remove(paths[i]);
+    remove(folder);
+    return binding;
+}
+
+TEST(it_keeps_to_the_allowed_cpus_next_to_the_adapter)
+{
+    cpu_set_t before, now;
+    const int cpu = sched_getcpu();
+    sched_getaffinity(0, sizeof before, &before);
+    assert_true(bind_to("-1", cpu).node < 0 && bind_to("1", 1020).node < 0);
+    const struct numa_binding binding = bind_to("3", cpu);
+    sched_getaffinity(0, sizeof now, &now);
+    assert_true(binding.node == 3 && CPU_COUNT(&now) == 1 && CPU_ISSET((size_t)cpu, &now));
+    numa_unbind(&binding);
+    sched_getaffinity(0, sizeof now, &now);
+    assert_true(CPU_EQUAL(&now, &before));
 }
 
 TEST(a_greeting_survives_the_wire)
@@ -102,6 +157,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(right_data_passes_and_one_wrong_bit_does_not),
         cmocka_unit_test(a_lost_write_leaves_data_that_is_wrong),
+        cmocka_unit_test(writes_that_land_in_any_order_leave_the_right_data),
+        cmocka_unit_test(it_keeps_to_the_allowed_cpus_next_to_the_adapter),
         cmocka_unit_test(a_greeting_survives_the_wire),
         cmocka_unit_test(a_plan_that_cannot_be_run_is_refused),
     };

@@ -6,21 +6,27 @@
 #include "ibtop/base/clock.h"
 #include "ibtop/base/error.h"
 
-enum { BW_LARGEST_SIZE = 1 << 30, BW_LARGEST_BURST = 8192 };
+enum { BW_LARGEST_SIZE = 1 << 30, BW_LARGEST_BURST = 8192, BW_MOST_QPS = 64 };
 
 /* The client chooses it, and the server follows. */
 struct bw_plan {
     uint32_t size;
-    uint16_t burst;        /* writes in flight at most */
+    uint16_t burst;        /* writes in flight at most, on each queue pair */
     uint16_t signal_every; /* no more than `burst` */
     uint64_t count;        /* 0 to go by `duration` */
     nanoseconds duration;  /* with a count, the server answers with its limit here; else 0 */
     bool both_ways;
+    uint8_t qps;
+    bool has_sl;
+    uint8_t sl;
 };
 
 /* What each side decides for itself. */
 struct bw_side {
     const char *address;        /* the local one; NULL for any */
+    const char *device;         /* "mlx5_0" or "mlx5_0/1", to meet over TCP; or NULL */
+    int gid_index;              /* of that; negative to choose one */
+    int tos;                    /* a client's; negative for the default */
     uint16_t port;              /* the server's */
     uint32_t size_limit;        /* the largest message that a server accepts */
     nanoseconds duration_limit; /* the longest test that a server runs */
@@ -58,6 +64,9 @@ struct bw_path {
     char device[64];
     uint8_t port;
     char peer[64]; /* its address */
+    uint16_t mtu;  /* bytes; 0 when unknown. This and the next two are known after the test */
+    uint8_t sl, tos;
+    int numa_node; /* that the process is bound to, or negative */
 };
 
 struct bw_listener;

@@ -1,5 +1,6 @@
 /*
- * What the two sides tell each other. Greetings travel as the connection manager's private data.
+ * What the two sides tell each other. Greetings travel as the connection manager's private data,
+ * or over TCP. Setups follow where ibtop connects queue pairs itself.
  * After its last write each side sends its totals, and then its verdict on the other's data.
  */
 #pragma once
@@ -9,7 +10,7 @@
 #include "ibtop/bw/bw.h"
 
 /* A connection request has room for 56 bytes. */
-enum { GREETING_SIZE = 56, NOTE_SIZE = 40 };
+enum { GREETING_SIZE = 56, NOTE_SIZE = 40, SETUP_SIZE = 320, GID_SIZE = 16 };
 
 enum refusal {
     REFUSAL_NONE,
@@ -26,6 +27,29 @@ struct greeting {
     uint64_t seed;       /* of the data that the sender writes */
     uint64_t address;    /* the sender's test buffer */
     uint32_t key;
+    /* ibtop 0.1.0 says neither. */
+    bool knows_scratch;
+    /*
+     * Its buffer has scratch slots. A client cannot know whether they will be used, so its `key`
+     * keeps writes in order, and the one with relaxed ordering is the lower half of its seed.
+     */
+    bool has_scratch;
+};
+
+enum rail_gid { BEST_GID, LINK_LOCAL_GID, RAIL_GIDS };
+
+/* A port's address, for a meeting over TCP. */
+struct rail_end {
+    uint8_t gids[RAIL_GIDS][GID_SIZE]; /* zeros for none */
+    uint16_t lid;
+    uint8_t mtu; /* enum ibv_mtu */
+    uint8_t tos;
+    bool is_ethernet, needs_header;
+};
+
+struct setup {
+    struct rail_end end;
+    uint32_t qpns[BW_MOST_QPS + 1];
 };
 
 struct totals {
@@ -38,6 +62,8 @@ void greeting_encode(uint8_t bytes[GREETING_SIZE], const struct greeting *greeti
 bool greeting_decode(const void *bytes, size_t size, struct greeting *greeting,
                      struct error *error);
 
+void setup_encode(uint8_t bytes[SETUP_SIZE], const struct setup *setup);
+struct setup setup_decode(const uint8_t bytes[SETUP_SIZE]);
 void totals_encode(uint8_t bytes[NOTE_SIZE], const struct totals *totals);
 struct totals totals_decode(const uint8_t bytes[NOTE_SIZE]);
 void verdict_encode(uint8_t bytes[NOTE_SIZE], const struct bw_verdict *verdict);

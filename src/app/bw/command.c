@@ -11,7 +11,7 @@
 #define COUNTER_CACHE_TIME (25 * MILLISECOND)
 
 static struct {
-    uint64_t size, count, burst, signal_every;
+    uint64_t size, count, burst, signal_every, qps, sl, tos;
     nanoseconds duration;
     bool both_ways;
 
@@ -20,12 +20,14 @@ static struct {
     bool keep;
 
     uint64_t port;
-    const char *address;
+    const char *address, *device;
+    uint64_t gid_index;
     nanoseconds timeout;
     const char *format;
 } chosen = {
     .size = 64 << 10,
     .burst = 128,
+    .qps = 1,
     .signal_every = 16,
     .duration = 5 * SECOND,
     .size_limit = 64 << 20,
@@ -44,11 +46,17 @@ static const struct option_group client_options = {
          BW_LARGEST_SIZE},
         {"count", 'n', OPTION_NUMBER, &chosen.count, "N", "stop after N writes", 1, INT64_MAX},
         {"duration", 'D', OPTION_SECONDS, &chosen.duration, "SECONDS", "or after this time (5)"},
-        {"burst", 'B', OPTION_NUMBER, &chosen.burst, "N", "writes in flight at most (128)", 1,
-         BW_LARGEST_BURST},
+        {"burst", 'B', OPTION_NUMBER, &chosen.burst, "N",
+         "writes in flight on each queue pair (128)", 1, BW_LARGEST_BURST},
         {"signal", 'S', OPTION_NUMBER, &chosen.signal_every, "N",
          "only every Nth write, and the last, asks for a completion (16)", 1, BW_LARGEST_BURST},
         {"both-ways", 0, OPTION_FLAG, &chosen.both_ways, NULL, "the server writes too"},
+        {"qps", 'q', OPTION_NUMBER, &chosen.qps, "N", "queue pairs that share the writes (1)", 1,
+         BW_MOST_QPS},
+        {"sl", 0, OPTION_NUMBER, &chosen.sl, "LEVEL",
+         "the service level; on RoCE, the VLAN priority", 0, 15},
+        {"tos", 0, OPTION_NUMBER, &chosen.tos, "CLASS",
+         "the traffic class: on RoCE, 4 times DSCP, plus 2 for ECN", 0, UINT8_MAX},
         {0},
     },
 };
@@ -72,6 +80,10 @@ static const struct option_group shared_options = {
          UINT16_MAX},
         {"bind", 0, OPTION_TEXT, &chosen.address, "ADDRESS",
          "the local IPoIB or RoCE address, which picks the adapter"},
+        {"device", 'd', OPTION_TEXT, &chosen.device, "NAME[/PORT]",
+         "test this port, and meet over TCP on any network; give it on both sides"},
+        {"gid-index", 'x', OPTION_NUMBER, &chosen.gid_index, "N", "with --device, the GID to use",
+         0, UINT8_MAX},
         {"peer-timeout", 0, OPTION_SECONDS, &chosen.timeout, "SECONDS",
          "how long the peer may be silent (10)"},
         {"format", 0, OPTION_TEXT, &chosen.format, "FORMAT", "text (the default), csv or json"},
@@ -98,6 +110,8 @@ static bool check_usage(char **operands, struct error *error)
         return FAIL_USAGE(error, "--peer-timeout must be at least 1 s");
     if (chosen.duration_limit == 0)
         return FAIL_USAGE(error, "--max-duration must be more than 0");
+    if (option_was_given(&chosen.gid_index) && !chosen.device)
+        return FAIL_USAGE(error, "--gid-index needs --device");
     if (!operands[0])
         return refuse_options(&client_options, "client, which is run with HOST", error);
     if (operands[1])
@@ -156,6 +170,7 @@ static bool run_test(struct bw_link *link, struct error *error)
     const struct host_model *host = host_model_create(false);
     struct bw_report report = {.path = *bw_link_path(link)};
     const bool ok = measure(link, &host, &report, error);
+    report.path = *bw_link_path(link);
     bw_link_close(link);
     if (ok)
         bw_report_print(&report, &exporter);
@@ -174,6 +189,9 @@ static bool run_client(const struct bw_side *side, const char *host, struct erro
         .count = chosen.count,
         .duration = chosen.count ? 0 : chosen.duration,
         .both_ways = chosen.both_ways,
+        .qps = (uint8_t)chosen.qps,
+        .has_sl = option_was_given(&chosen.sl),
+        .sl = (uint8_t)chosen.sl,
     };
     return run_test(bw_reach(side, host, &plan, error), error);
 }
@@ -183,7 +201,8 @@ static bool run_server(const struct bw_side *side, struct error *error)
     struct bw_listener *listener = bw_listen(side, error);
     if (!listener)
         return false;
-    fprintf(stderr, "Waiting on port %u. Run 'ibtop bw HOST' at the other end.\n", side->port);
+    fprintf(stderr, "Waiting on port %u. Run 'ibtop bw HOST%s' at the other end.\n", side->port,
+            side->device ? " --device NAME" : "");
     bool ok = true;
     while (bw_await_client(listener)) {
         ok = run_test(bw_admit(listener, error), error);
@@ -206,6 +225,9 @@ static int run_bw(const struct settings *settings, char **operands)
     output_survive_failures();
     const struct bw_side side = {
         .address = chosen.address,
+        .device = chosen.device,
+        .gid_index = option_was_given(&chosen.gid_index) ? (int)chosen.gid_index : -1,
+        .tos = option_was_given(&chosen.tos) ? (int)chosen.tos : -1,
         .port = (uint16_t)chosen.port,
         .size_limit = (uint32_t)chosen.size_limit,
         .duration_limit = chosen.duration_limit,

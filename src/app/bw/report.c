@@ -34,6 +34,8 @@ enum field {
     WRONG_BYTES,
 };
 
+enum way_field { MTU, QPS, SL, TOS, NUMA_NODE };
+
 struct report_scene {
     struct scene scene; /* first, so that a column finds the report from it */
     const struct bw_report *report;
@@ -101,6 +103,20 @@ static void fill_real(const struct scene *scene, struct row row, int field, stru
     cell_real(cell, reals[field]);
 }
 
+static void fill_way(const struct scene *scene, struct row row, int field, struct cell *cell)
+{
+    (void)row;
+    const struct bw_path *path = &report_of(scene)->path;
+    const struct count counts[] = {
+        [MTU] = {path->mtu, path->mtu != 0},
+        [QPS] = known_count(report_of(scene)->result.plan.qps),
+        [SL] = known_count(path->sl),
+        [TOS] = known_count(path->tos),
+        [NUMA_NODE] = {(uint64_t)LARGER(path->numa_node, 0), path->numa_node >= 0},
+    };
+    cell_count(cell, counts[field]);
+}
+
 static void fill_symptom(const struct scene *scene, struct row row, int symptom, struct cell *cell)
 {
     (void)row;
@@ -149,6 +165,11 @@ static const struct column columns[] = {
     SYMPTOM("timeouts", "timeouts", "acknowledgements that it waited for in vain", SYMPTOM_TIMEOUTS),
     SYMPTOM("out_of_sequence", "out of sequence", "its sequence errors", SYMPTOM_OUT_OF_SEQUENCE),
     SYMPTOM("congestion", "congestion notices", "its congestion notices, on RoCE", SYMPTOM_CONGESTION),
+    COLUMN("mtu", "the path's MTU, in bytes", fill_way, MTU, UNIT_ID),
+    COLUMN("qps", "queue pairs that shared the writes", fill_way, QPS, UNIT_COUNT),
+    COLUMN("sl", "their service level", fill_way, SL, UNIT_ID),
+    COLUMN("tos", "their traffic class", fill_way, TOS, UNIT_ID),
+    COLUMN("numa_node", "the adapter's NUMA node, if this side was bound to it", fill_way, NUMA_NODE, UNIT_ID),
 };
 /* clang-format on */
 
@@ -181,6 +202,19 @@ static void print_direction(FILE *out, const struct bw_report *report, uint32_t 
             plural(verdict->checked_bytes));
 }
 
+static void print_path(FILE *out, const struct bw_report *report)
+{
+    const struct bw_path *path = &report->path;
+    const unsigned pairs = report->result.plan.qps;
+    fprintf(out, "Path: %u queue pair%s, SL %u, traffic class %u", pairs, plural(pairs), path->sl,
+            path->tos);
+    if (path->mtu)
+        fprintf(out, ", MTU %u", path->mtu);
+    if (path->numa_node >= 0)
+        fprintf(out, ", bound to NUMA node %d", path->numa_node);
+    fputc('\n', out);
+}
+
 static void print_symptoms(FILE *out, const struct scene *scene)
 {
     const struct bw_report *report = report_of(scene);
@@ -205,6 +239,7 @@ void bw_report_print(const struct bw_report *report, struct exporter *exporter)
     if (exporter->format == FORMAT_TEXT) {
         for (size_t i = 0; i < rows.count; i++)
             print_direction(exporter->out, report, rows.items[i].subject);
+        print_path(exporter->out, report);
         print_symptoms(exporter->out, &stage.scene);
     } else {
         columns_add_defaults(&exporter->columns, &bw_view);
