@@ -11,6 +11,7 @@ static const struct finding_type pcie_finding = {
     .name = "pcie-degraded",
     .rank = 92,
     .severity = SEVERITY_WARNING,
+    .blames_host = true,
 };
 
 static const char *rate_text(char text[RATE_SIZE], struct pcie_rate rate)

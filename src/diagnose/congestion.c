@@ -13,6 +13,7 @@ static const struct finding_type slow_receiver_finding = {
     .blames_cable = true,
     .groups_by_switch = true,
     .leads_to = LEADS_TO_TREE,
+    .blames_host = true,
 };
 
 static const struct finding_type congestion_root_finding = {

@@ -12,18 +12,6 @@ struct search {
     struct index_map by_name;
 };
 
-static bool blames_host(const struct finding_type *type)
-{
-    static const char *const kinds[] = {
-        "unreachable",  "flapping",      "link-down",    "bad-cable",     "marginal-link",
-        "module-alarm", "overheating",   "miscabled",    "missing",       "slow-receiver",
-        "degraded",     "pcie-degraded", "rail-missing", "duplicate-guid"};
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (strcmp(type->name, kinds[i]) == 0)
-            return true;
-    return false;
-}
-
 /* A host chooses its own description, and scontrol takes "gpu[1-99]", "a,b" or "ALL" for many. */
 static bool is_one_name(const char *name)
 {
@@ -130,7 +118,7 @@ void list_culprits(const struct diagnosis *diagnosis, const struct job_figures *
     struct search search = {diagnosis, job, culprits};
     for (size_t i = 0; i < diagnosis->findings.count - diagnosis->counts[SEVERITY_NOTE]; i++) {
         const struct finding *finding = diagnosis->findings.items[i];
-        if (!blames_host(finding->type) || add_gathered(&search, finding))
+        if (!finding->type->blames_host || add_gathered(&search, finding))
             continue;
         add_end(&search, finding, &finding->end, &finding->peer);
         add_end(&search, finding, &finding->peer, &finding->end);

@@ -8,6 +8,7 @@ static const struct finding_type duplicate_guid_finding = {
     .name = "duplicate-guid",
     .rank = 6,
     .severity = SEVERITY_CRITICAL,
+    .blames_host = true,
 };
 
 static const struct finding_type duplicate_lid_finding = {

@@ -10,6 +10,8 @@ static const struct finding_type miscabled_finding = {
     .rank = 50,
     .severity = SEVERITY_WARNING,
     .blames_cable = true,
+    .blames_host = true,
+    .spares_traffic = true,
 };
 
 static uint32_t same_node(const struct topology *to, const struct topology *from, uint32_t node)

@@ -10,6 +10,7 @@ static const struct finding_type stalled_finding = {
     .rank = 95,
     .severity = SEVERITY_WARNING,
     .leads_to = LEADS_TO_RANK,
+    .spares_traffic = true,
 };
 
 static const struct wording {

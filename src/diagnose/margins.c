@@ -9,6 +9,7 @@ static const struct finding_type marginal_finding = {
     .severity = SEVERITY_WARNING,
     .groups_by_switch = true,
     .has_ticket = true,
+    .blames_host = true,
 };
 
 static const struct finding_type module_finding = {
@@ -17,6 +18,7 @@ static const struct finding_type module_finding = {
     .severity = SEVERITY_WARNING,
     .groups_by_switch = true,
     .has_ticket = true,
+    .blames_host = true,
 };
 
 /* Fewer raw errors are too much chance to compare. A dim lane needs to be only this much worse. */

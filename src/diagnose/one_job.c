@@ -35,16 +35,6 @@ static bool has_index(const index_list *list, uint32_t index)
     return false;
 }
 
-static bool slows_traffic(const struct finding_type *type)
-{
-    static const char *const others[] = {"counter-full", "threshold", "miscabled", "rail-imbalance",
-                                         "qp-stalled"};
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (strcmp(type->name, others[i]) == 0)
-            return false;
-    return true;
-}
-
 enum bearing bearing_on_job(const struct diagnosis *diagnosis, const struct finding *finding,
                             const struct job_figures *job)
 {
@@ -54,7 +44,7 @@ enum bearing bearing_on_job(const struct diagnosis *diagnosis, const struct find
     if (finding->type->is_subnet_wide)
         return BEARS_MAYBE;
     const uint32_t index = (uint32_t)(job - diagnosis->cluster.jobs.items);
-    const bool slows = slows_traffic(finding->type);
+    const bool slows = !finding->type->spares_traffic;
     enum bearing bearing = BEARS_NOT;
     index_list jobs = {0};
     diagnosis_jobs_touched(diagnosis, finding, &jobs);

@@ -12,6 +12,7 @@ static const struct finding_type rail_imbalance_finding = {
     .opens = OPENS_WHEN_CONFIRMED,
     .lingers = true,
     .leads_to = LEADS_TO_HOST,
+    .spares_traffic = true,
 };
 
 /* With two rails, one may well be for storage. */

@@ -10,6 +10,7 @@ const struct finding_type unreachable_finding = {
     .lingers = true,
     .blames_cable = true,
     .covers_cables = true,
+    .blames_host = true,
 };
 
 const struct finding_type flapping_finding = {
@@ -20,6 +21,7 @@ const struct finding_type flapping_finding = {
     .blames_cable = true,
     .covers_cables = true,
     .groups_by_switch = true,
+    .blames_host = true,
 };
 
 const struct finding_type link_down_finding = {
@@ -29,6 +31,7 @@ const struct finding_type link_down_finding = {
     .rank = 30,
     .severity = SEVERITY_CRITICAL,
     .blames_cable = true,
+    .blames_host = true,
 };
 
 const struct finding_type bad_cable_finding = {
@@ -38,6 +41,7 @@ const struct finding_type bad_cable_finding = {
     .rank = 40,
     .severity = SEVERITY_WARNING,
     .blames_cable = true,
+    .blames_host = true,
 };
 
 const struct finding_type missing_finding = {
@@ -45,6 +49,7 @@ const struct finding_type missing_finding = {
     .rank = 60,
     .severity = SEVERITY_WARNING,
     .blames_cable = true,
+    .blames_host = true,
 };
 
 const struct finding_type degraded_finding = {
@@ -53,12 +58,14 @@ const struct finding_type degraded_finding = {
     .rank = 90,
     .severity = SEVERITY_WARNING,
     .blames_cable = true,
+    .blames_host = true,
 };
 
 const struct finding_type overheating_finding = {
     .name = "overheating",
     .rank = 42,
     .severity = SEVERITY_WARNING,
+    .blames_host = true,
 };
 
 const struct finding_type firmware_finding = {
@@ -72,4 +79,5 @@ const struct finding_type rail_missing_finding = {
     .rank = 115,
     .severity = SEVERITY_WARNING,
     .leads_to = LEADS_TO_HOST,
+    .blames_host = true,
 };

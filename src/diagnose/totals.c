@@ -10,6 +10,7 @@ static const struct finding_type threshold_finding = {
     .follows_cable = true,
     .rank = 130,
     .severity = SEVERITY_WARNING,
+    .spares_traffic = true,
 };
 
 static const struct finding_type counter_full_finding = {
@@ -17,6 +18,7 @@ static const struct finding_type counter_full_finding = {
     .follows_cable = true,
     .rank = 140,
     .severity = SEVERITY_WARNING,
+    .spares_traffic = true,
 };
 
 static const struct finding_type old_errors_finding = {

@@ -27,7 +27,9 @@ struct finding_type {
     bool
         follows_cable; /* a fault of its cable may cause it, so silencing that fault hides it too */
     bool has_ticket;   /* a technician mends it at the cable */
-    bool covers_cables; /* placed on a whole switch, it is the reason on each of its cables */
+    bool blames_host;  /* if one is at either end, which should then be drained */
+    bool spares_traffic; /* the fabric holds nothing up by it */
+    bool covers_cables;  /* placed on a whole switch, it is the reason on each of its cables */
     bool
         groups_by_switch; /* a few are no group for having one remedy, unless they share a switch */
     bool is_subnet_wide; /* it concerns every node, and is no fault of the one where it is placed */
