@@ -92,6 +92,22 @@ static void fill_sum(const struct scene *scene, struct row row, int figure, stru
     cell_figure_sum(cell, scene, ports.items, ports.up, (enum port_figure)figure);
 }
 
+static void fill_wait(const struct scene *scene, struct row row, int unused, struct cell *cell)
+{
+    (void)unused;
+    struct node_ports ports;
+    double worst = NAN;
+    bool lacks_some = false;
+    find_ports(scene, row, &ports);
+    for (size_t i = 0; i < ports.up; i++) {
+        const double share = scene->model->stats[ports.items[i]].wait_share;
+        worst = fmax(worst, share);
+        lacks_some |= isnan(share);
+    }
+    cell_real(cell, lacks_some && worst == 0 ? NAN : worst);
+    cell->at_least = lacks_some && worst > 0;
+}
+
 static double node_badness(const struct scene *scene, struct row row)
 {
     struct node_ports ports;
@@ -152,6 +168,8 @@ static const struct column columns[] = {
      UNIT_COUNT, true, 3, 6},
     {"xmit_wait", "TICKS", "ticks of wait in the interval", fill_sum, FIGURE_WAIT, UNIT_COUNT, true,
      0, 6},
+    {"wait_share", "WAIT", "the share of time that its worst port waited, where the tick is known",
+     fill_wait, 0, UNIT_SHARE, false, 2, 4},
     {"wait_rate", "TICKS/s", "ticks of wait a second", fill_sum, FIGURE_WAIT_RATE, UNIT_COUNT,
      false, 2, 7},
     {"system_guid", "SYSTEM", "the GUID of its chassis or host", fill_fact, SYSTEM_GUID, UNIT_TEXT,

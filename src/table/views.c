@@ -2,6 +2,7 @@
 #include "ibtop/table/fabric_views.h"
 #include "ibtop/table/host_views.h"
 #include "ibtop/table/route_views.h"
+#include "ibtop/table/tiers.h"
 
 const struct view *const views[] = {
     &summary_view,
@@ -12,6 +13,7 @@ const struct view *const views[] = {
     &counters_view,
     &quality_view,
     &nodes_view,
+    &tiers_view,
     &events_view,
     &findings_view,
     &silenced_view,

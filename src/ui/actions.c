@@ -83,6 +83,7 @@ static const struct action walking[] = {
     {{'P'}, "a queue pair's path, or one from here", go_to_either_path, 0, has_either_path, "Path", 8},
     {{'Q'}, "from this host to its queue pairs", go_to_queue_pairs, 0, has_own_host, "QPs", 8},
     {{'O'}, "to a queue pair's other end", go_to_peer, 0, has_peer, "Peer", 3},
+    {{'m'}, "the map; from a job or a path, lit", go_to_map, 0, NULL, "Map", 7},
     {{'T'}, "the cable's ticket, to copy", go_to_ticket, 0, has_ticket, "Ticket", 6},
     {{'a'}, "acknowledge the finding: hide it", acknowledge_finding, 0, has_finding, "Ack", 5},
     {{'A'}, "list what is acknowledged or silenced", go_to_hidden},
@@ -99,6 +100,7 @@ static const struct action choosing[] = {
     {{'>'}, "sort by the next column", rows_sort_beside, 1, has_table},
     {{'<'}, "sort by the column before", rows_sort_beside, -1, has_table},
     {{'I'}, "invert the order", rows_invert, 0, has_table},
+    {{'c'}, "map by findings, load, wait or errors", colour_map, 0, has_map, "Colour", 2},
     {{'p'}, "group queue pairs by process or peer", rows_regroup, 0, has_groups, "Group", 3},
     {.help = NULL},
 };
@@ -122,6 +124,7 @@ static const struct action acting[] = {
     {{'z'}, "zero the totals on screen only", request, REQUEST_ZERO, NULL, "Zero", 6},
     {{PRESS_F(9), 'X'}, "clear hardware counters; asks first", ask_to_clear, false, NULL, "Clear", 6},
     {{'C'}, "clear this port's full counters; asks", ask_to_clear, true, has_port},
+    {{'W'}, "keep clearing lane wait on screen; asks", ask_to_clear_lanes, 0, has_lanes, "Lanes", 2},
     {{'B'}, "give a queue pair a counter set; asks", ask_to_bind, 0, has_queue_pair, "Bind", 7},
     {{'S'}, "save these rows in a new CSV file", request, REQUEST_SNAPSHOT, has_table},
     {{PRESS_F(5)}, "look for changes in the cabling now", request, REQUEST_RECHECK},

@@ -69,22 +69,23 @@ void go_by_page(struct ui *ui, int step)
 void go_to_end(struct ui *ui, int step)
 {
     struct page *page = ui_page(ui);
-    page_move(page, (long)step * (INT_MAX / 2));
+    if (page->kind->view)
+        listing_move(&page->listing, (long)step * (INT_MAX / 2));
+    else
+        page_move(page, (long)step * (INT_MAX / 2));
     page->listing.follows = step > 0;
 }
 
 void go_sideways(struct ui *ui, int step)
 {
-    struct listing *listing = &ui_page(ui)->listing;
-    if (step < 0 && listing->shift)
+    struct page *page = ui_page(ui);
+    struct listing *listing = &page->listing;
+    if (page->kind->move)
+        page->kind->move(page, step, 0);
+    else if (step < 0 && listing->shift)
         listing->shift--;
     else if (step > 0 && listing->is_cut)
         listing->shift++;
-}
-
-void go_to_next_pane(struct ui *ui, int step)
-{
-    ui_show_pane(ui, (ui->pane + (step > 0 ? 1 : ui->pane_count - 1)) % ui->pane_count);
 }
 
 /* Opens a node with the spot's port selected, or without one with its worst. */

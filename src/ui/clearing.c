@@ -182,3 +182,45 @@ void ask_to_clear(struct ui *ui, int only_full)
     set_scope(ui, SCOPE_PORT);
     ui_open_dialog(ui, &dialog);
 }
+
+static void draw_lanes_question(struct pen *pen, const struct ui *ui)
+{
+    (void)ui;
+    char text[320];
+    put_paragraph(
+        pen, ROLE_WARNING,
+        text_format(text, sizeof text,
+                    "This clears the lane wait counters again after every reading, on "
+                    "whichever ports this pane then shows, up to %d. Those change as rows "
+                    "come, go and scroll, and you are not asked again.",
+                    MOST_LANE_PORTS));
+    put_paragraph(pen, ROLE_FAINT, "PortVLXmitWait0-15, and no other counter");
+    put_paragraph(pen, ROLE_TEXT,
+                  "Other tools read the same counters. W, or leaving the pane, ends it.");
+    end_line(pen);
+    put_key(pen, "y", "Keep clearing them");
+    put_key(pen, "Esc", "Leave them");
+    end_line(pen);
+}
+
+/* The outcomes of another clear may have come up behind the question. */
+static void press_in_lanes_question(struct ui *ui, int key)
+{
+    ui->clears_lanes = is_confirmed(ui, key) && has_lanes(ui);
+}
+
+bool has_lanes(struct ui *ui)
+{
+    return ui_page_as_is(ui)->kind->reads_lanes;
+}
+
+void ask_to_clear_lanes(struct ui *ui, int unused)
+{
+    static const struct dialog_kind dialog = {"Which lane waits?", draw_lanes_question,
+                                              press_in_lanes_question};
+    (void)unused;
+    if (ui->clears_lanes)
+        ui->clears_lanes = false;
+    else if (may_write(ui))
+        ui_open_dialog(ui, &dialog);
+}

@@ -48,8 +48,8 @@ struct pen pen_within(const struct pen *pen, int x, int y, int width, int height
 
 static wchar_t nearest_ascii(wchar_t character)
 {
-    static const wchar_t fancy[] = L"▁▂▃▄▅▆▇█░▒▓●▲◆■▼▴▾·…─│╭╮╰╯├└→←↑↓↔›≥≤µ×━–";
-    static const char plain[] = "_.,-=+*#.:%X!i#v^v.~-|+++++`><^v=>><ux=-";
+    static const wchar_t fancy[] = L"▁▂▃▄▅▆▇█░▒▓●▲◆■▼▴▾·…─│╭╮╰╯├└→←↑↓↔›≥≤µ×━–□";
+    static const char plain[] = "_.,-=+*#.:%X!i#v^v.~-|+++++`><^v=>><ux=-o";
     _Static_assert(COUNT_OF(fancy) == COUNT_OF(plain), "each character needs a stand-in");
     if (character <= '~')
         return character;

@@ -8,6 +8,7 @@
 #include "ibtop/ui/fit.h"
 #include "pages.h"
 #include "screen.h"
+#include "tabs.h"
 
 enum { SEGMENT_GAP = 2, MOST_SEGMENTS = 12, ENDLESS = 10000, MOST_NOTICE_LINES = 3 };
 
@@ -239,40 +240,6 @@ static void put_notices(struct pen *pen, const struct ui *ui)
                    "A sweep takes longer than the interval. Rates stay right; + lengthens it.");
 }
 
-/*
- * With less room the tabs lose their padding, then the blank after the digit. Then those without a
- * digit become one dot, and at last all lose their titles.
- */
-static void put_tabs_spaced(struct pen *pen, const struct ui *ui, int squeeze)
-{
-    for (size_t i = 0; i < ui->pane_count; i++) {
-        const bool active = i == ui->pane;
-        if (squeeze >= 3 && i > NUMBERED_PANES && !active)
-            continue;
-        const char *padding = squeeze == 0 || active ? " " : "";
-        const char digit[] = {(char)('0' + (i + 1) % NUMBERED_PANES), '\0'};
-        put_format(pen, active ? ROLE_TAB : ROLE_KEY, "%s%s", *padding || !i ? " " : "",
-                   i < NUMBERED_PANES ? digit : "·");
-        if (squeeze < (i < NUMBERED_PANES ? 4 : 3) || active)
-            put_format(pen, active ? ROLE_TAB : ROLE_TEXT, "%s%s%s", squeeze < 2 ? " " : "",
-                       ui->panes[i].kind->title, padding);
-        pen->x += squeeze == 0 || (!active && i + 1 != ui->pane);
-    }
-}
-
-static void put_tabs(struct pen *pen, const struct ui *ui)
-{
-    int squeeze = 0;
-    for (; squeeze < 4; squeeze++) {
-        struct pen ruler = {.grid = pen->grid, .width = ENDLESS};
-        put_tabs_spaced(&ruler, ui, squeeze);
-        if (ruler.x - 1 <= pen->width)
-            break;
-    }
-    put_tabs_spaced(pen, ui, squeeze);
-    end_line(pen);
-}
-
 static const char *page_name(const struct page *page, const struct scene *scene,
                              char text[PAGE_NAME_SIZE])
 {
@@ -315,7 +282,7 @@ void draw_header(struct pen *pen, const struct ui *ui)
         put_segments(pen, ui, trends, COUNT_OF(trends));
     put_notices(pen, ui);
     pen->y += pen->height >= 36;
-    put_tabs(pen, ui);
+    draw_tabs(pen, ui);
     if (ui->depth)
         put_trail(pen, ui);
 }

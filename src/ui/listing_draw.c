@@ -32,13 +32,34 @@ static void scroll_to_cursor(struct listing *listing, size_t lines)
     listing->top = SMALLER(listing->top, SMALLER(listing->cursor, count - SMALLER(lines, count)));
 }
 
+/* The column that says the same better, for one that counts ticks of wait; else NULL. */
+static const struct column *share_instead(const struct view *view, const struct column *column)
+{
+    struct error error;
+    const bool ticks = !strcmp(column->name, "wait_rate") || !strcmp(column->name, "xmit_wait");
+    return ticks ? column_named(view, "wait_share", &error) : NULL;
+}
+
+static bool is_needless(const struct sheet *sheet, const struct column *column, struct row row)
+{
+    const struct column *share = share_instead(sheet->listing->view, column);
+    struct cell cell;
+    if (share)
+        table_cell(share, sheet->scene, row, &cell);
+    return share && cell.kind != CELL_EMPTY && !cell.at_least;
+}
+
 static void measure_cell(struct sheet *sheet, size_t i, struct row row)
 {
     struct listing *listing = sheet->listing;
     const struct column *column = &listing->view->columns[i];
     struct cell cell;
     table_cell(column, sheet->scene, row, &cell);
-    listing->is_used[i] |= cell.kind != CELL_EMPTY || cell_role(&cell, ROLE_TEXT) == ROLE_UNKNOWN;
+    if (share_instead(listing->view, column))
+        listing->is_used[i] |= cell.kind != CELL_EMPTY && !is_needless(sheet, column, row);
+    else
+        listing->is_used[i] |=
+            cell.kind != CELL_EMPTY || cell_role(&cell, ROLE_TEXT) == ROLE_UNKNOWN;
     const char *text = cell_shown(&cell, column->unit);
     listing->widest[i] = (uint8_t)LARGER(listing->widest[i], SMALLER(text_width(text), MOST_WIDTH));
     if (column->is_name)
@@ -65,6 +86,8 @@ static bool is_offered(const struct sheet *sheet, size_t i)
     const struct column *column = &listing->view->columns[i];
     const bool may_fill = column->unit == UNIT_TEXT ? sheet->paint && column->priority == 1
                                                     : sheet->scene->model->samples < 2;
+    if (share_instead(listing->view, column))
+        return column->priority && listing->is_used[i];
     return column->priority && (listing->is_used[i] || may_fill || !listing->rows.count);
 }
 

@@ -13,6 +13,8 @@ struct page page_at(struct place place)
 void page_free(struct page *page)
 {
     free(page->listing.rows.items);
+    free(page->lit);
+    job_links_free(&page->links);
 }
 
 static bool page_exists(const struct page *page, const struct scene *scene)
@@ -36,6 +38,11 @@ void page_refresh(struct page *page, const struct ui *ui)
     if (kind->only_nonzero)
         table_refine(kind->view, ui->scene, &(struct query){.nonzero = true}, &page->listing.rows);
     listing_refine(&page->listing, ui->scene, !kind->keeps_order);
+    if (kind->light) {
+        free(page->lit);
+        page->lit = allocate(ui->scene->model->topology->nodes.count + 1, sizeof *page->lit);
+        kind->light(page, ui->scene);
+    }
     page->is_current = true;
 }
 
@@ -113,6 +120,8 @@ void page_draw(struct page *page, const struct ui *ui, const struct pen *pen)
 {
     if (!page_exists(page, ui->scene))
         put_remark(pen, "It is not there at this moment. Esc goes back.");
+    else if (page->kind->draw_rows && page->listing.rows.count)
+        page->kind->draw_rows(page, ui, pen);
     else if (page->kind->view)
         draw_table(page, ui, pen);
     else
@@ -121,7 +130,9 @@ void page_draw(struct page *page, const struct ui *ui, const struct pen *pen)
 
 void page_move(struct page *page, long lines)
 {
-    if (page->kind->view)
+    if (page->kind->move)
+        page->kind->move(page, 0, lines);
+    else if (page->kind->view)
         listing_move(&page->listing, lines);
     else
         page->scroll = (int)LARGER(SMALLER(page->scroll + lines, page->length - page->lines), 0);

@@ -17,12 +17,12 @@ struct place place_of_path(uint16_t from, uint16_t to)
     return place_between(&port_path_page, from, to);
 }
 
-static struct path_interest port_path(uint32_t subject)
+struct path_interest port_path(uint32_t subject)
 {
     return (struct path_interest){(uint16_t)(subject >> 16), (uint16_t)subject};
 }
 
-static struct path_interest host_path(uint32_t subject)
+struct path_interest host_path(uint32_t subject)
 {
     return (struct path_interest){(uint16_t)(subject >> 16), (uint16_t)subject, true};
 }

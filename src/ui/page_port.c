@@ -70,7 +70,8 @@ static void draw_port(struct pen *pen, const struct ui *ui, const struct page *p
     put_rule(pen, "Virtual lanes, in the last interval");
     put_lanes(pen, scene, port, lanes_in_use);
     put_paragraph(pen, ROLE_FAINT,
-                  "Ticks are wait, and 'filled' is the share of intervals that ended with that "
+                  "Wait is a share of time, or else ticks. 'filled' is the share of intervals that "
+                  "ended with that "
                   "counter at its limit. ≥ marks one that reached its limit meanwhile.");
     put_full_advice(pen, ui, port, CORE_COUNTERS, COUNTER_COUNT);
     put_counters(pen, scene, port);

@@ -8,12 +8,16 @@
 
 enum { PAGE_NAME_SIZE = 160, MARGIN_WIDTH = 10 };
 
-/* In the order of their tabs; NULL-terminated. */
+/* In the order of their digits; NULL-terminated. */
 extern const struct page_kind *const panes[];
 
+enum pane_group { PANES_OF_HEALTH, PANES_OF_HOSTS, PANES_OF_FABRIC, PANE_GROUPS };
+
+enum pane_group group_of_pane(const struct page_kind *pane);
+
 extern const struct page_kind findings_pane, lanes_pane, nodes_pane, hosts_pane, jobs_pane;
-extern const struct page_kind queue_pairs_pane, local_pane, quality_pane;
-extern const struct page_kind node_page, port_page, tree_page, queue_pair_page;
+extern const struct page_kind queue_pairs_pane, local_pane, quality_pane, map_pane;
+extern const struct page_kind node_page, port_page, tree_page, queue_pair_page, job_page;
 extern const struct page_kind local_page, help_page, hidden_page, outcomes_page;
 
 /* The port's page, else the node's, else nowhere. */
@@ -22,6 +26,9 @@ struct place place_of_spot(struct spot spot);
 struct place place_of_host(const struct scene *scene, uint32_t node);
 /* The page of the route between the holders of two LIDs, or nowhere. */
 struct place place_of_path(uint16_t from, uint16_t to);
+/* What the subject of such a page stands for: one pair of ports, or all rails of their hosts. */
+struct path_interest port_path(uint32_t subject);
+struct path_interest host_path(uint32_t subject);
 /* A label and its value, on this line if they fit. */
 void put_fact(struct pen *pen, const char *label, const char *value);
 

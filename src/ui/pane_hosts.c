@@ -263,7 +263,7 @@ static void draw_job(struct pen *pen, const struct ui *ui, const struct page *pa
     put_causes(pen, ui->scene->diagnosis, figures);
 }
 
-static const struct page_kind job_page = {
+const struct page_kind job_page = {
     "Job",
     &hosts_view,
     .name = name_job,

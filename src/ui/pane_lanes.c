@@ -91,13 +91,22 @@ static double wait_badness(const struct scene *scene, struct row row)
 
 static void put_lanes_detail(struct pen *pen, const struct scene *scene, struct row row)
 {
-    put_rule(pen, "· none  ░▒▓ less to most  ▇ filled meanwhile  F stuck full: C clears");
+    put_rule(pen, "· none  ░▒▓ less to most  ▇ filled meanwhile  F was full already");
     put_lanes(pen, scene, row.subject, lanes_that_counted);
 }
 
-static void put_paused_ports(struct pen *pen, const struct ui *ui, const struct page *page)
+static void put_what_is_known(struct pen *pen, const struct ui *ui, const struct page *page)
 {
-    (void)page;
+    const struct circumstances *now = &ui->circumstances;
+    if (ui->clears_lanes)
+        put_paragraph(pen, ROLE_WARNING,
+                      "Lane wait is cleared on these ports after each live reading. W stops it.");
+    else if (page->listing.rows.count)
+        put_paragraph(
+            pen, ROLE_FAINT,
+            now->readonly || now->replaying
+                ? "F: the lane has waited at some time. Whether it waits now is not known."
+                : "F: the lane has waited at some time. W finds out whether it waits now.");
     put_priorities(pen, ui->scene, NO_INDEX);
 }
 
@@ -122,7 +131,7 @@ static const struct view lanes_view = {
 const struct page_kind lanes_pane = {
     "VL wait",
     &lanes_view,
-    .draw = put_paused_ports,
+    .draw = put_what_is_known,
     .paint = paint_lanes,
     .detail = put_lanes_detail,
     .detail_lines = 6,

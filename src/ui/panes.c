@@ -48,9 +48,20 @@ static const struct page_kind events_pane = {
 };
 
 const struct page_kind *const panes[] = {
-    &findings_pane, &links_pane,   &errors_pane, &lanes_pane, &queue_pairs_pane,
-    &nodes_pane,    &jobs_pane,    &events_pane, &hosts_pane, &local_pane,
-    &ranks_pane,    &quality_pane, NULL,
+    &findings_pane, &links_pane, &errors_pane,  &lanes_pane, &queue_pairs_pane,
+    &nodes_pane,    &jobs_pane,  &events_pane,  &hosts_pane, &local_pane,
+    &ranks_pane,    &map_pane,   &quality_pane, NULL,
 };
+
+enum pane_group group_of_pane(const struct page_kind *pane)
+{
+    if (pane == &findings_pane || pane == &links_pane || pane == &errors_pane ||
+        pane == &lanes_pane)
+        return PANES_OF_HEALTH;
+    if (pane == &queue_pairs_pane || pane == &jobs_pane || pane == &hosts_pane ||
+        pane == &local_pane || pane == &ranks_pane)
+        return PANES_OF_HOSTS;
+    return PANES_OF_FABRIC;
+}
 
 _Static_assert(COUNT_OF(panes) - 1 <= MOST_PANES, "struct ui must have room for every pane");

@@ -64,7 +64,7 @@ static void put_end_headings(struct pen *pen, const struct scene *scene, const u
 static void put_lane_headings(struct pen *pen, int start)
 {
     pen->x = start;
-    put_format(pen, ROLE_FAINT, "%*s%*s%*s%*s", LANE_FIGURE_WIDTH, "ticks", LANE_FIGURE_WIDTH - 1,
+    put_format(pen, ROLE_FAINT, "%*s%*s%*s%*s", LANE_FIGURE_WIDTH, "wait", LANE_FIGURE_WIDTH - 1,
                "filled", LANE_FIGURE_WIDTH, "packets", LANE_FIGURE_WIDTH + 1, "bytes");
 }
 
@@ -77,7 +77,13 @@ static void put_lane(struct pen *pen, const struct model *model, uint32_t port, 
     cell_real(&cell, wait.full_share);
     struct cell rise = {0};
     cell_rise(&rise, &wait, 1);
-    put_cell(pen, ROLE_WAIT, &rise, UNIT_COUNT, LANE_FIGURE_WIDTH);
+    const double lost_gbps =
+        (double)wait.delta.value * model_tick_bytes(model, port) * 8 / 1e9 / wait.seconds;
+    const double share = lost_gbps / link_gbps(port_at(model->topology, port)->rate);
+    const bool has_share = wait.delta.known && !isnan(share);
+    if (has_share)
+        cell_real(&rise, share);
+    put_cell(pen, ROLE_WAIT, &rise, has_share ? UNIT_SHARE : UNIT_COUNT, LANE_FIGURE_WIDTH);
     put_cell(pen, ROLE_WAIT, &cell, UNIT_SHARE, LANE_FIGURE_WIDTH - 1);
     cell_rise(&rise, &packets, 1);
     put_cell(pen, ROLE_TEXT, &rise, UNIT_COUNT, LANE_FIGURE_WIDTH);

@@ -93,7 +93,7 @@ static void put_wait(struct pen *pen, const struct scene *scene, uint32_t port)
 {
     struct cell share = {0};
     cell_cable_figure(&share, scene, port, FIGURE_WAIT_SHARE);
-    if (!(share.real > 0)) {
+    if (share.kind == CELL_EMPTY) {
         put_figure(pen, scene, port, FIGURE_WAIT_RATE, UNIT_COUNT, " ticks/s");
         return;
     }

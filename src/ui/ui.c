@@ -51,6 +51,7 @@ void ui_show_pane(struct ui *ui, size_t pane)
     while (ui->depth)
         ui_back(ui);
     ui->pane = pane;
+    ui->clears_lanes = false;
     ui->pane_was_chosen = true;
 }
 
@@ -64,6 +65,7 @@ void ui_open(struct ui *ui, struct place place)
         memmove(ui->trail, ui->trail + 1, --ui->depth * sizeof *ui->trail);
     }
     ui->trail[ui->depth++] = page_at(place);
+    ui->clears_lanes = false;
     ui->pane_was_chosen = true;
 }
 
@@ -92,6 +94,7 @@ struct interest ui_interest(struct ui *ui)
     struct interest interest = {
         .node = page->kind->reads_node ? spot.node : NO_INDEX,
         .port = page->kind->reads_port ? spot.port : NO_INDEX,
+        .clears_lanes = ui->clears_lanes && !ui->circumstances.paused && !ui->circumstances.in_past,
         .quality = page->kind->hurries_quality ? QUALITY_ON_SCREEN : QUALITY_IN_TURN,
         .path = page->kind->path ? page->kind->path(page->subject) : (struct path_interest){0},
     };

@@ -17,7 +17,7 @@ TEST(a_pane_beyond_the_digits_has_a_tab_and_takes_no_digit)
 
     tiny_screen_type(screen, "1");
     tiny_screen_press(screen, PRESS_BACK_TAB);
-    assert_contains(tiny_screen_text(screen), "· Extra");
+    assert_contains(tiny_screen_text(screen), "Quality Extra");
     assert_contains(tiny_screen_text(screen), "SWITCHES");
     tiny_screen_type(screen, "0");
     assert_int_equal(ui->pane, 9);

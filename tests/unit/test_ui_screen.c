@@ -132,7 +132,7 @@ TEST(a_full_counter_says_how_to_get_a_reading)
     swept_twice(state);
     screen->width = 120;
     tiny_screen_type(screen, "2/gpu2\n");
-    assert_selects(screen, " full full ");
+    assert_selects(screen, " 16% full 0 ");
     tiny_screen_type(screen, "4\n");
     assert_shows(screen, "Waits full");
     assert_shows(screen, "--clear-full");

@@ -22,6 +22,8 @@ struct interest {
     uint32_t port;       /* this port and its far end are read in full; or NO_INDEX */
     uint32_t lane_ports[MOST_LANE_PORTS]; /* their lane wait is on screen */
     uint32_t lane_port_count;
+    uint32_t
+        clears_lanes; /* a flag: the user has confirmed that it is cleared after each reading */
     enum quality_need quality;
     struct path_interest path; /* its switches' tables are kept fresh */
 };

@@ -42,6 +42,8 @@ void go_to_queue_pairs(struct ui *ui, int unused);
 void go_to_path(struct ui *ui, int unused);
 void go_to_ticket(struct ui *ui, int unused);
 void go_to_hidden(struct ui *ui, int unused);
+void go_to_map(struct ui *ui, int unused);
+void colour_map(struct ui *ui, int unused);
 void go_to_help(struct ui *ui, int unused);
 
 void rows_search(struct ui *ui, int unused);
@@ -54,6 +56,7 @@ void rows_invert(struct ui *ui, int unused);
 void rows_regroup(struct ui *ui, int unused);
 
 void ask_to_clear(struct ui *ui, int only_full);
+void ask_to_clear_lanes(struct ui *ui, int unused);
 void ask_to_bind(struct ui *ui, int unused);
 void acknowledge_finding(struct ui *ui, int unused);
 /* Whether hardware may be written to. If not, it says why. */
@@ -69,6 +72,8 @@ bool has_far_end(struct ui *ui);
 bool has_node(struct ui *ui);
 bool has_port(struct ui *ui);
 bool has_host(struct ui *ui);
+bool has_map(struct ui *ui);
+bool has_lanes(struct ui *ui);
 bool has_path(struct ui *ui);
 bool has_own_host(struct ui *ui);
 bool has_finding(struct ui *ui);

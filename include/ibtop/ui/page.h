@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "ibtop/diagnose/one_job.h"
 #include "ibtop/ui/listing.h"
 
 struct ui;
@@ -40,6 +41,11 @@ struct page_kind {
     void (*detail)(struct pen *pen, const struct scene *scene, struct row row);
     int detail_lines; /* that it keeps when the table is long */
     cell_painter *paint;
+    /* For rows that are no table: draws them, if there are any, and moves among them. */
+    void (*draw_rows)(struct page *page, const struct ui *ui, const struct pen *pen);
+    void (*move)(struct page *page, long right, long down);
+    /* Marks in the page's `lit` the switches that its subject crosses. */
+    void (*light)(struct page *page, const struct scene *scene);
     bool only_nonzero; /* rows without errors or wait are never listed */
     /* Why there are no rows: what `why_empty` gives unless that is NULL or "", else `if_empty`. */
     const char *(*why_empty)(const struct scene *scene);
@@ -61,10 +67,13 @@ struct page {
     const struct page_kind *kind;
     uint32_t subject;
     struct listing listing;
-    bool is_current; /* the rows are those of the present scene and query */
-    int scroll;      /* of a text */
-    int lines;       /* a screenful, as last drawn */
-    int length;      /* of a text, as last drawn */
+    bool is_current;        /* the rows are those of the present scene and query */
+    int scroll;             /* of a text */
+    int lines;              /* a screenful, as last drawn */
+    int length;             /* of a text, as last drawn */
+    int across;             /* cells in a line of the map, as last drawn */
+    bool *lit;              /* for each node; NULL without `light` */
+    struct job_links links; /* of a job that is lit */
 };
 
 struct page page_at(struct place place);

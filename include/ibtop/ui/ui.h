@@ -72,6 +72,8 @@ struct ui {
     bool pane_was_chosen;
     struct page trail[MOST_TRAIL]; /* the drill-downs that Esc leads back through */
     size_t depth;
+    size_t colouring;  /* of the map */
+    bool clears_lanes; /* confirmed, for as long as the page stays on screen */
 
     const struct prompt_kind *prompt;
     char typed[TYPED_SIZE], sought[TYPED_SIZE];

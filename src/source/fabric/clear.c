@@ -4,10 +4,11 @@
 
 #include "reader.h"
 
-/* Of a port that an order covers. */
+/* Of a port that is to be cleared. */
 struct clearing {
     bool was_read;
-    uint8_t failure; /* enum clear_outcome */
+    uint8_t failure;   /* enum clear_outcome */
+    uint32_t lanes_in; /* the last sweep that was to clear its lane wait */
 };
 
 static struct clearing *clearing_at(const struct client *client, uint32_t port)
@@ -123,6 +124,20 @@ static void take_answer(void *context, const struct mad_request *request,
     }
 }
 
+/* Lanes that have not waited need no Set. */
+static uint32_t lanes_to_clear(const struct client *client, const struct reading *reading,
+                               const uint64_t values[MOST_FIELDS])
+{
+    const struct sweep *sweep = client->sweep;
+    uint32_t fields = 0;
+    if (reading->attribute == ATTRIBUTE_VL_WAIT &&
+        clearing_at(client, reading->port)->lanes_in == sweep->number &&
+        agent_holds_lid(agent_of(sweep->agents, reading->port)))
+        FOR_EACH_BIT (field, reading->fields)
+            fields |= values[field] ? BIT(field) : 0;
+    return fields;
+}
+
 /* A Set follows its Get at once, so that next to nothing is counted unseen in between. */
 static void follow(struct client *client, uint32_t index, const uint64_t values[MOST_FIELDS])
 {
@@ -132,6 +147,7 @@ static void follow(struct client *client, uint32_t index, const uint64_t values[
     const bool ordered = order && clear_order_covers(order, reading->port);
     const uint32_t full = nearly_full_fields(reading, values);
     uint32_t fields = sweep->settings->clear_full && sweep->ports[reading->port].chosen ? full : 0;
+    fields |= lanes_to_clear(client, reading, values);
     if (ordered)
         fields |= attribute_fields_in(reading->attribute, order->groups) &
                   (order->only_full ? full : reading->fields);
@@ -151,10 +167,32 @@ static void follow(struct client *client, uint32_t index, const uint64_t values[
         send_clear(client, index, reading->attribute, fields);
 }
 
+/* An agent that is slow or silent is left in peace. The others first prove their LIDs. */
+static void choose_lane_ports(struct client *client)
+{
+    const struct sweep *sweep = client->sweep;
+    const struct interest *interest = sweep->interest;
+    const bool clears = interest->clears_lanes && !sweep->settings->readonly;
+    bool *was_clearing = client->own;
+    if (clears != *was_clearing)
+        syslog(LOG_NOTICE, "uid %u %s clearing the lane wait counters of the ports on screen",
+               getuid(), clears ? "began" : "stopped");
+    *was_clearing = clears;
+    for (uint32_t i = 0; clears && i < interest->lane_port_count; i++) {
+        const uint32_t port = interest->lane_ports[i];
+        if (port < sweep->topology->ports.count && sweep->ports[port].chosen &&
+            agent_of(sweep->agents, port)->state == AGENT_ANSWERING) {
+            clearing_at(client, port)->lanes_in = sweep->number;
+            agent_distrust(sweep->agents, port);
+        }
+    }
+}
+
 static void begin(struct client *client)
 {
     struct sweep *sweep = client->sweep;
-    if (sweep->order || sweep->settings->clear_full) {
+    choose_lane_ports(client);
+    if (sweep->order || sweep->settings->clear_full || sweep->interest->clears_lanes) {
         sweep->follow = follow;
         sweep->follower = client;
     }
@@ -165,7 +203,8 @@ static void begin(struct client *client)
         wanted |= attribute_fields_in(attribute, sweep->order->groups) ? BIT(attribute) : 0;
     for (size_t i = 0; i < sweep->order->ports.count; i++) {
         const uint32_t port = sweep->order->ports.items[i];
-        *clearing_at(client, port) = (struct clearing){0};
+        *clearing_at(client, port) =
+            (struct clearing){.lanes_in = clearing_at(client, port)->lanes_in};
         sweep->ports[port].wanted = wanted;
         agent_distrust(sweep->agents, port); /* nothing is cleared at a LID not just proven */
     }
@@ -203,6 +242,7 @@ static void report(struct client *client)
 }
 
 const struct reader clear_reader = {
+    .own_size = sizeof(bool),
     .port_size = sizeof(struct clearing),
     .stages = {[STAGE_BEGIN] = begin, [STAGE_END] = report},
 };
