@@ -4,6 +4,9 @@
 #include "ibtop/base/random.h"
 #include "ibtop/model/planes.h"
 
+/* Up to these sizes, cables that were laid as need arose can look like a pattern with a gap. */
+enum { MOST_AD_HOC_SWITCHES = 16, MOST_AD_HOC_CABLES = 4 };
+
 static uint64_t hash_cabling(const struct topology *topology)
 {
     uint64_t hash = topology->nodes.count;
@@ -37,6 +40,52 @@ static index_list *assign_roles(struct graph *graph)
     return roles;
 }
 
+static bool is_named(const struct structure *structure, uint32_t node)
+{
+    for (size_t i = 0; i < structure->shortfalls.count; i++) {
+        const struct shortfall *shortfall = &structure->shortfalls.items[i];
+        if (shortfall->node == node || (shortfall->trunk_count && shortfall->trunks->far == node))
+            return true;
+    }
+    return false;
+}
+
+/* Those that no missing cable explains: unlike their role, or above the leaves and joining none. */
+static uint32_t count_misfits(const struct graph *graph, const index_list *role,
+                              const uint32_t *outward)
+{
+    const uint32_t norm = norm_of(role, outward).value;
+    uint32_t misfits = 0;
+    FOR_EACH_NODE (node, role) {
+        const struct place *place = &graph->places[node];
+        uint32_t beneath = 0;
+        FOR_EACH_TRUNK (trunk, graph, node)
+            beneath += graph->places[trunk->far].tier + 1 == place->tier;
+        const bool is_odd = outward[node] != norm || (place->tier > 1 && beneath < 2);
+        misfits += !place->is_side && is_odd && !is_named(graph->structure, node);
+    }
+    return misfits;
+}
+
+/* In a small fabric, the switches that show the pattern must outnumber those that follow none. */
+static void drop_coincidences(const struct graph *graph, const index_list *roles,
+                              const uint32_t *outward)
+{
+    if (graph->switches.count > MOST_AD_HOC_SWITCHES)
+        return;
+    uint32_t misfits = 0;
+    FOR_EACH_NODE (first, &graph->switches)
+        misfits += roles[first].count ? count_misfits(graph, &roles[first], outward) : 0;
+    struct structure *structure = graph->structure;
+    size_t kept = 0;
+    for (size_t i = 0; i < structure->shortfalls.count; i++) {
+        const struct shortfall shortfall = structure->shortfalls.items[i];
+        if (shortfall.norm > MOST_AD_HOC_CABLES || shortfall.at_norm > misfits)
+            structure->shortfalls.items[kept++] = shortfall;
+    }
+    structure->shortfalls.count = kept;
+}
+
 static struct structure *learn(const struct topology *topology, uint64_t cabling)
 {
     struct structure *structure = allocate(1, sizeof *structure);
@@ -55,8 +104,10 @@ static struct structure *learn(const struct topology *topology, uint64_t cabling
             find_short_uplinks(&graph, &roles[first], outward);
             find_mesh_gaps(&graph, &roles[first], outward);
         }
-        free(roles[first].items);
     }
+    drop_coincidences(&graph, roles, outward);
+    FOR_EACH_NODE (first, &graph.switches)
+        free(roles[first].items);
     for (uint32_t node = 0; node < topology->chips.count; node++)
         structure->places[node] = structure->places[box_of(topology, node)];
     free(outward);
