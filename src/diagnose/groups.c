@@ -76,13 +76,18 @@ static void word_group(const struct diagnosis *diagnosis, uint32_t index, unsign
     const struct topology *topology = diagnosis->model->topology;
     struct finding_group *group = &diagnosis->groups.items[index];
     const struct finding *first = diagnosis->findings.items[group->first];
+    const char *places = plural_of_place(topology, first);
     bool alike = true;
-    for (uint32_t i = group->first, left = group->count; left && alike; i++) {
-        const bool is_member = diagnosis->group_of[i] == index;
-        alike = !is_member || strcmp(diagnosis->findings.items[i]->brief, first->brief) == 0;
-        left -= is_member;
+    for (uint32_t i = group->first, left = group->count; left; i++) {
+        const struct finding *member = diagnosis->findings.items[i];
+        if (diagnosis->group_of[i] != index)
+            continue;
+        left--;
+        alike &= strcmp(member->brief, first->brief) == 0;
+        if (strcmp(plural_of_place(topology, member), places) != 0)
+            places = "places";
     }
-    SAY(group->text, "%u %s", group->count, plural_of_place(topology, first));
+    SAY(group->text, "%u %s", group->count, places);
     if (place != ANYWHERE)
         SAY_MORE(group->text, " of %s",
                  node_at(topology, place == AT_END ? first->end.node : first->peer.node)->label);

@@ -127,6 +127,14 @@ static void log_cable(struct model *model, uint32_t port, const struct topology 
         log_link(model, EVENT_RATE_CHANGE, port, was);
 }
 
+/* Discovery's request for its LID was lost. */
+static bool was_never_asked(const struct model *model, uint32_t port)
+{
+    const struct port *at = port_at(model->topology, port);
+    return at->state == LINK_ACTIVE && !at->lid &&
+           !model_measure(model, port, XMIT_DATA).total.known;
+}
+
 static void log_presence(struct model *model, uint32_t index, bool is_new, bool is_news)
 {
     bool shown = false, linked = false, answers = false, may_answer = false, was_read = false;
@@ -134,7 +142,7 @@ static void log_presence(struct model *model, uint32_t index, bool is_new, bool 
         shown |= model_shows(model, port);
         linked |= port_is_up(port_at(model->topology, port));
         answers |= model->signs[port] & SIGN_ANSWERED;
-        may_answer |= model->facts[port].slow;
+        may_answer |= model->facts[port].slow || was_never_asked(model, port);
     }
     if (may_answer && !answers)
         return;

@@ -60,7 +60,7 @@ def test_a_switch_that_loses_packets_changes_no_cable(net, percent, from_the_sta
     events = replayed(net, "events")
     assert not kinds(events) & ABOUT_CABLING
     assert "joined the fabric" not in {row["text"] for row in events}
-    assert percent > 30 or from_the_start or not kinds(events) & {"node-gone", "node-back"}
+    assert percent > 30 or not kinds(events) & {"node-gone", "node-back"}
 
 
 @pytest.mark.parametrize("port", [1, 10])

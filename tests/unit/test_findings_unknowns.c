@@ -156,6 +156,18 @@ TEST(many_findings_on_one_switch_are_a_group_and_a_few_elsewhere_are_not)
     assert_int_equal(diagnosis_group(stage->diagnosis, group.id)->count, 5);
 }
 
+TEST(a_switch_and_the_adapters_behind_it_are_not_all_called_switches)
+{
+    static const char *const ports[] = {"leaf1/1", "leaf1/2", "gpu1 mlx5_1", "gpu1 mlx5_2",
+                                        "gpu1 mlx5_3"};
+    stage_sweep(stage, 1);
+    for (size_t i = 0; i < COUNT_OF(ports); i++)
+        stage_port(stage, ports[i])->ignored = BIT(ATTRIBUTE_COUNTERS);
+    stage_sweep(stage, 8);
+    assert_int_equal(stage->diagnosis->groups.count, 1);
+    assert_contains(stage->diagnosis->groups.items[0].text, "4 places of leaf1");
+}
+
 TEST(a_cable_that_carries_damaged_packets_ranks_below_one_that_dropped)
 {
     const struct row victim = {stage_index(stage, "spine1/2")},
@@ -194,6 +206,7 @@ int main(void)
         STAGED(a_counter_that_filled_in_one_burst_opens_nothing),
         STAGED(a_saturated_link_stays_while_the_wait_behind_it_is_unknown),
         STAGED(many_findings_on_one_switch_are_a_group_and_a_few_elsewhere_are_not),
+        STAGED(a_switch_and_the_adapters_behind_it_are_not_all_called_switches),
         STAGED(a_cable_that_carries_damaged_packets_ranks_below_one_that_dropped),
         STAGED(kinds_have_distinct_ranks_and_are_found_by_name),
     };

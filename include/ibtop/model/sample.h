@@ -30,7 +30,7 @@ struct port_facts {
     uint8_t tick;         /* PortSamplesControl's Tick, if has_tick */
     bool has_tick : 1;
     bool watched : 1; /* not left out by --node */
-    bool far_end : 1; /* not watched, but read and judged: its cable leads to a watched port */
+    bool far_end : 1; /* not watched, but judged: its cable leads, or should, to a chosen port */
     bool slow : 1;    /* if it has no reading, that is not yet known to be silence */
 };
 

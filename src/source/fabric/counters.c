@@ -357,7 +357,8 @@ static void end(struct client *client)
                 .tick = port->has_tick ? port->tick : 0,
                 .has_tick = port->has_tick,
                 .watched = notes->is_read && notes->chosen,
-                .far_end = notes->is_read && !notes->chosen,
+                .far_end =
+                    notes->is_read ? !notes->chosen : notes->chosen && sweep->settings->node_count,
                 .slow = notes->is_read && (late || rests),
             };
             port->asked = port->answered = 0;
