@@ -208,6 +208,14 @@ TEST(each_kind_of_packet_goes_to_its_own_device)
     assert_string_equal(send_with(&(struct umad_settings){"smi1"}, general), "mlx5_0");
 }
 
+TEST(subnet_management_leaves_by_a_plane_that_is_up)
+{
+    install((struct device){"mlx5_0", "InfiniBand", 4, 1, SM_DISABLED},
+            (struct device){"smi0", "InfiniBand", 1, 1},
+            (struct device){"smi1", "InfiniBand", 4, 1});
+    assert_string_equal(send_with(&any, subnet), "smi1");
+}
+
 TEST(the_default_partition_is_found_at_any_index)
 {
     install((struct device){"mlx5_0", "InfiniBand", 4, 1}, (struct device){0}, (struct device){0});
@@ -304,6 +312,7 @@ int main(void)
         cmocka_unit_test(the_first_active_infiniband_port_is_used),
         cmocka_unit_test(an_excluded_device_is_never_sent_from),
         cmocka_unit_test(each_kind_of_packet_goes_to_its_own_device),
+        cmocka_unit_test(subnet_management_leaves_by_a_plane_that_is_up),
         cmocka_unit_test(the_default_partition_is_found_at_any_index),
         cmocka_unit_test(the_partition_table_is_read_again_only_after_a_change),
         cmocka_unit_test(a_port_that_is_no_full_member_is_not_ready_and_spares_the_firmware),

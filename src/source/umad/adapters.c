@@ -77,17 +77,19 @@ bool adapter_has_link(const struct adapter_port *port, struct error *error)
     return true;
 }
 
-/* The other half of a split adapter has the same port GUID. */
+/* The other half of a split adapter has the same port GUID, on each plane. Some may be down. */
 static const struct adapter_port *twin_of(const adapter_list *ports,
                                           const struct adapter_port *port)
 {
+    const struct adapter_port *twin = port;
     for (size_t i = 0; i < ports->count; i++) {
         const struct adapter_port *other = &ports->items[i];
         if (other->infiniband && other->guid == port->guid &&
-            other->manages_subnet != port->manages_subnet)
-            return other;
+            other->manages_subnet != port->manages_subnet &&
+            (twin == port || other->state > twin->state))
+            twin = other;
     }
-    return port;
+    return twin;
 }
 
 /* Where no port will do, the best one is the one to explain. */
