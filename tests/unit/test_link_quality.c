@@ -255,6 +255,39 @@ TEST(older_firmware_gives_whole_dbm)
     assert_near(module.high[GAUGE_TX], 0, 0);
 }
 
+static const struct port first_port = {.number = 1, .state = LINK_ACTIVE, .rate = {4}};
+
+TEST(a_module_without_limits_or_a_transmit_gauge_stays_in_microwatts)
+{
+    const uint8_t page[0x98] = {[0x0c] = 0x10, [0x44] = 'S', [0x58] = 3, 0, 0, 20};
+    const struct module module = decoded(&(struct node){0}, first_port, page, sizeof page);
+    assert_near(module.rx[0], 768, 0);
+    assert_near(module.rx[1], 20, 0);
+    assert_near(module.tx[0], 0, 0);
+}
+
+TEST(blank_limits_are_no_limits)
+{
+    uint8_t page[0x98] = {[0x0c] = 0x10, [0x44] = 'S', [0x54] = 40, 0, 0x80, 0, 3, 0, [0x68] = 3};
+    memset(page + 0x88, 0xff, 16);
+    const struct module module = decoded(&(struct node){0}, first_port, page, sizeof page);
+    assert_near(module.celsius, 40, 0);
+    for (unsigned gauge = 0; gauge < GAUGES; gauge++)
+        assert_true(!module.high[gauge] && !module.low[gauge]);
+}
+
+TEST(a_chip_with_one_count_after_fec_is_not_called_clean)
+{
+    struct phy_reading reading = {0};
+    const struct mad_request request = phy_request(PHY_COUNTERS, &reading, 1);
+    uint8_t mad[MAD_BYTES];
+    mad_build(&request, 0, mad);
+    mad[REGISTER + 0x12] = 1; /* bits */
+    mad[REGISTER + 0x1f] = 7; /* symbol errors */
+    assert_true(phy_decode(&request, mad, &(struct node){0}, &first_port, &reading));
+    assert_int_equal(reading.counts.values[COUNT_ERRORS + BER_EFFECTIVE], 7);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -268,6 +301,9 @@ int main(void)
         cmocka_unit_test(a_spoilt_answer_gives_no_rate),
         cmocka_unit_test(two_ports_share_the_lanes_of_a_cage),
         cmocka_unit_test(older_firmware_gives_whole_dbm),
+        cmocka_unit_test(a_module_without_limits_or_a_transmit_gauge_stays_in_microwatts),
+        cmocka_unit_test(blank_limits_are_no_limits),
+        cmocka_unit_test(a_chip_with_one_count_after_fec_is_not_called_clean),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

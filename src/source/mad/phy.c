@@ -84,13 +84,22 @@ static unsigned first_module_lane(const struct answer *answer, unsigned form)
     return answer->node->kind == NODE_SWITCH ? (answer->port->number - 1U) * lanes % in_cage : 0;
 }
 
-/* Older firmware ignores the request for microwatts, and gives whole dBm. */
+/*
+ * Older firmware ignores the request for microwatts, and gives whole dBm. A module may lack limits
+ * or a gauge, so any one figure that is too high for dBm decides.
+ */
+static bool is_in_dbm(const struct answer *answer)
+{
+    float most = fmaxf(signed_at(answer, 0x90), signed_at(answer, 0x94));
+    for (unsigned offset = 0x58; offset < 0x78; offset += 2)
+        most = fmaxf(most, signed_at(answer, offset));
+    return most <= MOST_DBM;
+}
+
 static float power_at(const struct answer *answer, unsigned offset)
 {
-    const bool in_dbm = signed_at(answer, 0x90) <= MOST_DBM &&
-                        signed_at(answer, 0x94) <= MOST_DBM && signed_at(answer, 0x68) <= MOST_DBM;
     const float value = signed_at(answer, offset);
-    if (!in_dbm)
+    if (!is_in_dbm(answer))
         return (float)number_at(answer, offset, 2);
     return fabsf(value) <= MOST_DBM ? 1000 * powf(10, value / 10) : 0;
 }
@@ -144,6 +153,10 @@ static bool decode_module(const struct answer *answer, struct phy_reading *readi
     module->high[GAUGE_VOLTS] = (float)number_at(answer, 0x8c, 2) / 1e4F;
     module->low[GAUGE_VOLTS] = (float)number_at(answer, 0x8e, 2) / 1e4F;
     decode_light(answer, form, module);
+    /* No value lies between such limits: the module has none, and its memory is blank there. */
+    for (unsigned gauge = 0; gauge < GAUGES; gauge++)
+        if (module->high[gauge] && module->low[gauge] >= module->high[gauge])
+            module->high[gauge] = module->low[gauge] = 0;
     return true;
 }
 
@@ -165,7 +178,8 @@ static bool decode_counters(const struct answer *answer, struct phy_reading *rea
     set_count(reading, COUNT_MILLISECONDS, number_at(answer, 0x08, 8));
     set_count(reading, COUNT_BITS, bits);
     set_count(reading, COUNT_ERRORS + BER_RAW, raw ? raw : corrected);
-    set_count(reading, COUNT_ERRORS + BER_EFFECTIVE, effective);
+    /* Older chips have one count of what FEC could not correct, in the symbol errors' place. */
+    set_count(reading, COUNT_ERRORS + BER_EFFECTIVE, effective ? effective : symbol);
     set_count(reading, COUNT_ERRORS + BER_SYMBOL, symbol);
     for (unsigned lane = 0; (raw || !corrected) && lane < QUALITY_LANES; lane++)
         set_count(reading, COUNT_LANES + lane, number_at(answer, 0x28 + 8 * lane, 8));
