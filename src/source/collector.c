@@ -34,6 +34,7 @@ struct collector {
     bool wants_recheck;
     enum clear_stage clear_stage;
     struct clear_order order;
+    atomic_bool lanes_withdrawn;
     clear_results results;
 };
 
@@ -58,6 +59,7 @@ static void try_fabric(struct collector *collector)
     if (collector->transport) {
         atomic_store(&collector->discovering, true);
         eventfd_write(collector->plan.news, 1);
+        collector->plan.fabric.lanes_withdrawn = &collector->lanes_withdrawn;
         collector->fabric =
             fabric_open(collector->transport, &collector->plan.fabric, collector->plan.cached,
                         &collector->progress, &collector->problem);
@@ -95,6 +97,7 @@ static struct sample *take_sample(struct collector *collector)
 {
     pthread_mutex_lock(&collector->lock);
     const struct interest interest = collector->plan.interest;
+    atomic_store(&collector->lanes_withdrawn, false);
     const struct clear_order order = collector->order;
     const bool clears = collector->clear_stage == CLEAR_ORDERED;
     pthread_mutex_unlock(&collector->lock);
@@ -259,6 +262,8 @@ void collector_set_interest(struct collector *collector, struct interest interes
 {
     pthread_mutex_lock(&collector->lock);
     collector->plan.interest = interest;
+    if (!interest.clears_lanes)
+        atomic_store(&collector->lanes_withdrawn, true);
     announce(collector);
 }
 

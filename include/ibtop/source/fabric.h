@@ -30,6 +30,8 @@ struct fabric_settings {
     uint64_t sweeps;             /* that will be made; 0 if that is not known */
     enum route_need route_need;
     const char *path_from, *path_to; /* read only the way between these; or NULL */
+    /* Optional. Another thread sets it to end `clears_lanes` in the middle of a sweep. */
+    const atomic_bool *lanes_withdrawn;
 };
 
 enum { DEFAULT_TIMEOUT_MS = 200, DEFAULT_RECHECK_SECONDS = 300, DEFAULT_NODE_WINDOW = 4 };

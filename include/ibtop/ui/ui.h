@@ -70,10 +70,10 @@ struct ui {
     struct page panes[MOST_PANES];
     size_t pane_count, pane;
     bool pane_was_chosen;
+    bool clears_lanes;             /* confirmed, for as long as the page stays on screen */
     struct page trail[MOST_TRAIL]; /* the drill-downs that Esc leads back through */
     size_t depth;
-    size_t colouring;  /* of the map */
-    bool clears_lanes; /* confirmed, for as long as the page stays on screen */
+    size_t colouring; /* of the map */
 
     const struct prompt_kind *prompt;
     char typed[TYPED_SIZE], sought[TYPED_SIZE];

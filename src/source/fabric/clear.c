@@ -129,8 +129,9 @@ static uint32_t lanes_to_clear(const struct client *client, const struct reading
                                const uint64_t values[MOST_FIELDS])
 {
     const struct sweep *sweep = client->sweep;
+    const atomic_bool *withdrawn = sweep->settings->lanes_withdrawn;
     uint32_t fields = 0;
-    if (reading->attribute == ATTRIBUTE_VL_WAIT &&
+    if (reading->attribute == ATTRIBUTE_VL_WAIT && !(withdrawn && atomic_load(withdrawn)) &&
         clearing_at(client, reading->port)->lanes_in == sweep->number &&
         agent_holds_lid(agent_of(sweep->agents, reading->port)))
         FOR_EACH_BIT (field, reading->fields)
