@@ -162,7 +162,7 @@ TEST(a_switch_and_the_adapters_behind_it_are_not_all_called_switches)
                                         "gpu1 mlx5_3"};
     stage_sweep(stage, 1);
     for (size_t i = 0; i < COUNT_OF(ports); i++)
-        stage_port(stage, ports[i])->ignored = BIT(ATTRIBUTE_COUNTERS);
+        stage_port(stage, ports[i])->ignored = BIT(i < 2 ? ATTRIBUTE_EXTENDED : ATTRIBUTE_COUNTERS);
     stage_sweep(stage, 8);
     assert_int_equal(stage->diagnosis->groups.count, 1);
     assert_contains(stage->diagnosis->groups.items[0].text, "4 places of leaf1");

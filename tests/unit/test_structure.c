@@ -85,6 +85,15 @@ TEST(leaves_that_all_lack_the_same_spines_were_built_so)
     assert_findings_after(1, "");
 }
 
+TEST(a_side_switch_without_hosts_hides_no_missing_uplink)
+{
+    restage(5, 4, 4, 1);
+    static const char *const ports[] = {"leaf1/25", "leaf3/25", "leaf4/25", "leaf1/21"};
+    for (size_t i = 0; i < COUNT_OF(ports); i++)
+        leave_out(ports[i]);
+    assert_findings_after(1, "warning uplinks-short leaf1");
+}
+
 TEST(a_description_that_an_image_gave_many_hosts_names_none)
 {
     for (unsigned host = 1; host <= 6; host++) {
@@ -118,6 +127,7 @@ int main(void)
         STAGED(a_plan_says_how_many_rails_a_host_has),
         STAGED(leaves_with_an_uplink_for_each_host_are_not_short),
         STAGED(leaves_that_all_lack_the_same_spines_were_built_so),
+        STAGED(a_side_switch_without_hosts_hides_no_missing_uplink),
         STAGED(a_description_that_an_image_gave_many_hosts_names_none),
         STAGED(the_structure_is_learnt_once_for_each_cabling),
     };

@@ -4,8 +4,8 @@
 #include "ibtop/base/random.h"
 #include "ibtop/model/planes.h"
 
-/* Up to these sizes, cables that were laid as need arose can look like a pattern with a gap. */
-enum { MOST_AD_HOC_SWITCHES = 16, MOST_AD_HOC_CABLES = 4 };
+/* Among so few switches, so few cables that were laid as need arose can look like a pattern. */
+enum { MOST_AD_HOC_SWITCHES = 16, MOST_AD_HOC_CABLES = 7 };
 
 static uint64_t hash_cabling(const struct topology *topology)
 {
@@ -80,7 +80,7 @@ static void drop_coincidences(const struct graph *graph, const index_list *roles
     size_t kept = 0;
     for (size_t i = 0; i < structure->shortfalls.count; i++) {
         const struct shortfall shortfall = structure->shortfalls.items[i];
-        if (shortfall.norm > MOST_AD_HOC_CABLES || shortfall.at_norm > misfits)
+        if (shortfall.at_norm * shortfall.norm > MOST_AD_HOC_CABLES || shortfall.at_norm > misfits)
             structure->shortfalls.items[kept++] = shortfall;
     }
     structure->shortfalls.count = kept;
