@@ -43,10 +43,17 @@ $(error $(PKG_CONFIG) cannot find $(MISSING). docs/installing.md names the packa
 endif
 endif
 
+# libcsv has no file for pkg-config.
+ifneq ($(filter-out clean dist uninstall,$(or $(MAKECMDGOALS),all)),)
+ifeq ($(shell $(CC) $(CPPFLAGS) -E -include csv.h -x c /dev/null >/dev/null 2>&1 && echo found),)
+$(error $(CC) cannot find libcsv's csv.h. docs/installing.md names the packages to install)
+endif
+endif
+
 ALL_CPPFLAGS = -Iinclude -I$(BUILD)/generated -D_GNU_SOURCE -DIBTOP_VERSION='"$(VERSION)"' \
 	$(PACKAGE_FLAGS) $(CPPFLAGS)
 ALL_CFLAGS = -std=c11 -pthread $(WARNINGS) $(CFLAGS)
-ALL_LIBS = -Wl,--as-needed $(PACKAGE_LIBS) -lm -ldl $(LDLIBS)
+ALL_LIBS = -Wl,--as-needed $(PACKAGE_LIBS) -lcsv -lm -ldl $(LDLIBS)
 
 SOURCES := $(filter-out src/tap/% src/app/main.c $(LEFT_OUT),$(sort $(shell find src -name '*.c')))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

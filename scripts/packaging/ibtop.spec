@@ -15,7 +15,7 @@ License:        MIT
 Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc make
-BuildRequires:  pkgconfig(ncursesw) pkgconfig(libmnl) pkgconfig(inih) pkgconfig(libzstd)
+BuildRequires:  pkgconfig(ncursesw) pkgconfig(libmnl) pkgconfig(inih) pkgconfig(libzstd) libcsv-devel
 BuildRequires:  pkgconfig(libibumad) pkgconfig(libibmad) pkgconfig(libibnetdisc)
 BuildRequires:  pkgconfig(libibverbs) pkgconfig(librdmacm)
 %if %{with tracefs}

@@ -184,6 +184,7 @@ bool session_close(struct session *session, struct error *error)
     diagnosis_release(session->shown.diagnosis);
     diagnosis_release(session->zero.diagnosis);
     topology_release(session->rules.expected);
+    named_plan_free(session->rules.named_plan);
     free(session->acknowledged.items);
     if (session->news >= 0)
         close(session->news);

@@ -43,7 +43,8 @@ static void add_host(struct search *search, const struct host *host, struct culp
 /* Only the plan has this adapter, and perhaps its whole host. */
 static void add_absent(struct search *search, struct culprit culprit)
 {
-    const struct topology *plan = search->diagnosis->rules->expected;
+    const struct topology *plan =
+        search->diagnosis->plan ? search->diagnosis->plan->topology : NULL;
     const struct host *host = cluster_host_named(&search->diagnosis->cluster, culprit.end->name);
     const uint32_t node = plan ? topology_find_node(plan, culprit.end->guid) : NO_INDEX;
     char name[NAME_SIZE];

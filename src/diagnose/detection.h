@@ -38,7 +38,8 @@ struct detector_state {
 struct detection {
     const struct model *model;
     const struct topology *topology;
-    const struct topology *plan; /* --expect, bound to the topology; held, or NULL */
+    const struct bound_plan *bound; /* --expect; held, or NULL */
+    const struct topology *plan;    /* its topology */
     const struct diagnosis_rules *rules;
     const struct limits *limits;
     const struct cluster *cluster;

@@ -3,7 +3,6 @@
 #include "ibtop/diagnose/diagnosis.h"
 
 #include "detection.h"
-#include "ibtop/model/plan.h"
 #include "usage.h"
 
 static struct detection *detection_create(const struct diagnosis_rules *rules)
@@ -23,7 +22,7 @@ static void detection_free(struct detection *detection)
     if (!detection)
         return;
     topology_release(detection->topology);
-    topology_release(detection->plan);
+    bound_plan_release(detection->bound);
     free(detection->findings.items);
     index_map_free(&detection->by_id);
     free(detection->suspects.items);
@@ -61,6 +60,7 @@ void diagnosis_release(const struct diagnosis *diagnosis)
         listed_findings_free(freed);
         if (!freed->whole) {
             model_release(freed->model);
+            bound_plan_release(freed->plan);
             cluster_free(&freed->cluster);
             event_log_free(&freed->events);
             free(freed->all.items);
@@ -127,9 +127,11 @@ static void adopt_model(struct detection *detection, const struct model *model)
     detection->relabelled = last != model->topology;
     detection->topologies += detection->relabelled;
     detection->recabled = !topology_has_same_cabling(last, model->topology);
-    if (detection->rules->expected && (detection->recabled || !detection->plan)) {
-        topology_release(detection->plan);
-        detection->plan = plan_bind(detection->rules->expected, model->topology);
+    const struct diagnosis_rules *rules = detection->rules;
+    if ((rules->expected || rules->named_plan) && (detection->recabled || !detection->plan)) {
+        bound_plan_release(detection->bound);
+        detection->bound = bound_plan_create(rules->expected, rules->named_plan, model->topology);
+        detection->plan = detection->bound->topology;
     }
     const size_t before = last->ports.count, ports = model->topology->ports.count;
     for (size_t i = 0; i < detector_count; i++)
@@ -171,6 +173,7 @@ void diagnosis_advance(struct diagnosis **place, const struct model *model)
     diagnosis->rules = last->rules;
     diagnosis->model = model_hold(model);
     adopt_model(detection, model);
+    diagnosis->plan = bound_plan_hold(detection->bound);
 
     const bool regroups =
         detection->recabled || !job_list_equal(last->cluster.job_list, model->jobs);

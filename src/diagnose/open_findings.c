@@ -117,6 +117,10 @@ void describe_end(const struct detection *detection, struct finding_end *end,
     else
         cable_label(end->label, topology, port);
     port_panel(end->panel, topology, port);
+    const struct plan_end *absent =
+        topology == detection->plan ? plan_absent_end(detection->bound, port) : NULL;
+    if (absent)
+        end->number = plan_end_label(end->label, absent, described);
 }
 
 static void place_end(const struct detection *detection, struct finding_end *end, uint32_t port)

@@ -158,6 +158,15 @@ static uint64_t mix_cabling(uint64_t hash, const struct topology *topology)
     return hash;
 }
 
+static uint64_t mix_names(uint64_t hash, const struct named_plan *plan)
+{
+    for (size_t i = 0; plan && i < 2 * plan->rows.count; i++) {
+        const struct plan_end *end = &plan->rows.items[i / 2].ends[i % 2];
+        hash = scramble(scramble(hash + hash_text(end->device)) + hash_text(end->port));
+    }
+    return plan ? scramble(hash + plan->problems.count) : hash;
+}
+
 uint64_t rules_fingerprint(const struct diagnosis_rules *rules)
 {
     uint64_t hash = DIAGNOSIS_SOURCE_HASH;
@@ -173,7 +182,7 @@ uint64_t rules_fingerprint(const struct diagnosis_rules *rules)
     }
     for (size_t i = 0; i < COUNT_OF(rules->thresholds); i++)
         hash = scramble(hash + rules->thresholds[i].value + rules->thresholds[i].known);
-    return mix_cabling(hash, rules->expected);
+    return mix_names(mix_cabling(hash, rules->expected), rules->named_plan);
 }
 
 void rules_free(struct diagnosis_rules *rules)
@@ -184,5 +193,6 @@ void rules_free(struct diagnosis_rules *rules)
     }
     free(rules->silences.items);
     topology_release(rules->expected);
+    named_plan_free(rules->named_plan);
     *rules = default_rules;
 }

@@ -5,6 +5,7 @@
 
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/rules.h"
+#include "ibtop/model/bound_plan.h"
 
 /* With or without the port's number after it. */
 static bool matches_node(const char *pattern, const char *node, unsigned number)
@@ -114,6 +115,10 @@ const char *silence_line(char line[SILENCE_LINE_SIZE], const struct finding *fin
         return text_append(line, SILENCE_LINE_SIZE, "%s", end->label);
     if (!end->guid)
         return text_append(line, SILENCE_LINE_SIZE, "*");
-    text_append(line, SILENCE_LINE_SIZE, "0x%016" PRIx64, end->guid);
+    if (guid_is_real(end->guid))
+        text_append(line, SILENCE_LINE_SIZE, "0x%016" PRIx64, end->guid);
+    else
+        for (const char *at = end->name; *at; at++)
+            text_append(line, SILENCE_LINE_SIZE, "%c", strchr(",\"*[\\;# ", *at) ? '?' : *at);
     return end->number ? text_append(line, SILENCE_LINE_SIZE, "/%u", end->number) : line;
 }

@@ -50,18 +50,24 @@ static void add_readings(struct ticket *ticket, const struct port_quality *quali
         ADD(add_line(ticket, ""), "%s", text + 2);
 }
 
-static void add_end(struct ticket *ticket, const char *label, const struct model *model,
+static void add_end(struct ticket *ticket, const char *label, const struct diagnosis *diagnosis,
                     const struct finding_end *end)
 {
+    const struct model *model = diagnosis->model;
     char *text = add_line(ticket, label);
     if (!end->guid) {
         ADD(text, "not known");
         return;
     }
-    ADD(text, "%s, port %u", end->name, end->number);
+    ADD(text, "%s", end->name);
+    if (end->number)
+        ADD(text, ", port %u", end->number);
     if (*end->panel)
         ADD(text, ", panel %s", end->panel);
-    ADD(text, ", GUID 0x%016" PRIx64, end->guid);
+    if (guid_is_real(end->guid))
+        ADD(text, ", GUID 0x%016" PRIx64, end->guid);
+    if (*plan_location(diagnosis->plan, end->guid))
+        ADD(add_line(ticket, ""), "at %s", plan_location(diagnosis->plan, end->guid));
     add_module(ticket, &quality_of(model, end->port)->module);
     add_readings(ticket, quality_of(model, end->port));
 }
@@ -114,8 +120,8 @@ void ticket_write(struct ticket *ticket, const struct diagnosis *diagnosis,
     if (port.rate.lanes)
         ADD(add_line(ticket, "Link"), "%s, %s", link_rate_text(rate, port.rate),
             link_state_name(port.state));
-    add_end(ticket, "This end", model, &finding->end);
-    add_end(ticket, "Far end", model, &finding->peer);
+    add_end(ticket, "This end", diagnosis, &finding->end);
+    add_end(ticket, "Far end", diagnosis, &finding->peer);
     ADD(add_line(ticket, "Evidence"), "%s", finding->why);
     add_jobs(ticket, diagnosis, finding);
     ADD(add_line(ticket, "Remedy"), "%s", finding->advice);

@@ -64,7 +64,7 @@ static void fill_place(const struct scene *scene, struct row row, int field, str
         cell_text(cell, end->name);
     else if (field == END_PORT)
         cell_count(cell, (struct count){end->number, end->number != 0});
-    else if (end->guid)
+    else if (guid_is_real(end->guid))
         cell_guid(cell, end->guid);
 }
 

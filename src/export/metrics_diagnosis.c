@@ -7,7 +7,7 @@ enum { MOST_FINDINGS = 1000, MOST_JOBS = 5000 };
 
 static void label_end(struct labels *labels, const struct finding_end *end, bool is_peer)
 {
-    if (end->guid)
+    if (guid_is_real(end->guid))
         label_guid(labels, is_peer ? "peer_guid" : "guid", end->guid);
     if (end->number)
         label_number(labels, is_peer ? "peer_port" : "port", end->number);

@@ -7,8 +7,6 @@
 
 #include "ibtop/base/text.h"
 
-enum { MOST_PARTS = 4 };
-
 /* A chip that is ready for splitting has twice the ports. Either way a few inner ones follow. */
 static const struct panel_model {
     const char *description; /* a pattern; NULL for any switch that is not a board of a chassis */
@@ -23,7 +21,7 @@ static const struct panel_model {
 };
 
 struct panel {
-    unsigned parts[MOST_PARTS];
+    unsigned parts[MOST_PANEL_PARTS];
     size_t count; /* 0 for none */
     bool is_blade, is_half;
 };
@@ -55,7 +53,7 @@ static struct panel parse(const char *text)
         char *end;
         if (word < COUNT_OF(words)) {
             text += strlen(words[word]);
-        } else if (isdigit((unsigned char)*text) && panel.count < MOST_PARTS) {
+        } else if (isdigit((unsigned char)*text) && panel.count < MOST_PANEL_PARTS) {
             const unsigned long number = strtoul(text, &end, 10);
             panel.parts[panel.count++] = (unsigned)SMALLER(number, UINT16_MAX);
             text = end;
@@ -64,6 +62,13 @@ static struct panel parse(const char *text)
         }
     }
     return panel;
+}
+
+size_t panel_numbers(const char *panel, unsigned numbers[MOST_PANEL_PARTS])
+{
+    const struct panel parsed = parse(panel);
+    memcpy(numbers, parsed.parts, sizeof parsed.parts);
+    return parsed.count;
 }
 
 static struct panel panel_of(const struct topology *topology, const struct panel_model *model,
@@ -82,9 +87,9 @@ static struct panel panel_of(const struct topology *topology, const struct panel
     if (model->cage_ports > 1)
         panel.parts[panel.count++] = place % model->cage_ports + 1;
     panel.is_half = split_ready && (port->number % 2 == 0 || port->rate.lanes != 4);
-    if (split_ready && panel.count < MOST_PARTS)
+    if (split_ready && panel.count < MOST_PANEL_PARTS)
         panel.parts[panel.count] = 2U - port->number % 2U;
-    panel.count += panel.is_half && panel.count < MOST_PARTS;
+    panel.count += panel.is_half && panel.count < MOST_PANEL_PARTS;
     return panel;
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/model/panel.h"
 #include "ibtop/model/planes.h"
 
@@ -87,6 +88,21 @@ void fill_panel(const struct scene *scene, struct row row, int field, struct cel
     const struct topology *topology = scene->model->topology;
     char panel[PANEL_SIZE];
     cell_text(cell, port_panel(panel, topology, end_for(topology, row.subject, field)));
+}
+
+void fill_location(const struct scene *scene, struct row row, int field, struct cell *cell)
+{
+    const struct topology *topology = scene->model->topology;
+    const uint32_t port = end_for(topology, row.subject, field);
+    if (port != NO_INDEX && scene->diagnosis)
+        cell_text(cell, plan_location(scene->diagnosis->plan, node_of_port(topology, port)->guid));
+}
+
+bool location_may_contain(const struct scene *scene, const char *text)
+{
+    (void)text;
+    return scene->diagnosis && scene->diagnosis->plan &&
+           scene->diagnosis->plan->located_by_guid.count;
 }
 
 bool panel_may_contain(const struct scene *scene, const char *text)

@@ -71,7 +71,7 @@ static void fill_end(const struct scene *scene, struct row row, int field, struc
     if (group && field == PORT_LABEL)
         cell_format(cell, "+ %.*s", count_length(group), group->text);
     field &= ~OF_PEER;
-    if (group || (!end->guid && field == PORT_GUID))
+    if (group || (!guid_is_real(end->guid) && field == PORT_GUID))
         return;
     if (field == PORT_GUID)
         cell_guid(cell, end->guid);
@@ -86,6 +86,15 @@ static void fill_end_panel(const struct scene *scene, struct row row, int field,
     const struct finding *finding = finding_of(scene, row);
     if (!group_of(scene, row))
         cell_text(cell, (field & OF_PEER ? &finding->peer : &finding->end)->panel);
+}
+
+static void fill_end_location(const struct scene *scene, struct row row, int field,
+                              struct cell *cell)
+{
+    const struct finding *finding = finding_of(scene, row);
+    const struct finding_end *end = field & OF_PEER ? &finding->peer : &finding->end;
+    if (!group_of(scene, row))
+        cell_text(cell, plan_location(scene->diagnosis->plan, end->guid));
 }
 
 void cell_jobs(struct cell *cell, const struct cluster *cluster, const index_list *jobs)
@@ -210,6 +219,7 @@ static const struct column columns[] = {
     {"maybe_jobs", "MAYBE", "other jobs that may use the link, where the routes do not tell",
      fill_maybe_jobs, 0, UNIT_TEXT, true, 0, 6},
     PANEL_COLUMNS(fill_end_panel),
+    LOCATION_COLUMNS(fill_end_location),
 };
 
 const struct view findings_view = {

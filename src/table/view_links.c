@@ -188,6 +188,7 @@ static const struct column columns[] = {
     {"why", "WHY", "the finding about this cable, or the congestion that it waits on", fill_why, 0,
      UNIT_TEXT, true, 2, 12, true, .may_contain = why_may_contain},
     PANEL_COLUMNS(fill_panel),
+    LOCATION_COLUMNS(fill_location),
 };
 
 const struct view links_view = {

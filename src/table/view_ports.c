@@ -49,6 +49,7 @@ static const struct column columns[] = {
     {"vls", "VLS", "data lanes in operation", fill_port, PORT_VL_COUNT, UNIT_COUNT, false, 0, 3},
     STATUS_COLUMN(fill_figure, FIGURE_STATUS, 4),
     PANEL_COLUMNS(fill_panel),
+    LOCATION_COLUMNS(fill_location),
     {"plane", "PLANE", "on XDR, which of its cable's four links it is", fill_plane, 0, UNIT_ID,
      true, 0, 5},
 };

@@ -60,13 +60,16 @@ static void scatter(struct staged_fabric *stage, enum counter counter, uint64_t 
 int main(int argc, char **argv)
 {
     struct error error = {"usage: diagnose FILE"};
-    struct topology *topology = argc == 2 ? read_cabling(argv[1], &error) : NULL;
-    if (!topology) {
+    const struct topology *plan;
+    struct named_plan *named;
+    const char *path = argv[argc - 1];
+    if (argc != 2 || !read_plans(&path, 1, &plan, &named, &error) || !plan) {
         complain("%s", error.text);
         return EXIT_FAILURE;
     }
+    struct topology *topology = topology_copy(plan);
     struct staged_fabric *stage = stage_topology(topology);
-    stage->rules.expected = topology_copy(topology);
+    stage->rules.expected = plan;
     stage->rules.thresholds[XMIT_WAIT] = known_count(UINT64_MAX);
     for (size_t port = 0; port < stage->ports.count; port += 10)
         stage->ports.items[port].held[SYMBOL_ERRORS] = 5;

@@ -120,9 +120,18 @@ TEST(jobs_are_read_and_made_printable)
 #define LEAF \
     "Switch\t8 \"S-00000000000000a1\"\t\t# \"MF0;leaf1:MQM8700/U1\" enhanced port 0 lid 1 lmc 0\n"
 
+static const struct topology *read_cabling(const char *path, struct error *failure)
+{
+    const struct topology *listed = NULL;
+    struct named_plan *named = NULL;
+    read_plans(&path, 1, &listed, &named, failure);
+    assert_null(named);
+    return listed;
+}
+
 TEST(cabling_is_read_from_either_end)
 {
-    struct topology *topology = read_cabling(
+    const struct topology *topology = read_cabling(
         file_of("Non-Chassis Nodes\nvendid=0x2c9\nswitchguid=0xa1(a1)\n" LEAF
                 "[1][ext 5]\t\"H-00000000000000b1\"[1](b1) \t\t# \"gpu1 \"4xSDR\" a\" lid 2 "
                 "4xFDR10 s=4 w=2\n"
@@ -144,7 +153,7 @@ TEST(bad_cabling_names_its_fault)
 {
     static const char *const cases[][2] = {
         {"# nothing", "lists no nodes"},
-        {"CA: gpu1 mlx5_0:", "the text that ibnetdiscover prints"},
+        {"CA: gpu1 mlx5_0:", "the text that ibnetdiscover or iblinkinfo prints"},
         {LEAF "--More--[1] \"H-b1\"[1]", ":2: this names a node"},
         {LEAF "[1] \"H-b1\"[1", ":2: expected a port number"},
         {"SW 1 1 0x00000000000000a1 4x HDR - CA 2 1 0x000000", ":1: expected a port such as"},

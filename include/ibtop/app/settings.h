@@ -9,7 +9,8 @@
 #include "ibtop/source/local_ports.h"
 
 struct site_settings {
-    const char *threshold_file, *expect, *jobs, *squeue;
+    const char *threshold_file, *jobs, *squeue;
+    word_list expect;
     bool publish_jobs;
     nanoseconds jobs_period, jobs_timeout;
 };

@@ -3,6 +3,7 @@
 
 #include "ibtop/diagnose/finding.h"
 #include "ibtop/diagnose/hosts.h"
+#include "ibtop/model/bound_plan.h"
 
 struct archive;
 struct diagnosis_rules;
@@ -41,7 +42,8 @@ struct diagnosis {
     struct event_log events; /* of findings that open and close */
     struct cluster cluster;
     const struct diagnosis_rules *rules;
-    const struct model *model; /* held */
+    const struct model *model;     /* held */
+    const struct bound_plan *plan; /* --expect; held, or NULL */
 
     /* The rest is for src/diagnose. These give places in `findings`, or NO_INDEX. */
     uint32_t *worst_of_port, *worst_of_node, *worst_of_job;

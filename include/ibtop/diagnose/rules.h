@@ -4,6 +4,7 @@
 #include "ibtop/diagnose/finding.h"
 #include "ibtop/model/counters.h"
 #include "ibtop/model/model.h"
+#include "ibtop/model/named_plan.h"
 
 enum { MOST_FLAPS = 16, SILENCE_LINE_SIZE = 32 + PORT_LABEL_SIZE };
 
@@ -31,6 +32,7 @@ struct diagnosis_rules {
     struct count thresholds[XMIT_WAIT + 1]; /* for the error counters and wait */
     unsigned rails;                         /* that this host must have active */
     const struct topology *expected;        /* held, or NULL */
+    struct named_plan *named_plan;          /* or NULL */
 };
 
 extern const struct diagnosis_rules default_rules;

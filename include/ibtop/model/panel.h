@@ -11,7 +11,7 @@
 
 #include "ibtop/model/topology.h"
 
-enum { PANEL_SIZE = 16 };
+enum { PANEL_SIZE = 16, MOST_PANEL_PARTS = 4 };
 
 /* "" for NO_INDEX, an unknown model, and a port inside the box. Returns `text`. */
 const char *port_panel(char text[PANEL_SIZE], const struct topology *topology, uint32_t port);
@@ -22,6 +22,8 @@ bool panel_is_number(const char *panel, unsigned number);
  * of plans, in either letter case: "sw9p1", "Port 9/1", "Blade 16_Port 2/20".
  */
 uint32_t node_port_at_panel(const struct topology *topology, uint32_t node, const char *panel);
+/* The numbers in such a name, whatever the model. Returns how many: 0 if it is no such name. */
+size_t panel_numbers(const char *panel, unsigned numbers[MOST_PANEL_PARTS]);
 /* "leaf12" of "MF0;leaf12:MQM8700/U1", which all chips of a chassis share; else the node's name. */
 const char *chassis_name(char text[NAME_SIZE], const struct node *node);
 /* The same port, on any chip of the chassis of this name; of planes, the first that is found. */

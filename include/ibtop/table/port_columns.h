@@ -35,6 +35,8 @@ void cell_node(struct cell *cell, const struct scene *scene, uint32_t node_index
 void fill_port(const struct scene *scene, struct row row, int field, struct cell *cell);
 void fill_panel(const struct scene *scene, struct row row, int field, struct cell *cell);
 bool panel_may_contain(const struct scene *scene, const char *text);
+void fill_location(const struct scene *scene, struct row row, int field, struct cell *cell);
+bool location_may_contain(const struct scene *scene, const char *text);
 void fill_plane(const struct scene *scene, struct row row, int unused, struct cell *cell);
 uint64_t rank_port(const struct scene *scene, struct row row, int field);
 uint32_t subject_as_port(const struct scene *scene, struct row row);
@@ -76,6 +78,12 @@ void list_ports(const struct scene *scene, row_list *rows);
      0, UNIT_TEXT, true, 0, 8, .may_contain = panel_may_contain}, \
     {"peer_panel", "PEER PANEL", "the same at the far end", fill, OF_PEER, UNIT_TEXT, true, 0, 10, \
      .may_contain = panel_may_contain}
+
+#define LOCATION_COLUMNS(fill) \
+    {"location", "LOCATION", "the node's rack and height, from a plan", fill, 0, UNIT_TEXT, true, \
+     0, 16, .may_contain = location_may_contain}, \
+    {"peer_location", "PEER LOCATION", "the same at the far end", fill, OF_PEER, UNIT_TEXT, true, \
+     0, 16, .may_contain = location_may_contain}
 
 /* For rows whose subject is a port. */
 #define LINK_COLUMNS(priority) \

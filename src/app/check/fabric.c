@@ -6,6 +6,7 @@
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/rules.h"
 #include "ibtop/model/managers.h"
+#include "ibtop/model/planes.h"
 #include "ibtop/model/quality.h"
 #include "notes.h"
 
@@ -241,8 +242,14 @@ static void cover_suspicions(struct coverage *coverage, const struct watch *watc
 
 /* With --node, a cable may be planned at its far end alone. */
 static void cover_plan(struct coverage *coverage, const struct model *model,
-                       const struct topology *plan)
+                       const struct bound_plan *bound)
 {
+    const struct topology *plan = bound->topology;
+    const size_t problems = bound->problems.count;
+    if (problems)
+        coverage_doubt(coverage, "%zu row%s of the plan could not be compared (%s%s)", problems,
+                       plural(problems), bound->problems.texts[0],
+                       problems > 1 ? ", and more" : "");
     if (model->topology->basis != BASIS_DISCOVERY) {
         coverage_doubt(coverage, "the cabling comes from a cache, so the plan was not compared");
         return;
@@ -254,6 +261,26 @@ static void cover_plan(struct coverage *coverage, const struct model *model,
             return;
     }
     coverage_doubt(coverage, "the plan has no cable of these nodes, so nothing was compared");
+}
+
+static void say_matches(struct coverage *coverage, const struct topology *plan,
+                        const struct topology *fabric)
+{
+    uint32_t cables = 0, matches = 0;
+    for (uint32_t meant = 0; meant < plan->ports.count; meant++) {
+        const uint32_t far = mutual_peer(plan, meant);
+        if (far == NO_INDEX || far < meant || cable_lead(plan, meant) != meant ||
+            link_is_in_box(plan, meant) || node_of_port(plan, meant)->kind == NODE_AGGREGATION ||
+            node_of_port(plan, far)->kind == NODE_AGGREGATION)
+            continue;
+        const uint32_t port = same_port_in(fabric, plan, meant),
+                       peer = same_port_in(fabric, plan, far);
+        cables++;
+        matches += port != NO_INDEX && peer != NO_INDEX && mutual_peer(fabric, port) == peer &&
+                   cable_is_up(fabric, port);
+    }
+    text_append(coverage->extent, sizeof coverage->extent, "; %u of %u planned cable%s matched",
+                matches, cables, plural(cables));
 }
 
 static bool lacks_routes(const struct model *model)
@@ -376,8 +403,8 @@ static enum verdict conclude(struct watch *watch, const word_list *nodes, enum a
     if (replay)
         cover_names(&coverage, model, nodes);
     cover_suspicions(&coverage, watch, diagnosis);
-    if (diagnosis->rules->expected && coverage.ports)
-        cover_plan(&coverage, model, diagnosis->rules->expected);
+    if (diagnosis->plan && coverage.ports)
+        cover_plan(&coverage, model, diagnosis->plan);
     if (model->routes && model->routes->suspects)
         coverage_doubt(&coverage, "a route looks broken, and no second reading has confirmed it");
     if (manager_at(model, 0) && survey_managers(model).verdict < MANAGEMENT_SOUND)
@@ -387,6 +414,8 @@ static enum verdict conclude(struct watch *watch, const word_list *nodes, enum a
     name_idle_rules(diagnosis);
     say_extent(&coverage, watch, model);
     say_quality(&coverage, watch, model);
+    if (diagnosis->plan && model->topology->basis == BASIS_DISCOVERY)
+        say_matches(&coverage, diagnosis->plan->topology, model->topology);
     add_notes(&coverage, &watch->past, diagnosis, watch->links.has_port);
     incidents_finish(&watch->causes);
     return answer_print(form, diagnosis, &coverage, job ? &watch->causes : NULL);

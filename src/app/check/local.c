@@ -60,6 +60,9 @@ static enum verdict conclude(const struct diagnosis *diagnosis, enum answer_form
         plan_ignores_host(diagnosis->rules->expected, model))
         text_format(coverage.doubt, sizeof coverage.doubt,
                     "the plan has none of this host's adapters, so nothing was compared");
+    if (diagnosis->rules->named_plan)
+        coverage_doubt(&coverage,
+                       "a plan by names is compared only with the fabric, not with --local");
     return answer_print(form, diagnosis, &coverage, NULL);
 }
 

@@ -67,7 +67,7 @@ static bool load_files(struct fabric_access *access, const struct settings *sett
         complain("cannot read %s, so the adapter, port and M_Key that it sets are not used",
                  settings->closed_diags_configuration);
     /* A cache would hide the very changes of cabling that --expect looks for. */
-    const char *cache = settings->site.expect ? NULL : settings->load_cache;
+    const char *cache = settings->site.expect.count ? NULL : settings->load_cache;
     if (cache && eaccess(cache, R_OK) != 0)
         return FAIL(error, "cannot open %s: %s", cache, strerror(errno));
     if (cache)

@@ -87,8 +87,8 @@ const struct option_group findings_options = {
     (const struct option_spec[]){
         {"threshold-file", 0, OPTION_TEXT, &settings.site.threshold_file, "FILE",
          "limits for counters' totals, as in ibqueryerrors", .configurable = true},
-        {"expect", 0, OPTION_TEXT, &settings.site.expect, "FILE",
-         "the intended cabling, as ibnetdiscover prints it", .configurable = true},
+        {"expect", 0, OPTION_LIST, &settings.site.expect, "FILE",
+         "the intended cabling: CSV, ibnetdiscover or iblinkinfo", .configurable = true},
         {"jobs", 0, OPTION_TEXT, &settings.site.jobs, "FILE",
          "lines of JOB USER HOSTLIST, instead of asking squeue", .configurable = true},
         {"merge", 0, OPTION_TEXT, &settings.merged_folder, "FOLDER",

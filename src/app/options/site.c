@@ -14,7 +14,8 @@ static void adopt_demo_rules(const struct site_settings *site, struct demo *demo
         const char *kind = faults[i].kind;
         if (strcmp(kind, "threshold") == 0 && !site->threshold_file)
             rules->thresholds[RCV_RELAY_ERRORS] = known_count(DEMO_RELAY_LIMIT);
-        if ((strcmp(kind, "missing") == 0 || strcmp(kind, "miscabled") == 0) && !rules->expected)
+        if ((strcmp(kind, "missing") == 0 || strcmp(kind, "miscabled") == 0) && !rules->expected &&
+            !rules->named_plan)
             rules->expected = demo_intended_topology(demo);
     }
 }
@@ -27,9 +28,8 @@ bool site_load_rules(const struct site_settings *site, struct demo *demo,
         thresholds = DEFAULT_THRESHOLD_FILE;
     if (thresholds && !read_thresholds(thresholds, rules->thresholds, error))
         return false;
-    if (site->expect)
-        rules->expected = read_cabling(site->expect, error);
-    if (site->expect && !rules->expected)
+    if (!read_plans(site->expect.items, site->expect.count, &rules->expected, &rules->named_plan,
+                    error))
         return false;
     if (demo)
         adopt_demo_rules(site, demo, rules);

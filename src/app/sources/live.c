@@ -50,7 +50,7 @@ static bool takes_guess(const struct live *live)
         return false;
     const bool is_one_path = live->plan.path_from && live->plan.samples == samples_for(1);
     if (settings->nodes.count || is_one_path)
-        return !settings->site.expect;
+        return !settings->site.expect.count;
     const bool can_wait =
         live->plan.ignores_jobs || (!live->plan.samples && live->plan.route_need != ROUTES_JUDGED);
     return live->plan.interactive || (live->access.cached && !live->plan.path_from && can_wait);

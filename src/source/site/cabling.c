@@ -8,24 +8,35 @@
  *
  *     SW 13 23 0xb8599f0300000001 4x HDR - CA 9 1 0xec0d9a0300000002 ( 'leaf01' - 'gpu-01 mlx5_0' )
  *
+ * and what iblinkinfo prints, with -l or without:
+ *
+ *     Switch: 0xb8599f0300000001 leaf01:
+ *         13 23[  ] ==( 4X 53.125 Gbps Active/ LinkUp)==> 9 1[  ] "gpu-01 mlx5_0" ( )
+ *
  * A cable may be written at one end or at both. The text may be a terminal's log.
  */
 #include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 #include "ibtop/base/lines.h"
 #include "ibtop/base/text.h"
-#include "ibtop/source/site_files.h"
+#include "plan_formats.h"
 
-enum { SIZE_LIMIT = 64 << 20, MOST_PORTS_OF_A_NODE = 254, MOST_NODES = 49152 };
+enum { MOST_PORTS_OF_A_NODE = 254, MOST_NODES = 49152 };
 
 struct reader {
     struct topology *topology;
-    uint32_t node;     /* whose ports follow */
-    bool takes_cables; /* the second pass, when every node with a line of its own is known */
+    uint32_t node;            /* whose ports follow */
+    bool takes_cables;        /* the second pass, when every node with a line of its own is known */
+    size_t earlier_nodes;     /* those of the files before this one */
+    size_t lines;             /* that name a node */
+    struct node heading;      /* iblinkinfo's, whose ports follow */
+    struct index_map by_link; /* iblinkinfo's ports, by link_key */
 };
 
 /* Whether the text starts as "S-b8599f0300000001" does. */
@@ -96,7 +107,9 @@ static bool take_node(struct reader *reader, const char *text, struct error *err
     if (!take_count(text, &node.port_count, error) || !(text = take_node_id(text, &node, error)))
         return false;
     take_description(text, &node);
-    if (!reader->takes_cables && !add_node(reader, &node, error))
+    const bool is_new = topology_find_node(reader->topology, node.guid) >= reader->earlier_nodes;
+    reader->lines++;
+    if (!reader->takes_cables && is_new && !add_node(reader, &node, error))
         return false;
     reader->node = topology_find_node(reader->topology, node.guid);
     return true;
@@ -222,6 +235,7 @@ static uint32_t add_listed_port(struct reader *reader, struct listed_port *liste
 static bool take_listed_cable(struct reader *reader, const char *text, struct error *error)
 {
     struct listed_port near, far;
+    reader->lines++;
     if (!(text = take_listed_port(text, &near, error)))
         return false;
     char width[8] = "", speed[16] = "", rate[sizeof width + sizeof speed];
@@ -243,6 +257,119 @@ static bool take_listed_cable(struct reader *reader, const char *text, struct er
     return peer != NO_INDEX && join(reader->topology, port, peer, find_rate(rate), error);
 }
 
+/* One end in a line of iblinkinfo. */
+struct link_end {
+    struct listed_port port;
+    unsigned long lid;
+};
+
+/* Takes `0xb8599f0300000001 "leaf01" 13 23[  ]`, where the GUID and the name may be left out. */
+static bool take_link_end(const char *text, struct link_end *end, struct error *error)
+{
+    char *rest;
+    text += strspn(text, " \t");
+    if (strncasecmp(text, "0x", 2) == 0) {
+        end->port.node.guid = strtoull(text, &rest, 16);
+        text = rest + strspn(rest, " \t");
+    }
+    if (*text == '"' && strchr(text + 1, '"')) {
+        name_node(&end->port.node, text + 1, (size_t)(strrchr(text, '"') - text - 1));
+        text = strrchr(text, '"') + 1;
+    }
+    end->lid = strtoul(text, &rest, 10);
+    if (!take_count(rest, &end->port.number, error))
+        return false;
+    if (strchr(rest, '"') != strrchr(rest, '"'))
+        name_node(&end->port.node, strchr(rest, '"') + 1,
+                  (size_t)(strrchr(rest, '"') - strchr(rest, '"') - 1));
+    return true;
+}
+
+/* Without -l a far end has no GUID, and is known by the line that has this cable the other way. */
+static uint64_t link_key(const struct link_end *end, const struct link_end *other)
+{
+    char key[NAME_SIZE + 64];
+    return hash_text(text_format(key, sizeof key, "%lu %u %lu %u %s", end->lid, end->port.number,
+                                 other->lid, other->port.number, end->port.node.name));
+}
+
+/* Takes "4X 53.125 Gbps Active/ LinkUp". FDR10 is written as QDR's rate, with its name. */
+static struct link_rate signalled_rate(const char *text)
+{
+    char *cross;
+    const unsigned long lanes = strtoul(text, &cross, 10);
+    const double gbps = *cross && lanes <= 12 ? strtod(cross + 1, NULL) : 0;
+    for (enum link_speed speed = SPEED_SDR; speed < SPEED_COUNT; speed++)
+        if (fabs(lane_signalling_gbps(speed) - gbps) < 0.01)
+            return (struct link_rate){(uint8_t)lanes,
+                                      (uint8_t)(strstr(text, "FDR10") ? SPEED_FDR10 : speed)};
+    return (struct link_rate){0};
+}
+
+/* With -l nothing says what a node is. Only a switch has one GUID on ports beyond these. */
+static void learn_kind(struct reader *reader, struct link_end *end)
+{
+    enum { MOST_PORTS_OF_AN_ADAPTER = 4 };
+    const uint64_t guid = end->port.node.guid;
+    if (end->port.number > MOST_PORTS_OF_AN_ADAPTER)
+        index_map_put(&reader->by_link, guid, 0);
+    if (index_map_get(&reader->by_link, guid) != NO_INDEX)
+        end->port.node.kind = NODE_SWITCH;
+}
+
+static bool take_link(struct reader *reader, char *line, struct error *error)
+{
+    char *state = strstr(line, "==("), *beyond = strstr(state, ")==>");
+    if (!beyond)
+        return FAIL(error, "the line is cut short");
+    *state = *beyond = '\0';
+    struct link_end near = {{reader->heading}}, far = {0};
+    const bool is_whole = strchr(line, '"');
+    if (is_whole)
+        near.port.node = (struct node){0};
+    if (!take_link_end(line, &near, error))
+        return false;
+    if (!near.port.node.guid)
+        return FAIL(error, "a port comes before any Switch or CA line");
+    reader->lines++;
+    if (is_whole)
+        learn_kind(reader, &near);
+    beyond += strlen(")==>");
+    if (beyond[strspn(beyond, " \t")] == '[') /* a port without a cable */
+        return true;
+    if (!take_link_end(beyond, &far, error))
+        return false;
+    if (is_whole)
+        learn_kind(reader, &far);
+    if (is_whole && !reader->takes_cables)
+        return true;
+    const uint32_t port = add_listed_port(reader, &near.port, error);
+    if (port == NO_INDEX)
+        return false;
+    if (!reader->takes_cables) {
+        index_map_put(&reader->by_link, link_key(&near, &far), port);
+        return true;
+    }
+    const uint32_t peer = far.port.node.guid
+                              ? add_listed_port(reader, &far.port, error)
+                              : index_map_get(&reader->by_link, link_key(&far, &near));
+    if (peer == NO_INDEX)
+        return !far.port.node.guid &&
+               FAIL(error, "the far end has no line of its own, so no GUID: use iblinkinfo -l");
+    return join(reader->topology, port, peer, signalled_rate(state + strlen("==(")), error);
+}
+
+/* "Switch: 0xb8599f0300000001 leaf01:" or "CA: gpu-01 mlx5_0:" */
+static bool take_heading(struct reader *reader, char *line)
+{
+    char *name = strchr(line, ':') + 1;
+    reader->heading = (struct node){.kind = kind_lettered(*line)};
+    if (reader->heading.kind == NODE_SWITCH)
+        reader->heading.guid = strtoull(name, &name, 16);
+    name_node(&reader->heading, name, *name ? strlen(name) - 1 : 0);
+    return true;
+}
+
 /* Returns the number that follows one of the words, or NULL. A log may have lost the tab. */
 static const char *after_keyword(const char *line, const char *const *words)
 {
@@ -261,6 +388,10 @@ static bool take_line(void *context, char *line, struct error *error)
     static const char *const listed[] = {"SW", "CA", "RT", NULL};
     static const char *const nodes[] = {"Switch", "Ca", "Hca", "Rt", NULL};
     const char *quote = strchrnul(line, '"'), *guid = strcasestr(line, "0x");
+    if (strstr(line, "] ==("))
+        return take_link(context, line, error);
+    if (fnmatch("@(Switch|CA|Router|RT):*:", line, FNM_EXTMATCH) == 0)
+        return take_heading(context, line);
     if (*line == '[' && isdigit((unsigned char)line[1 + strspn(line + 1, " ")]))
         return take_cable(context, line, error);
     if (after_keyword(line, listed) && guid && guid < quote)
@@ -272,28 +403,56 @@ static bool take_line(void *context, char *line, struct error *error)
            FAIL(error, "this names a node, but does not start as ibnetdiscover's lines do");
 }
 
-static bool take_text(const char *path, const char *text, struct reader reader, struct error *error)
+static bool refuse_format(const struct plan_text *file, struct error *error)
 {
-    char *copy = duplicate_text(text);
-    const bool good = split_lines(path, copy, take_line, &reader, error);
-    free(copy);
-    return good;
+    static const char *const formats[][2] = {
+        {"*START_NODES*", "ibdiagnet's db_csv"},
+        {"*{ [SC][WA] Ports:*", "a subnet.lst"},
+        {"*P[0-9]* -*> *", "an IBDM topology (.topo)"},
+        {"[[{]*", "JSON"},
+        {"<*", "XML or HTML"},
+        {"*graph*{*", "a Graphviz graph"},
+        {"*[,;]*[,;]*[,;]*", "a table without a header that names both ends"},
+    };
+    char start[1024];
+    text_format(start, sizeof start, "%.*s", (int)sizeof start,
+                file->text + strspn(file->text, " \t\n"));
+    size_t format = 0;
+    while (format < COUNT_OF(formats) && fnmatch(formats[format][0], start, 0) != 0)
+        format++;
+    const bool is_known = format < COUNT_OF(formats);
+    return FAIL(error,
+                "%s %s%s: expected the text that ibnetdiscover or iblinkinfo prints, or CSV with "
+                "columns such as StartDevice,StartPort,EndDevice,EndPort",
+                file->path, is_known ? "looks like " : "lists no nodes",
+                is_known ? formats[format][1] : "");
 }
 
-struct topology *read_cabling(const char *path, struct error *error)
+static bool take_text(struct reader *reader, const struct plan_text *file, struct error *error)
 {
-    char *text = read_text_file(path, SIZE_LIMIT, error);
-    struct topology *topology = topology_create();
-    const bool good =
-        text && take_text(path, text, (struct reader){topology, NO_INDEX}, error) &&
-        take_text(path, text, (struct reader){topology, NO_INDEX, true}, error) &&
-        (topology->nodes.count ||
-         FAIL(error, "%s lists no nodes: expected the text that ibnetdiscover prints", path));
-    free(text);
+    char *copy = duplicate_text(file->text);
+    reader->node = NO_INDEX;
+    reader->heading = (struct node){0};
+    reader->earlier_nodes = reader->topology->nodes.count;
+    reader->lines = 0;
+    const bool good = split_lines(file->path, copy, take_line, reader, error);
+    free(copy);
+    return good && (reader->lines || refuse_format(file, error));
+}
+
+struct topology *parse_cabling(const struct plan_text *files, size_t count, struct error *error)
+{
+    struct reader reader = {topology_create()};
+    bool good = true;
+    for (size_t i = 0; good && i < 2 * count; i++) {
+        reader.takes_cables = i >= count;
+        good = take_text(&reader, &files[i % count], error);
+    }
+    index_map_free(&reader.by_link);
     if (!good) {
-        topology_release(topology);
+        topology_release(reader.topology);
         return NULL;
     }
-    topology_finish(topology);
-    return topology;
+    topology_finish(reader.topology);
+    return reader.topology;
 }
