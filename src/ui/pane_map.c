@@ -132,7 +132,6 @@ static void put_selected(struct pen *pen, const struct scene *scene, struct row 
 {
     static const char *const titles[] = {"load", "wait", "new errors"};
     char label[NAME_SIZE];
-    put_rule(pen, "");
     put_format(pen, ROLE_TITLE, "%s   ", box_label(label, scene->model->topology, row.subject));
     for (enum switch_figure figure = 0; figure < COUNT_OF(titles); figure++) {
         struct cell cell = {0};
@@ -224,6 +223,9 @@ static void draw_map(struct page *page, const struct ui *ui, const struct pen *w
     const int room = pen.height - pen.y;
     const int height = room >= LEAST_MAP + LEAST_DETAIL ? room - LEAST_DETAIL : room;
     pen.y += put_cells(page, ui, pen_within(&pen, 0, pen.y, pen.width, height));
+    put_rule(&pen, page->scroll + page->lines < page->length ? "↓ more"
+                   : page->scroll                            ? "↑ more"
+                                                             : "");
     put_selected(&pen, ui->scene, *listing_selected(&page->listing));
 }
 
