@@ -12,6 +12,7 @@
 
 /* A cell is the cursor's place and a mark, and where all fit a blank and a name. */
 enum { BARE_CELL = 2, BEFORE_NAME = 3, SHORTEST_NAME = 8, LEAST_DETAIL = 3, LEAST_MAP = 3 };
+enum { MOST_PORTS_WALKED = 5000000 };
 
 /* The first is by findings, and the others follow enum switch_figure. */
 static const struct colouring {
@@ -124,7 +125,9 @@ static void put_legend(struct pen *pen, const struct ui *ui, const struct page *
     put_text(pen, ROLE_FAINT, "By ");
     put_text(pen, ROLE_STRONG, colourings[ui->colouring].title);
     put_format(pen, ROLE_FAINT, "   %s  ? unknown%s", colourings[ui->colouring].legend,
-               page->lit ? "  · not crossed" : "");
+               page->lights_leaves ? "  · not its leaf"
+               : page->lit         ? "  · not crossed"
+                                   : "");
     end_line(pen);
 }
 
@@ -195,7 +198,8 @@ static int put_cells(struct page *page, const struct ui *ui, struct pen pen)
         }
         if (pen.y < 0 || pen.y >= pen.height)
             continue;
-        const bool is_dark = page->lit && !page->lit[row.subject];
+        const bool is_dark =
+            page->lit && !page->lit[row.subject] && (!page->lights_leaves || row.part <= 1);
         struct pen cell = pen_column(&pen, points[i].x * width, width);
         cell.selected = i == listing->cursor;
         put_character(&cell, ROLE_KEY, cell.selected ? L'›' : ' ');
@@ -244,15 +248,37 @@ static void light_port(struct page *page, const struct topology *topology, uint3
     page->lit[box_of(topology, port_at(topology, port)->node)] = true;
 }
 
+/* Returns how many there are. */
+static size_t light_leaves(struct page *page, const struct scene *scene,
+                           const struct job_figures *job)
+{
+    const struct topology *topology = scene->model->topology;
+    for (size_t i = 0; i < job->hosts.count; i++) {
+        const index_list *rails = &scene->diagnosis->cluster.hosts.items[job->hosts.items[i]].rails;
+        for (size_t rail = 0; rail < rails->count; rail++)
+            if (mutual_peer(topology, rails->items[rail]) != NO_INDEX)
+                light_port(page, topology, mutual_peer(topology, rails->items[rail]));
+    }
+    size_t count = 0;
+    for (size_t node = 0; node < topology->nodes.count; node++)
+        count += page->lit[node];
+    return count;
+}
+
+/* Following a job's routes passes every port once for each of its leaves, and a key must not wait.
+ */
 static void light_job(struct page *page, const struct scene *scene)
 {
+    const struct topology *topology = scene->model->topology;
     const struct job_figures *job = cluster_job(&scene->diagnosis->cluster, page->subject);
-    if (!job)
+    page->lights_leaves =
+        job && light_leaves(page, scene, job) * topology->ports.count > MOST_PORTS_WALKED;
+    if (!job || page->lights_leaves)
         return;
     job_links_update(&page->links, scene->diagnosis, job);
-    for (uint32_t port = 0; port < scene->model->topology->ports.count; port++)
+    for (uint32_t port = 0; port < topology->ports.count; port++)
         if (page->links.has_port[port])
-            light_port(page, scene->model->topology, port);
+            light_port(page, topology, port);
 }
 
 static void light_path(struct page *page, const struct scene *scene)

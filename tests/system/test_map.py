@@ -96,3 +96,19 @@ def test_lane_wait_is_cleared_only_on_screen_and_only_after_a_yes(net, tmp_path,
     assert lane(LEAF1) == lane(LEAF2) == 65535
     assert net.perfquery(net.lid(LEAF1), 9)["PortXmitWait"] == 2**32 - 1
     assert sum(map(int, re.findall(r"sets=(\d+)", (tmp_path / "log").read_text()))) == rounds
+
+
+def test_a_job_lights_the_leaves_of_its_hosts():
+    job = "81204"
+    with Screen(120, 30) as screen:
+        screen.start("--demo", "-d", "0.2")
+        screen.wait_for("Traffic", "b/s")
+        screen.press("7", "/")
+        screen.type(job)
+        screen.wait_until(lambda _: job in screen.selected())
+        screen.press("m")
+        text = screen.wait_for(f"Map of job {job}", "not crossed", "new errors")
+    cables = rows(ibtop("--demo", "-b", "-d", "0", "--view", "links", "--job", job).stdout)
+    leaves = {leaf for cable in cables for leaf in re.findall(r"leaf\d+", " ".join(cable.values()))}
+    assert set(re.findall(r"[□?◆▲●] (leaf\d+) ", text.replace("\n", " \n"))) == leaves
+    assert "· leaf" in text

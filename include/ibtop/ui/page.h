@@ -73,6 +73,7 @@ struct page {
     int length;             /* of a text, as last drawn */
     int across;             /* cells in a line of the map, as last drawn */
     bool *lit;              /* for each node; NULL without `light` */
+    bool lights_leaves;     /* only: the job is too large to follow */
     struct job_links links; /* of a job that is lit */
 };
 
