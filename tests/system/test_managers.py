@@ -158,3 +158,10 @@ def test_a_failover_is_told_within_ten_seconds():
                         "events").stdout)
     [time] = [row["time"] for row in events if row["kind"] == "manager-change"]
     assert "2026-01-01T00:00:10" <= time < "2026-01-01T00:00:20"
+
+
+def test_a_twin_on_another_leaf_is_found_from_a_cache(net):
+    check(net, status=0)
+    assert "from a cache" in check(net, "--node", "node4", status=0)
+    net.say(f'Guid "H-{adapter(2, 1):016x}" {adapter(4, 0):#x}')
+    assert "duplicate-guid" in check(net, "--node", "node4", status=2)

@@ -20,14 +20,19 @@ static uint32_t live_peer(const struct topology *topology, uint32_t port)
     return port_is_up(port_at(topology, port)) ? mutual_peer(topology, port) : NO_INDEX;
 }
 
+/* The port by which the way from the origin leaves the node before this one, or NO_INDEX. */
+static uint32_t port_before(const struct topology *cache, uint32_t node)
+{
+    const uint32_t entry = topology_port_of(cache, node, node_at(cache, node)->entry);
+    return entry == NO_INDEX ? NO_INDEX : live_peer(cache, entry);
+}
+
 /* The port of a switch, and those by which the way from the origin leaves each switch before it. */
 static void want_port(const struct topology *cache, uint32_t port, bool *wanted)
 {
     while (port != NO_INDEX && is_switch(cache, port_at(cache, port)->node) && !wanted[port]) {
         wanted[port] = true;
-        const uint32_t node = port_at(cache, port)->node;
-        const uint32_t entry = topology_port_of(cache, node, node_at(cache, node)->entry);
-        port = entry == NO_INDEX ? NO_INDEX : live_peer(cache, entry);
+        port = port_before(cache, port_at(cache, port)->node);
     }
 }
 
@@ -50,7 +55,7 @@ static bool may_lead_to_rail(const struct topology *cache, uint32_t port)
 }
 
 /* A link is judged against the others on its switch, so all of those are asked about. */
-static bool *choose_ports(const struct topology *cache, const index_list *nodes)
+static bool *choose_ports(const struct topology *cache, const index_list *nodes, bool calls_roll)
 {
     bool *wanted = allocate(cache->ports.count, sizeof *wanted);
     for (size_t i = 0; i < nodes->count; i++) {
@@ -59,9 +64,13 @@ static bool *choose_ports(const struct topology *cache, const index_list *nodes)
             if (live_peer(cache, port) != NO_INDEX)
                 want_switch(cache, port_at(cache, live_peer(cache, port))->node, wanted);
     }
-    for (uint32_t port = 0; port < cache->ports.count; port++)
+    for (uint32_t port = 0; port < cache->ports.count; port++) {
+        const uint32_t peer = live_peer(cache, port);
         if (may_lead_to_rail(cache, port))
             want_port(cache, port, wanted);
+        else if (calls_roll && peer != NO_INDEX && node_of_port(cache, peer)->kind == NODE_ADAPTER)
+            want_port(cache, port_before(cache, port_at(cache, port)->node), wanted);
+    }
     return wanted;
 }
 
@@ -233,11 +242,12 @@ static bool nodes_agree(const struct sweep *sweep, const struct topology *cache,
 
 /* Gives the answers in `found`, and returns the cache with them in it; NULL unless the switches
  * agree. */
-static struct topology *ask_about(const struct sweep *sweep, const struct topology *cache,
-                                  const bool *wanted, struct topology **found)
+static struct topology *ask_about(const struct sweep *sweep, struct walk_plan plan,
+                                  struct topology **found)
 {
-    *found = walk_subnet(sweep, &(struct walk_plan){cache, wanted}, &(struct error){0});
-    if (!*found || !switches_agree(cache, wanted, *found))
+    const struct topology *cache = plan.guide;
+    *found = walk_subnet(sweep, &plan, &(struct error){0});
+    if (!*found || !switches_agree(cache, plan.wanted, *found))
         return NULL;
     name_map_apply(sweep->settings->names, *found);
     (*found)->basis = BASIS_CACHE;
@@ -256,8 +266,12 @@ static struct topology *kept_if(bool holds, struct topology *now)
 static struct topology *verify_nodes(const struct sweep *sweep, const struct topology *cache,
                                      const index_list *nodes)
 {
-    bool *wanted = choose_ports(cache, nodes);
-    struct topology *found, *now = ask_about(sweep, cache, wanted, &found);
+    /* Any adapter may have been replaced by one with the GUID of theirs, which is a finding. */
+    const bool calls_roll = sweep->settings->route_need == ROUTES_JUDGED;
+    bool *wanted = choose_ports(cache, nodes, calls_roll);
+    struct topology *found;
+    struct topology *now =
+        ask_about(sweep, (struct walk_plan){cache, wanted, .calls_roll = calls_roll}, &found);
     now = kept_if(now && nodes_agree(sweep, cache, nodes, found, now), now);
     topology_release(found);
     free(wanted);
@@ -285,7 +299,7 @@ struct topology *verify_path(const struct sweep *sweep)
     for (uint32_t port = 0; port < cache->ports.count; port++)
         if (sweep->ports[port].on_path)
             want_switch(cache, port_at(cache, port)->node, wanted);
-    struct topology *found, *now = ask_about(sweep, cache, wanted, &found);
+    struct topology *found, *now = ask_about(sweep, (struct walk_plan){cache, wanted}, &found);
     bool holds = now;
     for (uint32_t port = 0; holds && port < cache->ports.count; port++) {
         const uint32_t peer = live_peer(cache, port);

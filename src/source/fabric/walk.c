@@ -77,10 +77,22 @@ static bool is_wanted(const struct walk *walk, uint32_t port)
     return known != NO_INDEX && walk->plan.wanted[known];
 }
 
+/* The guide's port at the far end, if this one is only asked about for the roll; else NO_INDEX. */
+static uint32_t on_roll(const struct walk *walk, uint32_t port)
+{
+    const struct topology *guide = walk->plan.guide;
+    if (!walk->plan.calls_roll || port == NO_INDEX || !is_on_switch(walk, port))
+        return NO_INDEX;
+    const uint32_t known = same_port_in(guide, walk->found, port);
+    const uint32_t far =
+        known == NO_INDEX || walk->plan.wanted[known] ? NO_INDEX : mutual_peer(guide, known);
+    return far != NO_INDEX && node_of_port(guide, far)->kind == NODE_ADAPTER ? far : NO_INDEX;
+}
+
 static void plan_ports_from(struct walk *walk, uint32_t node, unsigned number)
 {
     uint32_t port = topology_port_of(walk->found, node, number);
-    while (port != NO_INDEX && !is_wanted(walk, port))
+    while (port != NO_INDEX && !is_wanted(walk, port) && on_roll(walk, port) == NO_INDEX)
         port = topology_port_of(walk->found, node, ++number);
     if (port != NO_INDEX)
         plan_step(walk, PORT_INFO, port);
@@ -120,6 +132,9 @@ static void take_node_info(struct walk *walk, uint32_t exit, const struct direct
     const unsigned number = mad_get_field(info, 0, IB_NODE_LOCAL_PORT_F);
     if (!seen.port_count || number > seen.port_count || (!number && seen.kind != NODE_SWITCH))
         return;
+    const uint32_t expected = on_roll(walk, exit);
+    if (expected != NO_INDEX && node_of_port(walk->plan.guide, expected)->guid == seen.guid)
+        return;
     const uint32_t known = topology_find_node(walk->found, seen.guid);
     const uint32_t node = known == NO_INDEX ? add_node(walk, &seen, port_guid, route) : known;
     const uint32_t entry = topology_port_of(walk->found, node, number);
@@ -148,7 +163,8 @@ static void take_switch_address(struct walk *walk, uint32_t node, uint8_t *info)
 
 static void take_port_info(struct walk *walk, uint32_t index, uint8_t *info)
 {
-    struct port *port = port_of(walk, index);
+    struct port unkept = *port_of(walk, index);
+    struct port *port = on_roll(walk, index) == NO_INDEX ? port_of(walk, index) : &unkept;
     const bool on_switch = is_on_switch(walk, index);
     if (!on_switch)
         port_info_address(port, info);
