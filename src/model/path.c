@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ibtop/base/text.h"
+#include "ibtop/model/planes.h"
 
 static bool is_switch_port(const struct topology *topology, uint32_t port)
 {
@@ -147,7 +148,8 @@ static bool is_same_rail(const struct topology *topology, uint32_t port, uint32_
 {
     const char *device = node_device_name(node_of_port(topology, port));
     return *device && strcmp(device, node_device_name(node_of_port(topology, other))) == 0 &&
-           port_at(topology, port)->number == port_at(topology, other)->number;
+           (port_plane(topology, port) ||
+            port_at(topology, port)->number == port_at(topology, other)->number);
 }
 
 static void add_rail(const struct topology *topology, struct rail rail, rail_list *rails)
@@ -159,20 +161,65 @@ static void add_rail(const struct topology *topology, struct rail rail, rail_lis
         VECTOR_PUSH(rails, rail);
 }
 
-/* Each port of the side with more meets the one of its name, else the one in its place. */
+/* The same for the chips of a box, and for the planes of an adapter's cable. */
+static uint32_t group_of(const struct topology *topology, struct path_end end)
+{
+    return is_switch_port(topology, end.port)
+               ? node_at(topology, box_of(topology, port_at(topology, end.port)->node))->first_port
+               : cable_lead(topology, end.port);
+}
+
+static unsigned plane_of(const struct topology *topology, struct path_end end)
+{
+    return is_switch_port(topology, end.port)
+               ? chip_plane(topology, port_at(topology, end.port)->node)
+               : port_plane(topology, end.port);
+}
+
+/* One end of each group. */
+static end_list list_groups(const struct topology *topology, const end_list *ends)
+{
+    end_list groups = {0};
+    for (size_t i = 0; i < ends->count; i++)
+        if (!i || group_of(topology, ends->items[i]) != group_of(topology, ends->items[i - 1]))
+            VECTOR_PUSH(&groups, ends->items[i]);
+    return groups;
+}
+
+/* Packets keep to their plane, so one that only one end has carries none. */
+static void add_planes(const struct topology *topology, const end_list *from, const end_list *to,
+                       struct rail groups, rail_list *rails)
+{
+    for (const struct path_end *start = from->items; start < from->items + from->count; start++) {
+        if (group_of(topology, *start) != group_of(topology, groups.from))
+            continue;
+        for (const struct path_end *end = to->items; end < to->items + to->count; end++) {
+            const unsigned near = plane_of(topology, *start), far = plane_of(topology, *end);
+            if (group_of(topology, *end) == group_of(topology, groups.to) &&
+                (near == far || !near || !far || from->count + to->count == 2))
+                add_rail(topology, (struct rail){*start, *end}, rails);
+        }
+    }
+}
+
+/* Each cable of the side with more meets the one of its name, else the one in its place. */
 static void pair_ends(const struct topology *topology, const end_list *from, const end_list *to,
                       rail_list *rails)
 {
-    const end_list *more = from->count >= to->count ? from : to, *fewer = more == from ? to : from;
+    const end_list starts = list_groups(topology, from), ends = list_groups(topology, to);
+    const end_list *more = starts.count >= ends.count ? &starts : &ends;
+    const end_list *fewer = more == &starts ? &ends : &starts;
     for (size_t i = 0; fewer->count && i < more->count; i++) {
         const struct path_end end = more->items[i];
         struct path_end other = fewer->items[i % fewer->count];
         for (size_t j = 0; j < fewer->count && !is_same_rail(topology, end.port, other.port); j++)
             if (is_same_rail(topology, end.port, fewer->items[j].port))
                 other = fewer->items[j];
-        add_rail(topology, more == from ? (struct rail){end, other} : (struct rail){other, end},
-                 rails);
+        add_planes(topology, from, to,
+                   more == &starts ? (struct rail){end, other} : (struct rail){other, end}, rails);
     }
+    free(starts.items);
+    free(ends.items);
 }
 
 static void add_holder(const struct topology *topology, uint16_t lid, bool whole_host,
@@ -212,7 +259,8 @@ static void narrow_ends(const struct topology *topology, const char *name, end_l
         struct path_end end = ends->items[i];
         if (is_lid && port_holds_lid(port_at(topology, end.port), (unsigned)lid))
             end.lid = (uint16_t)lid;
-        else if (strcmp(port_label(label, topology, end.port), name) != 0)
+        else if (is_switch_port(topology, end.port) ||
+                 strcmp(port_label(label, topology, end.port), name) != 0)
             continue;
         ends->items[0] = end;
         ends->count = 1;

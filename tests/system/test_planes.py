@@ -292,3 +292,17 @@ def test_a_replay_groups_planes_as_the_run_did(tmp_path, view):
 def test_a_quantum_2_has_panel_names_and_no_planes():
     row, = rows(run(IBTOP, "-b", "--demo=healthy", "--demo-virtual-clock", "--node", "leaf02/9/1").stdout)
     assert (row["port"], row["panel"], row["peer_panel"], row["plane"]) == ("17", "9/1", "", "")
+
+
+def test_a_path_keeps_to_its_planes(net):
+    def ways(*ends):
+        hops = rows(net.ibtop("path", "-d", "0", "--format", "csv", *ends).stdout)
+        assert all(int(hop["port"]) < 145 for hop in hops), "a link inside a box"
+        return [(hop["rail"], hop["peer_node"][-1]) for hop in hops
+                if (hop["direction"], hop["hop"]) == ("out", "1")]
+
+    assert ways("leaf1/1", "leaf2/5") == [("1", plane) for plane in "1234"]
+    each_plane(net, "Unlink", "leaf2", 3, planes=[1])
+    net.run("sm-wait", "main", "SUBNET UP", "2")
+    expected = [(rail, plane) for rail in "1234" for plane in "1234" if (rail, plane) != ("2", "1")]
+    assert ways("gpu2", "gpu3") == ways("gpu3", "gpu2") == expected

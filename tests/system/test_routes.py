@@ -237,12 +237,13 @@ def test_a_tree_tells_the_hosts_that_send_from_those_that_suffer():
 
 
 @pytest.mark.parametrize("arguments, status, cause", [
-    (["gpu-0001"], 2, "FROM TO"), (["gpu-0001", "gpu-0001"], 2, "the same"),
-    (["gpu-0001", "gpu-0002", "--route-period", 0], 2, "--route-period"),
+    (["gpu-0001"], 3, "FROM TO"), (["gpu-0001", "gpu-0001"], 3, "the same"),
+    (["--no-such-option"], 3, "no-such-option"), (["gpu-0001", "gpu-0002", "-o", "x"], 3, "'x'"),
+    (["gpu-0001", "gpu-0002", "--route-period", 0], 3, "--route-period"),
     (["gpu-0001", "nobody"], None, "nobody")])
 def test_wrong_ends_name_their_cause(arguments, status, cause):
     result = demo("path", "--demo=quiet", *arguments, status=status)
-    assert cause in result.stderr and result.returncode and not result.stdout
+    assert cause in result.stderr and result.returncode not in (0, 2) and not result.stdout
 
 
 def test_a_key_opens_the_path():

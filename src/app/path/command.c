@@ -6,7 +6,7 @@
 #include "ibtop/export/export.h"
 #include "ibtop/table/route_views.h"
 
-enum { PATH_IS_WHOLE = 0, PATH_IS_UNKNOWN = 1, PATH_IS_BROKEN = 2 };
+enum { PATH_IS_WHOLE = 0, PATH_IS_UNKNOWN = 1, PATH_IS_BROKEN = 2, WRONG_USAGE = 3 };
 
 static struct {
     const char *format;
@@ -29,8 +29,8 @@ static bool choose_output(struct exporter *exporter, struct error *error)
                           asked.format);
     if (!asked.output.count && exporter->format == FORMAT_TEXT)
         return columns_add_named(&exporter->columns, &path_view,
-                                 "rail,direction,hop,node,port,peer_node,peer_port,route,rate,"
-                                 "tx_gbps,wait_share,port_errors,peer_errors,errors_total,why",
+                                 "rail,direction,hop,label,peer_label,route,rate,tx_gbps,"
+                                 "wait_share,port_errors,peer_errors,errors_total,why",
                                  error);
     if (!asked.output.count)
         columns_add_defaults(&exporter->columns, &path_view);
@@ -93,6 +93,13 @@ static int judge_path(const struct tracer *tracer, const struct model *model)
     return broken ? PATH_IS_BROKEN : unknown ? PATH_IS_UNKNOWN : PATH_IS_WHOLE;
 }
 
+/* Elsewhere wrong usage has the status that means a broken route here. */
+static int give_up(const struct error *error)
+{
+    complain("%s", error->text);
+    return error->usage ? WRONG_USAGE : PATH_IS_UNKNOWN;
+}
+
 static int trace(struct tracer *tracer, const struct settings *settings)
 {
     struct error error;
@@ -112,8 +119,7 @@ static int trace(struct tracer *tracer, const struct settings *settings)
     if (ran && !tracer->rows.count)
         ran = signals_stop_request() ? FAIL(&error, "stopped by a signal before the end")
                                      : print_path(tracer, session_scene(session), &error);
-    const int status =
-        ran ? judge_path(tracer, session_scene(session)->model) : report_failure(&error);
+    const int status = ran ? judge_path(tracer, session_scene(session)->model) : give_up(&error);
     session_close(session, NULL);
     return status;
 }
@@ -139,7 +145,7 @@ static int run_path(const struct settings *settings, char **operands)
         output_survive_failures();
         status = trace(&tracer, settings);
     } else {
-        status = report_failure(&error);
+        status = give_up(&error);
     }
     free(tracer.exporter.columns.items);
     free(tracer.rails.items);
@@ -165,5 +171,6 @@ const struct command path_command = {
                                                    &fabric_options, &findings_options,
                                                    &replay_options, &demo_options, NULL},
     .run = run_path,
+    .usage_status = WRONG_USAGE,
     .reads_configuration = true,
 };
