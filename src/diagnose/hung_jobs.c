@@ -29,6 +29,9 @@ static const struct wording {
                    "Look at the path between the two hosts with 'ibtop path'."},
     [HANG_UNTOLD] = {"not known yet", "Record every rank with 'ibtop run --record'. If the peer is "
                                       "well, look at the path with 'ibtop path'."},
+    [HANG_IDLE] = {"the program, or a link on the path",
+                   "Look at the path with 'ibtop path'. If it is whole, take that rank's stack "
+                   "with gdb or py-spy."},
 };
 
 static uint32_t subject_of(const struct hang *hang)
@@ -50,41 +53,75 @@ static bool is_broken(const struct detection *detection, uint32_t port)
     return port != NO_INDEX && !port_is_up(port_at(detection->topology, port));
 }
 
-/* Where adaptive routing chooses, packets need not have gone by a hop, so only sure ones count. */
-static uint32_t find_faulty_hop(const struct detection *detection, uint32_t from, uint32_t to)
+/* What the fabric shows of a connection's path. */
+struct path_verdict {
+    uint32_t link; /* the port that is to blame, or NO_INDEX */
+    bool is_sound; /* every hop is known, and none has a fault */
+};
+
+/*
+ * Where adaptive routing chooses, packets need not have gone by a hop, so only sure ones count.
+ * A cable with errors is blamed only once packets are known to be lost.
+ */
+static void judge_way(const struct detection *detection, uint32_t from, uint32_t to,
+                      bool loses_packets, struct path_verdict *verdict)
 {
     const struct topology *topology = detection->topology;
     hop_list hops = {0};
     path_walk(detection->model->routes, topology,
               (struct path_end){from, port_at(topology, from)->lid},
               (struct path_end){to, port_at(topology, to)->lid}, &hops);
-    uint32_t found = NO_INDEX;
-    for (size_t i = 0; i < hops.count && found == NO_INDEX; i++) {
+    for (size_t i = 0; i < hops.count && verdict->link == NO_INDEX; i++) {
         const struct hop *hop = &hops.items[i];
         const bool has_rival = (i && hop[-1].number == hop->number) ||
                                (i + 1 < hops.count && hop[1].number == hop->number);
+        const bool is_blamed = detection->ports[hop->port].blamed;
+        verdict->is_sound &= hop->fate <= HOP_ARRIVES && !is_blamed;
         if (!has_rival && hop_has_exit(hop->fate) &&
-            (hop->fate >= HOP_NO_ROUTE || detection->ports[hop->port].blamed))
-            found = hop->port;
+            (hop->fate >= HOP_NO_ROUTE || (is_blamed && loses_packets)))
+            verdict->link = hop->port;
     }
     free(hops.items);
-    return found;
 }
 
-/* The port of the connection's path that is to blame, or NO_INDEX. */
-static uint32_t find_link(const struct detection *detection, const struct hang *hang)
+/* Where an end's own port was not read, it is the one that the other end sends to. */
+static uint32_t port_of_end(const struct detection *detection, const struct qp_stats *end,
+                            const struct qp_stats *other)
+{
+    if (!end || end->local_port != NO_INDEX)
+        return end ? qp_fabric_port(detection->model->host, end) : NO_INDEX;
+    return other && other->exact && other->exact->peer_lid
+               ? topology_find_lid(detection->topology, other->exact->peer_lid)
+               : NO_INDEX;
+}
+
+static struct path_verdict judge_path(const struct detection *detection, const struct hang *hang)
 {
     const struct host_model *host = detection->model->host;
+    struct path_verdict verdict = {NO_INDEX};
     if (hang->cause < HANG_PORT_DOWN)
-        return NO_INDEX;
+        return verdict;
     const struct qp_stats *pair = &host->queue_pairs.items[hang->queue_pair];
-    const uint32_t from = qp_fabric_port(host, pair), to = pair->peer_port;
+    const struct qp_stats *far = qp_peer_of(host, pair);
+    const uint32_t from = port_of_end(detection, pair, far);
+    const uint32_t to =
+        pair->peer_port == NO_INDEX ? port_of_end(detection, far, pair) : pair->peer_port;
     if (is_broken(detection, from) || is_broken(detection, to))
-        return is_broken(detection, from) ? from : to;
-    if (from == NO_INDEX || to == NO_INDEX || hang->cause != HANG_PATH)
-        return NO_INDEX;
-    const uint32_t out = find_faulty_hop(detection, from, to);
-    return out == NO_INDEX ? find_faulty_hop(detection, to, from) : out;
+        return (struct path_verdict){is_broken(detection, from) ? from : to};
+    if (from == NO_INDEX || to == NO_INDEX || hang->cause == HANG_PORT_DOWN)
+        return verdict;
+    verdict.is_sound = true;
+    judge_way(detection, from, to, hang->cause == HANG_PATH, &verdict);
+    judge_way(detection, to, from, hang->cause == HANG_PATH, &verdict);
+    return verdict;
+}
+
+static enum hang_cause cause_of(const struct detection *detection, const struct hang *hang,
+                                struct path_verdict path)
+{
+    if (path.link != NO_INDEX)
+        return is_broken(detection, path.link) ? HANG_PORT_DOWN : HANG_PATH;
+    return hang->cause == HANG_IDLE && path.is_sound ? HANG_NOT_POLLING : hang->cause;
 }
 
 static void place_at_rank(struct finding *finding, const struct host_sample *sample,
@@ -114,9 +151,9 @@ static void report_hang(struct detection *detection, const struct hang *hang)
     const struct model *model = detection->model;
     const struct host_model *host = model->host;
     const struct rank *rank = host->ranks[hang->rank].rank;
-    const uint32_t link = find_link(detection, hang);
-    const struct wording *wording =
-        &wordings[is_broken(detection, link) ? HANG_PORT_DOWN : hang->cause];
+    const struct path_verdict path = judge_path(detection, hang);
+    const uint32_t link = path.link;
+    const struct wording *wording = &wordings[cause_of(detection, hang, path)];
     struct finding *finding = report(detection, &stalled_finding, subject_of(hang));
     char span[SPAN_SIZE];
     place_at_rank(finding, host->sample, rank);

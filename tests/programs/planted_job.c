@@ -128,6 +128,10 @@ static struct host_sample *read_rank(uint32_t rank, uint32_t second)
         text_format(counter.name, sizeof counter.name, "counter_%u", i);
         host_sample_add_counter(host, &port.counters, &counter);
     }
+    /* Packets that reach a rank without receives are refused. */
+    const struct named_counter refusals = {
+        "out_of_buffer", known_count(is_struck && is("stuck") ? second : 0), true};
+    host_sample_add_counter(host, &port.counters, &refusals);
     VECTOR_PUSH(&host->ports, port);
     for (uint32_t number = 0; number < job.pairs; number++)
         add_pair(host, rank, number, second);

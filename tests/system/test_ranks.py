@@ -11,6 +11,7 @@ import pytest
 
 from program import BUILD, IBTOP, ROOT, ibtop, rows, run
 from screen import Screen
+from subnet import SPINE, adapter, guid_text, subnet
 from tapped import MIXED
 
 PROGRAM = [BUILD / "tests/tap/load", BUILD / "tests/tap/cases.so", "mixed", "null", "0"]
@@ -75,6 +76,7 @@ def test_ends_that_match_several_others_stay_unpaired():
 
 @pytest.mark.parametrize("fault, evidence, cause", [
     ("stuck", "has stopped polling", "the program"),
+    ("unreached", "has stopped polling", "the program, or a link on the path"),
     ("quiet", "has stopped polling", "the program"),
     ("exit", "has ended", "the peer"),
     ("silence", "fallen silent", "the peer"),
@@ -153,6 +155,32 @@ def test_more_files_than_descriptors_and_more_queue_pairs_than_keep_their_detail
     found = rows(result.stdout)
     assert len(found) == 2 * 160
     assert all(int(row["tx_bytes"]) == 32 * sent(row["rank"]) for row in found)
+
+
+@pytest.mark.parametrize("fault", ["stuck", "unreached", "exit", "silence"])
+def test_a_hang_drains_no_host(fault):
+    demo = ("--demo=healthy", "--demo-virtual-clock")
+    ports = rows(ibtop(*demo, "-b", "--view", "ports", "-o", "guid,lid,node").stdout)
+    plant(fault, int(time.time()) - 15,
+          *[f"{port['guid']}:{port['lid']}" for port in ports if "mlx5_0" in port["node"]][:6], samples=60)
+    assert "qp-stalled" in ibtop("check", *demo, "--merge", "job", status=1).stdout
+    assert ibtop("check", *demo, "--merge", "job", "--drain-list", status=1).stdout == ""
+
+
+def test_a_dead_port_on_the_way_to_an_idle_rank_is_not_blamed_on_the_program(tmp_path):
+    def cause():
+        found = net.view("findings", "--merge", tmp_path / "job", "-d", "0.2", "-n", "3")
+        return [row for row in found if row["kind"] == "qp-stalled"][-1]
+
+    with subnet() as net:
+        ends = [(guid, net.lid(guid)) for guid in (adapter(1, 0), adapter(3, 0))]
+        plant("unreached", int(time.time()) - 15, "1:60001", *(f"{guid:x}:{lid}" for guid, lid in ends),
+              "2:60002", ranks=4, samples=120)
+        assert cause()["why"].endswith("the cause is the program")
+        net.run(BUILD / "tests/programs/plant_route", "0,1,9", ends[1][1], 7)
+        hang = cause()
+    assert (hang["peer_guid"], hang["peer_port"]) == (guid_text(SPINE), "7")
+    assert "the cause is a link: spine1/7 is down" in hang["why"]
 
 
 def test_a_link_on_the_path_is_named_beside_the_live_fabric():

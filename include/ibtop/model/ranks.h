@@ -43,6 +43,7 @@ enum hang_cause {
     HANG_PORT_DOWN,
     HANG_PATH,   /* its retries are exhausted, though the peer is alive */
     HANG_UNTOLD, /* its peer is not known, or shows nothing wrong */
+    HANG_IDLE,   /* it does not poll, but nothing shows that its peer's packets reach it */
 };
 
 struct hang {

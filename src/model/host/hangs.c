@@ -23,6 +23,7 @@ const char *hang_text(const struct host_model *host, const struct hang *hang)
         [HANG_PORT_DOWN] = "its link is down",
         [HANG_PATH] = "its packets do not reach its peer",
         [HANG_UNTOLD] = "its sends do not complete",
+        [HANG_IDLE] = "its program has stopped polling",
     };
     const enum rank_state state = host->ranks[hang->rank].rank->state;
     if (hang->cause != HANG_PEER_GONE || state < RANK_EXITED)
@@ -110,7 +111,7 @@ static uint32_t judge_wait(const struct host_model *host, uint32_t rank, struct 
     else if (peer->blocked != NO_INDEX)
         return other;
     else if (peer->activity == ACTIVITY_IDLE)
-        hang->cause = HANG_NOT_POLLING;
+        hang->cause = is_refused ? HANG_NOT_POLLING : HANG_IDLE;
     else if (is_refused)
         hang->cause = HANG_NO_RECEIVES;
     hang->rank = hang->cause == HANG_PATH || hang->cause == HANG_UNTOLD ? rank : other;
