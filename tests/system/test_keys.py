@@ -5,7 +5,9 @@ import subprocess
 import pytest
 
 from keyed import Keyed, manager_files
-from program import BUILD, ibtop, rows
+from program import BUILD, IBTOP, ibtop, rows
+from scraping import request, serving
+from screen import Screen
 from subnet import LEAF1, LEAF2, SMALL, SPINE, adapter, guid_text, row_of, subnet, until
 from test_planes import xdr_subnet
 from test_structure import Cabling, every, names
@@ -193,6 +195,27 @@ def test_no_key_is_in_anything_that_ibtop_writes_or_starts(keyed, tmp_path):
                         *((result.stdout + result.stderr).encode() for result in results)])
     assert keyed.leaks(written) == []
     assert keyed.leaks((keyed.truth / "guid2mkey").read_bytes())
+
+
+def test_no_key_is_in_the_metrics_or_on_the_screen(keyed):
+    keyed.withhold(adapter(4, 1) + 1)
+    options = (keyed.option, f"--vs_key-file={keyed.given}/guid2mkey", "-d", "0.2")
+    with serving("on-fabric", IBTOP, "serve", *options, **keyed.net.options(keyed.env)) as port:
+        shown = request(port)[1]
+    assert "node3 mlx5_0" in shown
+    rig = keyed.net.options(keyed.env)["env"]
+    settings = [f"{name}={value}" for name, value in rig.items()
+                if name.startswith(("FABRIC_", "IBSIM_", "SIM_", "PATH", "ASAN_", "LSAN_", *keyed.env))]
+    with Screen(200, 60) as screen:
+        screen.start(*options, before=("env", *settings, "on-fabric"))
+        shown += screen.wait_for("no M_Key")
+        for key in "1234567890":
+            for press in (key, "Enter"):
+                before = screen.text()
+                screen.press(press)
+                shown += screen.wait_until(lambda text, before=before: text != before)
+    assert "mlx5_0" in shown.split("no M_Key", 1)[1]
+    assert keyed.leaks(shown.encode()) == []
 
 
 def unpacked(path):
