@@ -124,6 +124,15 @@ bool routes_are_whole(const struct routes *routes, uint32_t node)
     return whole;
 }
 
+bool routes_were_judged(const struct routes *routes, uint32_t node)
+{
+    bool judged = routes_table_of(routes, node) != NO_INDEX && routes->read_at;
+    for (unsigned number = 0; judged && number < ROUTE_BLOCKS; number++)
+        judged = !routes->blocks[number] || !routes->blocks[number]->slots.count ||
+                 routes_entries(routes, node, number);
+    return judged;
+}
+
 /* For each table, the LIDs of each exit. */
 static uint16_t *count_destinations(const struct routes *routes)
 {

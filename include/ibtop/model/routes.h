@@ -111,6 +111,8 @@ static inline bool routes_send(const struct routes *routes, const struct port *p
 
 /* Whether a pass has read all of the switch's table. */
 bool routes_are_whole(const struct routes *routes, uint32_t node);
+/* The same, although some blocks may not have been kept. */
+bool routes_were_judged(const struct routes *routes, uint32_t node);
 /* How many LIDs a switch sends out by this port. Its table must be whole. */
 uint32_t routes_destinations(const struct routes *routes, const struct port *port);
 

@@ -14,7 +14,6 @@ enum { REQUESTS_PER_CREDIT = 50, MOST_SAVED = 1024 };
 
 #define SECOND_READING_AFTER (2 * SECOND)
 #define REREADING_PERIOD (5 * SECOND) /* of a block with a fault, and of a path on screen */
-#define LONGEST_WAIT_TO_JUDGE (10 * SECOND)
 /* What the subnet manager may take to route around a change. */
 #define LEAST_REROUTING (10 * SECOND)
 #define REROUTING_PER_NODE (2 * MILLISECOND)
@@ -343,9 +342,7 @@ static void read_at_once(struct client *client)
     if (need == ROUTES_IN_TURN || is_off(sweep) || !reader->tables.routes)
         return;
     index_list switches = chosen_switches(client);
-    const nanoseconds start = sweep_now(sweep);
-    while (switches.count && reader->hurried && !is_off(sweep) &&
-           (need == ROUTES_SHOWN || sweep_now(sweep) - start < LONGEST_WAIT_TO_JUDGE))
+    while (switches.count && reader->hurried && !is_off(sweep))
         read_next_block(client, &switches);
     if (need == ROUTES_JUDGED && reader->faults_changed && !is_off(sweep)) {
         await_second_reading(sweep);
