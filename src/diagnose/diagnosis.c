@@ -91,6 +91,8 @@ static bool watches_end(const struct detection *detection, const struct finding 
         return watches_host_of(detection, end);
     if (end->port != NO_INDEX && port_at(detection->topology, end->port)->cabled)
         return detection->model->facts[end->port].watched;
+    if (end->port != NO_INDEX && detection->model->facts[end->port].far_end)
+        return true; /* the plan has a chosen node here */
     const bool on_each_cable = finding->type->covers_cables && end->port == NO_INDEX;
     FOR_EACH_PORT (port, detection->topology, end->node)
         if (detection->model->facts[port].watched ||

@@ -26,13 +26,13 @@ static const struct finding *finding_of(const struct scene *scene, struct row ro
 static int count_length(const struct finding_group *group)
 {
     const size_t digits = strcspn(group->text, " ") + 1;
-    return (int)(digits + strcspn(group->text + digits, " ,:"));
+    return (int)(digits + strcspn(group->text + digits, " ;:"));
 }
 
 static const char *brief_of(const struct finding_group *group)
 {
     const char *rest = group->text + count_length(group);
-    return rest + strspn(rest, " ,:");
+    return rest + strspn(rest, " ;:");
 }
 
 static void list_findings(const struct scene *scene, row_list *rows)

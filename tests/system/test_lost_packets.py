@@ -126,6 +126,18 @@ def test_a_cable_removed_since_the_cache_is_no_news(net, scope):
     assert not kinds(replayed(net, "findings") + replayed(net, "events")) & {"link-down", "node-gone", "unreachable"}
 
 
+@pytest.mark.parametrize("plan", ["plan", "plan.csv"])
+def test_a_chosen_host_that_is_only_in_the_plan_is_missing(net, plan):
+    Path(net.folder, "plan").write_text(net.run("ibnetdiscover").stdout)
+    Path(net.folder, "plan.csv").write_text("StartDevice,StartPort,EndDevice,EndPort\n"
+                                            "leaf2,1,node3,mlx5_0\nleaf2,2,node3,mlx5_1\nleaf2,3,node4,mlx5_0\n")
+    net.say(*(f"Unlink {net.place(LEAF2, port)}" for port in (1, 2, 3)))
+    check = ("check", "-d", 0, "--expect", plan, "--node")
+    text = net.ibtop(*check, "node3", status=1).stdout
+    assert "missing" in text and "node3" in text and "node4" not in text
+    assert "no node" in net.ibtop(*check, "node9", status=3).stdout
+
+
 def test_cables_changed_between_two_runs_of_the_live_view_are_no_news(net):
     def run_live(screen, *arguments, cabled):
         environment = [f"{name}={value}" for name, value in net.environment.items()

@@ -32,7 +32,7 @@ def topology():
             names[adapter] = f"r07-pod2-dgx-{leaf + 1:02}-c{host + 1:02} HCA-1"
             connect(adapter, 1, switch, host + 1)
         for link in range(2 * SPINES):
-            if leaf >= SHORT_LEAVES or link != leaf:
+            if leaf >= SHORT_LEAVES or link not in (leaf, -1 if leaf else 7):
                 connect(switch, 11 + link, f"S-{0xa00 + link // 2:016x}", 2 * leaf + link % 2 + 1)
     lids = {node: lid for lid, node in enumerate(sorted(names), 1)}
     lines = []
@@ -73,7 +73,7 @@ def table(screen, heading, count):
 
 @pytest.mark.parametrize("size", [(80, 24), (160, 50)])
 def test_every_row_keeps_its_port_and_what_tells_it_apart(recording, size):
-    cables = LEAVES * (HOSTS + 2 * SPINES) - SHORT_LEAVES
+    cables = LEAVES * (HOSTS + 2 * SPINES) - SHORT_LEAVES - 1
     with Screen(*size) as screen:
         start(screen, recording)
         screen.press("2")

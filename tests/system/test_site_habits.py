@@ -10,6 +10,7 @@ import pytest
 
 from program import IBTOP, run
 from subnet import LEAF1, LEAF2, adapter, row_of, subnet, until
+from test_check import meanwhile
 from test_scheduler import fake_squeue
 
 
@@ -77,3 +78,10 @@ def test_a_signal_to_every_process_of_ibtops_executable_reaches_the_program():
         for pid in filter(runs_ibtop, (*children, process.pid)):
             os.kill(int(pid), signal.SIGTERM)
         assert process.wait(30) == -signal.SIGTERM
+
+
+def test_wait_beside_a_full_data_counter_is_a_doubt(net):
+    net.set(LEAF2, 1, PortCountersExtended__PortXmitData=2**64 - 1)
+    with meanwhile(lambda turn: net.set(LEAF2, 1, PortXmitWait=turn * 20_000_000), 0.02):
+        text = net.ibtop("check", "-d", 0.3, status=3).stdout
+    assert "leaf2/1, had to wait" in text and "slow-receiver" not in text

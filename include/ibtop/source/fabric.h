@@ -9,6 +9,8 @@
 
 struct name_map;
 
+struct named_plan;
+
 struct fabric_settings {
     nanoseconds timeout;        /* for one try of one request */
     nanoseconds recheck_period; /* between background discoveries; 0 for none */
@@ -26,8 +28,10 @@ struct fabric_settings {
     const struct name_map *names; /* may be NULL */
     const char *const *nodes;     /* --node */
     size_t node_count;
-    const struct topology *plan; /* where a node that is off the fabric belongs; or NULL */
-    uint64_t sweeps;             /* that will be made; 0 if that is not known */
+    const struct topology
+        *plan; /* these say where a node that is off the fabric belongs; or NULL */
+    const struct named_plan *named_plan;
+    uint64_t sweeps; /* that will be made; 0 if that is not known */
     enum route_need route_need;
     const char *path_from, *path_to; /* read only the way between these; or NULL */
     /* Optional. Another thread sets it to end `clears_lanes` in the middle of a sweep. */

@@ -240,6 +240,19 @@ static void cover_suspicions(struct coverage *coverage, const struct watch *watc
         coverage_doubt(coverage, "too few intervals to confirm a suspicion");
 }
 
+/* Without its traffic, a port that waits may be saturated as well as held up. */
+static void cover_roots(struct coverage *coverage, const struct diagnosis *diagnosis)
+{
+    const struct model *model = diagnosis->model;
+    struct some_ports roots = {0};
+    for (uint32_t port = 0; port < model->topology->ports.count; port++)
+        if (diagnosis_tree_root(diagnosis, port) == port &&
+            model_measure(model, port, XMIT_DATA).status == STATUS_FULL)
+            count_port(&roots, port);
+    doubt_ports(coverage, model, roots,
+                "had to wait, and a full data counter hides why: give --clear-full");
+}
+
 /* With --node, a cable may be planned at its far end alone. */
 static void cover_plan(struct coverage *coverage, const struct model *model,
                        const struct bound_plan *bound)
@@ -403,6 +416,7 @@ static enum verdict conclude(struct watch *watch, const word_list *nodes, enum a
     if (replay)
         cover_names(&coverage, model, nodes);
     cover_suspicions(&coverage, watch, diagnosis);
+    cover_roots(&coverage, diagnosis);
     if (diagnosis->plan && coverage.ports)
         cover_plan(&coverage, model, diagnosis->plan);
     if (model->routes && model->routes->suspects)

@@ -148,6 +148,7 @@ static struct source *open_live(const struct session_plan *plan, struct diagnosi
     access->fabric.path_from = plan->path_from;
     access->fabric.path_to = plan->path_to;
     access->fabric.plan = rules->expected;
+    access->fabric.named_plan = rules->named_plan;
     access->fabric.sweeps = plan->samples;
     const struct topology *cached = choose_cache(live);
     return collector_open(&(struct collector_plan){

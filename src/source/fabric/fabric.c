@@ -1,6 +1,7 @@
 /* Runs the readers through the stages of a sweep, and keeps them all on one topology. */
 #include "ibtop/base/random.h"
 #include "ibtop/base/text.h"
+#include "ibtop/model/bound_plan.h"
 #include "ibtop/model/planes.h"
 #include "ibtop/source/port_info.h"
 #include "reader.h"
@@ -112,9 +113,10 @@ static bool open_readers(struct fabric *fabric, struct error *error)
 }
 
 /* A node that only the plan knows is looked for at the far ends of its cables too. */
-static bool resolve_name(struct fabric *fabric, const char *name, struct error *error)
+static bool resolve_name(struct fabric *fabric, const char *name, const struct topology *plan,
+                         struct error *error)
 {
-    const struct topology *topology = fabric->sweep.topology, *plan = fabric->settings.plan;
+    const struct topology *topology = fabric->sweep.topology;
     index_list ports = {0};
     const bool is_present = topology_select_ports(topology, &name, 1, &ports, error);
     const bool is_planned =
@@ -131,9 +133,15 @@ static bool resolve_name(struct fabric *fabric, const char *name, struct error *
 
 static bool resolve_nodes(struct fabric *fabric, struct error *error)
 {
+    const struct fabric_settings *settings = &fabric->settings;
+    const struct bound_plan *plan =
+        settings->node_count && (settings->plan || settings->named_plan)
+            ? bound_plan_create(settings->plan, settings->named_plan, fabric->sweep.topology)
+            : NULL;
     bool found = true;
-    for (size_t i = 0; found && i < fabric->settings.node_count; i++)
-        found = resolve_name(fabric, fabric->settings.nodes[i], error);
+    for (size_t i = 0; found && i < settings->node_count; i++)
+        found = resolve_name(fabric, settings->nodes[i], plan ? plan->topology : NULL, error);
+    bound_plan_release(plan);
     choose_ports(fabric);
     return found;
 }
