@@ -38,6 +38,7 @@ static bool take_absent(struct binding *binding, const struct plan_place *place,
 {
     const uint64_t name = plan_name_key(place->node);
     end->absent = index_map_get(&binding->absent_by_name, name);
+    VECTOR_RESERVE(&binding->absent, 1);
     if (end->absent == NO_INDEX) {
         end->absent = (uint32_t)binding->absent.count;
         index_map_put(&binding->absent_by_name, name, end->absent);

@@ -39,6 +39,7 @@ static void enter(struct node_directory *directory, const char *name, uint32_t n
 {
     const uint64_t key = plan_name_key(name);
     const uint32_t last = index_map_get(&directory->last_by_name, key);
+    VECTOR_RESERVE(&directory->entries, 1);
     if (!*name || (last != NO_INDEX && directory->entries.items[last].node == node))
         return;
     index_map_put(&directory->last_by_name, key, (uint32_t)directory->entries.count);

@@ -3,6 +3,7 @@ import pytest
 
 from program import ibtop, rows
 from subnet import SMALL, subnet
+from test_planes import healthy  # noqa: F401, a fixture
 
 HEADER = "StartDevice,StartPort,EndDevice,EndPort\n"
 HOSTS = "NODE1,NODE1 mlx5_0,LEAF1,Port 1\nnode1.site,mlx5_1/1,leaf1,2\nstore1,,leaf2,5\n"
@@ -84,6 +85,14 @@ def test_blades(against):
     output = against("check", plan, fabric="director", status=1)
     assert "2 of 3 planned cables matched" in output
     assert "spine1/5 has no link, and should be plugged into core-A/L07/U1/3" in output
+
+
+def test_a_row_stands_for_all_planes(healthy, tmp_path):
+    cables = healthy.view("links", "-o", "label,peer_label")
+    host = next(row["peer_label"] for row in cables if row["label"] == "leaf2/3")
+    (tmp_path / "plan").write_text(f"{HEADER}LEAF2,12,spine2,2/2\nleaf2,3,{host},\n")
+    result = healthy.ibtop("check", "-d", 0, "--expect", tmp_path / "plan", status=None)
+    assert "2 of 2 planned cables matched" in result.stdout
 
 
 def test_an_absent_switch_is_one_finding(against):

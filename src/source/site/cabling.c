@@ -444,10 +444,11 @@ struct topology *parse_cabling(const struct plan_text *files, size_t count, stru
 {
     struct reader reader = {topology_create()};
     bool good = true;
-    for (size_t i = 0; good && i < 2 * count; i++) {
-        reader.takes_cables = i >= count;
-        good = take_text(&reader, &files[i % count], error);
-    }
+    for (size_t i = 0; good && i < count; i++)
+        good = take_text(&reader, &files[i], error);
+    reader.takes_cables = true;
+    for (size_t i = 0; good && i < count; i++)
+        good = take_text(&reader, &files[i], error);
     index_map_free(&reader.by_link);
     if (!good) {
         topology_release(reader.topology);
