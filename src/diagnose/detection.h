@@ -212,6 +212,8 @@ struct exit_set exits_after(const struct model *model, uint32_t sender);
 
 /* expected.c: the rate that --expect gives this cable; no lanes if it gives none. */
 struct link_rate expected_rate(const struct detection *detection, uint32_t port);
+/* Whether one other finding has the same advice, which is to be followed only once. */
+bool is_half_of_swap(const struct finding *finding);
 /* congestion_tree.c: replaces the list with the tree at this root, depth first. */
 void list_tree(const struct port_notes *notes, uint32_t root, branch_list *tree);
 /* folded_planes.c: works on `all`. */

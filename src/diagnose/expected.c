@@ -78,6 +78,8 @@ static uint32_t planned_peer(const struct detection *detection, uint32_t port)
                                             port_at(detection->plan, meant)->peer);
 }
 
+#define SWAP_ADVICE "Swap the two cables"
+
 /* Both cables of a swap get the same words. It is mended where the two plugs are on one node. */
 static bool advise_swap(const struct detection *detection, struct finding *finding, uint32_t port)
 {
@@ -96,9 +98,15 @@ static bool advise_swap(const struct detection *detection, struct finding *findi
     const uint32_t *pair =
         pairs[merits[0] != merits[1] ? merits[1] > merits[0] : pairs[1][0] < pairs[0][0]];
     char labels[2][PORT_LABEL_SIZE];
-    SAY(finding->advice, "Swap the cables at %s and %s: that mends both.",
-        cable_label(labels[0], fabric, pair[0]), cable_label(labels[1], fabric, pair[1]));
+    SAY(finding->advice, SWAP_ADVICE " at %s and %s.", cable_label(labels[0], fabric, pair[0]),
+        cable_label(labels[1], fabric, pair[1]));
+    SAY(finding->brief, "swapped at %s and %s", labels[0], labels[1]);
     return true;
+}
+
+bool is_half_of_swap(const struct finding *finding)
+{
+    return strncmp(finding->advice, SWAP_ADVICE, strlen(SWAP_ADVICE)) == 0;
 }
 
 /* `port` should lead to the expected port `meant`, and leads elsewhere. */

@@ -107,8 +107,10 @@ void group_findings(struct diagnosis *diagnosis)
         const uint32_t members = count_of(&taken, key);
         const bool scattered =
             all[i].chosen == ANYWHERE && diagnosis->findings.items[i]->type->groups_by_switch;
-        if (members >= (scattered ? FEWEST_IN_A_FLOOD : FEWEST_IN_A_GROUP) &&
-            index_map_get(&groups, key) == NO_INDEX) {
+        const uint32_t fewest = is_half_of_swap(diagnosis->findings.items[i]) ? 2
+                                : scattered                                   ? FEWEST_IN_A_FLOOD
+                                                                              : FEWEST_IN_A_GROUP;
+        if (members >= fewest && index_map_get(&groups, key) == NO_INDEX) {
             /* No type has rank 0. */
             uint32_t id = (uint32_t)key << RANK_BITS;
             while (diagnosis_group(diagnosis, id))

@@ -70,9 +70,18 @@ def test_a_sheet_gives_locations(against, change):
 
 
 def test_a_swap_is_one_instruction(against):
-    found = findings(against, HEADER + "node1,mlx5_0,leaf1,3\nnode2,mlx5_0,leaf1,1\n")
+    plan = HEADER + "node1,mlx5_0,leaf1,3.0\nnode2,mlx5_0,leaf1,1\n"
+    found = findings(against, plan)
     assert [row["kind"] for row in found] == ["miscabled"] * 2
-    assert {row["advice"] for row in found} == {"Swap the cables at leaf1/1 and leaf1/3: that mends both."}
+    assert {row["advice"] for row in found} == {"Swap the two cables at leaf1/1 and leaf1/3."}
+    assert against("check", plan, status=1).count("Swap") == 1
+
+
+def test_a_ticket_says_where_both_ends_are(against, captured):
+    faster = (captured / "small ibnetdiscover").read_text().replace("4xEDR", "4xHDR")
+    output = against("check", faster, "Rack,U,Switch,Port,Rack,U,Host\nA1,40,leaf2,5,C7,2,store1\n", status=1)
+    ticket = output[output.index("Ticket"):]
+    assert "at A1 U40" in ticket and "at C7 U2" in ticket
 
 
 def test_three_cables_in_a_ring_are_no_swap(against):

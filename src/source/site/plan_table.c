@@ -145,6 +145,9 @@ static void end_cell(void *bytes, size_t length, void *context)
     struct table *table = context;
     char clean[NAME_SIZE];
     text_clean(clean, sizeof clean, length ? bytes : "", length);
+    char *point = clean + strspn(clean, "0123456789");
+    if (strcmp(point, ".0") == 0) /* as some programs export whole numbers */
+        *point = '\0';
     if (table->count < MOST_COLUMNS)
         text_format(table->cells[table->count++], NAME_SIZE, "%s", text_trim(clean));
 }
