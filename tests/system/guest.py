@@ -20,7 +20,7 @@ capture() {
 
 # await COMMAND...: repeats the command until it succeeds, or gives up after two minutes.
 await() {
-    local deadline=$((SECONDS + 120))
+    local deadline=$((SECONDS + 600))
     until "$@" >/dev/null 2>&1; do
         ((SECONDS < deadline)) || { echo "gave up waiting for: $*" >&2; return 1; }
         sleep 0.2

@@ -255,8 +255,11 @@ def test_an_outage_that_ended_is_a_note(net, tmp_path):
         net.set(LEAF1, 9, LinkDownedCounter=1)
         until(batches, lambda batch: row_of(batch, LEAF1, 9)["state"] == "down")
         net.say(f"ReLink {net.place(LEAF1, 9)}")
-        until(batches, lambda batch: row_of(batch, LEAF1, 9)["state"] == "active")
-    assert re.search(r"^note ended: link-down from .*leaf1/9", ibtop("check", "--replay", tmp_path / "run").stdout, re.M)
+        until(batches, lambda batch: row_of(batch, LEAF1, 9)["state"] == "active" and
+              all(row["status"] == "ok" for row in batch))
+    # ibsim counts the requests that met the dead link as discards, which may be a warning.
+    result = ibtop("check", "--replay", tmp_path / "run", status=None)
+    assert re.search(r"^note ended: link-down from .*leaf1/9", result.stdout, re.M) and " 0 critical" in result.stdout
 
 
 def test_the_time_between_two_runs_is_a_note(tmp_path):

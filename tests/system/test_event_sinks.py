@@ -31,7 +31,7 @@ def dropped(result):
 
 def test_the_log_and_the_command_get_every_event(tmp_path):
     (tmp_path / "log").write_text("earlier\n")
-    result = events("--event-log", "log", "--on-event", "cat > fed; echo done", cwd=tmp_path)
+    result = events("--event-log", "log", "--on-event", "cat > fed; echo done", "-d", 2, cwd=tmp_path)
     assert {"link-down", "link-up"} <= {json.loads(line)["kind"]
                                         for line in result.stdout.splitlines()}
     assert lines((tmp_path / "log").read_text()) == lines("earlier\n" + result.stdout)

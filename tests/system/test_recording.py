@@ -291,7 +291,7 @@ def test_a_follower_gets_every_row_across_rotation_and_a_restart(tmp_path):
 
 
 def test_check_judges_a_recording_as_it_judged_the_fabric(tmp_path):
-    path, demo = tmp_path / "run", ["--demo=bad-cable", "--demo-virtual-clock", "-n", 8, "--route-period", 0]
+    path, demo = tmp_path / "run", ["--demo=bad-cable", "--demo-virtual-clock", "-n", 8, "--route-period", 0, "--quality-period", 0]
     ibtop("record", path, *demo)
     live = ibtop("check", *demo, status=2).stdout
     assert "bad-cable" in live
