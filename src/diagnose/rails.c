@@ -16,7 +16,7 @@ static const struct finding_type rail_imbalance_finding = {
 };
 
 /* With two rails, one may well be for storage. */
-enum { FEWEST_RAILS = 3, MOST_RAILS = 64 };
+enum { FEWEST_RAILS = 3, MANY_RAILS = 6, MOST_RAILS = 64 };
 
 /* As shares of the median: below the first a rail is idle, and the others must reach the second. */
 #define IDLE_SHARE 0.05
@@ -106,8 +106,11 @@ static void report_light(struct detection *detection, const struct host *host,
 static size_t drop_explained(const struct detection *detection, struct load *loads, size_t count)
 {
     const double even = EVEN_SHARE * loads[count / 2].gbps;
+    /* Of many, one may also be somewhat light from a fault at another host. */
+    const bool skips_second = count >= MANY_RAILS && loads[1].gbps < even &&
+                              loads[0].gbps <= detection->limits->rail_share * loads[1].gbps;
     size_t kept = 1;
-    for (size_t i = 1; i < count; i++)
+    for (size_t i = 1 + skips_second; i < count; i++)
         if (loads[i].gbps >= even || !is_explained(detection, loads[i].port))
             loads[kept++] = loads[i];
     return kept;

@@ -201,6 +201,15 @@ TEST(a_rail_that_is_held_up_hides_no_light_one)
     assert_findings_after(5, "warning slow-receiver leaf1/15; warning rail-imbalance gpu2 mlx5_5");
 }
 
+TEST(a_rail_whose_peer_is_down_hides_no_far_lighter_one)
+{
+    stage_free(stage);
+    stage = stage_tree(1, 1, 2, 8);
+    load_rails("gpu1", (const double[]){100, 102, 98, 100, 101, 50, 55, 100}, 8);
+    load_rails("gpu2", (const double[]){100, 102, 98, 100, 101, 15, 70, 100}, 8);
+    assert_findings_after(5, "warning rail-imbalance gpu2 mlx5_5");
+}
+
 TEST(a_full_data_counter_makes_no_busy_host_a_slow_receiver)
 {
     stage_traffic(stage, "leaf2/1", 0, 0.4);
@@ -291,6 +300,7 @@ int main(void)
         STAGED(uneven_jobs_idle_hosts_and_unused_rails_are_no_imbalance),
         STAGED(a_rail_that_is_held_up_is_not_blamed),
         STAGED(a_rail_that_is_held_up_hides_no_light_one),
+        STAGED(a_rail_whose_peer_is_down_hides_no_far_lighter_one),
         STAGED(a_full_data_counter_makes_no_busy_host_a_slow_receiver),
         STAGED(a_full_wait_counter_neither_blames_a_rail_nor_hides_its_job),
         STAGED(nameless_adapters_are_not_merged_into_a_host),
