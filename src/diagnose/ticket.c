@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "detection.h"
+#include "ibtop/model/directed_route.h"
 #include "ibtop/model/planes.h"
 #include "ibtop/model/quality.h"
 
@@ -87,19 +88,47 @@ static void add_jobs(struct ticket *ticket, const struct diagnosis *diagnosis,
     free(jobs.items);
 }
 
-/* A switch's port can be enabled again through the fabric, and a GUID outlasts a LID. */
+/*
+ * A GUID outlasts a LID. A fabric with planes takes only directed routes, which lead elsewhere from
+ * another host, so there the command first makes sure of who answers.
+ */
+static void write_command(char *text, const struct topology *topology, uint32_t port)
+{
+    const struct port *at = port_at(topology, port);
+    const uint64_t guid = at->guid ? at->guid : node_at(topology, at->node)->guid;
+    struct directed_route route;
+    if (!topology->chips.count || !topology_route_to(topology, port, &route)) {
+        ADD(text, "ibportstate -G 0x%016" PRIx64 " %u disable", guid, at->number);
+        return;
+    }
+    char way[TICKET_LINE_SIZE] = "0";
+    for (unsigned hop = 0; hop < route.hops; hop++)
+        ADD(way, ",%u", route.exits[hop]);
+    ADD(text,
+        "case $(smpquery -D nodeinfo %s) in *PortGuid*%016" PRIx64
+        "*) ibportstate -D %s %u disable;; esac",
+        way, guid, way, at->number);
+}
+
+/* A switch's port can be enabled again through the fabric. */
 static void add_command(struct ticket *ticket, const struct topology *topology, uint32_t port)
 {
     if (!is_switch(topology, port_at(topology, port)->node) &&
         is_switch(topology, far_node(topology, port)))
         port = far_end(topology, port);
+    const struct port *own = port_at(topology, port);
     const char *label = "Disable";
-    FOR_EACH_PLANE (each, topology, port) {
-        const struct port *at = port_at(topology, each);
-        if (at->guid || is_switch(topology, at->node))
-            ADD(add_line(ticket, label), "ibportstate -G 0x%016" PRIx64 " %u disable",
-                at->guid ? at->guid : node_at(topology, at->node)->guid, at->number);
-        label = "";
+    /* Also a plane that has been down all along. Ways to the others may cross the first. */
+    for (unsigned plane = MOST_PLANES + 1; plane-- > 0;) {
+        FOR_EACH_CHIP (chip, topology, own->node) {
+            const uint32_t each = topology_port_of(topology, chip, own->number);
+            if (each == NO_INDEX || chip_plane(topology, chip) != plane ||
+                (each != port && !own->plane) ||
+                !(port_at(topology, each)->guid || is_switch(topology, chip)))
+                continue;
+            write_command(add_line(ticket, label), topology, each);
+            label = "";
+        }
     }
 }
 

@@ -227,7 +227,7 @@ def test_a_plane_and_then_its_cable_go_down(net):
         until(batches, lambda batch: kinds(batch) == ["degraded"])
         each_plane(net, "Unlink", "leaf2", 5, [2, 3, 4])
         found = until(batches, lambda batch: kinds(batch) == ["link-down"])
-    assert "3 of the host's 4 rails are up; on all 4 planes" in found[0]["why"]
+    assert re.search("3 of the host's 4 rails are up.*; on all 4 planes$", found[0]["why"])
 
 
 def test_a_reset_clears_every_plane_of_the_cable_and_no_other(net):
@@ -306,3 +306,18 @@ def test_a_path_keeps_to_its_planes(net):
     net.run("sm-wait", "main", "SUBNET UP", "2")
     expected = [(rail, plane) for rail in "1234" for plane in "1234" if (rail, plane) != ("2", "1")]
     assert ways("gpu2", "gpu3") == ways("gpu3", "gpu2") == expected
+
+
+def test_the_ticket_disables_each_plane_of_the_cable_and_nothing_from_another_host(tmp_path):
+    def disabled(env=None):
+        """Whom the commands would reach: ibsim hangs once a port is disabled."""
+        stand_in = 'ibportstate() { smpquery -D nodeinfo $2 | grep ^Guid; echo $3 $4; }'
+        said = net.run("sh", "-c", "\n".join([stand_in, *commands]), env=env).stdout
+        return re.findall(r"(0x\w+)\n(\d+) disable", said)
+
+    with xdr_subnet(tmp_path, leave_out=lambda *link: link == ("leaf2", 5, 3)) as net:
+        ticket = net.ibtop("check", "-d", "0.05", status=1).stdout
+        assert "port 5, panel 3/1" in ticket
+        commands = re.findall(r"case .* esac", ticket)
+        assert disabled() == [(guid_text(chip("leaf2", plane)), "5") for plane in reversed(PLANES)]
+        assert disabled({"SIM_HOST": f"H-{chip('spine1', 1) + 4:016x}"}) == []
