@@ -189,6 +189,17 @@ def test_a_path_reads_only_its_own_switches(tmp_path):
         assert {row["destinations"] for row in net.view("routes") if row["guid"] == guid_text(LEAF2)} == {""}
 
 
+def test_a_table_that_cannot_be_read_is_no_ok(tmp_path):
+    with subnet() as net:
+        net.say(*(f"Error {net.place(LEAF2, port)} 100 25" for port in (9, 10)))
+        assert "routes of 1 switch, leaf2, were not" in net.ibtop("check", "-d", 0.05, status=3).stdout
+        net.ibtop("check", "-d", 0.05, "--node", "node3")
+        net.ibtop("check", "-d", 0.05, "--route-period", 0)
+        net.ibtop("record", tmp_path / "recording", "-d", 0.05, "-n", 8)
+    ibtop("check", "--replay", tmp_path / "recording", status=3)
+    ibtop("check", "--replay", tmp_path / "recording", "--route-period", 0)
+
+
 def test_only_jobs_that_cross_a_bad_trunk_are_named(tmp_path):
     (tmp_path / "jobs").write_text("1 ada node[1-2]\n2 bob node[2-3]\n3 cy node4\n")
     with subnet() as net:

@@ -20,7 +20,7 @@ enum { SAW_ERRORS = 1, SAW_WAIT = 2 };
 
 struct watch {
     struct session *session;
-    bool has_fixed_length;
+    bool has_fixed_length, judges_routes;
     VECTOR(uint8_t) seen; /* for each port, since the last break */
     struct past past;
     /* With --job, only the scenes that have the job count, and only its links. */
@@ -296,14 +296,26 @@ static void say_matches(struct coverage *coverage, const struct topology *plan,
                 matches, cables, plural(cables));
 }
 
-static bool lacks_routes(const struct model *model)
+static bool lacks_routes(const struct watch *watch, const struct model *model, uint32_t node)
 {
-    for (size_t i = 0; model->routes && i < model->routes->tables.count; i++) {
-        const uint32_t node = model->routes->tables.items[i].node;
-        if (is_chosen(model, node) && !routes_are_whole(model->routes, node))
-            return true;
-    }
-    return false;
+    bool is_judged = false;
+    FOR_EACH_PORT (port, model->topology, node)
+        is_judged |= model_shows(model, port) && matters(watch, model, port);
+    return is_judged && !routes_were_judged(model->routes, node);
+}
+
+static void cover_routes(struct coverage *coverage, const struct watch *watch,
+                         const struct model *model)
+{
+    uint32_t count = 0, first = NO_INDEX;
+    for (size_t i = 0; i < model->routes->tables.count; i++)
+        if (lacks_routes(watch, model, model->routes->tables.items[i].node) && !count++)
+            first = model->routes->tables.items[i].node;
+    if (count)
+        coverage_doubt(
+            coverage,
+            "the routes of %u switch%s%s, were not all read (--route-period 0 leaves routes out)",
+            count, count == 1 ? ", " : "es, such as ", node_at(model->topology, first)->label);
 }
 
 static void say_extent(struct coverage *coverage, const struct watch *watch,
@@ -336,8 +348,6 @@ static void say_extent(struct coverage *coverage, const struct watch *watch,
     if (chosen && chosen < nodes)
         text_append(text, size, ", only on the cables of %s (%s%s)", share,
                     node_at(model->topology, first)->label, chosen > 1 ? ", ..." : "");
-    if (lacks_routes(model))
-        text_append(text, size, ", with only a part of the routes");
     if (model->topology->basis != BASIS_DISCOVERY)
         text_append(text, size, ", with the cabling from a cache");
 }
@@ -419,6 +429,8 @@ static enum verdict conclude(struct watch *watch, const word_list *nodes, enum a
     cover_roots(&coverage, diagnosis);
     if (diagnosis->plan && coverage.ports)
         cover_plan(&coverage, model, diagnosis->plan);
+    if (model->routes && watch->judges_routes)
+        cover_routes(&coverage, watch, model);
     if (model->routes && model->routes->suspects)
         coverage_doubt(&coverage, "a route looks broken, and no second reading has confirmed it");
     if (manager_at(model, 0) && survey_managers(model).verdict < MANAGEMENT_SOUND)
@@ -440,6 +452,7 @@ enum verdict watch_fabric(const struct session_plan *plan, enum answer_form form
     struct error error;
     struct watch watch = {.session = session_open(plan, &error),
                           .has_fixed_length = plan->samples,
+                          .judges_routes = plan->settings->route_period,
                           .causes.job = plan->settings->job};
     const bool ran = watch.session && session_run(watch.session, note_scene, &watch, &error);
     const enum verdict verdict =
