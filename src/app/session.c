@@ -141,7 +141,7 @@ static bool start(struct session *session, struct error *error)
 #define AS_ITEM(name) &(name),
     static const struct source_kind *const kinds[] = {EACH_SOURCE_KIND(AS_ITEM)};
     const struct source_kind *const *kind = kinds;
-    while ((*kind)->is_wanted && !(*kind)->is_wanted(&session->plan))
+    while (kind < &kinds[COUNT_OF(kinds) - 1] && !(*kind)->is_wanted(&session->plan))
         kind++;
     session->news = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     if (session->news < 0)

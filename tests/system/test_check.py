@@ -257,6 +257,8 @@ def test_an_outage_that_ended_is_a_note(net, tmp_path):
         net.say(f"ReLink {net.place(LEAF1, 9)}")
         until(batches, lambda batch: row_of(batch, LEAF1, 9)["state"] == "active" and
               all(row["status"] == "ok" for row in batch))
+        for _ in range(7):  # for the findings that linger
+            next(batches)
     # ibsim counts the requests that met the dead link as discards, which may be a warning.
     result = ibtop("check", "--replay", tmp_path / "run", status=None)
     assert re.search(r"^note ended: link-down from .*leaf1/9", result.stdout, re.M) and " 0 critical" in result.stdout

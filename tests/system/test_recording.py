@@ -296,4 +296,4 @@ def test_check_judges_a_recording_as_it_judged_the_fabric(tmp_path):
     live = ibtop("check", *demo, status=2).stdout
     assert "bad-cable" in live
     replayed = ibtop("check", "--replay", path, status=2).stdout
-    assert re.sub(r", as recorded from \S+ to \S+", "", replayed) == live
+    assert re.sub(r", as recorded from \S+ to \S+Z", "", replayed) == live

@@ -5,7 +5,7 @@
 #include "ibtop/model/source.h"
 
 struct source_kind {
-    bool (*is_wanted)(const struct session_plan *plan); /* NULL for always */
+    bool (*is_wanted)(const struct session_plan *plan); /* NULL for the last */
     /* Adds the rules that go with it. `news` is an eventfd, to write when its state changes. */
     struct source *(*open)(const struct session_plan *plan, struct diagnosis_rules *rules, int news,
                            struct error *error);
