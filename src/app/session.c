@@ -9,6 +9,7 @@
 #include "ibtop/app/recording.h"
 #include "ibtop/app/signals.h"
 #include "ibtop/app/time_spec.h"
+#include "ibtop/model/pacing.h"
 #include "ibtop/source/collector.h"
 #include "ibtop/source/counter_sets.h"
 #include "sources/sources.h"
@@ -271,6 +272,15 @@ static bool tell_if_late(const struct session *session)
     return late;
 }
 
+static bool tell_if_paced(const struct session *session)
+{
+    char text[PACING_TEXT_SIZE];
+    const bool paced = pacing_describe(text, session->scene.model);
+    if (paced)
+        complain("%s", text);
+    return paced;
+}
+
 static bool tell_if_unmatched(const struct session *session)
 {
     const char *problem = session->scene.diagnosis->cluster.problem;
@@ -281,7 +291,7 @@ static bool tell_if_unmatched(const struct session *session)
 
 bool session_run(struct session *session, scene_handler *handle, void *context, struct error *error)
 {
-    bool told_of_hosts = false;
+    bool told_of_hosts = false, told_of_pacing = false;
     for (bool told = false;; told = told || tell_if_late(session)) {
         struct pollfd sources[] = {{session->news, POLLIN}, {signals_open(false), POLLIN}};
         poll(sources, COUNT_OF(sources), -1);
@@ -291,6 +301,7 @@ bool session_run(struct session *session, scene_handler *handle, void *context, 
         if (news == NEWS_ENDED || news == NEWS_FAILED)
             return news == NEWS_ENDED;
         told_of_hosts = told_of_hosts || tell_if_unmatched(session);
+        told_of_pacing = told_of_pacing || tell_if_paced(session);
         const enum next_step next =
             news == NEWS_SAMPLE && handle ? handle(context, &session->scene, error) : GO_ON;
         if (next != GO_ON)

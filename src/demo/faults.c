@@ -323,6 +323,26 @@ void plant_unreachable(struct demo *demo, double strength)
     note(demo, "unreachable", demo_first_port(demo, adapter));
 }
 
+static void delay_answers(struct demo *demo, uint32_t node)
+{
+    demo_node(demo, node)->agent.latency = 25 * MILLISECOND;
+}
+
+static void end_delay(struct demo *demo, uint32_t node)
+{
+    demo_node(demo, node)->agent.latency = 0;
+}
+
+/* A leaf answers slowly for the first half of every minute. That is no fault of the fabric's. */
+void plant_slow_agent(struct demo *demo, double strength)
+{
+    (void)strength;
+    const uint32_t leaf = demo_neighbour(demo, demo_first_port(demo, claim_adapter(demo)));
+    delay_answers(demo, leaf);
+    demo_cue(demo, (struct demo_cue){30 * SECOND, 60 * SECOND, end_delay, leaf});
+    demo_cue(demo, (struct demo_cue){60 * SECOND, 60 * SECOND, delay_answers, leaf});
+}
+
 /* Every node has its own M_Key, and one adapter's is not on file. */
 void plant_keys(struct demo *demo, double strength)
 {

@@ -48,6 +48,7 @@ static const struct scenario scenarios[] = {
     {"overheating", plant_overheating, ABOUT_QUALITY},
     {"firmware", plant_firmware, ABOUT_QUALITY},
     {"changing", plant_changes},
+    {"slow-agent", plant_slow_agent},
     {"keyed", plant_keys},
     {"xdr", plant_on_planes},
     {"hostile-names", plant_hostile_names},

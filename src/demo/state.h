@@ -255,7 +255,7 @@ demo_planter plant_bad_cable, plant_flapping, plant_degraded, plant_link_down, p
     plant_missing, plant_rail_missing, plant_uplinks_short, plant_congestion_root,
     plant_slow_receiver, plant_discards, plant_rail_imbalance, plant_unreachable,
     plant_counter_full, plant_old_errors, plant_threshold, plant_changes, plant_hostile_names,
-    plant_keys;
+    plant_keys, plant_slow_agent;
 /* managers.c */
 void demo_start_managers(struct demo *demo);
 demo_planter plant_no_manager, plant_failover, plant_two_masters, plant_duplicate_lid,

@@ -47,7 +47,7 @@ static const char *note_damage(const struct detection *detection, struct episode
         !(episode->level > 0) && fabs(rise.seconds - packets.seconds) > packets.seconds / 2;
     episode->packets += packets.delta.value;
     episode->packets_missed |=
-        spans_differ || (!packets.delta.known && packets.status != STATUS_STALE);
+        spans_differ || (!packets.delta.known && !status_is_unread(packets.status));
     episode_advance(detection, episode, rise, detection->limits->cable_errors);
     return rise.amount > 0 ? NULL : rise.hidden;
 }

@@ -153,7 +153,7 @@ static struct finding *report_root(struct detection *detection, uint32_t port, e
 static bool traffic_is_unread(const struct model *model, uint32_t port)
 {
     const enum status status = model_measure(model, port, XMIT_DATA).status;
-    return status == STATUS_STALE || status == STATUS_RESET || status == STATUS_FIRST ||
+    return status_is_unread(status) || status == STATUS_RESET || status == STATUS_FIRST ||
            status == STATUS_FULL;
 }
 

@@ -95,7 +95,7 @@ void drop_history_update(struct detection *detection)
             continue;
         /* The errors of training are still to come from a port that has not answered. */
         if (!model_reads(model, port) ||
-            model_measure(model, port, SYMBOL_ERRORS).status != STATUS_STALE)
+            !status_is_unread(model_measure(model, port, SYMBOL_ERRORS).status))
             memory->settling--;
         detection->ports[port].settling = memory->settling;
     }

@@ -166,10 +166,20 @@ void note_suspicion(struct detection *detection, struct suspicion suspicion)
     VECTOR_PUSH(&detection->suspicions, suspicion);
 }
 
+static bool is_left_out(const struct model *model, uint32_t port)
+{
+    return port < model->topology->ports.count && model->stats[port].status == STATUS_PACED;
+}
+
+/* Evidence from a paced node adds up over its readings, or nothing there would be confirmed. */
 void open_findings_begin(struct detection *detection)
 {
-    for (size_t i = 0; i < detection->findings.count; i++)
-        detection->findings.items[i].absences++;
+    for (size_t i = 0; i < detection->findings.count; i++) {
+        struct finding *finding = &detection->findings.items[i];
+        if (finding->open || !(is_left_out(detection->model, finding->end.port) ||
+                               is_left_out(detection->model, finding->peer.port)))
+            finding->absences++;
+    }
 }
 
 /* Before it opens, each interval without evidence cancels one with it. */

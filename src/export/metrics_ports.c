@@ -80,15 +80,16 @@ static void list_sides(const struct model *model, struct side *switches, struct 
 
 /*
  * A counter that is stuck at its limit would pass for an idle one, so it is unknown. Details are
- * read only after errors have moved, so in between their last total stands.
+ * read only after errors have moved, so in between their last total stands, as a paced node's does.
  */
 static struct count total_of(const struct model *model, uint32_t port, enum counter counter)
 {
     const struct measure measure = model_measure(model, port, counter);
-    if (measure.status != STATUS_STALE)
+    if (!status_is_unread(measure.status))
         return measure.status == STATUS_FULL ? (struct count){0} : measure.total;
-    const bool stands = counter >= CORE_COUNTERS && model->stats[port].status < STATUS_STALE &&
-                        measure.total.known && measure.total.value < counter_limit(measure.bits);
+    const bool stands = (counter >= CORE_COUNTERS || measure.status == STATUS_PACED) &&
+                        model->stats[port].status < STATUS_STALE && measure.total.known &&
+                        measure.total.value < counter_limit(measure.bits);
     return stands ? measure.total : (struct count){0};
 }
 

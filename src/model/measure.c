@@ -2,7 +2,7 @@
 
 const char *status_name(enum status status)
 {
-    static const char *const names[] = {"ok",    "first", "wrapped",    "full",
-                                        "reset", "stale", "unsupported"};
+    static const char *const names[] = {"ok",    "first", "wrapped", "full",
+                                        "reset", "paced", "stale",   "unsupported"};
     return names[status];
 }

@@ -50,10 +50,23 @@ static void find_counter(const struct model *model, uint32_t *port, enum counter
     *counter = XMIT_DATA + ((*counter - XMIT_DATA) ^ 1);
 }
 
+/* Had it been asked in vain, it would no longer be paced. */
+static enum status excuse(const struct model *model, uint32_t port, enum status status)
+{
+    return status == STATUS_STALE && model->facts[port].pacing &&
+                   !model_has_read(model, port, ATTRIBUTE_EXTENDED) &&
+                   !model_has_read(model, port, ATTRIBUTE_COUNTERS)
+               ? STATUS_PACED
+               : status;
+}
+
 struct measure model_measure(const struct model *model, uint32_t port, enum counter counter)
 {
     find_counter(model, &port, &counter);
-    return port_counters_measure(model->counters, port, counter, model->facts[port].unsupported);
+    struct measure measure =
+        port_counters_measure(model->counters, port, counter, model->facts[port].unsupported);
+    measure.status = excuse(model, port, measure.status);
+    return measure;
 }
 
 bool model_has_read(const struct model *model, uint32_t port, enum attribute attribute)
@@ -75,7 +88,10 @@ double model_tick_bytes(const struct model *model, uint32_t port)
 static struct pace pace_of(const struct model *model, uint32_t port, enum counter counter)
 {
     find_counter(model, &port, &counter);
-    return port_counters_pace(model->counters, port, counter, model->facts[port].unsupported);
+    struct pace pace =
+        port_counters_pace(model->counters, port, counter, model->facts[port].unsupported);
+    pace.status = excuse(model, port, pace.status);
+    return pace;
 }
 
 /* Returns whether they are calm. */
@@ -196,7 +212,7 @@ void stats_add(struct running_totals *running, const struct model *model, uint32
         totals->adapters += kind == NODE_ADAPTER;
     }
     totals->ports++;
-    totals->ports_read += stats->status < STATUS_STALE;
+    totals->ports_read += stats->status < STATUS_PACED;
     totals->ports_waiting += stats->wait_rate > 0;
     totals->ports_with_errors += stats->errors.value > 0;
     if (kind == NODE_ADAPTER && !isnan(stats->tx_gbps))

@@ -116,6 +116,7 @@ struct agent {
     uint32_t unsupported;
     uint8_t tick;
     bool has_tick, watched, far_end, slow;
+    uint8_t pacing;
 };
 
 static void archive_agents(struct agent *agents, size_t ports, struct archive *archive)
@@ -127,6 +128,7 @@ static void archive_agents(struct agent *agents, size_t ports, struct archive *a
     ARCHIVE_FLAG(archive, "watched", agents, watched);
     ARCHIVE_FLAG(archive, "far_end", agents, far_end);
     ARCHIVE_FLAG(archive, "slow", agents, slow);
+    ARCHIVE_UP_TO(archive, "pacing", agents, pacing, PACED_FOR_DROPS);
 }
 
 void facts_save(const struct sample *sample, struct archive *archive)
@@ -135,8 +137,8 @@ void facts_save(const struct sample *sample, struct archive *archive)
     struct agent *agents = allocate(ports, sizeof *agents);
     for (size_t i = 0; i < ports; i++) {
         const struct port_facts *facts = &sample->facts[i];
-        agents[i] = (struct agent){facts->unsupported, facts->tick,    facts->has_tick,
-                                   facts->watched,     facts->far_end, facts->slow};
+        agents[i] = (struct agent){facts->unsupported, facts->tick, facts->has_tick, facts->watched,
+                                   facts->far_end,     facts->slow, facts->pacing};
     }
     archive_agents(agents, ports, archive);
     free(agents);
@@ -155,6 +157,7 @@ void facts_load(struct port_facts *facts, size_t ports, const struct schema *sch
             .watched = agents[i].watched,
             .far_end = agents[i].far_end,
             .slow = agents[i].slow,
+            .pacing = agents[i].pacing & 3U,
         };
     free(agents);
 }

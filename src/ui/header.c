@@ -4,6 +4,7 @@
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/diagnosis.h"
 #include "ibtop/model/managers.h"
+#include "ibtop/model/pacing.h"
 #include "ibtop/ui/charts.h"
 #include "ibtop/ui/fit.h"
 #include "pages.h"
@@ -238,6 +239,9 @@ static void put_notices(struct pen *pen, const struct ui *ui)
     else if (ui->circumstances.late)
         put_notice(pen,
                    "A sweep takes longer than the interval. Rates stay right; + lengthens it.");
+    char pacing[PACING_TEXT_SIZE];
+    if (pacing_describe(pacing, model))
+        put_notice(pen, text_format(text, sizeof text, "%s.", pacing));
 }
 
 static const char *page_name(const struct page *page, const struct scene *scene,

@@ -49,6 +49,7 @@ static void put_legend(struct pen *pen)
     put_term(pen, ROLE_WARNING, "▲", "a warning");
     put_term(pen, ROLE_NOTE, "◆", "a note");
     put_term(pen, ROLE_UNKNOWN, "? stale", "the port did not answer");
+    put_term(pen, ROLE_UNKNOWN, "paced", "its node is under strain, and is asked less often");
     put_term(pen, ROLE_UNKNOWN, "full", "the counter is stuck at its limit; C clears it");
     put_term(pen, ROLE_UNKNOWN, "reset", "someone else cleared the counter");
     put_term(pen, ROLE_FAINT, "- n/a", "not known; not offered by the hardware. Neither is 0");

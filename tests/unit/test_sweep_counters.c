@@ -151,6 +151,8 @@ SWEPT_TEST(every_counter_is_read_alone_and_fills_at_its_own_width)
             demo_set(swept->demo, ports[i], counter, limit);
             swept_advance(swept, 1);
             assert_int_equal(swept_measure(swept, ports[i], counter).status, STATUS_FULL);
+            if (counter == VL15_DROPPED || counter == QP1_DROPPED)
+                swept_advance(swept, 8); /* until it is no longer paced */
         }
     }
 }

@@ -11,6 +11,7 @@ enum status {
     STATUS_WRAPPED,
     STATUS_FULL,
     STATUS_RESET,
+    STATUS_PACED, /* its node is asked less often, and was not this time */
     STATUS_STALE,
     STATUS_UNSUPPORTED,
 };
@@ -53,6 +54,11 @@ static inline enum status worse_status(enum status left, enum status right)
     if (left == STATUS_UNSUPPORTED || right == STATUS_UNSUPPORTED)
         return left < right ? left : right;
     return left > right ? left : right;
+}
+
+static inline bool status_is_unread(enum status status)
+{
+    return status == STATUS_PACED || status == STATUS_STALE;
 }
 
 const char *status_name(enum status status);

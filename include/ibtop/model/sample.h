@@ -24,14 +24,18 @@ struct reading {
     uint8_t kind;         /* enum reading_kind */
 };
 
+/* Why an agent is asked less often. Recordings hold these numbers. */
+enum pacing { NOT_PACED, PACED_FOR_DELAY, PACED_FOR_DROPS };
+
 /* What is known of a port's agent. Every sample has all of it. */
 struct port_facts {
     uint32_t unsupported; /* attributes that the agent lacks */
     uint8_t tick;         /* PortSamplesControl's Tick, if has_tick */
     bool has_tick : 1;
-    bool watched : 1; /* not left out by --node */
-    bool far_end : 1; /* not watched, but judged: its cable leads, or should, to a chosen port */
-    bool slow : 1;    /* if it has no reading, that is not yet known to be silence */
+    bool watched : 1;   /* not left out by --node */
+    bool far_end : 1;   /* not watched, but judged: its cable leads, or should, to a chosen port */
+    bool slow : 1;      /* if it has no reading, that is not yet known to be silence */
+    uint8_t pacing : 2; /* enum pacing */
 };
 
 struct sample {

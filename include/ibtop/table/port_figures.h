@@ -78,6 +78,6 @@ static inline double graded(double amount)
 
 /* clang-format off */
 #define STATUS_COLUMN(fill, argument, priority) \
-    {"status", "STATUS", "stale, reset, full, first, ok or unsupported", fill, argument, \
+    {"status", "STATUS", "stale, paced, reset, full, first, ok or unsupported", fill, argument, \
      UNIT_TEXT, true, priority, 6, .may_contain = status_may_contain}
 /* clang-format on */

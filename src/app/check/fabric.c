@@ -105,7 +105,7 @@ static bool take_in(struct watch *watch, const struct scene *scene)
     return true;
 }
 
-/* Errors or drops go on, or an answer may still come. */
+/* Errors or drops go on, or an answer may still come, as from a paced node about a suspicion. */
 static bool has_open_question(const struct watch *watch, const struct scene *scene)
 {
     for (size_t i = 0; i < scene->diagnosis->suspicions.count; i++)
@@ -114,8 +114,9 @@ static bool has_open_question(const struct watch *watch, const struct scene *sce
             return true;
     const struct model *model = scene->model;
     for (uint32_t port = 0; port < model->topology->ports.count; port++)
-        if (model->facts[port].slow && matters(watch, model, port) &&
-            !(watch->seen.items[port] & SAW_ERRORS))
+        if (matters(watch, model, port) &&
+            ((model->facts[port].slow && !(watch->seen.items[port] & SAW_ERRORS)) ||
+             (model->facts[port].pacing && scene->diagnosis->suspected)))
             return true;
     return survey_managers(model).verdict == MANAGEMENT_UNSURE ||
            (model->jobs && model->jobs->is_awaited) || (model->routes && model->routes->suspects);

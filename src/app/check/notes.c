@@ -4,6 +4,7 @@
 
 #include "ibtop/base/random.h"
 #include "ibtop/base/text.h"
+#include "ibtop/model/pacing.h"
 
 enum { MOST_LINES = 10, LINE_SIZE = 2 * PORT_LABEL_SIZE + WHY_SIZE + 160 };
 
@@ -113,10 +114,20 @@ static void note_breaks(struct coverage *coverage, const struct past *past)
     coverage->note_count++;
 }
 
+static void note_pacing(struct coverage *coverage, const struct model *model)
+{
+    char line[LINE_SIZE], pacing[PACING_TEXT_SIZE];
+    if (!pacing_describe(pacing, model))
+        return;
+    add_line(coverage, text_format(line, sizeof line, "note paced: %s", pacing));
+    coverage->note_count++;
+}
+
 void add_notes(struct coverage *coverage, const struct past *past,
                const struct diagnosis *diagnosis, const bool *chosen)
 {
     note_ended(coverage, past);
     note_suspicions(coverage, diagnosis, chosen);
     note_breaks(coverage, past);
+    note_pacing(coverage, diagnosis->model);
 }

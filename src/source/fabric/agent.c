@@ -16,7 +16,17 @@ enum {
     PROBES_IF_LOSSY = 4,
     LOSSY_SWEEPS = 30,
     MOST_ROUTES_TRIED = 3,
+    /* Four slow readings in a row pace an agent, or two with drops. Two calm ones end that. */
+    PACING_STRAIN = 4,
+    STRAIN_OF_DROPS = 2,
+    RELIEF = 2,
+    LONGEST_STRIDE = 4,
+    /* A host that stalls delays all that is in flight, and so at least this many agents. */
+    DELAYED_TOGETHER = MOST_IN_FLIGHT / DEFAULT_NODE_WINDOW,
+    TIMES_SLOWER = 4,
 };
+
+#define SLOW_ANSWER (10 * MILLISECOND)
 
 static struct agent *own(struct agents *agents, uint32_t port)
 {
@@ -63,8 +73,7 @@ void agents_adopt(struct agents *agents, const struct topology *topology, enum l
         const struct port *was = port_at(before, port), *is = port_at(topology, port);
         struct agent *agent = own(agents, port);
         const bool returned = was->state != LINK_ACTIVE && is->state == LINK_ACTIVE;
-        const bool was_away =
-            agent->state != AGENT_ANSWERING || agent->served_in + 1 < agents->sweep;
+        const bool was_away = !agent_is_prompt(agent) || agent->served_in + 1 < agents->sweep;
         if (was->lid != is->lid || (returned && was_away))
             forget(agent);
     }
@@ -84,10 +93,73 @@ void agents_free(struct agents *agents)
 
 void agents_begin_sweep(struct agents *agents, uint32_t number)
 {
+    const nanoseconds interval = LARGER(now(agents) - agents->began_at, 1);
+    agents->began_at += interval;
+    agents->stride = (uint32_t)SMALLER(SLOW_REST / interval, LONGEST_STRIDE);
     agents->sweep = number;
     agents->lids_moved = agents->lids_wrong = false;
     for (struct agent *agent = agents->items; agent < agents->items + agents->count; agent++)
         agent->proof = agent_holds_lid(agent) ? LID_TRUSTED : LID_UNPROVEN;
+}
+
+static int slowest_first(const void *left, const void *right)
+{
+    const nanoseconds first = *(const nanoseconds *)left, second = *(const nanoseconds *)right;
+    return (first < second) - (first > second);
+}
+
+/* Only an agent that is far slower than nearly all others is slow: else this host is. */
+static nanoseconds slow_answer(const struct agents *agents)
+{
+    VECTOR(nanoseconds) delays = {0};
+    size_t timed = 0;
+    for (size_t i = 0; i < agents->count; i++) {
+        timed += agents->items[i].fastest > 0;
+        if (agents->items[i].fastest > SLOW_ANSWER / TIMES_SLOWER)
+            VECTOR_PUSH(&delays, agents->items[i].fastest);
+    }
+    const size_t few = SMALLER((timed + 2) / 4, DELAYED_TOGETHER);
+    nanoseconds limit = SLOW_ANSWER;
+    if (delays.count > few) {
+        qsort(delays.items, delays.count, sizeof *delays.items, slowest_first);
+        limit = TIMES_SLOWER * delays.items[few];
+    }
+    free(delays.items);
+    return limit;
+}
+
+static void weigh_strain(const struct agents *agents, struct agent *agent, bool is_slow)
+{
+    if (agent->dropped || is_slow) {
+        const int rise = agent->dropped ? STRAIN_OF_DROPS : 1;
+        agent->strain = (uint8_t)SMALLER(agent->strain + rise, PACING_STRAIN);
+        agent->pacing = agent->dropped ? PACED_FOR_DROPS : PACED_FOR_DELAY;
+    } else {
+        agent->strain = agent->state == AGENT_PACED && agent->strain > RELIEF
+                            ? (uint8_t)(agent->strain - RELIEF)
+                            : 0;
+    }
+    /* Sweeps that are far apart spare it enough. */
+    if (!agent->strain || agents->stride <= 1)
+        agent->state = AGENT_ANSWERING;
+    else if (agent->strain == PACING_STRAIN)
+        agent->state = AGENT_PACED;
+}
+
+void agents_set_pace(struct agents *agents)
+{
+    const nanoseconds limit = slow_answer(agents);
+    for (struct agent *agent = agents->items; agent < agents->items + agents->count; agent++) {
+        if (agent->fastest && agent_is_prompt(agent) && agent_holds_lid(agent))
+            weigh_strain(agents, agent, agent->fastest > limit);
+        agent->fastest = 0;
+        agent->dropped = false;
+    }
+}
+
+void agent_note_drops(struct agents *agents, uint32_t port)
+{
+    own(agents, port)->dropped = true;
 }
 
 bool agent_is_linked(const struct agents *agents, uint32_t port)
@@ -103,8 +175,7 @@ bool agent_is_linked(const struct agents *agents, uint32_t port)
 bool agent_is_late(const struct agents *agents, uint32_t port)
 {
     const struct agent *agent = agent_of(agents, port);
-    if (agent->state == AGENT_ANSWERING && agent->served_in == agents->sweep &&
-        agent_holds_lid(agent))
+    if (agent_is_prompt(agent) && agent->served_in == agents->sweep && agent_holds_lid(agent))
         return false;
     return !agent->was_silent && agent->proof != LID_TAKEN && agent_is_linked(agents, port) &&
            node_is_in_reach(agents->topology, port_at(agents->topology, port)->node);
@@ -200,12 +271,17 @@ static bool is_vital(const struct mad_request *request)
                      request->take == take_lid;
 }
 
-static void note_awaited(struct agents *agents, const struct mad_request *request, bool answered)
+static void note_awaited(struct agents *agents, const struct mad_request *request,
+                         const struct mad_answer *answer)
 {
     struct agent *agent = own(agents, request->port);
+    const bool answered = mad_was_answered(answer);
     if (!mad_is_smp(request))
         agent->address = answered ? request->to : (struct mad_address){0};
     if (answered && request->attribute->counters) {
+        /* Its other answers have also waited behind each other. */
+        const nanoseconds took = LARGER(answer->at - answer->sent, 1);
+        agent->fastest = agent->fastest ? SMALLER(agent->fastest, took) : took;
         agent->served_in = agents->sweep;
         agent->misses = 0;
     } else if (!answered) {
@@ -277,7 +353,7 @@ void agents_observe(void *context, const struct mad_request *request,
     if (request->priority == MAD_BACKGROUND)
         note_background(agents, request, answer);
     else
-        note_awaited(agents, request, mad_was_answered(answer));
+        note_awaited(agents, request, answer);
 }
 
 static void take_capabilities(void *context, const struct mad_request *request,
@@ -380,6 +456,8 @@ void agent_visit(struct agents *agents, uint32_t port, agent_visitor *visitor, v
         probe(agents, agent, true);
         return;
     }
+    if (agent->state == AGENT_PACED && agents->sweep < agent->served_in + agents->stride)
+        return;
     if (agent->state == AGENT_SLOW && agent->rests_until) {
         if (now(agents) < agent->rests_until) {
             probe(agents, agent, false); /* it may be prompt again */
@@ -409,9 +487,13 @@ void agent_doubt(struct agents *agents, uint32_t port)
 
 void agents_doubt_all(struct agents *agents)
 {
-    FOR_EACH_AGENT (port, agents->topology)
-        if (agent_of(agents, port)->visited_in == agents->sweep)
+    FOR_EACH_AGENT (port, agents->topology) {
+        struct agent *agent = own(agents, port);
+        if (agent->visited_in == agents->sweep)
             agent_doubt(agents, port);
+        else if (agent->state == AGENT_PACED)
+            agent->proof = LID_UNPROVEN;
+    }
 }
 
 void agent_distrust(struct agents *agents, uint32_t port)

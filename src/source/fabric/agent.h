@@ -14,6 +14,7 @@
 
 enum agent_state {
     AGENT_ANSWERING,
+    AGENT_PACED,   /* it answers in time but is under strain, so most sweeps leave it out */
     AGENT_OVERDUE, /* a sweep got no counters from it, and a patient probe will tell why */
     AGENT_SLOW,    /* it answers after the timeout, so it is read in the background */
     AGENT_SILENT,  /* it is only probed */
@@ -35,6 +36,7 @@ struct agent {
     struct mad_address address; /* where it last gave counters, which may be a redirection; or 0s */
     const struct mad_attribute *probe; /* what it last failed to answer */
     nanoseconds rests_until;           /* while it is slow, between two passes; else 0 */
+    nanoseconds fastest;               /* of its answers with counters in this sweep; or 0 */
     uint32_t probe_port;
     uint32_t generation; /* rises when it may have rebooted, or become another device */
     uint32_t visited_in, served_in, lost_in, overdue_in, next_probe_in;
@@ -43,6 +45,9 @@ struct agent {
     uint8_t misses; /* times that it was overdue since a sweep last got its counters */
     uint8_t losses; /* of patient requests, in a row */
     uint8_t in_background, slow_window;
+    uint8_t strain;  /* rises with each reading that shows it, and falls with the others */
+    uint8_t pacing;  /* enum pacing: the last sign of strain */
+    bool dropped;    /* management packets, by this sweep's counters */
     bool overloaded; /* while slow, it has lost a request: it may serve only one at a time */
     bool was_silent; /* and has given no counters since */
     bool was_displaced;
@@ -61,6 +66,8 @@ struct agents {
     uint32_t *index_at; /* for each port */
     size_t count;
     uint32_t sweep;
+    nanoseconds began_at; /* this sweep */
+    uint32_t stride;      /* a paced agent is read in one of so many sweeps */
     uint32_t lossy_until; /* a sweep: until then, the fabric is known to lose packets */
     bool lids_moved;      /* in this sweep, a LID was found to have changed hands */
     bool lids_wrong;      /* likewise, or one is still in the wrong hands */
@@ -75,6 +82,8 @@ void agents_free(struct agents *agents);
 void agents_observe(void *context, const struct mad_request *request,
                     const struct mad_answer *answer);
 void agents_begin_sweep(struct agents *agents, uint32_t number);
+/* At a sweep's end: paces those under strain, and ends that for those that recovered. */
+void agents_set_pace(struct agents *agents);
 /* When one LID has changed hands, others have too, and their readings may look plausible. */
 void agents_doubt_all(struct agents *agents);
 /* After the core counters: probes those that gave none. Returns whether there are any. */
@@ -94,6 +103,8 @@ void agent_doubt(struct agents *agents, uint32_t port);
 void agent_distrust(struct agents *agents, uint32_t port);
 /* All the ports of a slow agent have been asked for. */
 void agent_rest(struct agents *agents, uint32_t port);
+/* Its VL15Dropped or QP1Dropped has risen. */
+void agent_note_drops(struct agents *agents, uint32_t port);
 /* It has a LID, and a link that is active. */
 bool agent_is_linked(const struct agents *agents, uint32_t port);
 /* It may lack readings in this sweep, and is not known to be silent or cut off. */
@@ -107,6 +118,12 @@ static inline const struct agent *agent_of(const struct agents *agents, uint32_t
 static inline bool agent_is_introduced(const struct agent *agent)
 {
     return agent->capabilities.fields[ATTRIBUTE_COUNTERS];
+}
+
+/* Sweeps wait for its answers. */
+static inline bool agent_is_prompt(const struct agent *agent)
+{
+    return agent->state == AGENT_ANSWERING || agent->state == AGENT_PACED;
 }
 
 static inline bool agent_is_quiet(const struct agent *agent)

@@ -29,7 +29,8 @@ static unsigned weigh(const struct port *port, enum counter counter, struct chan
                               (counter == RCV_DATA && port->state != LINK_ACTIVE);
     const bool plausible = change.status != STATUS_RESET &&
                            (counter < XMIT_DATA || fits_the_link(port, change.rise, span));
-    return (link_changed ? SHOWS_LINK_CHANGE : 0) |
+    const bool dropped_mads = plausible && (counter == VL15_DROPPED || counter == QP1_DROPPED);
+    return (dropped_mads ? SHOWS_DROPPED_MADS : 0) | (link_changed ? SHOWS_LINK_CHANGE : 0) |
            (counter == LINK_DOWNED && change.rise ? SHOWS_LINK_DROP : 0) |
            (counter < ERROR_COUNTERS ? SHOWS_NEW_ERRORS : 0) | (plausible ? 0 : SHOWS_OTHER_PORT);
 }

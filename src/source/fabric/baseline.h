@@ -20,6 +20,7 @@ enum reading_sign {
     SHOWS_LINK_DROP = 2,
     SHOWS_NEW_ERRORS = 4,
     SHOWS_OTHER_PORT = 8, /* a counter fell, or rose faster than the link allows */
+    SHOWS_DROPPED_MADS = 16,
 };
 
 /* Adds to the rises, and returns a set of enum reading_sign. `values` is indexed by field. */

@@ -58,6 +58,8 @@ static void react(struct client *client, const struct reading *reading,
     if (reading->fields & BIT(XMIT_DATA))
         port->answered_late =
             in_background && sweep_now(sweep) - reading->at > sweep->settings->timeout;
+    if (signs & SHOWS_DROPPED_MADS)
+        agent_note_drops(sweep->agents, reading->port);
     if (signs & SHOWS_LINK_DROP)
         sweep_needs(sweep, DISCOVERY_WANTED); /* the cable may have been moved */
     /*
@@ -247,7 +249,7 @@ static void visit_answering(struct client *client, bool switches, index_list *ot
         const uint32_t port = first_port_to_read(sweep, first);
         if (port == NO_INDEX || !agent_is_linked(sweep->agents, port))
             continue;
-        if (agent_of(sweep->agents, port)->state == AGENT_ANSWERING)
+        if (agent_is_prompt(agent_of(sweep->agents, port)))
             agent_visit(sweep->agents, port, read_agent, client);
         else
             VECTOR_PUSH(others, port);
@@ -285,7 +287,7 @@ static unsigned ask_details_of(void *context, uint32_t index, uint32_t wanted)
     struct client *client = context;
     struct counted_port *port = counted(client, index);
     const struct agent *agent = agent_of(client->sweep->agents, index);
-    if (!(port->answered & CORE_SET) || !agent_holds_lid(agent) || agent->state != AGENT_ANSWERING)
+    if (!(port->answered & CORE_SET) || !agent_holds_lid(agent) || !agent_is_prompt(agent))
         return 0;
     /* Its option mask tells which of the answers mean something, and is the same for every port. */
     const bool needs_mask =
@@ -342,16 +344,18 @@ static void end(struct client *client)
 {
     const struct sweep *sweep = client->sweep;
     settle_readings(client);
+    agents_set_pace(sweep->agents);
     FOR_EACH_AGENT (first, sweep->topology) {
         const uint32_t lacking =
             is_current(client, first) ? support_lacking(support_of(client, first)) : 0;
         const bool late = agent_is_late(sweep->agents, first);
-        const bool answering = agent_of(sweep->agents, first)->state == AGENT_ANSWERING;
+        const struct agent *agent = agent_of(sweep->agents, first);
+        const bool paced = agent->state == AGENT_PACED && agent_is_linked(sweep->agents, first);
         const uint32_t end_port = agent_end_port(sweep->topology, first);
         for (uint32_t index = first; index < end_port; index++) {
             struct counted_port *port = counted(client, index);
             const struct port_notes *notes = &sweep->ports[index];
-            const bool rests = answering && is_resting(client, index);
+            const bool rests = agent_is_prompt(agent) && is_resting(client, index);
             sweep->sample->facts[index] = (struct port_facts){
                 .unsupported = lacking,
                 .tick = port->has_tick ? port->tick : 0,
@@ -360,6 +364,7 @@ static void end(struct client *client)
                 .far_end =
                     notes->is_read ? !notes->chosen : notes->chosen && sweep->settings->node_count,
                 .slow = notes->is_read && (late || rests),
+                .pacing = notes->is_read && paced ? agent->pacing & 3U : NOT_PACED,
             };
             port->asked = port->answered = 0;
             port->rises = (struct rises){0};

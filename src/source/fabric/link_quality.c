@@ -81,7 +81,7 @@ static nanoseconds period_of(const struct client *client)
 static bool can_be_asked(const struct sweep *sweep, uint32_t port)
 {
     const struct agent *agent = agent_of(sweep->agents, port);
-    return agent->state == AGENT_ANSWERING && agent_holds_lid(agent) &&
+    return agent_is_prompt(agent) && agent_holds_lid(agent) &&
            agent->served_in + 1 >= sweep->number && agent_is_introduced(agent);
 }
 
@@ -465,7 +465,8 @@ static bool list_due_nodes(struct client *client)
         if (!is_due(client, port))
             continue;
         if (!can_be_asked(client->sweep, port)) {
-            mark_stale(client, port);
+            if (agent_of(client->sweep->agents, port)->state != AGENT_PACED)
+                mark_stale(client, port);
             continue;
         }
         index_list *list = watched(client, port)->is_urgent ? &own->due_nodes : &in_turn;

@@ -35,7 +35,7 @@ static bool can_tell(struct client *client, uint32_t port)
 {
     const struct sweep *sweep = client->sweep;
     const struct agent *agent = agent_of(sweep->agents, port);
-    return agent->state == AGENT_ANSWERING && agent_holds_lid(agent) &&
+    return agent_is_prompt(agent) && agent_holds_lid(agent) &&
            sweep->number >= subnet_agent_of(client, port)->next_check_in &&
            agent_is_linked(sweep->agents, port);
 }
