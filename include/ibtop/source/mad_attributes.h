@@ -4,6 +4,9 @@
 #include "ibtop/source/mad.h"
 
 extern const struct mad_attribute mad_node_info, mad_port_info, mad_vendor_port_info;
+extern const struct mad_attribute mad_node_description, mad_sm_info;
+extern const struct mad_attribute mad_switch_info, mad_forwarding_block;
+extern const struct mad_attribute mad_adaptive_routing_info; /* NVIDIA's ARInfo */
 extern const struct mad_attribute mad_class_port_info, mad_samples_control;
 const struct mad_attribute *mad_counters(enum attribute attribute);
 
@@ -31,4 +34,5 @@ void decode_counters(uint8_t mad[MAD_BYTES], enum attribute attribute, uint32_t 
 struct capabilities basic_capabilities(void);
 struct capabilities decode_capabilities(uint8_t mad[MAD_BYTES]);
 struct samples_control decode_samples_control(uint8_t mad[MAD_BYTES]);
+bool adaptive_routing_is_on(uint8_t mad[MAD_BYTES]);
 bool node_info_is_from(uint8_t mad[MAD_BYTES], const struct node *node, uint8_t port);

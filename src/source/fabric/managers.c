@@ -22,8 +22,6 @@ enum { SILENCES_IF_CUT_OFF = 2, SILENCES = 12 };
 #define POLL_PERIOD (2 * SECOND)
 #define LEAST_SILENCE (5 * SECOND) /* a manager that computes routes answers late */
 
-static const struct mad_attribute sm_info = {MAD_CLASS_SUBNET, IB_ATTR_SMINFO};
-
 struct watch {
     struct manager manager;
     nanoseconds due, heard_at;
@@ -223,7 +221,7 @@ static bool ask(struct client *client, uint32_t row)
     if (row)
         watch->manager.lid = port_at(sweep->topology, port)->lid;
     const struct mad_request request = {
-        &sm_info,
+        &mad_sm_info,
         row && detours_route_to(&sweep->agents->detours, port, &route) ? &route : NULL,
         .to = {.lid = watch->manager.lid},
         .port_guid = port == NO_INDEX ? 0 : port_at(sweep->topology, port)->guid,

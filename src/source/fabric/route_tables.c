@@ -7,13 +7,6 @@
 enum { ROUNDS = 2, MOST_MODE_LOSSES = 3, MODE_LOSSES_IN_ALL = 8 };
 enum { MOST_HELD_BYTES = 96 << 20 };
 
-/* NVIDIA's ARInfo. */
-static const struct mad_attribute adaptive_routing_info = {MAD_CLASS_SUBNET, 0xff20};
-enum { ADAPTIVE_BYTE = 3, ADAPTIVE_IS_ON = 0x01 };
-
-static const struct mad_attribute switch_info = {MAD_CLASS_SUBNET, IB_ATTR_SWITCH_INFO};
-static const struct mad_attribute forwarding_block = {MAD_CLASS_SUBNET, IB_ATTR_LINEARFORWTBL};
-
 struct table_state {
     struct lft_block fresh;
     uint16_t top; /* the switch drops packets for higher LIDs, whatever its table holds */
@@ -105,8 +98,7 @@ static void take_mode(void *context, const struct mad_request *request,
     }
     enum route_mode mode = ROUTE_UNKNOWN;
     if (answer->outcome == MAD_GOOD)
-        mode =
-            mad_data(answer->mad)[ADAPTIVE_BYTE] & ADAPTIVE_IS_ON ? ROUTE_ADAPTIVE : ROUTE_STATIC;
+        mode = adaptive_routing_is_on(answer->mad) ? ROUTE_ADAPTIVE : ROUTE_STATIC;
     state->mode_losses = 0;
     tables->modes_are_told = true;
     const uint32_t table = routes_table_of(tables->routes, request->node);
@@ -128,7 +120,7 @@ static void take_switch_info(void *context, const struct mad_request *request,
     if (state->wants_mode && !sweep->settings->skip_vendor_info &&
         node_at(sweep->topology, request->node)->vendor_id == NVIDIA_VENDOR)
         ask(tables, request->node,
-            (struct mad_request){&adaptive_routing_info, .take = take_mode,
+            (struct mad_request){&mad_adaptive_routing_info, .take = take_mode,
                                  .is_wanted = may_tell_mode});
     state->wants_mode = false;
 }
@@ -140,7 +132,8 @@ static void take_identity(void *context, const struct mad_request *request,
     struct route_tables *tables = context;
     if (is_good(state_of(tables, request->node), answer) &&
         node_info_is_from(answer->mad, node_at(tables->sweep->topology, request->node), 0))
-        ask(tables, request->node, (struct mad_request){&switch_info, .take = take_switch_info});
+        ask(tables, request->node,
+            (struct mad_request){&mad_switch_info, .take = take_switch_info});
 }
 
 static void take_block(void *context, const struct mad_request *request,
@@ -158,7 +151,7 @@ static void ask_round(struct route_tables *tables, unsigned number, const index_
 {
     const struct mad_request first =
         tables->sweep->topology->basis == BASIS_DISCOVERY
-            ? (struct mad_request){&switch_info, .take = take_switch_info}
+            ? (struct mad_request){&mad_switch_info, .take = take_switch_info}
             : (struct mad_request){&mad_node_info, .take = take_identity};
     for (size_t i = 0; i < nodes->count; i++)
         if (!state_of(tables, nodes->items[i])->has_top)
@@ -170,7 +163,8 @@ static void ask_round(struct route_tables *tables, unsigned number, const index_
             state->has_fresh = true;
         else if (state->has_top && !state->has_fresh)
             ask(tables, nodes->items[i],
-                (struct mad_request){&forwarding_block, .modifier = number, .take = take_block});
+                (struct mad_request){&mad_forwarding_block, .modifier = number,
+                                     .take = take_block});
     }
     mad_run(tables->sweep->scheduler);
 }

@@ -9,8 +9,6 @@
 /* A switch that ignores so many ports in a row is asked about no more. */
 enum { MOST_LOSSES = 3 };
 
-static const struct mad_attribute mad_node_description = {MAD_CLASS_SUBNET, IB_ATTR_NODE_DESC};
-
 /* A switch is asked about one port at a time, so the steps in flight spread over the fabric. */
 enum step_kind { WHO_IS_BEHIND, DESCRIPTION, SWITCH_ADDRESS, PORT_INFO, VENDOR_INFO };
 

@@ -15,6 +15,7 @@ enum {
 };
 
 enum { FIRST_OPTION_BIT = 6, ALL_OPCODES = 0xff };
+enum { ADAPTIVE_BYTE = 3, ADAPTIVE_IS_ON = 0x01 };
 enum { OPCODE_BYTE, PORT_SELECT_BYTE };
 
 #define COUNTERS_FROM(first, last) (BIT((last) + 1) - BIT(first))
@@ -27,6 +28,11 @@ static void select_port(const struct mad_request *request, uint8_t mad[MAD_BYTES
 const struct mad_attribute mad_node_info = {MAD_CLASS_SUBNET, IB_ATTR_NODE_INFO};
 const struct mad_attribute mad_port_info = {MAD_CLASS_SUBNET, IB_ATTR_PORT_INFO};
 const struct mad_attribute mad_vendor_port_info = {MAD_CLASS_SUBNET, IB_ATTR_MLNX_EXT_PORT_INFO};
+const struct mad_attribute mad_node_description = {MAD_CLASS_SUBNET, IB_ATTR_NODE_DESC};
+const struct mad_attribute mad_sm_info = {MAD_CLASS_SUBNET, IB_ATTR_SMINFO};
+const struct mad_attribute mad_switch_info = {MAD_CLASS_SUBNET, IB_ATTR_SWITCH_INFO};
+const struct mad_attribute mad_forwarding_block = {MAD_CLASS_SUBNET, IB_ATTR_LINEARFORWTBL};
+const struct mad_attribute mad_adaptive_routing_info = {MAD_CLASS_SUBNET, 0xff20};
 const struct mad_attribute mad_class_port_info = {MAD_CLASS_PERFORMANCE, CLASS_PORT_INFO};
 const struct mad_attribute mad_samples_control = {MAD_CLASS_PERFORMANCE,
                                                   IB_GSI_PORT_SAMPLES_CONTROL, select_port};
@@ -161,6 +167,11 @@ struct samples_control decode_samples_control(uint8_t mad[MAD_BYTES])
         options >>= by_lane ? 1 : count;
     }
     return control;
+}
+
+bool adaptive_routing_is_on(uint8_t mad[MAD_BYTES])
+{
+    return mad_data(mad)[ADAPTIVE_BYTE] & ADAPTIVE_IS_ON;
 }
 
 bool node_info_is_from(uint8_t mad[MAD_BYTES], const struct node *node, uint8_t port)
