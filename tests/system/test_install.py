@@ -77,6 +77,10 @@ def test_it_finds_its_tap_even_through_a_link(work):
     assert f"{work}/prefix/lib/ibtop/" in maps
 
 
+def test_it_runs_the_demo_the_tap_and_its_commands(work):
+    run(ROOT / "scripts/try-installed", work / "prefix")
+
+
 def test_it_finds_its_themes(work):
     (work / "prefix/share/ibtop/themes/site.ini").write_text("this is no theme\n")
     message = run(work / "prefix/bin/ibtop", "--demo", "--theme", "site", status=None).stderr
