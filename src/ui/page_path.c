@@ -114,7 +114,8 @@ static struct spot locate_hop(const struct scene *scene, struct row row)
 
 #define PATH_PAGE                                                                            \
     "Path", &path_view, .keeps_order = true, .draw = draw_verdict, .detail = put_hop_detail, \
-                        .locate = locate_hop, .if_empty = "The two ends are the same."
+                        .locate = locate_hop, .hurries_quality = true,                       \
+                        .if_empty = "The two ends are the same."
 
 static const struct page_kind port_path_page = {PATH_PAGE, .name = name_ports,
                                                 .list = list_of_ports, .path = port_path};

@@ -104,7 +104,7 @@ static int trace(struct tracer *tracer, const struct settings *settings)
 {
     struct error error;
     tracer->prints_each = option_was_given(&settings->iterations);
-    const struct session_plan plan = {
+    struct session_plan plan = {
         .interest = NO_INTEREST,
         .settings = settings,
         .reads_fabric = true,
@@ -114,6 +114,7 @@ static int trace(struct tracer *tracer, const struct settings *settings)
         .path_from = tracer->from,
         .path_to = tracer->to,
     };
+    plan.interest.quality = QUALITY_AWAITED;
     struct session *session = session_open(&plan, &error);
     bool ran = session && session_run(session, note_scene, tracer, &error);
     if (ran && !tracer->rows.count)
