@@ -2,7 +2,7 @@
 #include "detection.h"
 #include "ibtop/model/structure.h"
 
-static const struct finding_type uplinks_short_finding = {
+const struct finding_type uplinks_short_finding = {
     .name = "uplinks-short",
     .rank = 120,
     .severity = SEVERITY_WARNING,

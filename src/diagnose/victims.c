@@ -138,6 +138,38 @@ static void touch_cut_off_hosts(struct search *search, uint32_t node)
     free(hosts);
 }
 
+/* Whether the job has a host with no rail on this switch. */
+static bool reaches_beyond(const struct cluster *cluster, const struct job_figures *job,
+                           uint32_t node)
+{
+    for (size_t i = 0; i < job->hosts.count; i++) {
+        const index_list *rails = &cluster->hosts.items[job->hosts.items[i]].rails;
+        bool is_here = false;
+        for (size_t rail = 0; rail < rails->count; rail++) {
+            FOR_EACH_PLANE (port, cluster->topology, rails->items[rail])
+                is_here |= far_node(cluster->topology, port) == node;
+        }
+        if (!is_here)
+            return true;
+    }
+    return false;
+}
+
+/* A job whose hosts share the switch may never use its uplinks. */
+static void touch_uplink_users(struct search *search, uint32_t node)
+{
+    const struct cluster *cluster = &search->diagnosis->cluster;
+    FOR_EACH_PORT (port, cluster->topology, node) {
+        const struct host *host = cluster_host(cluster, far_node(cluster->topology, port));
+        for (size_t i = 0; host && i < host->jobs.count; i++) {
+            const uint32_t job = host->jobs.items[i];
+            if (search->marks[job] == NO_INDEX &&
+                reaches_beyond(cluster, &cluster->jobs.items[job], node))
+                search->marks[job] = search->mark;
+        }
+    }
+}
+
 /* Returns whether no other job can be using the finding's link or switch. */
 static bool touch_by_routes(struct search *search, const struct finding *finding)
 {
@@ -148,6 +180,10 @@ static bool touch_by_routes(struct search *search, const struct finding *finding
     if (finding->type == &bad_route_finding) {
         touch_cut_off_hosts(search, node);
         return true;
+    }
+    if (finding->type == &uplinks_short_finding) {
+        touch_uplink_users(search, node);
+        return false;
     }
     if (port == NO_INDEX) {
         FOR_EACH_PORT (own, topology, node)

@@ -214,6 +214,26 @@ def test_only_jobs_that_cross_a_bad_trunk_are_named(tmp_path):
         assert jobs(env=ADAPTIVE) == jobs("--route-period", 0) == {("", "1 2")}
 
 
+def test_a_job_within_one_leaf_only_may_miss_its_uplinks(tmp_path):
+    cabling = Cabling()
+    for host in range(12):
+        cabling.adapter(f"leaf{host // 2}", f"n{host} mlx5_0")
+    cabling.trunks(every([f"leaf{leaf}" for leaf in range(6)], names("spine", 3)), without=("leaf1", "spine2"))
+    (tmp_path / "jobs").write_text("1 ada n[2-3]\n2 bob n[3-4]\n3 cy n[6-9]\n")
+    with cabling.running(tmp_path) as net:
+        [finding] = net.view("findings", "--jobs", tmp_path / "jobs")
+    assert (finding["kind"], finding["jobs"], finding["maybe_jobs"]) == ("uplinks-short", "2", "1")
+
+
+def test_a_path_shows_a_marginal_link(tmp_path):
+    (tmp_path / "links").write_text(f"{NODE3} 1 1e-4 1e-9 45 1000\n")
+    with subnet() as net:
+        hops = path(net.ibtop, "-d", 0, "node1", "node3",
+                    env=FIRMWARE | {"FIRMWARE_LINKS": str(tmp_path / "links")})
+    assert [(hop["direction"], hop["hop"], hop["rail"]) for hop in hops if "symbol BER" in hop["why"]] == [
+        ("out", "4", "1"), ("back", "1", "1")]
+
+
 def demo(*arguments, **options):
     return ibtop(*arguments, "--demo-virtual-clock", **options)
 
