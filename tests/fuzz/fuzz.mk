@@ -1,4 +1,4 @@
-# tests/fuzz/fuzz_*.c are libFuzzer targets: see docs/fuzzing.md.
+# tests/fuzz/fuzz_*.c are libFuzzer targets: see docs/testing.md.
 FUZZ_TARGETS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 60
 FUZZ_RUNS ?= 1000

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from program import IBTOP, ROOT, ibtop, rows
+from program import IBTOP, ROOT, ibtop, rows, run
 from screen import PATIENCE, Screen
 
 DEMO = ("--demo", "--demo-adapters", 64, "-d", 0.2)
@@ -295,11 +295,9 @@ def test_the_manual_lists_the_keys_of_the_help(screen):
     start(screen)
     screen.press("?")
     shown = screen.wait_for("Marks").split("Moving")[1].split("Marks")[0]
-    table = (ROOT / "docs/live-view.md").read_text().split("## Keys")[1].split("\n## ")[0]
-    listed = [line.replace("`", "").replace("|", "").lower().split()
-              for line in table.splitlines() if line.startswith("| `")]
-    assert listed == [line.lower().split() for line in shown.splitlines()
-                      if line.strip() and "─" not in line]
+    manual = re.sub(r".\x08", "", run("mandoc", "-T", "ascii", "-O", "width=200", ROOT / "man/ibtop.8").stdout)
+    keys = manual.split("\nKEYS\n")[1].split("\nFINDINGS\n")[0].split("Moving")[1]
+    assert keys.replace(",", "").lower().split() == shown.replace("─", "").replace(",", "").lower().split()
 
 
 KEYS = [*"0123456789jkhlgGfoHQanN/\\es<>IpZ,.[]tFL+-zXCBy?é計", *["Enter"] * 6, *["Escape"] * 3,

@@ -200,5 +200,5 @@ def test_a_terminals_key_arrives_once_and_its_hangup_too():
 
 
 def test_the_advice_for_ucx_keeps_the_gpus_transports():
-    text = (ROOT / "docs/tap.md").read_text()
+    text = (ROOT / "docs/queue-pairs.md").read_text()
     assert "UCX_TLS=rc_verbs,ud_verbs,sm,self,cuda" in text and "rocm" in text

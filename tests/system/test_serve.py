@@ -47,7 +47,7 @@ def test_promtool_has_nothing_to_say(scenario):
 
 
 def test_every_metric_is_documented():
-    manual = (ROOT / "docs/prometheus.md").read_text()
+    manual = (ROOT / "docs/exporting.md").read_text()
     for name in parse(metrics("-n", 12)):
         short = re.sub(r"^(ibtop|infiniband_switch|infiniband_hca)_|(uni|multi)cast_", "", name)
         assert f"`{short}`" in manual
