@@ -76,6 +76,7 @@ static bool discover_and_try(struct trial *trial, struct error *error)
         return false;
     const struct topology *topology = trial->topology = topology_hold(fabric_topology(fabric));
     fabric_close(fabric);
+    atomic_store(&progress.cancelled, false);
     index_list chosen = {0};
     const bool good =
         ((topology->origin != NO_INDEX &&
@@ -85,7 +86,7 @@ static bool discover_and_try(struct trial *trial, struct error *error)
         topology_select_ports(topology, settings->nodes, settings->node_count, &chosen, error);
     if (good) {
         trial->scheduler = mad_scheduler_create(&(struct mad_scheduler_settings){
-            trial->transport, settings->timeout, 1, settings->max_rate, &(atomic_bool){false},
+            trial->transport, settings->timeout, 1, settings->max_rate, &progress.cancelled,
             .keys = settings->keys});
         try_models(trial, &chosen);
         mad_scheduler_free(trial->scheduler);
