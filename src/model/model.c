@@ -58,7 +58,7 @@ static void measure_ports(struct model *model, const struct model *last,
         stats_update(model, port);
         stats_add(&running, model, port);
     }
-    model->totals = running.totals;
+    model->totals = stats_finish(&running, model);
     free(chain);
 }
 

@@ -196,6 +196,12 @@ static bool is_first_of_box(const struct model *model, uint32_t node)
     return true;
 }
 
+static void add_traffic(struct fabric_totals *totals, double gbps)
+{
+    if (!isnan(gbps))
+        totals->traffic_gbps = (isnan(totals->traffic_gbps) ? 0 : totals->traffic_gbps) + gbps;
+}
+
 void stats_add(struct running_totals *running, const struct model *model, uint32_t port)
 {
     const struct port *at = port_at(model->topology, port);
@@ -212,10 +218,22 @@ void stats_add(struct running_totals *running, const struct model *model, uint32
         totals->adapters += kind == NODE_ADAPTER;
     }
     totals->ports++;
-    totals->ports_read += stats->status < STATUS_PACED;
+    totals->ports_read += stats->status < STATUS_STALE;
     totals->ports_waiting += stats->wait_rate > 0;
     totals->ports_with_errors += stats->errors.value > 0;
-    if (kind == NODE_ADAPTER && !isnan(stats->tx_gbps))
-        totals->traffic_gbps =
-            (isnan(totals->traffic_gbps) ? 0 : totals->traffic_gbps) + stats->tx_gbps;
+    if (kind == NODE_ADAPTER)
+        add_traffic(totals, stats->tx_gbps);
+    if (kind == NODE_ADAPTER && stats->status == STATUS_PACED && isnan(stats->tx_gbps))
+        VECTOR_PUSH(&running->paced, port);
+}
+
+struct fabric_totals stats_finish(struct running_totals *running, const struct model *model)
+{
+    for (size_t i = 0; i < running->paced.count; i++) {
+        const uint32_t peer = mutual_peer(model->topology, running->paced.items[i]);
+        if (peer != NO_INDEX)
+            add_traffic(&running->totals, model->stats[peer].rx_gbps);
+    }
+    free(running->paced.items);
+    return running->totals;
 }

@@ -1,5 +1,8 @@
 /* Agents under strain are asked less often, and only those. */
+#include <string.h>
+
 #include "support/swept.h"
+#include "support/watched_demo.h"
 
 static void delay(struct swept *swept, uint64_t guid, nanoseconds latency)
 {
@@ -64,7 +67,8 @@ SWEPT_TEST(a_delay_of_all_answers_paces_none)
         delay(swept, node_at(swept->model->topology, node)->guid, (15 + node % 30) * MILLISECOND);
     for (unsigned sweep = 0; sweep < 10; sweep++) {
         swept_advance(swept, 1);
-        assert_int_equal(swept->model->totals.ports_read, swept->model->totals.ports);
+        for (uint32_t port = 0; port < swept->model->topology->ports.count; port++)
+            assert_int_equal(swept->model->facts[port].pacing, NOT_PACED);
     }
 }
 
@@ -81,6 +85,40 @@ SWEPT_TEST(a_paced_agent_is_cleared_at_once_and_its_silence_shows)
     assert_int_equal(swept_stats(swept, swept->adapter)->status, STATUS_STALE);
 }
 
+SWEPT_TEST(the_total_keeps_a_paced_adapters_traffic)
+{
+    demo_set_rate(swept->demo, swept->adapter, XMIT_DATA, 1e9);
+    demo_set_rate(swept->demo, swept->leaf, RCV_DATA, 1e9);
+    swept_start(swept);
+    delay(swept, swept->adapter.guid, 20 * MILLISECOND);
+    assert_int_equal(readings_in(swept, swept->adapter, 6), 4);
+    assert_near(swept->model->totals.traffic_gbps, 32, 0.01);
+    assert_int_equal(swept->model->totals.ports_read, swept->model->totals.ports);
+}
+
+TEST(congestion_at_a_paced_switch_is_confirmed_and_stays)
+{
+    struct watched_demo *watch = watch_demo("slow-receiver", 40, 1);
+    const struct demo_fault *fault;
+    demo_faults(watch->demo, &fault);
+    demo_set_rate(watch->demo, fault->port, VL15_DROPPED, 10);
+    watch_for(watch, 12);
+    for (unsigned sweep = 0; sweep < 8; sweep++) {
+        watch_for(watch, 1);
+        unsigned found = 0;
+        for (size_t i = 0; i < watch->diagnosis->findings.count; i++) {
+            const struct finding *finding = watch->diagnosis->findings.items[i];
+            assert_string_not_equal(finding->type->name, "unreachable");
+            if (strcmp(finding->type->name, "slow-receiver") != 0)
+                continue;
+            assert_int_equal(watch->model->facts[finding->end.port].pacing, PACED_FOR_DROPS);
+            found++;
+        }
+        assert_int_equal(found, 1);
+    }
+    watch_end(watch);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -88,6 +126,8 @@ int main(void)
         SWEPT_CASE(drops_pace_it_only_if_they_go_on),
         SWEPT_CASE(a_delay_of_all_answers_paces_none),
         SWEPT_CASE(a_paced_agent_is_cleared_at_once_and_its_silence_shows),
+        SWEPT_CASE(the_total_keeps_a_paced_adapters_traffic),
+        cmocka_unit_test(congestion_at_a_paced_switch_is_confirmed_and_stays),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
