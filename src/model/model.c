@@ -103,11 +103,8 @@ const struct model *model_hold(const struct model *model)
     return model;
 }
 
-void model_release(const struct model *shared)
+static void free_model(struct model *model)
 {
-    if (!shared || !holders_remove(&shared->holders))
-        return;
-    struct model *model = without_const(shared);
     topology_release(model->topology);
     order_release(model->order);
     port_counters_free(model->counters);
@@ -124,4 +121,10 @@ void model_release(const struct model *shared)
     free(model->signs);
     free(model->node_gone);
     free(model);
+}
+
+void model_release(const struct model *model)
+{
+    if (model && holders_remove(&model->holders))
+        free_model(without_const(model));
 }
