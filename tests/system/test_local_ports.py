@@ -119,7 +119,7 @@ def test_a_device_with_only_driver_counters(sysfs):
     ("port_xmit_data", 2**32 - 1, "tx_gbps"), ("port_xmit_wait", 2**32 - 1, "xmit_wait"),
     ("symbol_error", 2**16 - 1, "errors"), ("local_link_integrity_errors", 15, "errors")])
 def test_a_full_counter_is_not_a_quiet_one(sysfs, name, limit, column):
-    sysfs.put("adapter", {**INFINIBAND, f"counters/{name}": limit})
+    sysfs.put("adapter", {**INFINIBAND, "counters/port_rcv_errors": 0, f"counters/{name}": limit})
     assert pick(sysfs.view("local")[0], column, "status") == ("", "full")
 
 

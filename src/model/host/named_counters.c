@@ -309,4 +309,11 @@ void counter_stats_symptoms(const counter_stats_list *list,
         if (known->also_retransmits)
             add_to_symptom(&symptoms[SYMPTOM_RETRANSMISSIONS], &list->items[i]);
     }
+    /* Beside a full counter, a sum of 0 says nothing. */
+    for (size_t i = 0; i < list->count; i++) {
+        const struct known_counter *known =
+            list->items[i].status == STATUS_FULL ? look_up(list->items[i].counter->name) : NULL;
+        if (known && known->role < SYMPTOM_COUNT)
+            symptoms[known->role].delta.known = symptoms[known->role].delta.value != 0;
+    }
 }
