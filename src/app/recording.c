@@ -6,11 +6,13 @@
 #include <unistd.h>
 
 #include "ibtop/app/checkpoint.h"
+#include "ibtop/base/process.h"
 #include "ibtop/record/reader.h"
 
 struct recording {
     struct recorder_plan plan;
     struct recorder *file, *memory;
+    bool hides_processes; /* as /proc does */
 };
 
 struct state {
@@ -102,6 +104,17 @@ static void save_state(void *context, struct archive *checkpoint)
     checkpoint_save(state->model, state->diagnosis, checkpoint);
 }
 
+/* What the site hides from its users must not reach them through a recording. */
+static void keep_private(struct recording *recording, const struct sample *sample, bool is_first)
+{
+    if (is_first)
+        recording->hides_processes = sample->host && processes_are_hidden();
+    const bool hides_jobs = sample->jobs && sample->jobs->is_private;
+    if ((hides_jobs || recording->hides_processes) && recorder_close_to_others(recording->file))
+        complain("only its owner and group may read %s, since this site hides other users' %s",
+                 recording->plan.path, hides_jobs ? "jobs" : "processes");
+}
+
 bool recording_store(struct recording *recording, const struct sample *sample, struct model *model,
                      struct diagnosis *diagnosis, struct error *error)
 {
@@ -109,6 +122,8 @@ bool recording_store(struct recording *recording, const struct sample *sample, s
     /* The live view is worth more than its past, so it goes on with a gap there. */
     if (recording->memory)
         recorder_write(recording->memory, sample, &checkpointer, &(struct error){0});
+    if (recording->file)
+        keep_private(recording, sample, model->samples == 1);
     return !recording->file || recorder_write(recording->file, sample, &checkpointer, error);
 }
 

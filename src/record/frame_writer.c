@@ -170,6 +170,13 @@ static bool replace(struct frame_writer *writer, struct error *error)
     return !is_shared || start_anew(writer, error);
 }
 
+bool frame_writer_close_to_others(struct frame_writer *writer)
+{
+    struct stat status;
+    return !writer->is_stream && fstat(writer->file, &status) == 0 && status.st_mode & S_IROTH &&
+           fchmod(writer->file, status.st_mode & (S_IRWXU | S_IRWXG)) == 0;
+}
+
 bool frame_writer_has_file(const struct frame_writer *writer, const char *path)
 {
     struct stat named, opened;

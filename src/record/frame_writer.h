@@ -26,6 +26,8 @@ bool frame_writer_append(struct frame_writer *writer, const byte_list *frame, st
 /* Moves the file aside, deletes those past the limit, and starts a new one. */
 bool frame_writer_rotate(struct frame_writer *writer, struct frame_header last,
                          struct error *error);
+/* Takes away what everyone may do with the file. Returns whether they could read it. */
+bool frame_writer_close_to_others(struct frame_writer *writer);
 /* Whether this path, by whatever name, leads to the file. */
 bool frame_writer_has_file(const struct frame_writer *writer, const char *path);
 /* NULL is allowed. */

@@ -183,6 +183,11 @@ static bool write_to_file(struct recorder *recorder, const struct sample *sample
             write_frame(recorder, sample, true, checkpointer, error));
 }
 
+bool recorder_close_to_others(struct recorder *recorder)
+{
+    return frame_writer_close_to_others(recorder->file);
+}
+
 bool recorder_write(struct recorder *recorder, const struct sample *sample,
                     const struct checkpointer *checkpointer, struct error *error)
 {

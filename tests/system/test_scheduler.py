@@ -79,6 +79,11 @@ def test_root_runs_no_squeue_of_another_user(net, tmp_path):
     assert not (tmp_path / "ran").exists() and "the jobs are not known" in result.stderr
 
 
+def everyone_may_read_new_files(folder):
+    (folder / "new").touch()
+    return (folder / "new").stat().st_mode & 0o004
+
+
 @pytest.mark.parametrize("scontrol, published", [
     (r"printf 'Configuration\nPrivateData = none\nX = jobs\n'", True),
     (r"printf 'Configuration\nPrivateData = accounts,jobs\n'", False),
@@ -87,6 +92,7 @@ def test_metrics_keep_private_jobs_private(net, tmp_path, scontrol, published):
     fake_squeue(tmp_path, "echo 7 ada node1")
     fake_squeue(tmp_path, scontrol, "scontrol")
     assert ('user="ada"' in metrics(net, tmp_path, "--record", tmp_path / "fabric")) == published
+    assert bool((tmp_path / "fabric").stat().st_mode & 0o004) == bool(published and everyone_may_read_new_files(tmp_path))
     replayed = ibtop("-b", "--replay", tmp_path / "fabric", "--format", "prometheus").stdout
     assert ('user="ada"' in replayed) == published
     assert 'user="ada"' in metrics(net, tmp_path, "--publish-jobs")

@@ -25,5 +25,7 @@ bool recorder_has_file(const struct recorder *recorder, const char *path);
 const struct frame_ring *recorder_memory(const struct recorder *recorder);
 /* Makes the next frame a key frame. */
 void recorder_ask_for_key(struct recorder *recorder);
+/* For a file: takes away what everyone may do with it. Returns whether they could read it. */
+bool recorder_close_to_others(struct recorder *recorder);
 /* NULL is allowed. Some file systems report a failed write only now. */
 bool recorder_close(struct recorder *recorder, struct error *error);
