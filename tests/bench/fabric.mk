@@ -17,7 +17,8 @@ $(BUILD)/tests/bench/fat-tree-%.txt: $(BUILD)/tests/bench/fat_tree
 .PHONY: bench bench-fabric bench-scale
 bench: bench-fabric bench-scale
 
-bench-fabric: all $(BUILD)/tests/bench/floor $(BUILD)/tests/preload/wire.so $(TOPOLOGY)
+bench-fabric: all $(BUILD)/tests/bench/floor $(BUILD)/tests/preload/wire.so \
+		$(BUILD)/tests/preload/firmware.so $(TOPOLOGY)
 	$(FABRIC_BENCH) tests/bench/fabric.py $(TOPOLOGY)
 
 bench-scale: all $(BUILD)/tests/bench/metered

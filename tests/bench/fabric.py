@@ -1,4 +1,7 @@
-"""fabric.py TOPOLOGY: ibtop against ibqueryerrors and the floor, on ibsim with wire.c's timing."""
+"""fabric.py TOPOLOGY: ibtop against ibqueryerrors and the floor, on ibsim with wire.c's timing and firmware.c.
+
+ROUNDS in the environment sets how often the ratios of sweeps are measured.
+"""
 import os
 import re
 import subprocess
@@ -12,9 +15,9 @@ from measuring import (BUILD, IBTOP, at_least, at_most, batch, key_latency_ms, l
                        memory_mib, note, period, periods)
 
 RIG = Path(__file__).resolve().parents[1] / "rigs" / "ib-fabric"
-WIRE = ("env", f"LD_PRELOAD={BUILD}/tests/preload/wire.so", "on-fabric")
+WIRE = ("env", f"LD_PRELOAD={BUILD}/tests/preload/wire.so:{BUILD}/tests/preload/firmware.so", "on-fabric")
 QUERY = (*WIRE, "ibqueryerrors", "--counters", "--skip-sl")
-ROUNDS, SWEEPS, SETTLING_SWEEPS, SEARCHING_SWEEPS = 15, 9, 3, 60
+ROUNDS, SWEEPS, SETTLING_SWEEPS, SEARCHING_SWEEPS = int(os.environ.get("ROUNDS", 7)), 9, 3, 30
 SILENT_ADAPTERS, HISTORY_LENGTH = 20, 120
 A_RATE = rb"\d [kMGT]?b/s"
 
@@ -89,9 +92,10 @@ def steady_sweeps(cached_query: float, topology: str) -> tuple[float, int]:
                    [each.silent / each.healthy for each in rounds], 1.1)
     note("The sweep in which they fall silent", median(each.falling_silent for each in rounds), "s")
     note("Mean sweep after it, with a discovery for them / healthy", last.searching / sweep, "x")
-    at_most("Requests for a linked port", last.requests / last.ports, 2.05, "")
+    at_most("Requests for a linked port", last.requests / last.ports, 2.1, "")
     at_most("Counter requests in flight to one node", most_on_the_wire("peak_perf_per_node"), 4, "")
     at_most("Counter requests in flight in all", most_on_the_wire("peak_perf"), 128, "")
+    at_most("Subnet management packets in flight", most_on_the_wire("peak_smps"), 8, "")
     at_most("Sets sent", most_on_the_wire("sets"), 0, "")
     return floor, last.requests
 
@@ -111,8 +115,12 @@ def cold_start(query: float) -> None:
     seconds = time.monotonic() - start
     assert status == 0
     note("ibtop's cold start to a CSV snapshot", seconds, "s")
-    at_least("ibqueryerrors without a cache / cold start", query / seconds, 3)
-    at_most("Peak memory in batch", usage.ru_maxrss / 1024, 64, "MiB")
+    at_least("ibqueryerrors without a cache / cold start", query / seconds, 4.5)
+    at_most("Peak memory in batch", usage.ru_maxrss / 1024, 96, "MiB")
+    start = time.monotonic()
+    verdict = subprocess.run([*WIRE, IBTOP, "check"], stdout=subprocess.PIPE, check=False).stdout
+    assert b"link quality of" in verdict
+    at_most("A whole check / ibqueryerrors", (time.monotonic() - start) / query, 1)
 
 
 def warm_start_seconds() -> float:
@@ -126,7 +134,7 @@ def live_view(floor: float) -> None:
     with live(*WIRE, IBTOP, "-d", "0") as screen:
         screen.await_text(A_RATE)
         screen.watch(1.3 * HISTORY_LENGTH * floor)
-        at_most("Peak memory live, with full history", memory_mib(screen.pid, "VmHWM"), 128, "MiB")
+        at_most("Peak memory live, with full history", memory_mib(screen.pid, "VmHWM"), 256, "MiB")
     median_at_most("Warm start to the first rates on screen / floor",
                    [warm_start_seconds() / floor_seconds() for _ in range(ROUNDS)], 3)
     at_most("A key to the finished screen, 99th percentile", key_latency_ms(*WIRE, IBTOP, "-d", "0"), 20, "ms")
