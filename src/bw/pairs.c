@@ -97,7 +97,7 @@ bool link_connect_pairs(struct bw_link *link, struct error *error)
     struct ibv_qp_attr way = link->id ? way_of(link->pairs[0]) : (struct ibv_qp_attr){0};
     if ((!link->id || link->pair_count > 1) && !set_up(link, &way, error))
         return false;
-    link->path.mtu = way.path_mtu ? (uint16_t)(128U << way.path_mtu) : 0;
+    link->path.mtu = (uint16_t)(way.path_mtu ? 128U << way.path_mtu : 0);
     link->path.sl = way.ah_attr.sl;
     link->path.tos = way.ah_attr.grh.traffic_class;
     return true;
