@@ -41,12 +41,12 @@ static int answer(struct ifreq *request)
     return 0;
 }
 
-int ioctl(int descriptor, unsigned long command, ...)
+int ioctl(int fd, unsigned long request, ...)
 {
     va_list arguments;
-    va_start(arguments, command);
+    va_start(arguments, request);
     void *argument = va_arg(arguments, void *);
     va_end(arguments);
     __typeof__(ioctl) *next = dlsym(RTLD_NEXT, "ioctl");
-    return command == SIOCETHTOOL ? answer(argument) : next(descriptor, command, argument);
+    return request == SIOCETHTOOL ? answer(argument) : next(fd, request, argument);
 }

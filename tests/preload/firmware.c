@@ -169,7 +169,7 @@ static void put_power(uint8_t *reg, int at, double microwatts)
 static void module(uint8_t *reg, struct link link)
 {
     reg[0x0c] = 0x20, reg[0x0d] = 30;
-    memcpy(reg + 0x1c, "Example Optics  ", 16), memcpy(reg + 0x2c, "EX-200G-030     ", 16);
+    memcpy(reg + 0x1c, "Example Optics  EX-200G-030     ", 33); /* vendor and part */
     const char *serial = strstr(link.more, "serial=");
     if (serial)
         sscanf(serial, "serial=%16[^ ]", (char *)reg + 0x44);
@@ -243,7 +243,7 @@ static int answer_vendor(uint8_t *mad)
     case 0x01: /* ClassPortInfo */
         return 0;
     case 0x17:
-        put(mad + 34, 2, 0xd2f0), memcpy(mad + 80, "MT_0000000063", 13);
+        put(mad + 34, 2, 0xd2f0), memcpy(mad + 80, "MT_0000000063", sizeof "MT_0000000063");
         put(mad + 100, 4, 27), put(mad + 104, 4, 2012);
         put(mad + 108, 4, setting(&node, "release=", 1010)), put(mad + 160, 4, 1 << 20);
         return 0;

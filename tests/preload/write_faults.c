@@ -98,10 +98,10 @@ struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int acce
     return ibv_reg_mr_iova2(pd, addr, length, (uintptr_t)addr, (unsigned)access);
 }
 
-int rdma_reject(struct rdma_cm_id *id, const void *data, uint8_t length)
+int rdma_reject(struct rdma_cm_id *id, const void *private_data, uint8_t private_data_len)
 {
     __typeof__(rdma_reject) *next = dlsym(RTLD_NEXT, "rdma_reject");
-    return getenv("SPOIL_REFUSAL") ? next(id, NULL, 0) : next(id, data, length);
+    return getenv("SPOIL_REFUSAL") ? next(id, NULL, 0) : next(id, private_data, private_data_len);
 }
 
 __attribute__((destructor)) static void report(void)

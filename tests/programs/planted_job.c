@@ -77,7 +77,7 @@ static void add_pair(struct host_sample *host, uint32_t rank, uint32_t number, u
                               .receive_psn = known_count(sends ? 0 : messages),
                               .remote_qpn = known_count(FIRST_QPN + (number ^ 1)),
                               .rank = 1};
-    strcpy(pair.device, host->ports.items[0].device);
+    memcpy(pair.device, host->ports.items[0].device, sizeof pair.device);
     struct exact_figures *exact = host_sample_add_exact(host, host_sample_add_qp(host, &pair));
     *exact = (struct exact_figures){SOURCE_TAP,
                                     (uint64_t)rank << 32 | number,
@@ -96,7 +96,7 @@ static void add_pair(struct host_sample *host, uint32_t rank, uint32_t number, u
         (struct timing){messages, messages * 9000, 8000, 16000, worked * SECOND, 9000, 15000};
     host_sample_add_opcode(host, &exact->opcodes, &figures);
     host_sample_add_opcode(host, &exact->opcodes, &(struct opcode_figures){OPCODE_RDMA_WRITE});
-    for (uint8_t state = QP_INIT; state <= QP_RTS; state++)
+    for (unsigned state = QP_INIT; state <= QP_RTS; state++)
         host_sample_add_event(
             host, &exact->events,
             &(struct qp_event){time_of(rank, 0), .kind = QP_EVENT_STATE, .status = state});

@@ -261,8 +261,9 @@ static void dragonfly_plus(struct shape *shape)
     for (unsigned group = 0; group < groups; group++) {
         const uint32_t *leaf = row(shape, leaves, 1);
         join_rows(shape, leaf, leaves, spine + group * spines, spines, 1);
-        for (unsigned i = 0; i < group * spines; i++)
-            trunk(shape, spine[i], spine[group * spines + i % spines], cables);
+        for (unsigned other = 0; other < group; other++)
+            for (unsigned i = 0; i < spines; i++)
+                trunk(shape, spine[other * spines + i], spine[group * spines + i], cables);
         populate(shape, leaf, leaves, 1);
     }
 }

@@ -124,7 +124,7 @@ const struct option_group event_options = {
         {"on-event", 0, OPTION_TEXT, &settings.events.command, "COMMAND",
          .help = "feed the JSON lines to this shell command"},
         {"wait-events", 0, OPTION_FLAG, &settings.events.wait_events,
-         .help = "send them xmit-wait too: thousands of lines a second"},
+         .help = "send xmit-wait and routine events too: thousands a second"},
         {0},
     },
 };
