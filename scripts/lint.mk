@@ -1,5 +1,5 @@
 C_FILES := $(sort $(shell find src include tests scripts -name '*.[ch]'))
-SHELL_FILES = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' scripts tests .ci) \
+SHELL_FILES = $(shell grep -rlE --exclude='*.py*' '^.!/(usr/)?bin/(env )?(ba)?sh' scripts tests .ci) \
 	scripts/packaging/completion/ibtop
 PYTHON_FILES = $(wildcard scripts/*.py)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
