@@ -38,7 +38,7 @@ static void count_lanes(const struct demo *demo, uint32_t port, double lane_rate
 {
     const struct demo_optics *optics = optics_of(demo, port);
     const double age = to_seconds(demo->time - demo->born);
-    const int steps = optics->tenfold_seconds ? (int)fmin(age, DEMO_DECLINE_SECONDS) + 1 : 0;
+    const int steps = optics->tenfold_seconds > 0 ? (int)fmin(age, DEMO_DECLINE_SECONDS) + 1 : 0;
     for (int step = 0; step <= steps; step++) {
         const double seconds = step < steps ? step ? 1 : DEMO_PAST_SECONDS
                                : steps      ? age - steps + 1
@@ -47,7 +47,7 @@ static void count_lanes(const struct demo *demo, uint32_t port, double lane_rate
         double in_block = 0;
         for (unsigned lane = 0; lane < LANES; lane++) {
             const double ber =
-                lane == optics->lane && optics->raw_ber
+                lane == optics->lane && optics->raw_ber > 0
                     ? optics->raw_ber * worse
                     : pow(10, -10 + 1.5 * spread(demo, port, 8) + 0.5 * spread(demo, port, lane));
             errors[lane] += ber * lane_rate * seconds;
@@ -97,7 +97,8 @@ static void answer_module(const struct demo *demo, uint32_t port, uint8_t *reg)
     snprintf((char *)reg + 0x1c, 16, "Demo Optics");
     snprintf((char *)reg + 0x2c, 16, "DO-NDR-SR4");
     snprintf((char *)reg + 0x44, 16, "DM%02u%07u", optics->replacements, cage);
-    put(reg + 0x54, 2, 256 * (optics->celsius ? optics->celsius : 48 + 12 * spread(demo, cage, 9)));
+    put(reg + 0x54, 2,
+        256 * (optics->celsius != 0 ? optics->celsius : 48 + 12 * spread(demo, cage, 9)));
     put(reg + 0x56, 2, 32750);
     for (unsigned lane = 0; lane < 2 * LANES; lane++) {
         const double dimming = lane % LANES == optics->lane ? pow(10, -optics->loss_db / 10) : 1;

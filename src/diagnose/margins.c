@@ -197,7 +197,7 @@ static void uphold_modules(struct detection *detection)
             continue;
         const struct module *module =
             &quality_of(detection->model, finding_subject(finding))->module;
-        if (!module->celsius && !module->volts && module->type != MODULE_UNPLUGGED &&
+        if (module->celsius == 0 && module->volts == 0 && module->type != MODULE_UNPLUGGED &&
             module->type != MODULE_COPPER)
             uphold_because(detection, &module_finding, finding_subject(finding),
                            "the module does not answer");

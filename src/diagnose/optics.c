@@ -10,8 +10,10 @@
 static bool is_outside(const struct module *module, struct module_alarm *alarm)
 {
     const double high = module->high[alarm->gauge], low = module->low[alarm->gauge];
-    alarm->limit = high && alarm->value > high ? high : low && alarm->value < low ? low : 0;
-    return alarm->value && alarm->limit;
+    alarm->limit = high != 0 && alarm->value > high ? high
+                   : low != 0 && alarm->value < low ? low
+                                                    : 0;
+    return alarm->value != 0 && alarm->limit != 0;
 }
 
 struct module_alarm module_alarm_of(const struct module *module, bool is_up)

@@ -38,7 +38,7 @@ static void add_readings(struct ticket *ticket, const struct port_quality *quali
         ADD(text, ", raw BER %s", ber);
     if (*ber_text(ber, quality_ber(quality, BER_SYMBOL)))
         ADD(text, ", symbol BER %s", ber);
-    if (quality->module.celsius)
+    if (quality->module.celsius != 0)
         ADD(text, ", %.0f C", quality->module.celsius);
     if (dimmest_lane(quality->module.rx) < QUALITY_LANES) {
         ADD(text, ", rx");

@@ -42,7 +42,7 @@ static double port_value(const struct model *model, const struct port_quality *q
                    ? (double)quality_worst_block(quality) / quality->correctable
                    : NAN;
     case CELSIUS:
-        return quality->module.celsius ? quality->module.celsius : NAN;
+        return quality->module.celsius != 0 ? quality->module.celsius : NAN;
     case LIGHT:
         return lane < QUALITY_LANES ? round(100 * to_dbm(quality->module.rx[lane])) / 100 : NAN;
     case READ_AT:

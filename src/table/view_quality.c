@@ -40,7 +40,7 @@ static void fill_ber(const struct scene *scene, struct row row, int kind, struct
 
 static void cell_unless_zero(struct cell *cell, double value)
 {
-    cell_real(cell, value ? round(value * 100) / 100 : NAN);
+    cell_real(cell, value != 0 ? round(value * 100) / 100 : NAN);
 }
 
 static void cell_dimmest(struct cell *cell, const float microwatts[QUALITY_LANES])
@@ -121,7 +121,7 @@ static double quality_badness(const struct scene *scene, struct row row)
     const struct ber symbol = quality_ber(quality, BER_SYMBOL), raw = quality_ber(quality, BER_RAW);
     const bool loses = symbol.value > 0 && !symbol.is_bound;
     const double rate = loses ? symbol.value : raw.is_bound ? 0 : raw.value;
-    return 100.0 * quality_health(scene, row) + 30 * loses +
+    return 100.0 * (int)quality_health(scene, row) + 30 * loses +
            (rate > 0 ? fmax(25 + log10(rate), 1) : 0);
 }
 

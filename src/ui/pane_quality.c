@@ -58,10 +58,10 @@ static void put_serial(struct pen *pen, const struct end *end)
     const struct module *module = &end->quality->module;
     const double limit = module->high[GAUGE_CELSIUS];
     put_text(pen, ROLE_TEXT, module->serial);
-    if (module->celsius)
-        put_format(pen, limit && module->celsius > limit ? ROLE_WARNING : ROLE_TEXT, "  %.0f C",
-                   module->celsius);
-    if (module->celsius && limit)
+    if (module->celsius != 0)
+        put_format(pen, limit != 0 && module->celsius > limit ? ROLE_WARNING : ROLE_TEXT,
+                   "  %.0f C", module->celsius);
+    if (module->celsius != 0 && limit != 0)
         put_format(pen, ROLE_FAINT, " of %.0f", limit);
 }
 
@@ -137,7 +137,7 @@ static void put_device(struct pen *pen, const struct end *end)
     const struct device *device = device_of(model, port_at(model->topology, end->port)->node);
     char text[FIRMWARE_TEXT_SIZE];
     put_text(pen, ROLE_TEXT, firmware_text(text, device));
-    if (device->celsius)
+    if (device->celsius != 0)
         put_format(pen, ROLE_TEXT, "  %.0f C", device->celsius);
     if (device->fans)
         put_format(pen, ROLE_FAINT, "  fans ≥%u", device->slowest_fan);

@@ -244,7 +244,7 @@ static void complete_quality(struct visit *visit, const struct port_quality *las
     struct port_quality *quality = &visit->reading.quality;
     const double last_ber = quality_ber(last, BER_RAW).value;
     quality->best_raw_ber =
-        (float)fmax(fmin(last->best_raw_ber ? last->best_raw_ber : NAN, last_ber), 0);
+        (float)fmax(fmin(last->best_raw_ber > 0 ? last->best_raw_ber : NAN, last_ber), 0);
     if (module_was_changed(&last->module, &quality->module)) {
         quality->best_raw_ber = 0;
         forget_cable(client, visit->port);

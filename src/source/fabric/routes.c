@@ -70,7 +70,7 @@ static index_list chosen_switches(const struct client *client)
 
 static uint64_t key_of(const struct route_fault *fault)
 {
-    return (uint64_t)fault->node << 32 | (uint32_t)fault->lid << 16 | fault->fate << 8U |
+    return (uint64_t)fault->node << 32 | (uint32_t)fault->lid << 16 | (uint32_t)fault->fate << 8U |
            fault->exit;
 }
 

@@ -155,7 +155,7 @@ static bool decode_module(const struct answer *answer, struct phy_reading *readi
     decode_light(answer, form, module);
     /* No value lies between such limits: the module has none, and its memory is blank there. */
     for (unsigned gauge = 0; gauge < GAUGES; gauge++)
-        if (module->high[gauge] && module->low[gauge] >= module->high[gauge])
+        if (module->high[gauge] != 0 && module->low[gauge] >= module->high[gauge])
             module->high[gauge] = module->low[gauge] = 0;
     return true;
 }

@@ -63,7 +63,7 @@ static const char *take_node_id(const char *text, struct node *node, struct erro
         error_set(error, false, "expected a node such as \"S-b8599f0300fc6de4\", with its GUID");
         return NULL;
     }
-    node->kind = kind_lettered(quote[1]);
+    node->kind = (uint8_t)kind_lettered(quote[1]);
     return quote + 4 + digits;
 }
 
@@ -209,7 +209,7 @@ static const char *take_listed_port(const char *text, struct listed_port *port, 
         error_set(error, false, "expected a port such as SW 13 23 0xb8599f0300fc6de4");
         return NULL;
     }
-    port->node.kind = kind_lettered(*kind);
+    port->node.kind = (uint8_t)kind_lettered(*kind);
     return take_count(number, &port->number, error) ? text + length : NULL;
 }
 
@@ -363,7 +363,7 @@ static bool take_link(struct reader *reader, char *line, struct error *error)
 static bool take_heading(struct reader *reader, char *line)
 {
     char *name = strchr(line, ':') + 1;
-    reader->heading = (struct node){.kind = kind_lettered(*line)};
+    reader->heading = (struct node){.kind = (uint8_t)kind_lettered(*line)};
     if (reader->heading.kind == NODE_SWITCH)
         reader->heading.guid = strtoull(name, &name, 16);
     name_node(&reader->heading, name, *name ? strlen(name) - 1 : 0);
