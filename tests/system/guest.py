@@ -81,4 +81,5 @@ def run_in_guest(script, folder, timeout=1500):
     (folder / "script").write_text(f"{exports}{PRELUDE}\n{script}\ntrue\n")
     result = run(ROOT / "tests/rigs/roce-vm", folder / "script", folder, timeout=timeout + 600,
                  cwd=ROOT, env={**os.environ, "ROCE_VM_TIMEOUT": str(timeout)}, errors="replace")
+    assert "gave up waiting" not in result.stderr, result.stderr[-4000:]
     return Outputs(result, folder)

@@ -30,7 +30,7 @@ perftest several ib_send_bw -s 1024 -n 200 -q 3
 export DAT_OVERRIDE=$TMPDIR/dat.conf
 echo 'rxe u2.0 nonthreadsafe default libdaplofa.so.2 dapl.2.0 "d0 0" ""' >"$DAT_OVERRIDE"
 dtest -P rxe -b 4096 -B 100 >/dev/null &
-await cm_listens
+await listening 15828 # dtest meets its client over TCP first
 tapped dtest dtest -P rxe -b 4096 -B 100 -h "$ADDRESS"
 wait
 
