@@ -263,9 +263,9 @@ void event_sinks_close(struct event_sinks *sinks)
     bool has_ended = true;
     for (enum destination to = DESTINATIONS; to-- > 0;)
         has_ended &= close_destination(sinks, to, deadline);
-    if (!has_ended)
-        return;
-    log_file_close(sinks->file);
+    /* A thread that is stuck in a write still uses the file. */
+    if (has_ended)
+        log_file_close(sinks->file);
     for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
         index_map_free(&sinks->routines[kind].ports);
     free(sinks->columns.items);
