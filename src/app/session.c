@@ -12,6 +12,7 @@
 #include "ibtop/model/pacing.h"
 #include "ibtop/source/collector.h"
 #include "ibtop/source/counter_sets.h"
+#include "ibtop/source/read_ahead.h"
 #include "sources/sources.h"
 
 struct session {
@@ -128,6 +129,8 @@ static bool start_live(struct session *session, struct source *source, struct er
             return false;
         }
     }
+    if (session->collector && !(plan.source = read_ahead(source, error)))
+        return false;
     session->live = worker_start(&plan, error);
     if (!session->live || !session->plan.interactive)
         return session->live;

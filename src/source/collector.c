@@ -18,7 +18,7 @@ struct collector {
     atomic_bool discovering;
 
     /* Only for the thread that sweeps. */
-    struct sample *sample; /* the last */
+    struct sample *sample, *older; /* the last may still be in use during the next sweep */
     uint64_t count;
     nanoseconds due;
     const struct transport *transport;
@@ -102,9 +102,10 @@ static struct sample *take_sample(struct collector *collector)
     const bool clears = collector->clear_stage == CLEAR_ORDERED;
     pthread_mutex_unlock(&collector->lock);
     if (collector->fabric)
-        fabric_reuse(collector->fabric, collector->sample);
+        fabric_reuse(collector->fabric, collector->older);
     else
-        sample_free(collector->sample);
+        sample_free(collector->older);
+    collector->older = collector->sample;
 
     struct error unused; /* collector_clear has refused what is forbidden */
     clear_results results = {0};
@@ -230,6 +231,7 @@ static void close_collector(struct source *source)
                            collector->sample ? collector->sample->topology : NULL);
     topology_release(collector->no_fabric);
     sample_free(collector->sample);
+    sample_free(collector->older);
     free(collector->results.items);
     free(collector->order.ports.items);
     free(collector);
