@@ -3,8 +3,11 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "ibtop/app/checkpoint.h"
+
+enum { ANALYSIS_NICENESS = 5 };
 
 struct worker {
     struct worker_plan plan;
@@ -111,6 +114,10 @@ static enum news run_loop(struct worker *worker, struct error *error)
 static void *run_thread(void *context)
 {
     struct worker *worker = context;
+    /* Where processors are short, keys and the timing of answers come first. It holds for this
+     * thread alone. */
+    if (worker->plan.has_screen)
+        (void)!nice(ANALYSIS_NICENESS);
     const enum news ending = run_loop(worker, &worker->failure);
     pthread_mutex_lock(&worker->lock);
     worker->ending = ending;

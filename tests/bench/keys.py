@@ -29,7 +29,7 @@ STEPS = [
     ("search", [b"/@\n", b"/9\n", b"n"]),
     ("drill down", [b"\n", b"f", b"o", b"\x7f", b"\x7f", b"\x7f"]),
     ("map", [b"m", b"j", b"l", b"c", b"c", b"c", b"c", b"g", b"2"]),
-    ("pause", [b"Z", b"j", b"Z", b"Z", b",", b"j", b"L"]),
+    ("pause", [b"Z", b"j", b"Z", b"Z", b"j", b"L"]),
 ]
 
 
