@@ -32,7 +32,7 @@ test-build: all $(UNIT_TESTS) $(TEST_PROGRAMS) $(TEST_PRELOADS)
 
 # The tests would see to these themselves, but here they overlap with the build.
 tools:
-	scripts/unpack-packages opensm prometheus slurm systemd
+	scripts/unpack-packages opensm prometheus slurm systemd mpi
 	tests/rigs/roce-vm --boot
 
 # Files run side by side, and each file's tests in their order.

@@ -56,7 +56,7 @@ done
 watch slurm
 
 echo guest >/proc/sys/kernel/hostname
-mpirun --allow-run-as-root --oversubscribe --mca plm isolated -n 4 \
+mpirun.openmpi --allow-run-as-root --oversubscribe --mca plm isolated -n 4 \
     ./on-host ibtop run --record 'mpirun/%h-%r.ibtop' -- ./rank 2>"$OUT/mpirun.log" &
 watch mpirun
 
