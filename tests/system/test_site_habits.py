@@ -13,6 +13,11 @@ from subnet import LEAF1, LEAF2, adapter, row_of, subnet, until
 from test_check import meanwhile
 from test_scheduler import fake_squeue
 
+# Root needs no user namespace, and in a chroot gets none.
+AS_ROOT = ["--map-root-user"] if os.geteuid() else []
+AS_NOBODY = ["unshare", "--map-user=65534"] if os.geteuid() else [
+    "setpriv", "--reuid=65534", "--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
+
 
 @pytest.fixture(name="net")
 def _net():
@@ -37,7 +42,7 @@ def test_routine_clears_and_drops_reach_a_destination_once(net, tmp_path):
 def test_a_list_of_only_ones_own_private_jobs_is_not_the_jobs(net, tmp_path, jobs, status):
     squeue = fake_squeue(tmp_path, f"echo {jobs}")
     fake_squeue(tmp_path, r"printf 'Configuration\nPrivateData = jobs\n'", "scontrol")
-    result = run("unshare", "--map-user=65534", "on-fabric", IBTOP, "check", "-d", 0.05, "--squeue", squeue,
+    result = run(*AS_NOBODY, "on-fabric", IBTOP, "check", "-d", 0.05, "--squeue", squeue,
                  status=status, **net.options())
     assert ("PrivateData" in result.stdout) == bool(status)
 
@@ -55,7 +60,7 @@ def test_a_jobs_errors_count_a_drop_once(net, tmp_path):
 
 @pytest.mark.parametrize("hidepid", [0, 2])
 def test_metrics_name_no_process_that_proc_hides(hidepid):
-    metrics = run("unshare", "--map-root-user", "--mount", "--pid", "--fork", "sh", "-c",
+    metrics = run("unshare", *AS_ROOT, "--mount", "--pid", "--fork", "sh", "-c",
                   f'mount -t proc -o hidepid={hidepid} proc /proc && exec "$@"', "sh",
                   IBTOP, "-b", "--demo", "--demo-virtual-clock", "--view", "local", "--format", "prometheus").stdout
     series = [line for line in metrics.splitlines() if 'pid="' in line]
