@@ -7,11 +7,11 @@ static const nanoseconds virtual_boot = 1000 * SECOND;
 
 static void add_past_traffic(struct demo *demo)
 {
-    for (size_t port = 0; port < demo->ledgers.count; port++) {
-        struct demo_ledger *ledger = &demo->ledgers.items[port];
-        ledger->received.total = ledger->received.per_second * DEMO_PAST_SECONDS;
+    for (size_t port = 0; port < demo->counters.count; port++) {
+        struct demo_counters *counts = &demo->counters.items[port];
+        counts->received.total = counts->received.per_second * DEMO_PAST_SECONDS;
         for (unsigned lane = 0; lane < DEMO_LANES; lane++)
-            ledger->sent[lane].total = ledger->sent[lane].per_second * DEMO_PAST_SECONDS;
+            counts->sent[lane].total = counts->sent[lane].per_second * DEMO_PAST_SECONDS;
     }
 }
 
@@ -60,8 +60,8 @@ void demo_free(struct demo *demo)
 {
     if (!demo)
         return;
-    for (size_t port = 0; port < demo->ledgers.count; port++)
-        free(demo->ledgers.items[port].adjustments.items);
+    for (size_t port = 0; port < demo->counters.count; port++)
+        free(demo->counters.items[port].adjustments.items);
     for (size_t i = 0; i < demo->requests.count; i++)
         free(demo->requests.items[i].mad);
     demo_forget_routes(demo);
@@ -69,7 +69,7 @@ void demo_free(struct demo *demo)
     topology_release(demo->intended);
     free(demo->cues.items);
     free(demo->nodes.items);
-    free(demo->ledgers.items);
+    free(demo->counters.items);
     free(demo->node_by_lid);
     free(demo->jobs.items);
     free(demo->flows.items);

@@ -84,7 +84,7 @@ static uint32_t add_node(struct demo *demo, const struct product *product, const
         port->lid = demo->last_lid;
         port->guid = model.guid;
         port->enabled = product->rate;
-        VECTOR_PUSH(&demo->ledgers, (struct demo_ledger){0});
+        VECTOR_PUSH(&demo->counters, (struct demo_counters){0});
     }
     return node;
 }

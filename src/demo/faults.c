@@ -158,9 +158,9 @@ static void forward_damage(struct demo *demo, uint32_t port, double packets_per_
 
 void demo_spread_damage(struct demo *demo)
 {
-    for (uint32_t port = 0; port < demo->ledgers.count; port++) {
+    for (uint32_t port = 0; port < demo->counters.count; port++) {
         double damaged =
-            demo->ledgers.items[port].adjustments.count ? *demo_pace(demo, port, RCV_ERRORS) : 0;
+            demo->counters.items[port].adjustments.count ? *demo_pace(demo, port, RCV_ERRORS) : 0;
         if (damaged > 0)
             forward_damage(demo, port, damaged);
     }

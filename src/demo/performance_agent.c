@@ -122,7 +122,7 @@ static void put_field(uint8_t *data, enum MAD_FIELDS field, unsigned bits, uint6
 static void put_counters(const struct demo *demo, uint32_t port, enum attribute attribute,
                          uint8_t *data)
 {
-    bool has_errors = demo->ledgers.items[port].adjustments.count; /* traffic makes none */
+    bool has_errors = demo->counters.items[port].adjustments.count; /* traffic makes none */
     for (const struct run *run = layouts[attribute].runs; run->count; run++) {
         if ((run->counter < ERROR_COUNTERS && !has_errors) ||
             !fills(agent_of(demo, port), attribute, run))

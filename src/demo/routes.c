@@ -120,7 +120,7 @@ static void take(const struct router *router, struct demo_flow *flow, struct dem
 
 void demo_route(struct demo *demo)
 {
-    struct router router = {demo, allocate(demo->ledgers.count, sizeof(float))};
+    struct router router = {demo, allocate(demo->counters.count, sizeof(float))};
     struct demo_flow *flows = demo->flows.items;
     demo_forget_routes(demo);
     for (size_t i = 0; i < demo->flows.count; i++) {

@@ -70,7 +70,7 @@ struct demo_adjustment {
     } marks[2]; /* when it was last set: in its narrow attribute, and in PortCountersExtended */
 };
 
-struct demo_ledger {
+struct demo_counters {
     struct demo_meter sent[DEMO_LANES], waited[DEMO_LANES], received; /* since `settled_at` */
     VECTOR(struct demo_adjustment) adjustments;
 };
@@ -138,7 +138,7 @@ struct demo {
     /* The rails of each host come first, then the storage adapters, then the leaves. */
     struct topology *wiring, *intended;
     VECTOR(struct demo_node) nodes;
-    VECTOR(struct demo_ledger) ledgers;
+    VECTOR(struct demo_counters) counters;
     uint32_t *node_by_lid;
     uint16_t last_lid;
     uint32_t master; /* the last node that was the master subnet manager */
@@ -209,7 +209,7 @@ void demo_move_lid(struct demo *demo, uint32_t node, uint16_t lid);
 void demo_find_reachable(struct demo *demo);
 struct topology *demo_survey(struct demo *demo, struct discovery_progress *progress);
 
-/* ledger.c */
+/* counters.c */
 uint64_t demo_count(const struct demo *demo, uint32_t port, enum counter counter);
 /* Not yet cut to the field's width. */
 uint64_t demo_holding(const struct demo *demo, uint32_t port, enum counter counter, bool extended);
@@ -226,7 +226,7 @@ struct demo_flow *demo_add_flow(struct demo *demo, uint32_t from, uint32_t to, d
 /* Sets what each flow wants to send just now. */
 void demo_set_demand(struct demo *demo);
 void demo_route(struct demo *demo);
-/* Books the traffic so far, and works out the rates from now on. */
+/* Adds the traffic so far to the counters, and works out the rates from now on. */
 void demo_move_traffic(struct demo *demo);
 
 /* forwarding.c. A goal is the node that packets are for. */

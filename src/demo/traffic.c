@@ -27,8 +27,8 @@ static void carry(struct demo *demo, const struct demo_flow *flow, float gbps)
 static void measure_capacities(struct demo *demo)
 {
     demo->loads.count = 0;
-    VECTOR_RESERVE(&demo->loads, demo->ledgers.count);
-    for (uint32_t port = 0; port < demo->ledgers.count; port++) {
+    VECTOR_RESERVE(&demo->loads, demo->counters.count);
+    for (uint32_t port = 0; port < demo->counters.count; port++) {
         const struct port *wire = demo_wire(demo, port);
         float gbps = port_is_up(wire) ? (float)link_gbps(wire->rate) * usable_share : 0;
         demo->loads.items[port] = (struct demo_load){.line = gbps, .capacity = gbps};
@@ -153,7 +153,7 @@ static float burst_gbps(const struct demo_load *load)
 static void set_wait(struct demo *demo, uint32_t port)
 {
     const struct demo_load *load = &demo->loads.items[port];
-    struct demo_ledger *ledger = &demo->ledgers.items[port];
+    struct demo_counters *counts = &demo->counters.items[port];
     if (load->line == 0)
         return;
     float lost[DEMO_LANES] = {lost_gbps(load, LANE_COMPUTE), lost_gbps(load, LANE_STORAGE)};
@@ -161,37 +161,37 @@ static void set_wait(struct demo *demo, uint32_t port)
           idle = fmaxf(load->line - load->carried, 0);
     for (unsigned lane = 0; sum > idle && lane < DEMO_LANES; lane++)
         lost[lane] *= idle / sum;
-    bool stores = ledger->sent[LANE_STORAGE].per_second > ledger->sent[LANE_COMPUTE].per_second;
+    bool stores = counts->sent[LANE_STORAGE].per_second > counts->sent[LANE_COMPUTE].per_second;
     lost[stores ? LANE_STORAGE : LANE_COMPUTE] += burst_gbps(load);
     for (unsigned lane = 0; lane < DEMO_LANES; lane++)
         if (lost[lane] > 0)
-            ledger->waited[lane].per_second =
+            counts->waited[lane].per_second =
                 lost[lane] * ticks_per_gigabit(demo, demo_wire(demo, port));
 }
 
 static void set_meters(struct demo *demo)
 {
-    struct demo_ledger *ledgers = demo->ledgers.items;
+    struct demo_counters *counts = demo->counters.items;
     double seconds = to_seconds(demo->time - demo->settled_at);
     demo->settled_at = demo->time;
-    for (uint32_t port = 0; port < demo->ledgers.count; port++) {
-        settle(&ledgers[port].received, seconds);
+    for (uint32_t port = 0; port < demo->counters.count; port++) {
+        settle(&counts[port].received, seconds);
         for (unsigned lane = 0; lane < DEMO_LANES; lane++) {
-            settle(&ledgers[port].sent[lane], seconds);
-            settle(&ledgers[port].waited[lane], seconds);
+            settle(&counts[port].sent[lane], seconds);
+            settle(&counts[port].waited[lane], seconds);
         }
     }
     for (size_t i = 0; i < demo->flows.count; i++) {
         const struct demo_flow *flow = &demo->flows.items[i];
         for (uint32_t hop = 0; hop < flow->path.length; hop++)
-            ledgers[flow->path.hops[hop]].sent[flow->lane].per_second +=
+            counts[flow->path.hops[hop]].sent[flow->lane].per_second +=
                 flow->gbps * words_per_gigabit;
     }
-    for (uint32_t port = 0; port < demo->ledgers.count; port++) {
+    for (uint32_t port = 0; port < demo->counters.count; port++) {
         if (!port_is_up(demo_wire(demo, port)))
             continue;
-        const struct demo_meter *sent = ledgers[port].sent;
-        ledgers[demo_wire(demo, port)->peer].received.per_second =
+        const struct demo_meter *sent = counts[port].sent;
+        counts[demo_wire(demo, port)->peer].received.per_second =
             sent[LANE_COMPUTE].per_second + sent[LANE_STORAGE].per_second;
         set_wait(demo, port);
     }

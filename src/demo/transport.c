@@ -152,13 +152,13 @@ static void schedule(struct demo *demo, struct demo_request *request, nanosecond
 }
 
 /* On a large fabric, waiting for memory is most of the simulation's cost. */
-static void prefetch_ledger(struct demo *demo, const struct demo_request *request)
+static void prefetch_counters(struct demo *demo, const struct demo_request *request)
 {
     unsigned number = mad_get_field(request->mad, IB_PC_DATA_OFFS, IB_PC_PORT_SELECT_F);
     uint32_t port = topology_port_of(demo->wiring, request->node, number);
     if (port == NO_INDEX)
         return;
-    prefetch(&demo->ledgers.items[port], sizeof(struct demo_ledger));
+    prefetch(&demo->counters.items[port], sizeof(struct demo_counters));
     __builtin_prefetch(demo_wire(demo, port));
 }
 
@@ -176,7 +176,7 @@ static bool send_request(void *context, const struct mad_address *to, const uint
     schedule(demo, &request, demo->time + timeout);
     push_request(demo, &request);
     if (request.fate == FATE_ANSWERED)
-        prefetch_ledger(demo, &request);
+        prefetch_counters(demo, &request);
     demo_leave(demo);
     return true;
 }

@@ -25,13 +25,14 @@ static bool record_alone(const struct topology *topology, const char *path, stru
 
 bool topology_save(const struct topology *topology, const char *path, struct error *error)
 {
-    char draft[PATH_MAX];
-    text_format(draft, sizeof draft, "%s.draft-%d", path, getpid());
-    unlink(draft);
-    if (record_alone(topology, draft, error) &&
-        (rename(draft, path) == 0 || FAIL(error, "cannot replace %s: %s", path, strerror(errno))))
+    char temporary[PATH_MAX];
+    text_format(temporary, sizeof temporary, "%s.new-%d", path, getpid());
+    unlink(temporary);
+    if (record_alone(topology, temporary, error) &&
+        (rename(temporary, path) == 0 ||
+         FAIL(error, "cannot replace %s: %s", path, strerror(errno))))
         return true;
-    unlink(draft);
+    unlink(temporary);
     return false;
 }
 

@@ -170,7 +170,7 @@ static void put_erring(struct pen *pen, const struct ui *ui)
     put_trend(pen, ui, "Errors", SERIES_ERROR_RATE, ROLE_CRITICAL);
 }
 
-static void put_tally(struct pen *pen, enum health health, uint32_t count, const char *words)
+static void put_health_count(struct pen *pen, enum health health, uint32_t count, const char *words)
 {
     if (!count)
         return;
@@ -181,15 +181,15 @@ static void put_tally(struct pen *pen, enum health health, uint32_t count, const
         put_format(pen, health_role(health), " %s", words);
 }
 
-static void put_tallies(struct pen *pen, const struct ui *ui)
+static void put_health_counts(struct pen *pen, const struct ui *ui)
 {
     const struct fabric_totals *totals = &ui->scene->model->totals;
     const uint32_t *counts = ui->scene->diagnosis->counts;
-    put_tally(pen, HEALTH_CRITICAL, counts[SEVERITY_CRITICAL], "critical");
-    put_tally(pen, HEALTH_WARNING, counts[SEVERITY_WARNING],
-              counts[SEVERITY_WARNING] == 1 ? "warning" : "warnings");
-    put_tally(pen, HEALTH_UNKNOWN, totals->ports - SMALLER(totals->ports_read, totals->ports),
-              "silent");
+    put_health_count(pen, HEALTH_CRITICAL, counts[SEVERITY_CRITICAL], "critical");
+    put_health_count(pen, HEALTH_WARNING, counts[SEVERITY_WARNING],
+                     counts[SEVERITY_WARNING] == 1 ? "warning" : "warnings");
+    put_health_count(pen, HEALTH_UNKNOWN,
+                     totals->ports - SMALLER(totals->ports_read, totals->ports), "silent");
     if (ui->scene->diagnosis->hidden) {
         pen->x += pen->x > 0 ? SEGMENT_GAP : 0;
         put_format(pen, ROLE_FAINT, "%s hidden", figure_grouped(ui->scene->diagnosis->hidden).text);
@@ -280,7 +280,7 @@ void draw_header(struct pen *pen, const struct ui *ui)
         {put_delay, 3},   {put_clock, 1},
     };
     static const struct segment trends[] = {
-        {put_traffic, 2}, {put_waiting, 3}, {put_erring, 4}, {put_tallies, 1, true}};
+        {put_traffic, 2}, {put_waiting, 3}, {put_erring, 4}, {put_health_counts, 1, true}};
     put_segments(pen, ui, facts, COUNT_OF(facts));
     if (pen->height >= 12 && has_fabric(ui))
         put_segments(pen, ui, trends, COUNT_OF(trends));

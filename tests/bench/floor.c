@@ -14,12 +14,12 @@
 
 enum { WINDOW = 128, TIMEOUT_MS = 200, RETRIES = 1 };
 
-struct request {
+struct floor_request {
     int lid, port;
     unsigned attribute;
 };
 
-typedef VECTOR(struct request) request_list;
+typedef VECTOR(struct floor_request) request_list;
 
 struct channel {
     int descriptor, agent;
@@ -36,14 +36,14 @@ static request_list list_requests(const ibnd_fabric_t *fabric)
             if (!port || !port->remoteport)
                 continue;
             int lid = node->type == IB_NODE_SWITCH ? node->smalid : port->base_lid;
-            VECTOR_PUSH(&requests, (struct request){lid, number, IB_GSI_PORT_COUNTERS});
-            VECTOR_PUSH(&requests, (struct request){lid, number, IB_GSI_PORT_COUNTERS_EXT});
+            VECTOR_PUSH(&requests, (struct floor_request){lid, number, IB_GSI_PORT_COUNTERS});
+            VECTOR_PUSH(&requests, (struct floor_request){lid, number, IB_GSI_PORT_COUNTERS_EXT});
         }
     }
     return requests;
 }
 
-static bool send_request(struct channel *channel, const struct request *request)
+static bool send_request(struct channel *channel, const struct floor_request *request)
 {
     uint8_t data[IB_PC_DATA_SZ] = {0};
     ib_rpc_t call = {.mgtclass = IB_PERFORMANCE_CLASS,

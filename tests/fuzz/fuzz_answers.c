@@ -47,7 +47,7 @@ static enum receipt receive_spoilt(void *context, uint8_t mad[MAD_BYTES], nanose
 
 static void sweep(struct fabric *fabric, struct demo *demo, uint8_t choices)
 {
-    struct witness witness = witness_create(NULL);
+    struct analysis analysis = analysis_create(NULL);
     struct interest interest = NO_INTEREST;
     interest.node = choices & READS_ALL ? fabric_topology(fabric)->nodes.count - 1 : NO_INDEX;
     const struct clear_order order = {{(uint32_t[]){0, 1}, 2}, GROUP_ALL};
@@ -55,14 +55,14 @@ static void sweep(struct fabric *fabric, struct demo *demo, uint8_t choices)
     for (int i = 0; i < SWEEPS; i++) {
         if (i == 1 && choices & PULLS_A_CABLE)
             demo_pull(demo, demo_port_at(fabric_topology(fabric), 1));
-        witness_apply(&witness,
-                      i == 2 && choices & RESETS
-                          ? fabric_clear(fabric, &interest, &order, &results, &(struct error){0})
-                          : fabric_sweep(fabric, &interest));
+        analysis_apply(&analysis,
+                       i == 2 && choices & RESETS
+                           ? fabric_clear(fabric, &interest, &order, &results, &(struct error){0})
+                           : fabric_sweep(fabric, &interest));
         honest->skip_to(honest->context, honest->now(honest->context) + SECOND);
     }
     free(results.items);
-    witness_finish(&witness);
+    analysis_finish(&analysis);
 }
 
 void fuzz_one(struct byte_cursor input)

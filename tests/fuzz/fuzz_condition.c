@@ -16,16 +16,16 @@ void fuzz_one(struct byte_cursor input)
         fuzz_require_printable(error.text);
         return;
     }
-    struct witness witness = witness_create(NULL);
-    witness_apply(&witness, small_sample(1));
-    witness_apply(&witness, small_sample(2));
+    struct analysis analysis = analysis_create(NULL);
+    analysis_apply(&analysis, small_sample(1));
+    analysis_apply(&analysis, small_sample(2));
     row_list rows = {0};
-    table_select(&ports_view, &(struct scene){witness.model, witness.diagnosis},
+    table_select(&ports_view, &(struct scene){analysis.model, analysis.diagnosis},
                  &(struct query){.where = condition}, &rows);
     free(rows.items);
     condition_free(condition);
-    diagnosis_release(witness.diagnosis);
-    model_release(witness.model);
+    diagnosis_release(analysis.diagnosis);
+    model_release(analysis.model);
 }
 
 void fuzz_write_seeds(void)

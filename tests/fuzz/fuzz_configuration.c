@@ -13,10 +13,10 @@ void fuzz_one(struct byte_cursor input)
     settings->diags_configuration = is_ours ? "/dev/null" : path;
     struct error error;
     if (configuration_load(settings, commands, &error)) {
-        struct witness witness = witness_create(&settings->rules);
+        struct analysis analysis = analysis_create(&settings->rules);
         for (unsigned second = 1; second <= 3; second++)
-            witness_apply(&witness, small_sample(second));
-        witness_finish(&witness);
+            analysis_apply(&analysis, small_sample(second));
+        analysis_finish(&analysis);
     } else {
         fuzz_require_printable(error.text);
     }

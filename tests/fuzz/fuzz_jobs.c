@@ -10,13 +10,13 @@ void fuzz_one(struct byte_cursor input)
         fuzz_require_printable(error.text);
         return;
     }
-    struct witness witness = witness_create(NULL);
+    struct analysis analysis = analysis_create(NULL);
     for (unsigned second = 1; second <= 3; second++) {
         struct sample *sample = small_sample(second);
         job_list_assign(&sample->jobs, jobs);
-        witness_apply(&witness, sample);
+        analysis_apply(&analysis, sample);
     }
-    witness_finish(&witness);
+    analysis_finish(&analysis);
     job_list_release(jobs);
 }
 

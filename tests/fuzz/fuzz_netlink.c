@@ -41,13 +41,13 @@ ssize_t mnl_socket_recvfrom(const struct mnl_socket *nl __attribute__((unused)),
 void fuzz_one(struct byte_cursor input)
 {
     datagrams = input;
-    struct witness witness = witness_create(NULL);
+    struct analysis analysis = analysis_create(NULL);
     for (int i = 0; i < 2; i++) {
         struct host_sample *host = host_sample_create();
         queue_pairs_read((struct device_patterns){0}, host);
-        witness_apply_host(&witness, host);
+        analysis_apply_host(&analysis, host);
     }
-    witness_finish(&witness);
+    analysis_finish(&analysis);
 }
 
 static void put_device(struct nlmsghdr *message)

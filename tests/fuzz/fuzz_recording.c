@@ -31,27 +31,27 @@ static byte_list pack_frames(struct byte_cursor input)
 }
 
 /* Analyses what the source delivers, until it has shown a scene. */
-static bool play_to_a_scene(struct source *source, struct witness *witness)
+static bool play_to_a_scene(struct source *source, struct analysis *analysis)
 {
     for (int i = 0; i < MOST_SAMPLES; i++) {
         struct delivery delivery = {0};
-        if (source->next(source, &(struct progress){witness->model, witness->diagnosis}, &delivery,
-                         &(struct error){0}) != SOURCE_DELIVERED)
+        if (source->next(source, &(struct progress){analysis->model, analysis->diagnosis},
+                         &delivery, &(struct error){0}) != SOURCE_DELIVERED)
             return false;
         if (delivery.starts_afresh) {
-            witness_finish(witness);
-            *witness = witness_create(NULL);
+            analysis_finish(analysis);
+            *analysis = analysis_create(NULL);
         }
         if (delivery.sample) {
-            model_advance(&witness->model, delivery.sample);
-            diagnosis_advance(&witness->diagnosis, witness->model);
+            model_advance(&analysis->model, delivery.sample);
+            diagnosis_advance(&analysis->diagnosis, analysis->model);
         }
         if (delivery.checkpoint &&
-            checkpoint_restore(witness->model, witness->diagnosis, delivery.checkpoint, false) ==
+            checkpoint_restore(analysis->model, analysis->diagnosis, delivery.checkpoint, false) ==
                 RESTORED_RUBBISH) {
-            diagnosis_release(witness->diagnosis);
-            model_release(witness->model);
-            *witness = witness_create(NULL);
+            diagnosis_release(analysis->diagnosis);
+            model_release(analysis->model);
+            *analysis = analysis_create(NULL);
         }
         if (delivery.is_shown)
             return true;
@@ -65,10 +65,10 @@ static void play(const char *path, const char *from)
     if (!reader)
         return;
     struct source *source = playback_open(reader, &(struct playback_plan){path, from, .news = -1});
-    struct witness witness = witness_create(NULL);
-    for (int i = 0; i < MOST_SAMPLES && play_to_a_scene(source, &witness); i++)
+    struct analysis analysis = analysis_create(NULL);
+    for (int i = 0; i < MOST_SAMPLES && play_to_a_scene(source, &analysis); i++)
         continue;
-    witness_finish(&witness);
+    analysis_finish(&analysis);
     source->close(source);
 }
 
@@ -83,16 +83,16 @@ void fuzz_one(struct byte_cursor input)
 }
 
 static void add_frame(byte_list *seed, struct encoder *encoder, const struct sample *sample,
-                      const struct witness *witness, uint8_t since_key)
+                      const struct analysis *analysis, uint8_t since_key)
 {
     struct archive checkpoint = {0};
-    checkpoint_save(witness->model, witness->diagnosis, &checkpoint);
+    checkpoint_save(analysis->model, analysis->diagnosis, &checkpoint);
     struct body body = {0};
     encoder_write(encoder, sample, !since_key, &body);
     if (!since_key)
         body_add_checkpoint(&body, &checkpoint);
     bytes_add(seed, (uint8_t[]){since_key ? FRAME_DELTA : FRAME_KEY, since_key, 1}, 3);
-    bytes_add_number(seed, witness->model->samples);
+    bytes_add_number(seed, analysis->model->samples);
     bytes_add_number(seed, sample->wall);
     bytes_add_sized(seed, body.bytes.items, body.bytes.count);
     body_free(&body);
@@ -105,18 +105,18 @@ static byte_list make_seed(uint64_t random, unsigned skipped)
     byte_list seed = {0};
     bytes_add(&seed, "b", 1);
     struct wild_run run = {random};
-    struct witness witness = witness_create(NULL);
+    struct analysis analysis = analysis_create(NULL);
     struct encoder *encoder = encoder_create(&(struct provenance){PROGRAM_NAME, SECOND});
     for (unsigned i = 0; i < skipped + SEED_FRAMES; i++) {
         struct sample *sample = random ? wild_sample(&run) : small_sample(i + 1);
-        model_advance(&witness.model, sample);
-        diagnosis_advance(&witness.diagnosis, witness.model);
+        model_advance(&analysis.model, sample);
+        diagnosis_advance(&analysis.diagnosis, analysis.model);
         if (i >= skipped)
-            add_frame(&seed, encoder, sample, &witness, i - skipped);
+            add_frame(&seed, encoder, sample, &analysis, i - skipped);
         sample_free(sample);
     }
     encoder_free(encoder);
-    witness_finish(&witness);
+    analysis_finish(&analysis);
     wild_run_free(&run);
     return seed;
 }

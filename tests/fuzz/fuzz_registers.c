@@ -67,12 +67,12 @@ void fuzz_one(struct byte_cursor input)
     struct discovery_progress progress = {0};
     struct fabric *fabric = fabric_open(&transport, &settings, NULL, &progress, &error);
     fuzz_require(fabric);
-    struct witness witness = witness_create(NULL);
+    struct analysis analysis = analysis_create(NULL);
     for (int i = 0; i < SWEEPS; i++) {
-        witness_apply(&witness, fabric_sweep(fabric, &interest));
+        analysis_apply(&analysis, fabric_sweep(fabric, &interest));
         honest->skip_to(honest->context, honest->now(honest->context) + SECOND);
     }
-    witness_finish(&witness);
+    analysis_finish(&analysis);
     fabric_close(fabric);
     demo_free(demo);
 }

@@ -51,29 +51,29 @@ static void change(int file, enum step step, struct byte_cursor *input)
                                 : pwrite(file, bytes.next, bytes.left, offset) >= 0);
 }
 
-static void look(struct tap_reader *reader, struct witness *witness)
+static void look(struct tap_reader *reader, struct analysis *analysis)
 {
     struct host_sample *host = host_sample_create();
-    host->at = (nanoseconds)(witness->model->samples + 1) * SECOND;
+    host->at = (nanoseconds)(analysis->model->samples + 1) * SECOND;
     tap_reader_fill(reader, host);
-    witness_apply_host(witness, host);
+    analysis_apply_host(analysis, host);
 }
 
 void fuzz_one(struct byte_cursor input)
 {
     const int file = create_segment();
     struct tap_reader *reader = tap_reader_create();
-    struct witness witness = witness_create(NULL);
-    while (input.left && !input.overrun && witness.model->samples < MOST_LOOKS) {
+    struct analysis analysis = analysis_create(NULL);
+    while (input.left && !input.overrun && analysis.model->samples < MOST_LOOKS) {
         const enum step step = fuzz_byte(&input) % STEPS;
         if (step == LOOK)
-            look(reader, &witness);
+            look(reader, &analysis);
         else
             change(file, step, &input);
     }
     close(file); /* its process has ended */
-    look(reader, &witness);
-    witness_finish(&witness);
+    look(reader, &analysis);
+    analysis_finish(&analysis);
     tap_reader_free(reader);
     unlink(path);
 }

@@ -10,10 +10,10 @@ void fuzz_one(struct byte_cursor input)
         fuzz_require_printable(error.text);
         return;
     }
-    struct witness witness = witness_create(&rules);
-    witness_apply(&witness, small_sample(1));
-    witness_apply(&witness, small_sample(2));
-    witness_finish(&witness);
+    struct analysis analysis = analysis_create(&rules);
+    analysis_apply(&analysis, small_sample(1));
+    analysis_apply(&analysis, small_sample(2));
+    analysis_finish(&analysis);
 }
 
 void fuzz_write_seeds(void)

@@ -109,31 +109,31 @@ void show_scene(const struct scene *scene)
     metrics_free(metrics);
 }
 
-struct witness witness_create(const struct diagnosis_rules *rules)
+struct analysis analysis_create(const struct diagnosis_rules *rules)
 {
-    return (struct witness){model_create(true), diagnosis_create(rules)};
+    return (struct analysis){model_create(true), diagnosis_create(rules)};
 }
 
-void witness_apply(struct witness *witness, struct sample *sample)
+void analysis_apply(struct analysis *analysis, struct sample *sample)
 {
-    model_advance(&witness->model, sample);
-    diagnosis_advance(&witness->diagnosis, witness->model);
+    model_advance(&analysis->model, sample);
+    diagnosis_advance(&analysis->diagnosis, analysis->model);
     sample_free(sample);
 }
 
-void witness_apply_host(struct witness *witness, const struct host_sample *host)
+void analysis_apply_host(struct analysis *analysis, const struct host_sample *host)
 {
     fuzz_require(host_sample_is_sound(host));
-    struct sample *sample = small_sample(witness->model->samples + 1);
+    struct sample *sample = small_sample(analysis->model->samples + 1);
     sample->host = host;
-    witness_apply(witness, sample);
+    analysis_apply(analysis, sample);
 }
 
-void witness_finish(struct witness *witness)
+void analysis_finish(struct analysis *analysis)
 {
-    show_scene(&(struct scene){witness->model, witness->diagnosis});
-    diagnosis_release(witness->diagnosis);
-    model_release(witness->model);
+    show_scene(&(struct scene){analysis->model, analysis->diagnosis});
+    diagnosis_release(analysis->diagnosis);
+    model_release(analysis->model);
 }
 
 struct sample *small_sample(unsigned second)

@@ -22,18 +22,18 @@ void fuzz_require(bool condition);
 void fuzz_require_printable(const char *text);
 
 /* A model and its diagnosis, to which what was parsed is passed on. */
-struct witness {
+struct analysis {
     struct model *model;
     struct diagnosis *diagnosis;
 };
 
 /* NULL stands for the default rules. */
-struct witness witness_create(const struct diagnosis_rules *rules);
+struct analysis analysis_create(const struct diagnosis_rules *rules);
 /* Frees the sample. */
-void witness_apply(struct witness *witness, struct sample *sample);
-void witness_apply_host(struct witness *witness, const struct host_sample *host);
+void analysis_apply(struct analysis *analysis, struct sample *sample);
+void analysis_apply_host(struct analysis *analysis, const struct host_sample *host);
 /* Shows the scene, and frees all. */
-void witness_finish(struct witness *witness);
+void analysis_finish(struct analysis *analysis);
 
 /* A leaf, GUID 0xa1, with gpu-01 and gpu-02, 0xb1 and 0xb2, on ports 1 and 2; and errors. */
 struct sample *small_sample(unsigned second);

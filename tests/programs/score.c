@@ -11,12 +11,12 @@
 
 enum { INTERVALS = 15, HEALTHY_INTERVALS = 60, PERCENT_TO_FIND = 98 };
 
-struct tally {
+struct score {
     unsigned planted, found, unplanted;
 };
 
 /* Of faults on links between switches. */
-struct job_tally {
+struct job_score {
     unsigned faults, crossing, named, others, others_named;
 };
 
@@ -37,7 +37,7 @@ static void show(uint64_t seed, const char *what, const struct finding *finding)
             finding->end.label, finding->why);
 }
 
-static void count_found(const struct watched_demo *watch, uint64_t seed, struct tally *tallies)
+static void count_found(const struct watched_demo *watch, uint64_t seed, struct score *scores)
 {
     const struct demo_fault *faults;
     const size_t count = demo_faults(watch->demo, &faults);
@@ -45,15 +45,15 @@ static void count_found(const struct watched_demo *watch, uint64_t seed, struct 
         bool found = false;
         for (size_t j = 0; j < watch->diagnosis->findings.count; j++)
             found |= reports(watch->diagnosis->findings.items[j], &faults[i]);
-        tallies[finding_type_named(faults[i].kind)->rank].planted++;
-        tallies[finding_type_named(faults[i].kind)->rank].found += found;
+        scores[finding_type_named(faults[i].kind)->rank].planted++;
+        scores[finding_type_named(faults[i].kind)->rank].found += found;
         if (!found)
             fprintf(stderr, "seed %" PRIu64 ": missed %s at 0x%016" PRIx64 "/%u\n", seed,
                     faults[i].kind, faults[i].port.guid, faults[i].port.number);
     }
 }
 
-static void count_unplanted(const struct watched_demo *watch, uint64_t seed, struct tally *tallies)
+static void count_unplanted(const struct watched_demo *watch, uint64_t seed, struct score *scores)
 {
     const struct demo_fault *faults;
     const size_t count = demo_faults(watch->demo, &faults);
@@ -62,30 +62,30 @@ static void count_unplanted(const struct watched_demo *watch, uint64_t seed, str
         bool planted = finding->severity == SEVERITY_NOTE;
         for (size_t i = 0; i < count; i++)
             planted |= reports(finding, &faults[i]);
-        tallies[finding->type->rank].unplanted += !planted;
+        scores[finding->type->rank].unplanted += !planted;
         if (!planted)
             show(seed, "unplanted", finding);
     }
 }
 
 static void count_jobs(const struct watched_demo *watch, const struct finding *finding,
-                       const struct demo_fault *fault, struct job_tally *tally)
+                       const struct demo_fault *fault, struct job_score *score)
 {
     index_list named = {0};
     diagnosis_jobs_touched(watch->diagnosis, finding, &named);
-    tally->faults++;
+    score->faults++;
     for (uint32_t job = 0, next = 0; job < watch->diagnosis->cluster.jobs.count; job++) {
         const bool is_named = next < named.count && named.items[next] == job;
         const bool crosses = demo_job_crosses(watch->demo, job, fault->port);
         next += is_named;
-        *(crosses ? &tally->crossing : &tally->others) += 1;
-        *(crosses ? &tally->named : &tally->others_named) += is_named;
+        *(crosses ? &score->crossing : &score->others) += 1;
+        *(crosses ? &score->named : &score->others_named) += is_named;
     }
     free(named.items);
 }
 
 /* Congestion also touches those who only wait, and nobody crosses a link that is down. */
-static void count_named(const struct watched_demo *watch, struct job_tally *tally)
+static void count_named(const struct watched_demo *watch, struct job_score *score)
 {
     const struct topology *topology = watch->model->topology;
     const struct demo_fault *faults;
@@ -99,7 +99,7 @@ static void count_named(const struct watched_demo *watch, struct job_tally *tall
             continue;
         for (size_t i = 0; i < count; i++)
             if (reports(finding, &faults[i]))
-                count_jobs(watch, finding, &faults[i], tally);
+                count_jobs(watch, finding, &faults[i], score);
     }
 }
 
@@ -113,14 +113,14 @@ static bool needs_plan(const struct demo *demo)
     return needs;
 }
 
-static void score_faulty(uint64_t seed, struct tally *tallies, struct job_tally *jobs)
+static void score_faulty(uint64_t seed, struct score *scores, struct job_score *jobs)
 {
     struct watched_demo *watch = watch_demo("random", 0, seed);
     if (needs_plan(watch->demo))
         watch->rules.expected = demo_intended_topology(watch->demo);
     watch_for(watch, 1 + INTERVALS);
-    count_found(watch, seed, tallies);
-    count_unplanted(watch, seed, tallies);
+    count_found(watch, seed, scores);
+    count_unplanted(watch, seed, scores);
     count_named(watch, jobs);
     watch_end(watch);
 }
@@ -139,18 +139,18 @@ static bool stays_quiet(uint64_t seed)
     return quiet;
 }
 
-static struct tally print_table(const struct tally *tallies)
+static struct score print_table(const struct score *scores)
 {
-    struct tally total = {0};
+    struct score total = {0};
     printf("| Kind | Planted | Found | Other warnings |\n|---|---:|---:|---:|\n");
     for (const struct finding_type *type = NULL; (type = finding_type_after(type));) {
-        const struct tally *tally = &tallies[type->rank];
-        if (tally->planted || tally->unplanted)
-            printf("| `%s` | %u | %u | %u |\n", type->name, tally->planted, tally->found,
-                   tally->unplanted);
-        total.planted += tally->planted;
-        total.found += tally->found;
-        total.unplanted += tally->unplanted;
+        const struct score *score = &scores[type->rank];
+        if (score->planted || score->unplanted)
+            printf("| `%s` | %u | %u | %u |\n", type->name, score->planted, score->found,
+                   score->unplanted);
+        total.planted += score->planted;
+        total.found += score->found;
+        total.unplanted += score->unplanted;
     }
     printf("| All | %u | %u | %u |\n", total.planted, total.found, total.unplanted);
     return total;
@@ -164,14 +164,14 @@ int main(int argc, char **argv)
         complain("usage: score FAULTY HEALTHY [FIRST_SEED]");
         return 2;
     }
-    struct tally tallies[UINT8_MAX + 1] = {0}; /* by rank */
-    struct job_tally jobs = {0};
+    struct score scores[UINT8_MAX + 1] = {0}; /* by rank */
+    struct job_score jobs = {0};
     unsigned alarmed = 0;
     for (uint64_t i = 0; i < faulty; i++)
-        score_faulty(first + i, tallies, &jobs);
+        score_faulty(first + i, scores, &jobs);
     for (uint64_t i = 0; i < healthy; i++)
         alarmed += !stays_quiet(first + i);
-    const struct tally total = print_table(tallies);
+    const struct score total = print_table(scores);
     printf("\nIn simulation, %.1f%% of the faults in %" PRIu64
            " scenarios were found, and %u of %" PRIu64 " healthy scenarios raised a warning.\n",
            100.0 * total.found / total.planted, faulty, alarmed, healthy);

@@ -21,9 +21,9 @@ def manager_files(net):
 
 def write_keys(path, keys):
     """As OpenSM does: with blank lines, and by renaming."""
-    draft = path.with_suffix(".tmp")
-    draft.write_text("".join(f"0x{guid:016x} 0x{key:016x}\n\n" for guid, key in keys.items()))
-    os.replace(draft, path)
+    temporary = path.with_suffix(".tmp")
+    temporary.write_text("".join(f"0x{guid:016x} 0x{key:016x}\n\n" for guid, key in keys.items()))
+    os.replace(temporary, path)
 
 
 class Keyed:

@@ -9,7 +9,7 @@ import pytest
 from program import ROOT, ibtop, rows, run
 from test_pruned_recording import RECORDING, time_of
 from test_recording import DEMO, between, every_column, replay, times
-from test_travel import travelling
+from test_playback import playing
 
 
 def rewrite(source, target, old, new):
@@ -75,7 +75,7 @@ def test_node_has_the_totals_and_events_of_a_pruned_start():
     node = ["--node", "alpha", "--from", "end"]
     [port] = rows(replay(RECORDING, *node, "-o", "errors_new").stdout)
     assert port["errors_new"] == "1110"
-    with travelling("--replay", RECORDING, "--node", "beta") as screen:
+    with playing("--replay", RECORDING, "--node", "beta") as screen:
         assert screen.show("ports")[0]["errors_new"] == "3"
 
 
@@ -89,13 +89,13 @@ def test_a_jump_on_screen_is_exact_without_the_cache(tmp_path, other):
         options = ["--node", rows(replay(path, "--view", "findings").stdout)[-1]["guid"]]
     views = {view: replay(path, *every_column(view), *options).stdout
              for view in ("findings", "ports")}
-    moments = times(path)
-    assert between(views["findings"], moments[-1], moments[-1])
-    with travelling("--replay", path, *options) as screen:
-        for moment in [moments[-1], moments[-2], *random.Random(1).sample(moments, 8)]:
-            assert screen.move(f"to {moment}").time == moment
+    stamps = times(path)
+    assert between(views["findings"], stamps[-1], stamps[-1])
+    with playing("--replay", path, *options) as screen:
+        for stamp in [stamps[-1], stamps[-2], *random.Random(1).sample(stamps, 8)]:
+            assert screen.move(f"to {stamp}").time == stamp
             for view, text in views.items():
-                assert screen.show(view) == between(text, moment, moment)
+                assert screen.show(view) == between(text, stamp, stamp)
 
 
 def test_a_view_of_jobs_says_that_none_were_recorded():

@@ -137,8 +137,8 @@ def test_a_file_that_goes_bad_leaves_the_keys_in_use(keyed):
     keyed.withhold(adapter(4, 1) + 1)
     with keyed.net.watch(keyed.option, "--recheck", "0.2", env=keyed.env) as batches:
         next(batches)
-        (keyed.given / "draft").write_text("half a li")
-        (keyed.given / "draft").replace(keyed.given / "guid2mkey")
+        (keyed.given / "temporary").write_text("half a li")
+        (keyed.given / "temporary").replace(keyed.given / "guid2mkey")
         for _ in range(4):
             assert {port["status"] for port in next(batches)} == {"ok"}
         keyed.withhold()

@@ -90,9 +90,9 @@ def test_any_stretch_of_a_replay_has_the_live_rows(view, tmp_path):
     path, columns = tmp_path / "run", every_column(view)
     live = ibtop("-b", *DEMO, "-n", INTERVALS, *columns, "--record", path).stdout
     assert replay(path, *columns).stdout == live
-    moments = sorted({line.split(",")[0] for line in live.splitlines()[1:]})
-    for place in (0, len(moments) // 3, len(moments) - 3):
-        first, last = moments[place], moments[place + 2]
+    stamps = sorted({line.split(",")[0] for line in live.splitlines()[1:]})
+    for place in (0, len(stamps) // 3, len(stamps) - 3):
+        first, last = stamps[place], stamps[place + 2]
         part = replay(path, *columns, "--from", first, "--to", last).stdout
         assert rows(part) == between(live, first, last)
 
@@ -170,10 +170,10 @@ def test_damage_is_reported_and_the_rows_around_it_are_the_live_ones(whole, tmp_
     result = replay(tmp_path / "damaged", *columns)
     first, last = re.search(r"damaged at byte \d+: skipped from (\S+) to (\S+)\n", result.stderr).groups()
     assert "cut short" in result.stderr
-    moments = times(whole)
-    assert moments[0] < first < last < moments[-2]
+    stamps = times(whole)
+    assert stamps[0] < first < last < stamps[-2]
     assert rows(result.stdout) == [row for row in rows(replay(whole, *columns).stdout)
-                                   if not first < row["time"] <= last and row["time"] != moments[-1]]
+                                   if not first < row["time"] <= last and row["time"] != stamps[-1]]
 
 
 def test_a_killed_recorder_leaves_all_that_it_had_printed(tmp_path):

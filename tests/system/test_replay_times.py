@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 from program import BUILD, ibtop, rows, run
-from test_travel import travelling
+from test_playback import playing
 
 BERLIN = "CET-1CEST,M3.5.0,M10.5.0/3"
 DAY = 86400
@@ -62,7 +62,7 @@ def test_typed_times_pass_over_a_clock_that_was_ahead(tmp_path):
     assert samples(path, "--from", "12:01", "--to", "12:02") == span(60, 120)
     assert samples(path, "--from", "-9.5") == span(190, 199)
     assert samples(path, "--from", "12:03", "--to", "2026-06-02") == span(180, 199)
-    with travelling("--replay", path) as screen:
+    with playing("--replay", path) as screen:
         assert screen.move("to 12:01:30Z").time == "2026-06-01T12:01:30.000Z"
         assert screen.move("by -60").time == "2026-06-01T12:00:30.000Z"
 

@@ -11,39 +11,39 @@
 
 enum { RESTORE_EVERY = 4 };
 
-struct mind {
+struct analysis {
     struct model *model;
     struct diagnosis *diagnosis;
 };
 
 /* One has had every sample, and the other is restored from it again and again. */
 struct pair {
-    struct mind whole, restored;
+    struct analysis whole, restored;
 };
 
-static struct mind mind_create(void)
+static struct analysis analysis_create(void)
 {
-    return (struct mind){model_create(false), diagnosis_create(NULL)};
+    return (struct analysis){model_create(false), diagnosis_create(NULL)};
 }
 
-static void mind_apply(struct mind *mind, const struct sample *sample)
+static void analysis_apply(struct analysis *analysis, const struct sample *sample)
 {
-    model_advance(&mind->model, sample);
-    diagnosis_advance(&mind->diagnosis, mind->model);
+    model_advance(&analysis->model, sample);
+    diagnosis_advance(&analysis->diagnosis, analysis->model);
 }
 
-static void mind_free(struct mind *mind)
+static void analysis_free(struct analysis *analysis)
 {
-    diagnosis_release(mind->diagnosis);
-    model_release(mind->model);
+    diagnosis_release(analysis->diagnosis);
+    model_release(analysis->model);
 }
 
 /* With every column. Free it. */
-static char *view_text(const struct view *view, const struct mind *mind)
+static char *view_text(const struct view *view, const struct analysis *analysis)
 {
     char *text;
     size_t size;
-    const struct scene scene = {mind->model, mind->diagnosis};
+    const struct scene scene = {analysis->model, analysis->diagnosis};
     struct exporter exporter = {open_memstream(&text, &size), FORMAT_CSV};
     for (size_t i = 0; i < view->column_count; i++)
         columns_add_named(&exporter.columns, view, view->columns[i].name, &(struct error){0});
@@ -78,9 +78,9 @@ static void restore(struct pair *pair, const struct sample *sample)
 {
     struct archive archive = {0};
     checkpoint_save(pair->whole.model, pair->whole.diagnosis, &archive);
-    mind_free(&pair->restored);
-    pair->restored = mind_create();
-    mind_apply(&pair->restored, sample);
+    analysis_free(&pair->restored);
+    pair->restored = analysis_create();
+    analysis_apply(&pair->restored, sample);
     archive.loading = true;
     assert_int_equal(
         checkpoint_restore(pair->restored.model, pair->restored.diagnosis, &archive, false),
@@ -90,9 +90,9 @@ static void restore(struct pair *pair, const struct sample *sample)
 
 static void feed(struct pair *pair, struct sample *sample)
 {
-    mind_apply(&pair->whole, sample);
+    analysis_apply(&pair->whole, sample);
     if (pair->restored.model) {
-        mind_apply(&pair->restored, sample);
+        analysis_apply(&pair->restored, sample);
         assert_same_views(pair);
     }
     if (pair->whole.model->samples % RESTORE_EVERY == 0)
@@ -104,15 +104,15 @@ TEST(with_wild_samples)
 {
     for (uint64_t seed = 1; seed <= 4; seed++) {
         struct wild_run run = {seed};
-        struct pair pair = {mind_create()};
+        struct pair pair = {analysis_create()};
         for (int i = 0; i < 40; i++) {
             struct sample *sample = wild_sample(&run);
             if (!sample->host) /* a run reads its host always or never */
                 sample->host = host_sample_create();
             feed(&pair, sample);
         }
-        mind_free(&pair.whole);
-        mind_free(&pair.restored);
+        analysis_free(&pair.whole);
+        analysis_free(&pair.restored);
         wild_run_free(&run);
     }
 }
@@ -125,7 +125,7 @@ static void follow_scenario(const char *scenario)
     const struct fabric_settings settings = FABRIC_DEFAULTS;
     struct discovery_progress progress = {0};
     struct fabric *fabric = fabric_open(transport, &settings, NULL, &progress, &error);
-    struct pair pair = {mind_create()};
+    struct pair pair = {analysis_create()};
     for (int i = 0; i < 14; i++) {
         struct sample *sample = fabric_sweep(fabric, &NO_INTEREST);
         sample->host = demo_read_host(demo);
@@ -133,8 +133,8 @@ static void follow_scenario(const char *scenario)
         feed(&pair, sample);
         transport->skip_to(transport->context, transport->now(transport->context) + 3 * SECOND);
     }
-    mind_free(&pair.whole);
-    mind_free(&pair.restored);
+    analysis_free(&pair.whole);
+    analysis_free(&pair.restored);
     fabric_close(fabric);
     demo_free(demo);
 }

@@ -338,7 +338,7 @@ static void tick_with_set(uint32_t members, uint64_t round)
     tick();
 }
 
-TEST(only_a_set_of_its_own_is_booked_to_a_queue_pair)
+TEST(only_a_set_of_its_own_is_attributed_to_a_queue_pair)
 {
     tick_with_set(2, 0);
     tick_with_set(2, 1);
@@ -440,7 +440,7 @@ int main(void)
         ON_A_HOST(traffic_that_the_tap_cannot_see_is_not_zero_bytes),
         ON_A_HOST(writes_beside_a_message_leave_the_received_bytes_unknown),
         ON_A_HOST(waiting_work_stalls_and_then_fails),
-        ON_A_HOST(only_a_set_of_its_own_is_booked_to_a_queue_pair),
+        ON_A_HOST(only_a_set_of_its_own_is_attributed_to_a_queue_pair),
         ON_A_HOST(a_peer_is_named_only_on_the_known_subnet),
         ON_A_HOST(hosts_may_have_the_same_devices_numbers_and_pids),
         ON_A_HOST(every_known_count_is_the_truth),

@@ -121,7 +121,7 @@ SWEPT_TEST(swapped_cables_are_found_in_the_background)
 }
 
 /* The adapter's reading at the other's LID looks plausible: only the other's falls. */
-SWEPT_TEST(swapped_lids_never_book_one_node_to_another)
+SWEPT_TEST(swapped_lids_never_give_one_node_the_counts_of_another)
 {
     demo_add(swept->demo, swept->adapter, XMIT_DATA, 100);
     demo_add(swept->demo, swept->other_adapter, XMIT_DATA, 5000);
@@ -202,7 +202,7 @@ int main(void)
         SWEPT_CASE(a_reboot_is_a_reset_and_no_rate),
         SWEPT_CASE(a_new_node_is_found_when_asked_for),
         SWEPT_CASE(swapped_cables_are_found_in_the_background),
-        SWEPT_CASE(swapped_lids_never_book_one_node_to_another),
+        SWEPT_CASE(swapped_lids_never_give_one_node_the_counts_of_another),
         SWEPT_CASE(a_new_lid_is_found_when_the_old_one_falls_silent),
         SWEPT_CASE(a_lid_that_is_assigned_late_is_still_found),
         SWEPT_CASE(a_stale_cache_gives_no_wrong_reading),

@@ -111,7 +111,7 @@ SWEPT_TEST(one_counter_behind_both_widths_is_read_before_it_is_cleared)
     assert_int_equal(demo_held(swept->demo, swept->adapter, ATTRIBUTE_COUNTERS, XMIT_DATA), 0);
 }
 
-SWEPT_TEST(traffic_that_the_mlx5_agent_keeps_through_a_clear_is_not_booked_again)
+SWEPT_TEST(traffic_that_the_mlx5_agent_keeps_through_a_clear_is_not_counted_again)
 {
     swept_set_masks(swept, swept->adapter.guid, DEMO_HAS_EXTENDED, 0);
     demo_add(swept->demo, swept->adapter, XMIT_DATA, 5000);
@@ -271,7 +271,7 @@ int main(void)
         SWEPT_CASE(a_switch_that_dies_while_it_is_read_is_not_waited_for_at_each_port),
         SWEPT_CASE(lane_traffic_is_asked_for_all_opcodes),
         SWEPT_CASE(one_counter_behind_both_widths_is_read_before_it_is_cleared),
-        SWEPT_CASE(traffic_that_the_mlx5_agent_keeps_through_a_clear_is_not_booked_again),
+        SWEPT_CASE(traffic_that_the_mlx5_agent_keeps_through_a_clear_is_not_counted_again),
         SWEPT_CASE(a_set_does_not_queue_behind_other_nodes),
         SWEPT_CASE(the_option_mask_holds_after_a_new_lid),
         SWEPT_CASE(a_switch_that_ignores_port_info_is_asked_ever_less),

@@ -164,19 +164,19 @@ TEST(a_tid_rdma_write_is_a_write)
     assert_int_equal(first_opcode()->bytes, 1 << 20);
 }
 
-#define ON_A_LEDGER(test) cmocka_unit_test_setup_teardown(test, start, finish)
+#define WITH_A_TRACE(test) cmocka_unit_test_setup_teardown(test, start, finish)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        ON_A_LEDGER(one_completion_finishes_a_transfer_whatever_the_ids),
-        ON_A_LEDGER(work_from_before_the_trace_does_not_shorten_the_latency),
-        ON_A_LEDGER(a_failure_is_apart_from_its_flushes),
-        ON_A_LEDGER(receives_count_and_only_the_latest_events_stay),
-        ON_A_LEDGER(lost_events_are_counted_and_leave_no_false_stall),
-        ON_A_LEDGER(a_new_queue_pair_starts_afresh_and_a_gone_one_is_forgotten),
-        ON_A_LEDGER(one_that_a_list_skipped_counts_only_from_then_on),
-        ON_A_LEDGER(a_tid_rdma_write_is_a_write),
+        WITH_A_TRACE(one_completion_finishes_a_transfer_whatever_the_ids),
+        WITH_A_TRACE(work_from_before_the_trace_does_not_shorten_the_latency),
+        WITH_A_TRACE(a_failure_is_apart_from_its_flushes),
+        WITH_A_TRACE(receives_count_and_only_the_latest_events_stay),
+        WITH_A_TRACE(lost_events_are_counted_and_leave_no_false_stall),
+        WITH_A_TRACE(a_new_queue_pair_starts_afresh_and_a_gone_one_is_forgotten),
+        WITH_A_TRACE(one_that_a_list_skipped_counts_only_from_then_on),
+        WITH_A_TRACE(a_tid_rdma_write_is_a_write),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

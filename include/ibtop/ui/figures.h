@@ -4,7 +4,7 @@
 #include "ibtop/table/table.h"
 #include "ibtop/ui/grid.h"
 
-/* Returned by value, so that it can be an argument: figure_count(n).text. */
+/* Returned by value, so that it can be an argument: figure_grouped(n).text. */
 struct figure {
     char text[32];
 };

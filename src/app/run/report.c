@@ -52,8 +52,8 @@ static void real_cell(struct line *line, const char *prefix, const char *name, d
 }
 
 /* "10:1 12:3": each count that is not 0, after its label. */
-static void tally_cell(struct line *line, const char *name, const uint64_t *counts, unsigned size,
-                       bool is_histogram)
+static void counts_cell(struct line *line, const char *name, const uint64_t *counts, unsigned size,
+                        bool is_histogram)
 {
     const char *space = "";
     for (unsigned i = begin_cell(line, "", name) ? 0 : size; i < size; i++) {
@@ -95,7 +95,7 @@ static void work_cells(struct line *line, const struct profile_pair *pair,
     count_cell(line, "bytes", (struct count){figures->bytes, !hides_bytes(pair, opcode)});
     integer_cell(line, "failed", opcode->failed);
     integer_cell(line, "flushed", opcode->flushed);
-    tally_cell(line, "failures", failures, COMPLETION_STATUSES, false);
+    counts_cell(line, "failures", failures, COMPLETION_STATUSES, false);
     integer_cell(line, "outstanding", opcode->outstanding);
     count_cell(line, "depth_max", (struct count){pair->summary.most_outstanding[side], !is_shared});
     count_cell(line, "srq_requests", (struct count){pair->shared_posts.value, is_shared});
@@ -108,7 +108,7 @@ static void work_cells(struct line *line, const struct profile_pair *pair,
               hides_bytes(pair, opcode) ? NAN : (double)figures->bytes / total);
     timing_cells(line, "request_", &figures->request);
     timing_cells(line, "transfer_", &figures->transfer);
-    tally_cell(line, "sizes", figures->sizes, HISTOGRAM_BUCKETS, true);
+    counts_cell(line, "sizes", figures->sizes, HISTOGRAM_BUCKETS, true);
 }
 
 /* `opcode` is NULL for a queue pair that the tap has stepped aside from. */

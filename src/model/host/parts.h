@@ -97,5 +97,5 @@ void qp_regroup(struct host_model *host, const struct host_model *last);
 
 /* checkpoint.c */
 
-/* As model_archive. */
+/* Saves it or loads it, as the archive says. */
 void host_model_archive(struct host_model *host, struct archive *archive);

@@ -87,7 +87,7 @@ static void use_counter_set(const struct qp_step *step, struct counter_traffic *
         now->counters.count = 0;
     now->counters = counter_stats_next(&now->counters, step->sample, now->pair->counters);
 
-    /* What a shared set counted cannot be booked to any one of its members. */
+    /* What a shared set counted cannot be attributed to any one of its members. */
     const counter_stats_list *own =
         now->pair->set_members == 1 ? &now->counters : &(counter_stats_list){0};
     struct counter_traffic counted = counter_stats_traffic(own);

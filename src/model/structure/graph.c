@@ -2,18 +2,18 @@
 
 #include "ibtop/model/planes.h"
 
-void tally_add(struct tally *tally, uint32_t node, uint32_t count)
+void node_counts_add(struct node_counts *counted, uint32_t node, uint32_t count)
 {
-    if (!tally->counts[node])
-        VECTOR_PUSH(&tally->nodes, node);
-    tally->counts[node] += count;
+    if (!counted->counts[node])
+        VECTOR_PUSH(&counted->nodes, node);
+    counted->counts[node] += count;
 }
 
-void tally_clear(struct tally *tally)
+void node_counts_clear(struct node_counts *counted)
 {
-    FOR_EACH_NODE (node, &tally->nodes)
-        tally->counts[node] = 0;
-    tally->nodes.count = 0;
+    FOR_EACH_NODE (node, &counted->nodes)
+        counted->counts[node] = 0;
+    counted->nodes.count = 0;
 }
 
 /* A cable counts once, whatever its planes, and leads from box to box. */
@@ -30,21 +30,21 @@ static void add_port(struct graph *graph, uint32_t node, uint32_t port)
     const uint32_t far = box_of(topology, port_at(topology, peer)->node);
     graph->places[node].hosts += node_at(topology, far)->kind == NODE_ADAPTER;
     if (far != node && node_at(topology, far)->kind == NODE_SWITCH)
-        tally_add(&graph->tally, far, 1);
+        node_counts_add(&graph->counted, far, 1);
 }
 
 static void add_switch(struct graph *graph, uint32_t node)
 {
     struct vertex *vertex = &graph->vertices[node];
-    tally_clear(&graph->tally);
+    node_counts_clear(&graph->counted);
     FOR_EACH_CHIP (chip, graph->topology, node)
         FOR_EACH_PORT (port, graph->topology, chip)
             add_port(graph, node, port);
     vertex->first_trunk = (uint32_t)graph->trunks.count;
-    vertex->trunks = (uint32_t)graph->tally.nodes.count;
-    FOR_EACH_NODE (far, &graph->tally.nodes) {
-        VECTOR_PUSH(&graph->trunks, (struct trunk){far, graph->tally.counts[far]});
-        vertex->cables += graph->tally.counts[far];
+    vertex->trunks = (uint32_t)graph->counted.nodes.count;
+    FOR_EACH_NODE (far, &graph->counted.nodes) {
+        VECTOR_PUSH(&graph->trunks, (struct trunk){far, graph->counted.counts[far]});
+        vertex->cables += graph->counted.counts[far];
     }
     VECTOR_PUSH(&graph->switches, node);
 }
@@ -57,7 +57,7 @@ struct graph graph_of(const struct topology *topology, struct structure *structu
                           structure->places,
                           .vertices = allocate(nodes, sizeof *graph.vertices),
                           .is_mesh = allocate(nodes, sizeof *graph.is_mesh),
-                          .tally.counts = allocate(nodes, sizeof *graph.tally.counts)};
+                          .counted.counts = allocate(nodes, sizeof *graph.counted.counts)};
     VECTOR_RESERVE(&graph.trunks, 1);
     for (uint32_t node = 0; node < nodes; node++)
         if (node_at(topology, node)->kind == NODE_SWITCH && box_of(topology, node) == node)
@@ -75,8 +75,8 @@ void graph_free(struct graph *graph)
     free(graph->trunks.items);
     free(graph->switches.items);
     free(graph->is_mesh);
-    free(graph->tally.counts);
-    free(graph->tally.nodes.items);
+    free(graph->counted.counts);
+    free(graph->counted.nodes.items);
 }
 
 uint32_t cables_between(const struct graph *graph, uint32_t node, uint32_t far)
@@ -106,11 +106,11 @@ uint32_t outward_cables(const struct graph *graph, uint32_t node)
 
 void count_common_neighbours(struct graph *graph, uint32_t node)
 {
-    tally_clear(&graph->tally);
+    node_counts_clear(&graph->counted);
     FOR_EACH_TRUNK (first, graph, node)
         FOR_EACH_TRUNK (second, graph, first->far)
             if (second->far != node)
-                tally_add(&graph->tally, second->far, 1);
+                node_counts_add(&graph->counted, second->far, 1);
 }
 
 uint32_t *group_tiers(const struct graph *graph, uint32_t lowest, uint32_t highest)

@@ -18,7 +18,7 @@ struct vertex {
 };
 
 /* Counts by node. Clearing it costs only as much as was counted. */
-struct tally {
+struct node_counts {
     uint32_t *counts;
     index_list nodes; /* those above 0 */
 };
@@ -31,7 +31,7 @@ struct graph {
     VECTOR(struct trunk) trunks;
     index_list switches;
     bool *is_mesh; /* for each subnet */
-    struct tally tally;
+    struct node_counts counted;
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `each` is declared here. */
@@ -55,14 +55,14 @@ uint32_t cables_between(const struct graph *graph, uint32_t node, uint32_t far);
 uint32_t cables_to_tier(const struct graph *graph, uint32_t node, uint32_t tier);
 /* Those that do not lead down. A leaf's cables to other leaves count only in a mesh. */
 uint32_t outward_cables(const struct graph *graph, uint32_t node);
-/* Leaves in the tally, for each switch two hops away, how many neighbours it shares with this. */
+/* Leaves in `counted`, for each switch two hops away, how many neighbours it shares with this. */
 void count_common_neighbours(struct graph *graph, uint32_t node);
 /* For each switch of these tiers, the first that it reaches by going up and down between them.
  * With tier 0, which all have at first, any trunk will do. Free it. */
 uint32_t *group_tiers(const struct graph *graph, uint32_t lowest, uint32_t highest);
 
-void tally_add(struct tally *tally, uint32_t node, uint32_t count);
-void tally_clear(struct tally *tally);
+void node_counts_add(struct node_counts *counted, uint32_t node, uint32_t count);
+void node_counts_clear(struct node_counts *counted);
 
 /* What a third of some switches reach, so that a spare cable does not set it. */
 struct norm {

@@ -21,12 +21,13 @@ static bool is_whole(const struct mesh *mesh, uint32_t node)
     return mesh->outward[node] >= mesh->norm.value;
 }
 
-/* The most neighbours that it shares with one of its neighbours. The tally must be its own. */
+/* The most neighbours that it shares with one of its neighbours. The graph's counts must be its
+ * own. */
 static uint32_t most_triangles(const struct graph *graph, uint32_t node)
 {
     uint32_t most = 0;
     FOR_EACH_TRUNK (trunk, graph, node)
-        most = LARGER(most, graph->tally.counts[trunk->far]);
+        most = LARGER(most, graph->counted.counts[trunk->far]);
     return most;
 }
 
@@ -34,7 +35,7 @@ static uint32_t most_triangles(const struct graph *graph, uint32_t node)
 static bool would_close_group(const struct graph *graph, uint32_t node, uint32_t far)
 {
     uint32_t first = NO_INDEX;
-    if (graph->tally.counts[far] <= most_triangles(graph, node))
+    if (graph->counted.counts[far] <= most_triangles(graph, node))
         return false;
     FOR_EACH_TRUNK (trunk, graph, node) {
         if (!cables_between(graph, far, trunk->far))
@@ -52,17 +53,17 @@ static bool would_close_squares(const struct mesh *mesh, uint32_t node, uint32_t
 {
     const struct graph *graph = mesh->graph;
     uint32_t squares = 0;
-    if (graph->tally.counts[far] || most_triangles(graph, node))
+    if (graph->counted.counts[far] || most_triangles(graph, node))
         return false;
     FOR_EACH_TRUNK (trunk, graph, far) {
-        if (graph->tally.counts[trunk->far] > 1)
+        if (graph->counted.counts[trunk->far] > 1)
             return false;
-        squares += graph->tally.counts[trunk->far] && is_whole(mesh, trunk->far);
+        squares += graph->counted.counts[trunk->far] && is_whole(mesh, trunk->far);
     }
     return squares >= 2 && squares + 1 >= graph->vertices[far].trunks;
 }
 
-/* As the first sees it, whose tally it must be. */
+/* As the first sees it, whose counts the graph must hold. */
 static bool looks_cut(const struct mesh *mesh, uint32_t node, uint32_t far)
 {
     const uint32_t cables = cables_between(mesh->graph, node, far);

@@ -28,9 +28,9 @@ static struct level find_level(struct graph *graph, uint32_t node)
     const uint32_t trunks = graph->vertices[node].trunks;
     count_common_neighbours(graph, node);
     FOR_EACH_TRUNK (trunk, graph, node)
-        graph->tally.counts[trunk->far] = 0;
-    FOR_EACH_NODE (other, &graph->tally.nodes) {
-        const uint32_t common = graph->tally.counts[other], hosts = graph->places[other].hosts;
+        graph->counted.counts[trunk->far] = 0;
+    FOR_EACH_NODE (other, &graph->counted.nodes) {
+        const uint32_t common = graph->counted.counts[other], hosts = graph->places[other].hosts;
         level.has_twin |= common == trunks;
         if (!common || !hosts)
             continue;

@@ -42,17 +42,17 @@ static void list_siblings(struct comparison *comparison, uint32_t node)
 {
     struct graph *graph = comparison->graph;
     const struct uplinks *own = &comparison->uplinks[node];
-    tally_clear(&graph->tally);
+    node_counts_clear(&graph->counted);
     FOR_EACH_TRUNK (up, graph, node) {
         if (!is_above(comparison, up->far))
             continue;
         FOR_EACH_TRUNK (down, graph, up->far)
             if (graph->places[down->far].role == graph->places[node].role)
-                tally_add(&graph->tally, down->far, 1);
+                node_counts_add(&graph->counted, down->far, 1);
     }
     comparison->siblings.count = 0;
-    FOR_EACH_NODE (other, &graph->tally.nodes)
-        if (2 * graph->tally.counts[other] > own->trunks &&
+    FOR_EACH_NODE (other, &graph->counted.nodes)
+        if (2 * graph->counted.counts[other] > own->trunks &&
             (own->trunks == 1 || comparison->uplinks[other].widest == own->widest))
             VECTOR_PUSH(&comparison->siblings, other);
 }
@@ -119,7 +119,7 @@ static uint32_t name_trunks(struct comparison *comparison, struct shortfall *sho
     struct graph *graph = comparison->graph;
     uint32_t lacking = 0;
     shortfall->trunk_count = 0;
-    FOR_EACH_NODE (far, &graph->tally.nodes) {
+    FOR_EACH_NODE (far, &graph->counted.nodes) {
         if (!graph->vertices[far].has_free_port ||
             cables_to_tier(graph, far, comparison->tier) >= limit)
             continue;
@@ -163,19 +163,19 @@ static bool name_vacancy(const struct comparison *comparison, struct shortfall *
 static bool ask_siblings(struct comparison *comparison, struct shortfall *shortfall)
 {
     struct graph *graph = comparison->graph;
-    tally_clear(&graph->tally);
+    node_counts_clear(&graph->counted);
     FOR_EACH_NODE (sibling, &comparison->siblings)
         FOR_EACH_TRUNK (trunk, graph, sibling)
             if (is_above(comparison, trunk->far))
-                tally_add(&graph->tally, trunk->far, 1);
+                node_counts_add(&graph->counted, trunk->far, 1);
     const uint32_t short_by = shortfall->norm - shortfall->cables;
     uint32_t fewest = UINT32_MAX, most = 0;
-    FOR_EACH_NODE (far, &graph->tally.nodes) {
+    FOR_EACH_NODE (far, &graph->counted.nodes) {
         fewest = SMALLER(fewest, cables_to_tier(graph, far, comparison->tier));
         most = LARGER(most, cables_to_tier(graph, far, comparison->tier));
     }
     /* The word of one sibling is not enough, unless the far end is short too. */
-    const bool needs_more = comparison->siblings.count == 2 && graph->tally.nodes.count > 1;
+    const bool needs_more = comparison->siblings.count == 2 && graph->counted.nodes.count > 1;
     const uint32_t lacking = name_trunks(comparison, shortfall, needs_more ? most : UINT32_MAX);
     if (lacking <= short_by) {
         shortfall->norm = shortfall->cables + lacking;

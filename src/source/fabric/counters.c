@@ -70,8 +70,8 @@ static void react(struct client *client, const struct reading *reading,
         agent_doubt(sweep->agents, reading->port);
 }
 
-static void book(struct client *client, const struct mad_request *request,
-                 const struct mad_answer *answer)
+static void add_reading(struct client *client, const struct mad_request *request,
+                        const struct mad_answer *answer)
 {
     struct sweep *sweep = client->sweep;
     struct port_notes *notes = &sweep->ports[request->port];
@@ -108,7 +108,7 @@ static void take_counters(void *context, const struct mad_request *request,
         return;
     support_note(support_of(client, request->port), attribute, answer, false);
     if (answer->outcome == MAD_GOOD)
-        book(client, request, answer);
+        add_reading(client, request, answer);
     else if (mad_was_answered(answer) && attribute < CORE_ATTRIBUTES)
         agent_doubt(client->sweep->agents, request->port);
 }

@@ -96,7 +96,7 @@ static void add_peer_address(struct queue_pair *pair, const struct netlink_field
     }
 }
 
-/* The kernel books a module's queue pair to rdma_cm, and its connection to the module. */
+/* The kernel attributes a module's queue pair to rdma_cm, and its connection to the module. */
 static void add_connection(void *context, const struct netlink_fields *fields)
 {
     struct queue_pair *pair = find_listed(context, fields);

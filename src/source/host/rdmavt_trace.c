@@ -17,7 +17,7 @@
 struct kernel_trace {
     struct rdmavt_events *events;
     struct tracefs_instance *instance;
-    int keeper; /* when it closes, even in a crash, the kernel stops this instance's tracing */
+    int free_buffer; /* when it closes, even in a crash, the kernel stops this instance's tracing */
     VECTOR(int) pipes;
     struct kbuffer *page_parser;
     char *page;
@@ -125,9 +125,9 @@ static bool make_instance(struct kernel_trace *trace, const char *root, struct e
     if (trace->instance && tracefs_instance_is_new(trace->instance) &&
         tracefs_instance_file_write(trace->instance, "trace_clock", "mono") > 0 &&
         tracefs_instance_file_write(trace->instance, "trace_options", "disable_on_free") > 0)
-        trace->keeper =
+        trace->free_buffer =
             tracefs_instance_file_open(trace->instance, "free_buffer", O_WRONLY | O_CLOEXEC);
-    return trace->keeper >= 0 ||
+    return trace->free_buffer >= 0 ||
            FAIL(error, "cannot make the trace instance %s: %s", name, strerror(errno));
 }
 
@@ -166,7 +166,7 @@ static bool start(struct kernel_trace *trace, struct error *error)
 struct kernel_trace *kernel_trace_open(struct error *error)
 {
     struct kernel_trace *trace = allocate(1, sizeof *trace);
-    trace->keeper = -1;
+    trace->free_buffer = -1;
     trace->page_size = (size_t)sysconf(_SC_PAGESIZE);
     trace->page = allocate(trace->page_size, 1);
     trace->pairs = traced_pairs_create();
@@ -185,8 +185,8 @@ void kernel_trace_close(struct kernel_trace *trace)
         pthread_join(trace->thread, NULL);
     for (size_t i = 0; i < trace->pipes.count; i++)
         close(trace->pipes.items[i]);
-    if (trace->keeper >= 0)
-        close(trace->keeper);
+    if (trace->free_buffer >= 0)
+        close(trace->free_buffer);
     if (trace->instance && tracefs_instance_is_new(trace->instance)) {
         tracefs_instance_file_write(trace->instance, "events/enable", "0");
         tracefs_instance_destroy(trace->instance);

@@ -13,7 +13,7 @@ static uint64_t read_lanes(const struct demo_meter meters[DEMO_LANES], nanosecon
     return read_meter(meters[LANE_COMPUTE], elapsed) + read_meter(meters[LANE_STORAGE], elapsed);
 }
 
-static uint64_t lane_traffic(const struct demo_ledger *ledger, enum counter counter,
+static uint64_t lane_traffic(const struct demo_counters *counts, enum counter counter,
                              nanoseconds elapsed)
 {
     unsigned lane = (counter - VL_PACKETS) % VL_COUNT;
@@ -21,29 +21,30 @@ static uint64_t lane_traffic(const struct demo_ledger *ledger, enum counter coun
         return 0;
     switch (counter - lane) {
     case VL_PACKETS:
-        return read_meter(ledger->sent[lane], elapsed) / DEMO_PACKET_WORDS;
+        return read_meter(counts->sent[lane], elapsed) / DEMO_PACKET_WORDS;
     case VL_DATA:
-        return read_meter(ledger->sent[lane], elapsed);
+        return read_meter(counts->sent[lane], elapsed);
     case VL_WAIT:
-        return read_meter(ledger->waited[lane], elapsed);
+        return read_meter(counts->waited[lane], elapsed);
     default:
         return 0;
     }
 }
 
-static uint64_t traffic(const struct demo_ledger *ledger, enum counter counter, nanoseconds elapsed)
+static uint64_t traffic(const struct demo_counters *counts, enum counter counter,
+                        nanoseconds elapsed)
 {
     if (counter < ERROR_COUNTERS)
         return 0;
     if (counter >= VL_PACKETS)
-        return lane_traffic(ledger, counter, elapsed);
+        return lane_traffic(counts, counter, elapsed);
     if (counter == XMIT_WAIT)
-        return read_lanes(ledger->waited, elapsed);
+        return read_lanes(counts->waited, elapsed);
 
     bool outgoing = counter == XMIT_DATA || counter == XMIT_PACKETS || counter == XMIT_UNICAST ||
                     counter == XMIT_MULTICAST || counter == XMIT_FLOW_PACKETS;
     uint64_t words =
-        outgoing ? read_lanes(ledger->sent, elapsed) : read_meter(ledger->received, elapsed);
+        outgoing ? read_lanes(counts->sent, elapsed) : read_meter(counts->received, elapsed);
     uint64_t packets = words / DEMO_PACKET_WORDS;
     switch (counter) {
     case XMIT_DATA:
@@ -68,36 +69,36 @@ static uint64_t traffic(const struct demo_ledger *ledger, enum counter counter, 
     }
 }
 
-static struct demo_adjustment *find_adjustment(const struct demo_ledger *ledger,
+static struct demo_adjustment *find_adjustment(const struct demo_counters *counts,
                                                enum counter counter)
 {
-    for (size_t i = 0; i < ledger->adjustments.count; i++)
-        if (ledger->adjustments.items[i].counter == counter)
-            return &ledger->adjustments.items[i];
+    for (size_t i = 0; i < counts->adjustments.count; i++)
+        if (counts->adjustments.items[i].counter == counter)
+            return &counts->adjustments.items[i];
     return NULL;
 }
 
 static struct demo_adjustment *adjust(struct demo *demo, uint32_t port, enum counter counter)
 {
-    struct demo_ledger *ledger = &demo->ledgers.items[port];
-    struct demo_adjustment *found = find_adjustment(ledger, counter);
+    struct demo_counters *counts = &demo->counters.items[port];
+    struct demo_adjustment *found = find_adjustment(counts, counter);
     if (found)
         return found;
-    VECTOR_PUSH(&ledger->adjustments, (struct demo_adjustment){.counter = counter});
-    return &ledger->adjustments.items[ledger->adjustments.count - 1];
+    VECTOR_PUSH(&counts->adjustments, (struct demo_adjustment){.counter = counter});
+    return &counts->adjustments.items[counts->adjustments.count - 1];
 }
 
 uint64_t demo_count(const struct demo *demo, uint32_t port, enum counter counter)
 {
-    const struct demo_ledger *ledger = &demo->ledgers.items[port];
-    const struct demo_adjustment *extra = find_adjustment(ledger, counter);
-    return traffic(ledger, counter, demo->time - demo->settled_at) +
+    const struct demo_counters *counts = &demo->counters.items[port];
+    const struct demo_adjustment *extra = find_adjustment(counts, counter);
+    return traffic(counts, counter, demo->time - demo->settled_at) +
            (extra ? extra->added + read_meter(extra->meter, demo->time - extra->since) : 0);
 }
 
 uint64_t demo_holding(const struct demo *demo, uint32_t port, enum counter counter, bool extended)
 {
-    const struct demo_adjustment *extra = find_adjustment(&demo->ledgers.items[port], counter);
+    const struct demo_adjustment *extra = find_adjustment(&demo->counters.items[port], counter);
     struct demo_mark mark = extra ? extra->marks[extended] : (struct demo_mark){0};
     uint64_t rise = demo_count(demo, port, counter) - mark.truth;
     return mark.held + SMALLER(rise, UINT64_MAX - mark.held);

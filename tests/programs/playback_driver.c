@@ -1,5 +1,5 @@
 /*
- * traveller OPTION...: a session as the live view opens it, moved by lines on standard input.
+ * playback_driver OPTION...: a session as the live view opens it, moved by lines on standard input.
  * It answers each line with its state and then a full stop; "show VIEW" prints CSV in between.
  */
 #include <poll.h>
