@@ -92,7 +92,7 @@ static enum severity severity_of(const struct detection *detection, const struct
 {
     const double count = (double)error_count(episode);
     const bool heavy = count >= CRITICAL_MULTIPLE * detection->limits->cable_errors &&
-                       count >= to_seconds(episode->last_at - episode->began_at);
+                       count >= to_seconds(episode->length);
     return heavy ? SEVERITY_CRITICAL : SEVERITY_WARNING;
 }
 

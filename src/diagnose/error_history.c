@@ -44,7 +44,8 @@ void error_history_archive(struct detection *detection, const char *name, struct
     ARCHIVE_NUMBER(archive, "packets", episodes, packets);
     ARCHIVE_FLAG(archive, "packets_missed", episodes, packets_missed);
     ARCHIVE_FLAG(archive, "alarming", episodes, alarming);
-    ARCHIVE_TIME(archive, "began_at", episodes, began_at);
+    ARCHIVE_TIME(archive, "watched", episodes, watched);
+    ARCHIVE_TIME(archive, "length", episodes, length);
     ARCHIVE_TIME(archive, "began_wall", episodes, began_wall);
     ARCHIVE_TIME(archive, "last_at", episodes, last_at);
     ARCHIVE_TIME(archive, "known_until", episodes, known_until);
@@ -75,12 +76,13 @@ void episode_advance(const struct detection *detection, struct episode *episode,
         *episode = (struct episode){.port = episode->port};
         return;
     }
-    if (begins) {
-        episode->began_at = model->at - from_seconds(rise.seconds);
+    if (begins)
         episode->began_wall = model->wall;
-    }
-    if (rise.amount > 0)
+    episode->watched = SMALLER(episode->watched + from_seconds(rise.seconds), LATEST_TIME);
+    if (rise.amount > 0) {
+        episode->length = episode->watched;
         episode->last_at = model->at;
+    }
     if (rise.amount > 0 || !rise.hidden)
         episode->known_until = model->at;
     /* Half an error's grace, so that reaching the limit within moments is not lost to the leak. */
@@ -91,7 +93,7 @@ void episode_append_pace(const struct detection *detection, const struct episode
                          uint64_t count, char why[WHY_SIZE])
 {
     char span[SPAN_SIZE];
-    const nanoseconds length = episode->last_at - episode->began_at;
+    const nanoseconds length = episode->length;
     text_append(why, WHY_SIZE, " in %s", span_text(span, length));
     if (episode->known_until - episode->last_at >= QUIET)
         text_append(why, WHY_SIZE, ", the last %s ago",
@@ -105,7 +107,7 @@ void episode_note_suspicion(struct detection *detection, const struct episode *e
 {
     if (!count)
         return;
-    const double gap = to_seconds(episode->last_at - episode->began_at) / (double)count;
+    const double gap = to_seconds(episode->length) / (double)count;
     const double pause = to_seconds(episode->known_until - episode->last_at);
     const bool goes_on = pause < fmax(to_seconds(SHORT_PAUSE), 2 * gap);
     note_suspicion(detection, (struct suspicion){type, episode->port, count, noun, goes_on});

@@ -11,7 +11,9 @@ struct episode {
     uint64_t packets;
     bool packets_missed;
     bool alarming; /* the level has reached the limit */
-    nanoseconds began_at, began_wall, last_at;
+    /* By the port's own answers, which keep no step with the ends of the sweeps. */
+    nanoseconds watched, length; /* to its last answer, and to the last with errors */
+    nanoseconds began_wall, last_at;
     nanoseconds known_until; /* after which errors may have come unseen */
 };
 

@@ -62,7 +62,8 @@ static void read_attribute(const struct staged_port *staged, struct sample *samp
                            enum attribute attribute)
 {
     const bool wide = node_of_port(sample->topology, port)->kind == NODE_SWITCH;
-    struct reading reading = {.at = sample->at, .port = port, .attribute = attribute};
+    struct reading reading = {
+        .at = sample->at - staged->lead, .port = port, .attribute = attribute};
     uint64_t values[MOST_FIELDS] = {0};
     for (unsigned field = 0; field < attributes[attribute].field_count; field++) {
         const struct field_info *info = &attributes[attribute].fields[field];

@@ -13,6 +13,7 @@ struct staged_port {
     uint64_t pace[COUNTER_COUNT]; /* added at each sweep */
     uint32_t optional;            /* attributes that are read too */
     uint32_t ignored;             /* attributes that get no answer */
+    nanoseconds lead;             /* of its answers over the end of the sweep */
     bool silent, unwatched;
 };
 

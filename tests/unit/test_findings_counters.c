@@ -20,6 +20,20 @@ TEST(a_bad_cable_is_one_finding_with_its_direction)
     assert_null(diagnosis_of_port(stage->diagnosis, stage_index(stage, "spine1/2")));
 }
 
+TEST(the_rate_of_errors_goes_by_the_ports_own_answers)
+{
+    struct staged_port *port = stage_port(stage, "gpu3 mlx5_0");
+    port->lead = SECOND / 2;
+    stage_sweep(stage, 1);
+    port->pace[SYMBOL_ERRORS] = port->pace[XMIT_DISCARDS] = 100;
+    stage_sweep(stage, 2);
+    port->lead = 0;
+    port->pace[SYMBOL_ERRORS] = port->pace[XMIT_DISCARDS] = 150;
+    assert_findings_after(1, "critical bad-cable gpu3 mlx5_0; warning discards gpu3 mlx5_0");
+    assert_contains(worst()->why, "(100 a second)");
+    assert_contains(stage->diagnosis->findings.items[1]->why, "(100 a second)");
+}
+
 TEST(a_stray_error_now_and_then_is_no_fault)
 {
     stage_sweep(stage, 1);
@@ -157,6 +171,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         STAGED(a_bad_cable_is_one_finding_with_its_direction),
+        STAGED(the_rate_of_errors_goes_by_the_ports_own_answers),
         STAGED(a_stray_error_now_and_then_is_no_fault),
         STAGED(a_slow_drip_is_found_and_does_not_flicker),
         STAGED(a_counter_that_fills_still_counts_as_evidence),
