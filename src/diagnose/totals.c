@@ -39,6 +39,7 @@ static struct port_state *state_of(const struct detection *detection, uint32_t p
 
 struct holding {
     uint64_t value; /* 0 when unknown */
+    uint64_t risen; /* since the start, which rotation may have cut from a recording */
     bool full;
 };
 
@@ -51,7 +52,7 @@ static bool is_routine(enum counter counter)
 
 static uint64_t old_count(const struct holding *held, enum counter counter)
 {
-    const uint64_t value = held[counter].value;
+    const uint64_t value = held[counter].value - SMALLER(held[counter].risen, held[counter].value);
     const bool one_reboot = counter == LINK_DOWNED && value == 1;
     return is_routine(counter) || one_reboot || held[counter].full ? 0 : value;
 }
@@ -158,7 +159,8 @@ static void judge(struct detection *detection, uint32_t port)
         struct holding held[XMIT_WAIT + 1];
         for (enum counter counter = 0; counter <= XMIT_WAIT; counter++) {
             const struct measure measure = model_measure(detection->model, port, counter);
-            held[counter] = (struct holding){measure.value.value, measure.status == STATUS_FULL};
+            held[counter] = (struct holding){measure.value.value, measure.since_start.value,
+                                             measure.status == STATUS_FULL};
         }
         judge_old_errors(detection, port, held);
         judge_full(detection, port, held);

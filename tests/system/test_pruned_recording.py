@@ -84,3 +84,9 @@ def test_the_hosts_totals_count_from_the_first_sample(last):
     counters = {row["counter"]: row["new"] for row in last("local-counters", "counter,new")}
     assert (counters["symbol_error"], counters["local_ack_timeout_err"]) == ("1110", "76")
     assert last("local", "errors_new")[0]["errors_new"] == "1110"
+
+
+def test_errors_that_rose_before_the_pruned_start_are_not_called_old(last):
+    assert {row["label"]: row["why"] for row in last("findings", "kind,label,why")
+            if row["kind"] == "old-errors"} == {
+                "delta mlx5_0": "held before ibtop started: PortXmitDiscards 2"}
