@@ -1,5 +1,5 @@
 /* Links that are down. A host that has lost them all is one finding. */
-#include "detection.h"
+#include "drop_history.h"
 #include "ibtop/base/text.h"
 
 static size_t rails_up(const struct detection *detection, const struct host *host)
@@ -8,13 +8,6 @@ static size_t rails_up(const struct detection *detection, const struct host *hos
     for (size_t i = 0; i < host->rails.count; i++)
         count += cable_is_up(detection->topology, host->rails.items[i]);
     return count;
-}
-
-/* A switch that is only silent explains no link that is down. */
-static bool is_in_outage(const struct detection *detection, uint32_t port)
-{
-    const uint32_t head = detection->nodes[port_at(detection->topology, port)->node].outage_head;
-    return head != NO_INDEX && detection->nodes[head].cut_off;
 }
 
 /* The cable of the first rail that no other finding covers. */

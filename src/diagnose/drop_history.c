@@ -42,6 +42,7 @@ static void add_drops(const struct detection *detection, struct drops *drops, ui
     memmove(drops->at + added, drops->at, (MOST_FLAPS - added) * sizeof *drops->at);
     for (size_t i = 0; i < added; i++)
         drops->at[i] = (uint64_t)model->at - SMALLER(i * step, (uint64_t)model->at);
+    drops->after = model->at - span;
     drops->count += count;
 }
 
@@ -58,14 +59,16 @@ static void note_drops(struct detection *detection, uint32_t port)
     const struct model *model = detection->model;
     struct link_memory *memory = memory_of(detection, port);
     const bool up = port_is_up(port_at(detection->topology, port));
+    /* A switch that is only silent explains no link that is down. */
+    const uint32_t head = detection->nodes[port_at(detection->topology, port)->node].outage_head;
+    memory->in_outage = head != NO_INDEX && (detection->nodes[head].cut_off || memory->in_outage);
     if (up && memory->was_up && !(model->signs[port] & SIGN_MAY_ERR))
         return;
     const struct measure downed = model_measure(model, port, LINK_DOWNED);
     if (downed.at_least.value)
         add_drops(detection, &history_of(detection, port)->counted, downed.at_least.value,
                   from_seconds(downed.seconds));
-    if (memory->was_up && !up && detection->topology->basis != BASIS_GUESS &&
-        detection->nodes[port_at(detection->topology, port)->node].outage_head == NO_INDEX)
+    if (memory->was_up && !up && detection->topology->basis != BASIS_GUESS && head == NO_INDEX)
         add_drops(detection, &history_of(detection, port)->seen, 1, model->interval);
     if (downed.at_least.value || !up || (!memory->was_up && model->samples > 1)) {
         unsettle(detection, port);
@@ -105,8 +108,20 @@ void drop_history_update(struct detection *detection)
     forget_replaced_cables(detection);
 }
 
+bool is_in_outage(const struct detection *detection, uint32_t port)
+{
+    return memory_of(detection, port)->in_outage;
+}
+
+/* After a silence an end reports drops that the other has already given, at their true time. */
+static bool repeats(const struct drops *late, const struct drops *prompt)
+{
+    return prompt->count >= late->count && (nanoseconds)prompt->at[0] > late->after &&
+           prompt->at[0] < late->at[0];
+}
+
 static void hear_witness(const struct detection *detection, struct flaps *flaps, uint32_t port,
-                         const struct drops *drops)
+                         const struct drops *drops, const struct drops **latest)
 {
     if (has_aged_out(detection, drops))
         return;
@@ -124,7 +139,9 @@ static void hear_witness(const struct detection *detection, struct flaps *flaps,
         flaps->began_at = drops->began_at;
         flaps->at_least = model_measure(detection->model, port, LINK_DOWNED).status == STATUS_FULL;
     }
-    flaps->last_at = LARGER(flaps->last_at, (nanoseconds)drops->at[0]);
+    if (!*latest || repeats(*latest, drops) ||
+        (drops->at[0] > (*latest)->at[0] && !repeats(drops, *latest)))
+        *latest = drops;
 }
 
 /* Both ends count a drop, and it may be seen too, so the witnesses are compared and not added. */
@@ -133,14 +150,16 @@ struct flaps flaps_of_cable(const struct detection *detection, uint32_t cable)
     const drop_history_list *histories = detection->own->state;
     const uint32_t ends[] = {cable, far_end(detection->topology, cable)};
     struct flaps flaps = {.port = cable};
+    const struct drops *latest = NULL;
     for (size_t i = 0; i < 2 * COUNT_OF(ends); i++) {
         const uint32_t port = ends[i % 2];
         if (port == NO_INDEX || !memory_of(detection, port)->history)
             continue;
         const struct drop_history *history =
             &histories->items[memory_of(detection, port)->history - 1];
-        hear_witness(detection, &flaps, port, i < 2 ? &history->counted : &history->seen);
+        hear_witness(detection, &flaps, port, i < 2 ? &history->counted : &history->seen, &latest);
     }
+    flaps.last_at = latest ? (nanoseconds)latest->at[0] : 0;
     return flaps;
 }
 
@@ -148,6 +167,7 @@ struct flaps flaps_of_cable(const struct detection *detection, uint32_t cable)
 #define ARCHIVE_DROPS(archive, histories, drops)                                            \
     (ARCHIVE_NUMBER(archive, #drops ".count", histories, drops.count),                      \
      ARCHIVE_TIME(archive, #drops ".began_at", histories, drops.began_at),                  \
+     ARCHIVE_TIME(archive, #drops ".after", histories, drops.after),                        \
      ARCHIVE_MEMBER(archive, #drops ".at", MEMBER_NUMBER, histories, drops.at, LATEST_TIME, \
                     MOST_FLAPS))
 /* NOLINTEND(bugprone-macro-parentheses) */
@@ -167,6 +187,7 @@ void drop_history_archive(struct detection *detection, struct archive *archive)
     ARCHIVE_UP_TO(archive, "history", links, history, histories->count);
     ARCHIVE_NUMBER(archive, "settling", links, settling);
     ARCHIVE_FLAG(archive, "was_up", links, was_up);
+    ARCHIVE_FLAG(archive, "in_outage", links, in_outage);
 }
 
 void drop_history_free(void *histories)

@@ -1,4 +1,6 @@
 /* An answer that is lost, or a counter that is full, opens and closes no finding. */
+#include <string.h>
+
 #include "ibtop/table/fabric_views.h"
 #include "support/staged_test.h"
 
@@ -84,6 +86,50 @@ TEST(a_flap_gives_its_whole_count)
         stage_sweep(stage, 1);
     }
     assert_string_equal(worst()->brief, "went down 2416 times in 120 min");
+}
+
+TEST(a_drop_that_one_end_reports_late_keeps_its_time)
+{
+    struct staged_port *near = stage_port(stage, "leaf1/2"),
+                       *far = stage_port(stage, "gpu1 mlx5_1");
+    stage_sweep(stage, 1);
+    near->held[LINK_DOWNED] = far->held[LINK_DOWNED] = 2;
+    stage_sweep(stage, 9);
+    far->silent = true;
+    near->held[LINK_DOWNED] = far->held[LINK_DOWNED] = 3;
+    stage_sweep(stage, 20);
+    far->silent = false;
+    stage_sweep(stage, 1);
+    assert_contains(worst()->why, "went down 3 times in 10 s, the last 20 s ago");
+    far->held[LINK_DOWNED] = 4;
+    stage_sweep(stage, 1);
+    assert_contains(worst()->why, "went down 4 times in 31 s");
+}
+
+static void silence_node(uint32_t node, bool silent)
+{
+    FOR_EACH_PORT (port, stage->topology, node)
+        stage->ports.items[port].silent = silent;
+}
+
+TEST(the_links_of_a_switch_that_restarts_are_judged_once_it_answers)
+{
+    const uint32_t leaf = port_at(stage->topology, stage_index(stage, "leaf3/1"))->node;
+    stage_sweep(stage, 1);
+    char label[PORT_LABEL_SIZE];
+    FOR_EACH_PORT (port, stage->topology, leaf)
+        if (port_at(stage->topology, port)->cabled)
+            stage_pull(stage, port_label(label, stage->topology, port));
+    silence_node(leaf, true);
+    stage_sweep(stage, 10);
+    assert_null(strstr(stage_findings(stage), "link-down"));
+    stage_train(stage, "leaf3/21", HDR);
+    stage_train(stage, "leaf3/22", HDR);
+    stage_sweep(stage, 2);
+    assert_null(strstr(stage_findings(stage), "link-down"));
+    silence_node(leaf, false);
+    stage_sweep(stage, 1);
+    assert_contains(stage_findings(stage), "warning link-down leaf3/1");
 }
 
 TEST(a_flap_stays_while_no_counter_can_show_its_drops)
@@ -201,6 +247,8 @@ int main(void)
         STAGED(a_bad_cable_stays_while_its_port_is_silent),
         STAGED(errors_of_training_that_are_read_late_are_no_fault),
         STAGED(a_flap_gives_its_whole_count),
+        STAGED(a_drop_that_one_end_reports_late_keeps_its_time),
+        STAGED(the_links_of_a_switch_that_restarts_are_judged_once_it_answers),
         STAGED(a_flap_stays_while_no_counter_can_show_its_drops),
         STAGED(a_root_stays_while_its_wait_counter_is_full_and_no_other_takes_its_place),
         STAGED(a_counter_that_filled_in_one_burst_opens_nothing),
