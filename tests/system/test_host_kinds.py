@@ -225,7 +225,8 @@ def test_a_port_that_carried_traffic_under_its_drivers_name_is_not_spare(host, c
     {"tx_bytes_cnt": "tx_bytes", "rx_packets_cnt": "rx_packets"},
     {"tx_bytes": "tx_bytes", "retrans_pkts": "retransmissions", "retrans_timeout_events": "timeouts"},
     {"ip4OutOctets": "tx_bytes", "ip6OutOctets": "tx_bytes", "ip6InPkts": "rx_packets"},
-], ids=["ionic", "erdma", "erdma-short", "efa", "irdma"])
+    {"RetransSegs": "retransmissions", "RTO": "timeouts"},
+], ids=["ionic", "erdma", "erdma-short", "efa", "irdma", "irdma-gen3"])
 def test_drivers_own_names_give_figures(host, columns):
     host.put("roce0", ETHERNET | {f"hw_counters/{name}": 100 for name in columns})
     with host.watch() as wait_for:

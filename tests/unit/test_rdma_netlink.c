@@ -6,6 +6,7 @@
 #include <libmnl/libmnl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <rdma/ib_user_ioctl_verbs.h>
 #include <rdma/rdma_netlink.h>
 #include <string.h>
 
@@ -23,7 +24,7 @@ static struct {
     uint32_t sets[PAIRS]; /* of each queue pair; 0 for none */
     int bind_error, dump_error;
     bool only_portless_fails; /* with dump_error */
-    bool has_huge_set;
+    bool has_huge_set, is_irdma;
     bool has_connection; /* of the second queue pair */
     bool repeats;        /* its answer, without end */
     unsigned changes;
@@ -36,7 +37,8 @@ static const struct nlattr *asked[RDMA_NLDEV_ATTR_MAX];
 static int note_attribute(const struct nlattr *attribute, void *context)
 {
     (void)context;
-    assert_int_equal(mnl_attr_validate(attribute, MNL_TYPE_U32), 0);
+    const bool is_text = mnl_attr_get_type(attribute) == ATTR(CHARDEV_TYPE);
+    assert_int_equal(mnl_attr_validate(attribute, is_text ? MNL_TYPE_NUL_STRING : MNL_TYPE_U32), 0);
     asked[mnl_attr_get_type(attribute)] = attribute;
     return MNL_CB_OK;
 }
@@ -144,6 +146,11 @@ static int serve(unsigned command, struct nlmsghdr *answer)
     assert_int_equal(required(ATTR(DEV_INDEX)), DEVICE_INDEX);
     if (command == RDMA_NLDEV_CMD_STAT_SET || command == RDMA_NLDEV_CMD_STAT_DEL)
         return change_binding(answer, command == RDMA_NLDEV_CMD_STAT_SET);
+    if (command == RDMA_NLDEV_CMD_GET_CHARDEV) {
+        assert_string_equal(mnl_attr_get_str(asked[ATTR(CHARDEV_TYPE)]), "uverbs");
+        mnl_attr_put_u32(answer, ATTR(UVERBS_DRIVER_ID),
+                         kernel.is_irdma ? RDMA_DRIVER_I40IW : RDMA_DRIVER_MLX5);
+    }
     if (command == RDMA_NLDEV_CMD_STAT_GET)
         put_sets(answer);
     if (command == RDMA_NLDEV_CMD_RES_CM_ID_GET && kernel.has_connection)
@@ -175,7 +182,8 @@ ssize_t mnl_socket_sendto(const struct mnl_socket *nl, const void *req, size_t s
     (void)nl;
     const struct nlmsghdr *request = req;
     const unsigned command = RDMA_NL_GET_OP(request->nlmsg_type);
-    const bool dumps = command != RDMA_NLDEV_CMD_STAT_SET && command != RDMA_NLDEV_CMD_STAT_DEL;
+    const bool dumps = command != RDMA_NLDEV_CMD_STAT_SET && command != RDMA_NLDEV_CMD_STAT_DEL &&
+                       command != RDMA_NLDEV_CMD_GET_CHARDEV;
     assert_int_equal(RDMA_NL_GET_CLIENT(request->nlmsg_type), RDMA_NL_NLDEV);
     assert_int_equal(request->nlmsg_flags, NLM_F_REQUEST | NLM_F_ACK | (dumps ? NLM_F_DUMP : 0));
     memset((void *)asked, 0, sizeof asked);
@@ -238,6 +246,14 @@ TEST(bound_sets_are_read_and_nothing_is_changed)
     assert_int_equal(counter_in(sample, pairs[2].counters, "out_of_sequence")->value.value,
                      (uint64_t)OLD_SET << 32);
     assert_int_equal(kernel.changes, 0);
+}
+
+/* irdma_query_qp returns udp_info.psn_nxt, which only a modification writes. */
+TEST(sequence_numbers_that_never_move_are_not_taken)
+{
+    kernel.is_irdma = true;
+    assert_int_equal(look()->qpn, FIRST_QPN);
+    assert_false(look()->send_psn.known);
 }
 
 TEST(an_excluded_device_is_not_listed)
@@ -358,6 +374,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_A_KERNEL(bound_sets_are_read_and_nothing_is_changed),
+        ON_A_KERNEL(sequence_numbers_that_never_move_are_not_taken),
         ON_A_KERNEL(an_excluded_device_is_not_listed),
         ON_A_KERNEL(a_connection_names_the_module_that_made_it),
         ON_A_KERNEL(what_came_before_an_error_is_kept),

@@ -161,6 +161,8 @@ static const struct known_counter known_counters[] = {
     DRIVER("RcSeqNak", SYMPTOM_OUT_OF_SEQUENCE, gap_seen),
     DRIVER("RnrNak", SYMPTOM_NOT_READY, peer_not_ready),
     DRIVER("tcpRetransSegs", SYMPTOM_RETRANSMISSIONS, resent),
+    DRIVER("RetransSegs", SYMPTOM_RETRANSMISSIONS, resent),
+    DRIVER("RTO", SYMPTOM_TIMEOUTS, timed_out),
     DRIVER("cnpHandled", SYMPTOM_CONGESTION, notified),
     DRIVER("cnpSent", SYMPTOM_CONGESTION, notifying),
     PART("ip4OutOctets", TX_BYTES, "bytes sent over IPv4"),

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <infiniband/verbs.h>
 #include <limits.h>
+#include <rdma/ib_user_ioctl_verbs.h>
 #include <string.h>
 
 #include "ibtop/base/text.h"
@@ -78,6 +79,8 @@ static const struct nlmsghdr *compose(char *buffer, const struct netlink_request
     for (size_t i = 0; i < COUNT_OF(request->arguments) && request->arguments[i].type; i++)
         mnl_attr_put_u32(message, (uint16_t)request->arguments[i].type,
                          request->arguments[i].value);
+    if (request->chardev_type)
+        mnl_attr_put_strz(message, RDMA_NLDEV_ATTR_CHARDEV_TYPE, request->chardev_type);
     return message;
 }
 
@@ -161,7 +164,24 @@ static void add_device(void *context, const struct netlink_fields *fields)
     VECTOR_PUSH(devices, device);
 }
 
+/* irdma, which kept i40iw's id, never asks the adapter: it repeats the numbers that were set. */
+static void note_driver(void *context, const struct netlink_fields *fields)
+{
+    struct netlink_device *device = context;
+    if (netlink_number(fields, RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID).value == RDMA_DRIVER_I40IW)
+        device->has_sequence_numbers = false;
+}
+
 int netlink_list_devices(netlink_device_list *devices)
 {
-    return netlink_ask(&(struct netlink_request){RDMA_NLDEV_CMD_GET, true}, add_device, devices);
+    const int code =
+        netlink_ask(&(struct netlink_request){RDMA_NLDEV_CMD_GET, true}, add_device, devices);
+    for (size_t i = 0; i < devices->count; i++) {
+        const struct netlink_request driver = {
+            .command = RDMA_NLDEV_CMD_GET_CHARDEV,
+            .arguments = {{RDMA_NLDEV_ATTR_DEV_INDEX, devices->items[i].index}},
+            .chardev_type = "uverbs"};
+        netlink_ask(&driver, note_driver, &devices->items[i]);
+    }
+    return code;
 }

@@ -21,6 +21,7 @@ struct netlink_request {
     bool dump;
     struct netlink_argument arguments[6]; /* up to the first of type 0 */
     enum rdma_nldev_attr table;           /* the handler gets its entries; 0 for whole messages */
+    const char *chardev_type;             /* the one argument that is text, or NULL */
 };
 
 typedef void netlink_handler(void *context, const struct netlink_fields *fields);
@@ -40,7 +41,7 @@ struct netlink_device {
     uint32_t index;
     uint32_t last_port;
     char name[DEVICE_NAME_SIZE];
-    bool has_sequence_numbers; /* InfiniBand's transport, as opposed to iWARP or EFA */
+    bool has_sequence_numbers; /* that move: not iWARP, EFA or irdma */
 };
 
 typedef VECTOR(struct netlink_device) netlink_device_list;
