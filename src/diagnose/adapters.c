@@ -35,6 +35,9 @@ static void judge_link(struct detection *detection, uint32_t node, const struct 
         link->address, rate);
     if (is_degraded)
         SAY_MORE(finding->why, "where both ends can do %s", rate_text(ceiling, link->ceiling));
+    else if (gbps < pcie_gbps(link->ceiling))
+        SAY_MORE(finding->why, "below its own %s, in a slot that cannot be seen",
+                 rate_text(ceiling, link->ceiling));
     else
         SAY_MORE(finding->why, "the most that both ends can do");
     if (gbps < port->mbps / 1e3)

@@ -59,6 +59,15 @@ def test_a_slower_slot_is_only_a_note(host):
     assert "note pcie-degraded: mlx5_1" in check(host, 0)
 
 
+@pytest.mark.parametrize("bridge", [{"max_link_width": 255}, {"max_link_speed": GEN4, "max_link_width": 32}],
+                         ids=["unknown", "qemu"])
+def test_a_virtual_machine_cannot_tell_what_the_slot_can_do(host, bridge):
+    host.write(slot(host, 1, DOWNSTREAM), bridge)
+    host.write(slot(host, 1, ADAPTER), {"current_link_speed": "8.0 GT/s PCIe"})
+    text = check(host, 0)
+    assert "note pcie-degraded: mlx5_1" in text and "both ends" not in text
+
+
 @pytest.mark.parametrize("files", [{"current_link_speed": "Unknown"}, {"current_link_width": 0},
                                    {"current_link_width": 1, "physfn": ""}])
 def test_a_link_that_tells_nothing_is_no_fault(host, files):

@@ -8,7 +8,8 @@
 #include "ibtop/base/text.h"
 #include "ibtop/source/kernel_text.h"
 
-enum { LINE_SIZE = 64, MOST_LANES = 32 };
+/* No real port has more lanes. QEMU's root ports claim 32, whatever slot the card is in. */
+enum { MOST_LANES = 16, LINE_SIZE = 64 };
 
 static bool find_function(char function[PATH_MAX], const char *device)
 {
@@ -58,7 +59,7 @@ static void read_links(struct adapter_health *health, char folder[PATH_MAX])
         if (upper.lanes)
             link.ceiling = (struct pcie_rate){SMALLER(link.ceiling.speed, upper.speed),
                                               SMALLER(link.ceiling.lanes, upper.lanes)};
-        if (link.rate.lanes && pcie_gbps(link.rate) < pcie_gbps(link.ceiling))
+        if (upper.lanes && link.rate.lanes && pcie_gbps(link.rate) < pcie_gbps(link.ceiling))
             keep_slower(&health->degraded, &link);
         /* A virtual machine's bridges claim the first generation, whatever lies beneath them. */
         if (link.rate.lanes && link.ceiling.speed > 25)
