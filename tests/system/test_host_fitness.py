@@ -159,6 +159,23 @@ def test_a_bond_is_as_paused_as_its_worst_member(roce):
     assert float(row["paused_share"]) == pytest.approx(0.5, rel=0.25)
 
 
+@pytest.mark.parametrize("counter", ["rx_crc_errors_phy", "rx_fcs_err_frames"], ids=["mlx5", "bnxt_en"])
+def test_damaged_frames_are_a_bad_cable(roce, counter):
+    roce.put("mlx5_0", {"counters/port_rcv_errors": 0})
+    rises(roce, **{counter: 0})
+    check(roce, 0)
+    rises(roce, **{counter: 10_000})
+    assert "critical bad-cable: mlx5_0" in check(roce, 2)
+
+
+def test_damaged_frames_of_a_bonds_member_count(roce):
+    roce.bond("mlx5_bond_0", {"eth1": True, "eth2": True})
+    rises(roce, "eth1", rx_crc_errors_phy=0)
+    rises(roce, "eth2", rx_crc_errors_phy=10_000)
+    assert "critical bad-cable: mlx5_bond_0" in check(roce, 2)
+    assert int(roce.view("local")[1]["errors"]) > 0
+
+
 def test_the_demo_has_a_paused_port():
     [row] = rows(ibtop("-b", "--demo=paused", "--demo-virtual-clock", "--view", "findings").stdout)
     assert row["kind"] == "paused" and "the switch pauses priority 3 60%" in row["why"]

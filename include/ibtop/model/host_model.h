@@ -171,6 +171,8 @@ double count_rate(struct count count, double seconds);
 enum symptom symptom_of(const char *counter_name);
 /* Whether it counts all the bytes or packets of one direction, or a part of them. */
 bool named_counter_is_traffic(const char *counter_name);
+/* Whether it is ethtool's count of damaged frames, which stands for port_rcv_errors. */
+bool named_counter_is_bad_frames(const char *counter_name);
 /* In plain words, or "" for a counter that ibtop does not know. */
 const char *named_counter_meaning(const char *counter_name);
 /* Its file in a port's counters/ folder, or NULL if it has none. */

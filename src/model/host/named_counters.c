@@ -1,6 +1,7 @@
 /* The counters that the kernel offers by name: what they mean, and what they did. */
 #include <string.h>
 
+#include "ibtop/base/text.h"
 #include "ibtop/model/counters.h"
 #include "ibtop/model/priorities.h"
 #include "parts.h"
@@ -15,6 +16,7 @@ struct known_counter {
     uint8_t bits; /* where it sticks; 0 for one that never does */
     bool also_retransmits;
     bool is_part; /* of its role: the parts add up */
+    bool counts_bad_frames;
     enum counter same_as;
 };
 
@@ -33,6 +35,10 @@ struct known_counter {
 #define PART(name, role, meaning)            \
     {                                        \
         name, meaning, role, .is_part = true \
+    }
+#define BAD_FRAMES(name)                                                                           \
+    {                                                                                              \
+        name, "frames that arrived with a bad checksum", SYMPTOM_ERRORS, .counts_bad_frames = true \
     }
 
 static const char resent[] = "times that packets were sent again";
@@ -70,6 +76,10 @@ static const struct known_counter known_counters[] = {
     STANDARD("local_link_integrity_errors", SYMPTOM_ERRORS, 4, LINK_INTEGRITY_ERRORS),
     STANDARD("excessive_buffer_overrun_errors", SYMPTOM_ERRORS, 4, BUFFER_OVERRUNS),
     STANDARD("VL15_dropped", SYMPTOM_ERRORS, 16, VL15_DROPPED),
+
+    /* ethtool's, of mlx5 and bnxt_en */
+    BAD_FRAMES("rx_crc_errors_phy"),
+    BAD_FRAMES("rx_fcs_err_frames"),
 
     /* mlx5 */
     DRIVER("rdma_tx_bytes", TX_BYTES, "bytes sent"),
@@ -175,9 +185,13 @@ static const struct known_counter known_counters[] = {
     PART("ip6InPkts", RX_PACKETS, "packets received over IPv6"),
 };
 
+/* The counter of a bond's member ends in "@" and the interface. */
 static const struct known_counter *look_up(const char *name)
 {
     static const struct known_counter other = {"", "", NO_ROLE};
+    char bare[COUNTER_NAME_SIZE];
+    if (strchr(name, '@'))
+        name = text_format(bare, sizeof bare, "%.*s", (int)strcspn(name, "@"), name);
     for (size_t i = 0; i < COUNT_OF(known_counters); i++)
         if (strcmp(known_counters[i].name, name) == 0)
             return &known_counters[i];
@@ -193,6 +207,11 @@ bool named_counter_is_traffic(const char *counter_name)
 {
     const unsigned role = look_up(counter_name)->role;
     return role >= TX_PACKETS && role != NO_ROLE;
+}
+
+bool named_counter_is_bad_frames(const char *counter_name)
+{
+    return look_up(counter_name)->counts_bad_frames;
 }
 
 const char *named_counter_meaning(const char *counter_name)
@@ -299,6 +318,16 @@ static void add_to_symptom(struct symptom_stats *symptom, const struct counter_s
     count_accumulate(&symptom->held, stats->counter->value);
 }
 
+/* On Ethernet, port_rcv_errors may or may not count the frames that ethtool does. */
+static bool is_superseded(const struct known_counter *known, const counter_stats_list *list)
+{
+    for (size_t i = 0; !known->meaning && known->same_as == RCV_ERRORS && i < list->count; i++)
+        if (list->items[i].counter->from_driver &&
+            named_counter_is_bad_frames(list->items[i].counter->name))
+            return true;
+    return false;
+}
+
 void counter_stats_symptoms(const counter_stats_list *list,
                             struct symptom_stats symptoms[SYMPTOM_COUNT])
 {
@@ -306,7 +335,7 @@ void counter_stats_symptoms(const counter_stats_list *list,
         symptoms[i].delta = symptoms[i].held = (struct count){0};
     for (size_t i = 0; i < list->count; i++) {
         const struct known_counter *known = look_up(list->items[i].counter->name);
-        if (known->role < SYMPTOM_COUNT)
+        if (known->role < SYMPTOM_COUNT && !is_superseded(known, list))
             add_to_symptom(&symptoms[known->role], &list->items[i]);
         if (known->also_retransmits)
             add_to_symptom(&symptoms[SYMPTOM_RETRANSMISSIONS], &list->items[i]);

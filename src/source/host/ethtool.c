@@ -44,7 +44,7 @@ static void read_names(struct interface_counters *known, int socket, const char 
         struct wanted_counter counter = {index};
         text_clean(counter.name, sizeof counter.name,
                    (const char *)names->data + (size_t)index * ETH_GSTRING_LEN, ETH_GSTRING_LEN);
-        if (!counts_for_priority(counter.name))
+        if (!counts_for_priority(counter.name) && !named_counter_is_bad_frames(counter.name))
             continue;
         if (is_member)
             text_append(counter.name, sizeof counter.name, "@%s", interface);

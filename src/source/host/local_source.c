@@ -90,18 +90,38 @@ static struct topology *next_topology(const struct topology *last, const struct 
     return topology;
 }
 
+/* An Ethernet port's receive errors are the damaged frames of all its members, if it counts them.
+ */
+static struct count value_of(const struct host_sample *host, const struct local_port *local,
+                             enum counter counter)
+{
+    struct count frames = known_count(0);
+    bool counts_frames = false;
+    for (uint32_t i = 0; counter == RCV_ERRORS && i < local->counters.count; i++) {
+        const struct named_counter *named = &host->counters.items[local->counters.first + i];
+        if (named_counter_is_bad_frames(named->name)) {
+            frames.value += named->value.value;
+            frames.known &= named->value.known;
+            counts_frames = true;
+        }
+    }
+    if (counts_frames)
+        return frames;
+    const char *name = sysfs_name_of(counter);
+    const struct named_counter *found = name ? counter_in(host, local->counters, name) : NULL;
+    return found ? found->value : (struct count){0};
+}
+
 /* sysfs does not say how wide a counter is: one that has outgrown PortCounters has 64 bits. */
 static void add_readings(struct sample *sample, uint32_t port, const struct local_port *local)
 {
     uint64_t values[MOST_FIELDS] = {0};
     uint32_t fields[CORE_ATTRIBUTES] = {0};
     for (enum counter counter = 0; counter <= XMIT_WAIT; counter++) {
-        const char *name = sysfs_name_of(counter);
-        const struct named_counter *found =
-            name ? counter_in(sample->host, local->counters, name) : NULL;
-        if (!found || !found->value.known)
+        const struct count held = value_of(sample->host, local, counter);
+        if (!held.known)
             continue;
-        values[counter] = found->value.value;
+        values[counter] = held.value;
         const uint64_t narrow = counter_limit(attributes[ATTRIBUTE_COUNTERS].fields[counter].bits);
         fields[values[counter] > narrow ? ATTRIBUTE_EXTENDED : ATTRIBUTE_COUNTERS] |= BIT(counter);
     }
