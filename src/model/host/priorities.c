@@ -16,6 +16,7 @@ static const char *const meanings[] = {
 static const struct name_form {
     const char *form;
     enum figure figure;
+    double period; /* seconds between the driver's refreshes; 0 if a read makes one */
 } forms[] = {
     /* mlx5 */
     {"rx_prio#_pause_duration", PAUSED},
@@ -27,8 +28,8 @@ static const struct name_form {
     {"rx_prio#_buf_discard", HOST_DISCARDS},
     {"rx_prio#_cong_discard", HOST_DISCARDS},
     /* bnxt_en */
-    {"pfc_pri#_rx_duration_us", PAUSED},
-    {"pfc_pri#_tx_duration_us", PAUSING},
+    {"pfc_pri#_rx_duration_us", PAUSED, 1},
+    {"pfc_pri#_tx_duration_us", PAUSING, 1},
 };
 
 static const struct name_form *form_of(const char *name, unsigned *priority)
@@ -56,6 +57,14 @@ const char *priority_counter_meaning(const char *counter_name)
     return known ? meanings[known->figure] : "";
 }
 
+/* Within a shorter interval than its period, a counter rises by a whole period's count, or not. */
+static double seconds_counted(const struct name_form *form, uint64_t rise, double interval)
+{
+    if (!(interval < 0.9 * form->period))
+        return interval;
+    return rise ? form->period : NAN;
+}
+
 /* The port's and the host's discards may count the same packets, so the larger number stands. */
 uint32_t port_priorities(const struct local_stats *port, struct priority_stats stats[PRIORITIES])
 {
@@ -69,6 +78,9 @@ uint32_t port_priorities(const struct local_stats *port, struct priority_stats s
         const struct name_form *form = form_of(port->counters.items[i].counter->name, &priority);
         if (!form || !delta.known)
             continue;
+        const double seconds = seconds_counted(form, delta.value, port->seconds);
+        if (form->period > 0 && isnan(seconds))
+            continue;
         struct priority_stats *own = &stats[priority];
         double *share = form->figure == PAUSED ? &own->paused : &own->pausing;
         known |= BIT(priority);
@@ -76,8 +88,8 @@ uint32_t port_priorities(const struct local_stats *port, struct priority_stats s
             count_accumulate(&host_discards[priority], delta);
         else if (form->figure >= MARKS)
             count_accumulate(form->figure == MARKS ? &own->marks : &own->discards, delta);
-        else if (port->seconds > 0)
-            *share = fmax(*share, fmin((double)delta.value / 1e6 / port->seconds, 1));
+        else if (seconds > 0)
+            *share = fmax(*share, fmin((double)delta.value / 1e6 / seconds, 1));
     }
     for (unsigned priority = 0; priority < PRIORITIES; priority++)
         if (host_discards[priority].known &&
