@@ -57,15 +57,18 @@ static int connect_pair(struct bw_link *link, struct ibv_qp *pair, struct ibv_qp
                                        IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC);
 }
 
-/* Without its flow label, each queue pair is hashed to a way of its own. */
-static struct ibv_qp_attr way_of(struct ibv_qp *pair)
+/*
+ * The connection manager is asked, since its queue pair would not tell: mlx5 leaves out RoCE's
+ * priority, and irdma the address. Without the flow label, each is hashed to a way of its own.
+ */
+static struct ibv_qp_attr way_of(struct rdma_cm_id *id)
 {
-    struct ibv_qp_attr told = {0};
-    ibv_query_qp(pair, &told, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_PKEY_INDEX,
-                 &(struct ibv_qp_init_attr){0});
-    told.ah_attr.grh.flow_label = 0;
+    struct ibv_qp_attr first = {.qp_state = IBV_QPS_INIT}, ready = {.qp_state = IBV_QPS_RTR};
+    rdma_init_qp_attr(id, &first, &(int){0});
+    rdma_init_qp_attr(id, &ready, &(int){0});
+    ready.ah_attr.grh.flow_label = 0;
     return (struct ibv_qp_attr){
-        .path_mtu = told.path_mtu, .pkey_index = told.pkey_index, .ah_attr = told.ah_attr};
+        .path_mtu = ready.path_mtu, .pkey_index = first.pkey_index, .ah_attr = ready.ah_attr};
 }
 
 /* The second exchange tells that the other side is ready for writes. */
@@ -94,7 +97,7 @@ static bool set_up(struct bw_link *link, struct ibv_qp_attr *way, struct error *
 
 bool link_connect_pairs(struct bw_link *link, struct error *error)
 {
-    struct ibv_qp_attr way = link->id ? way_of(link->pairs[0]) : (struct ibv_qp_attr){0};
+    struct ibv_qp_attr way = link->id ? way_of(link->id) : (struct ibv_qp_attr){0};
     if ((!link->id || link->pair_count > 1) && !set_up(link, &way, error))
         return false;
     link->path.mtu = (uint16_t)(way.path_mtu ? 128U << way.path_mtu : 0);

@@ -7,6 +7,8 @@
  *             id        gives it another work request id
  *   SPOIL_REFUSAL=1     a refusal carries no data, like one by the kernel
  *
+ * As on irdma, the program's query of a queue pair gives no address.
+ *
  * It prints "exposed BYTES ACCESS" for each buffer that a peer can reach, "relaxed BYTES" for
  * each with relaxed ordering, "pair QPN SL CLASS" for a queue pair's first write, and at the end
  * "posted WRITES SIGNALLED MOST_IN_FLIGHT", to standard error.
@@ -36,12 +38,27 @@ static void spoil(struct ibv_send_wr *request, const char *how)
         request->wr_id += 1000;
 }
 
+static int query(struct ibv_qp *pair, struct ibv_qp_attr *told, int mask,
+                 struct ibv_qp_init_attr *made)
+{
+    __typeof__(ibv_query_qp) *next = dlsym(RTLD_NEXT, "ibv_query_qp");
+    return next(pair, told, mask, made);
+}
+
+int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask,
+                 struct ibv_qp_init_attr *init_attr)
+{
+    const int problem = query(qp, attr, attr_mask, init_attr);
+    attr->ah_attr = (struct ibv_ah_attr){0};
+    return problem;
+}
+
 static void note_pair(struct ibv_qp *pair)
 {
     static bool seen[1 << 16];
     struct ibv_qp_attr told;
     if (!seen[(uint16_t)pair->qp_num] &&
-        ibv_query_qp(pair, &told, IBV_QP_AV, &(struct ibv_qp_init_attr){0}) == 0)
+        query(pair, &told, IBV_QP_AV, &(struct ibv_qp_init_attr){0}) == 0)
         fprintf(stderr, "pair %u %u %u\n", pair->qp_num, told.ah_attr.sl,
                 told.ah_attr.grh.traffic_class);
     seen[(uint16_t)pair->qp_num] = true;
