@@ -17,6 +17,7 @@
  *                             fan=N        its first fan's speed, in place of 9000
  *   FIRMWARE_STANDARD=1     no node knows class 0x0A, and all have PortExtendedSpeedsCounters
  *   FIRMWARE_ADAPTIVE=1     every switch says that adaptive routing is on, and not off
+ *   FIRMWARE_MLX5_AGENT=1   every performance agent has the capabilities of the mlx5 driver's own
  *   FIRMWARE_NO_LID_SMPS=1  LID-routed subnet management packets time out, as they may on XDR
  *
  * ibsim hands back a packet that it cannot route, marked as timed out. So a request goes to a LID
@@ -341,6 +342,11 @@ int umad_recv(int portid, void *umad, int *length, int timeout_ms)
     uint8_t *mad = umad_get_mad(umad);
     if (agent >= 0 && !header->status && getenv("FIRMWARE_STANDARD"))
         claim_standard(mad);
+    if (agent >= 0 && !header->status && getenv("FIRMWARE_MLX5_AGENT") &&
+        mad[1] == PERFORMANCE_CLASS && get(mad + 16, 2) == 0x01) {
+        put(mad + 64 + 2, 2, 0x0200);
+        put(mad + 64 + 4, 4, 0);
+    }
     if (agent < 0 || !header->status)
         return agent;
     if (is_answered_here(mad)) {

@@ -4,7 +4,8 @@ import re
 import pytest
 
 from program import BUILD, ibtop, rows
-from subnet import LEAF1, WIRE, subnet
+from subnet import LEAF1, WIRE, adapter, subnet
+from test_local_ports import INFINIBAND, Sysfs
 
 FIRMWARE = BUILD / "tests/preload/firmware.so"
 DEMO = ("--demo-adapters=40", "--demo-virtual-clock")
@@ -60,6 +61,31 @@ def test_on_ibsim_it_only_gets(fabric, tmp_path, has_firmware):
         assert ("answered" in results(result.stdout, name)) == has_firmware, name
     assert "5ec4e7" not in result.stdout + result.stderr
     assert_is_anonymous(result.stdout + result.stderr, fabric.view("quality", env=env))
+
+
+def test_it_ends_with_a_tally(fabric):
+    report = fabric.ibtop("selftest").stdout
+    words = re.findall(r"^  .{35}(no answer|\S+)", report, re.MULTILINE)
+    answered, agree, unsettled = map(words.count, ("answered", "agrees", "unsettled"))
+    assert report.endswith(f"Attributes: {answered} of {answered + words.count('no answer')} answered. "
+                           f"Comparisons: {agree} agree, 0 differ, {unsettled} unsettled\n")
+
+
+def test_the_mlx5_drivers_agent_has_no_32_bit_traffic_to_compare(fabric):
+    """pma_cnt_assign leaves those fields at 0."""
+    assert results(fabric.ibtop("selftest").stdout, "32-bit packets = 64-bit")
+    env = {"LD_PRELOAD": str(FIRMWARE), "FIRMWARE_MLX5_AGENT": "1", "FIRMWARE_STANDARD": "1"}
+    report = fabric.ibtop("selftest", env=env).stdout
+    assert "the driver's own agent" in report and not results(report, "32-bit packets = 64-bit")
+
+
+def test_sysfs_may_have_counted_from_another_start(fabric, tmp_path):
+    """mlx5 fills it from the virtual port's counters, and not from the firmware's agent."""
+    sysfs, guid = Sysfs(tmp_path), adapter(1, 0)
+    sysfs.put("mlx5_0", INFINIBAND | {"lid": fabric.lid(guid), "counters/port_rcv_data": 10**12})
+    (sysfs.devices / "mlx5_0/node_guid").write_text(f"0000:0000:0000:{guid:04x}\n")
+    report = fabric.ibtop("selftest", env={"SYSFS_PATH": str(tmp_path)}).stdout
+    assert re.search(r"sysfs port_rcv_data +unsettled +too quiet", report)
 
 
 def test_a_register_that_is_absurd_fails_it(fabric, tmp_path):

@@ -46,6 +46,7 @@ static void try_models(struct trial *trial, const index_list *chosen)
     const struct topology *topology = trial->topology;
     struct index_map tried = {0};
     puts("ibtop " IBTOP_VERSION " selftest: only Gets, and no names, GUIDs, serials or keys");
+    puts("A comparison gives its two figures in the order of its name");
     if (trial->access->demo)
         puts("This is the demo, and says nothing about hardware");
     try_device(trial, topology->origin);
@@ -63,7 +64,9 @@ static void try_models(struct trial *trial, const index_list *chosen)
         try_device(trial, port);
     }
     try_manager(trial);
-    printf("\nComparisons that differ: %u\n", trial->disagreements);
+    printf("\nAttributes: %u of %u answered. Comparisons: %u agree, %u differ, %u unsettled\n",
+           trial->answered, trial->tried, trial->comparisons[AGREES], trial->comparisons[DIFFERS],
+           trial->comparisons[UNSETTLED]);
     index_map_free(&tried);
 }
 
@@ -113,7 +116,7 @@ static int run_selftest(const struct settings *settings, char **operands)
     fabric_access_free(&access);
     if (!good)
         return report_failure(&error);
-    return trial.disagreements ? EXIT_DIFFERS : EXIT_SUCCESS;
+    return trial.comparisons[DIFFERS] ? EXIT_DIFFERS : EXIT_SUCCESS;
 }
 
 const struct command selftest_command = {

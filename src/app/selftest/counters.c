@@ -56,8 +56,10 @@ static void read_values(struct trial *trial, uint32_t port, enum attribute attri
 static struct values read_core(struct trial *trial, uint32_t port, const struct capabilities *agent)
 {
     struct values values = {0};
-    for (enum attribute attribute = 0; attribute < CORE_ATTRIBUTES; attribute++)
-        read_values(trial, port, attribute, agent->fields[attribute], &values);
+    const uint32_t wide = agent->fields[ATTRIBUTE_EXTENDED];
+    read_values(trial, port, ATTRIBUTE_COUNTERS, agent->fields[ATTRIBUTE_COUNTERS] & ~wide,
+                &values);
+    read_values(trial, port, ATTRIBUTE_EXTENDED, wide, &values);
     return values;
 }
 
@@ -129,7 +131,7 @@ static void try_attributes(struct trial *trial, struct subject *subject)
         trial_try(trial, port, "PortSamplesControl", (struct mad_request){&mad_samples_control});
     if (has_control) {
         control = decode_samples_control(trial->mad);
-        trial_say("tick", "%u", control.tick);
+        trial_say("its Tick field", "%u", control.tick);
     }
     for (enum attribute attribute = 0; attribute < ATTRIBUTE_COUNT; attribute++) {
         const struct attribute_info *info = &attributes[attribute];
@@ -170,7 +172,7 @@ static void compare(struct trial *trial, const struct subject *subject, const ch
     if (isnan(risen + least + most))
         trial_judge(trial, what, UNSETTLED, "a counter is full or absent");
     else if (least < LEAST_RISE)
-        trial_judge(trial, what, UNSETTLED, "rose by only %.0f, %.0f", risen, least);
+        trial_judge(trial, what, UNSETTLED, "too quiet: rose by %.0f, %.0f", risen, least);
     else
         trial_judge(trial, what,
                     agrees_if(risen * TOLERANCE >= least &&
@@ -229,9 +231,11 @@ static bool compare_totals(struct trial *trial, const struct subject *subject,
 static void compare_rises(struct trial *trial, const struct subject *subject)
 {
     const struct round *first = &subject->first, *last = &subject->last;
+    /* The mlx5 driver's own agent leaves its 32-bit traffic at 0. */
+    const bool has_two_widths = subject->fields[ATTRIBUTE_EXTENDED] && !subject->own.only_core;
     for (const struct pair *pair = pairs; pair < pairs + COUNT_OF(pairs); pair++) {
         if (!subject->fields[pair->attribute] ||
-            (pair->attribute == ATTRIBUTE_COUNTERS && !subject->fields[ATTRIBUTE_EXTENDED]))
+            (pair->attribute == ATTRIBUTE_COUNTERS && !has_two_widths))
             continue;
         const double risen = rise(&first->others, &last->others, pair->first, pair->count);
         const bool tells =
@@ -256,6 +260,10 @@ static void say_lanes(const struct subject *subject)
                   subject->last.after.of[XMIT_WAIT].value);
 }
 
+/*
+ * Totals that are apart prove nothing: mlx5's sysfs has the function's own counters, which started
+ * at another time than those of the firmware's agent, and which no clear touches.
+ */
 static void compare_sysfs(struct trial *trial, const struct subject *subject)
 {
     const struct port end = cable_end(trial->topology, subject->port);
@@ -281,9 +289,12 @@ static void compare_sysfs(struct trial *trial, const struct subject *subject)
         text_format(what, sizeof what, "sysfs %s", sysfs_name_of(counter));
         if (!held.known || !least.known || !most.known)
             trial_judge(trial, what, UNSETTLED, "a counter is full or absent");
-        else /* sysfs may have the sum of the planes */
-            trial_judge(trial, what, end.plane && !is_between ? UNSETTLED : agrees_if(is_between),
-                        "%" PRIu64 ", %" PRIu64, held.value, most.value);
+        else if (is_between || end.plane) /* sysfs may have the sum of the planes */
+            trial_judge(trial, what, is_between ? AGREES : UNSETTLED, "%" PRIu64 ", %" PRIu64,
+                        held.value, most.value);
+        else
+            compare(trial, subject, what,
+                    rise(&subject->first.sysfs, &subject->last.sysfs, counter, 1), counter);
     }
 }
 

@@ -52,6 +52,8 @@ bool trial_try(struct trial *trial, uint32_t port, const char *name, struct mad_
                                            [MAD_LOST] = "no answer",
                                            [MAD_NO_KEY] = "not asked, for want of its key"};
     const bool good = trial_ask(trial, port, request);
+    trial->tried++;
+    trial->answered += good;
     if (trial->outcome < MAD_LOST)
         trial_say(name, "%-11s %.3f ms", outcomes[trial->outcome], to_seconds(trial->took) * 1e3);
     else
@@ -78,6 +80,6 @@ void trial_judge(struct trial *trial, const char *what, enum agreement agreement
     va_start(arguments, format);
     vsnprintf(detail, sizeof detail, format, arguments);
     va_end(arguments);
-    trial->disagreements += agreement == DIFFERS;
+    trial->comparisons[agreement]++;
     trial_say(what, "%-11s %s", words[agreement], detail);
 }

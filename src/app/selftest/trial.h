@@ -10,20 +10,20 @@
 #include "ibtop/source/mad_phy.h"
 #include "ibtop/source/mad_scheduler.h"
 
+enum agreement { AGREES, DIFFERS, UNSETTLED, AGREEMENTS };
+
 struct trial {
     const struct fabric_access *access;
     const struct transport *transport;
     const struct topology *topology;
     struct mad_scheduler *scheduler;
-    unsigned disagreements;
+    unsigned comparisons[AGREEMENTS], tried, answered;
 
     /* The last answer. */
     enum mad_outcome outcome;
     nanoseconds took;
     uint8_t mad[MAD_BYTES];
 };
-
-enum agreement { AGREES, DIFFERS, UNSETTLED };
 
 /* trial.c */
 
