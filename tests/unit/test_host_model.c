@@ -327,6 +327,23 @@ TEST(waiting_work_stalls_and_then_fails)
     assert_contains(pair_at(0)->reason, "the peer does not answer");
 }
 
+/* rdma_disconnect moves a sound queue pair to the error state, and a failed send to SQE. */
+TEST(the_error_state_alone_is_no_failure)
+{
+    add_pair(100, 0)->state = QP_ERROR;
+    for (uint64_t unfinished = 0; unfinished < 2; unfinished++) {
+        struct queue_pair *pair = add_pair(101 + (uint32_t)unfinished, 0);
+        pair->state = QP_ERROR;
+        add_tapped(pair, writes(10 + unfinished, 10));
+    }
+    add_pair(103, 0)->state = QP_SQE;
+    tick();
+    const enum qp_condition expected[] = {QP_FINE, QP_FINE, QP_FAILED, QP_FAILED};
+    for (size_t i = 0; i < COUNT_OF(expected); i++)
+        assert_int_equal(pair_at(i)->condition, expected[i]);
+    assert_contains(pair_at(0)->reason, "disconnected");
+}
+
 static void tick_with_set(uint32_t members, uint64_t round)
 {
     struct queue_pair *pair = add_pair(100, 0);
@@ -478,6 +495,7 @@ int main(void)
         ON_A_HOST(writes_beside_a_message_leave_the_received_bytes_unknown),
         ON_A_HOST(waiting_work_stalls_and_then_fails),
         ON_A_HOST(only_a_set_of_its_own_is_attributed_to_a_queue_pair),
+        ON_A_HOST(the_error_state_alone_is_no_failure),
         ON_A_HOST(a_peer_is_named_only_on_the_known_subnet),
         ON_A_HOST(hosts_may_have_the_same_devices_numbers_and_pids),
         ON_A_HOST(a_damaged_frame_is_one_error),

@@ -87,7 +87,7 @@ struct qp_stats {
     struct count send_mark; /* the furthest send_psn so far: a retransmission takes it back */
 
     enum qp_condition condition;
-    char reason[REASON_SIZE]; /* why it is stalled or failed */
+    char reason[REASON_SIZE]; /* why it is stalled, failed or in the error state */
     nanoseconds progress_at;  /* when it last finished work, or had none to finish */
 
     char peer_place[PEER_SIZE];      /* a rank, else a fabric name, else an address, else "" */

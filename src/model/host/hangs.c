@@ -82,7 +82,8 @@ static bool was_gone(const struct host_model *host, const struct qp_stats *pair,
     const struct qp_stats *far = qp_peer_of(host, pair);
     if (peer->rank->state >= RANK_EXITED)
         return peer->blocked == NO_INDEX && peer->rank->at < pair->exact->blocked_since + HANG_TIME;
-    return !far || (far->condition == QP_FAILED && !(far->exact && far->exact->blocked_since));
+    return !far || ((far->condition == QP_FAILED || far->pair->state == QP_ERROR) &&
+                    !(far->exact && far->exact->blocked_since));
 }
 
 /* Judges a rank's blocked queue pair. Returns the rank that it merely waits for, or NO_INDEX. */

@@ -35,19 +35,22 @@ static const char *stall_hint(const struct qp_step *step)
 static void judge_failure(struct qp_stats *stats)
 {
     const struct exact_figures *exact = stats->exact;
-    const char *reason = "in the error state: it failed, or was disconnected";
+    const char *reason = "in the error state, with sends that did not complete";
     if (exact && exact->first_failure)
         reason = completion_status_text(exact->first_failure);
     stats->condition = QP_FAILED;
     text_format(stats->reason, sizeof stats->reason, "%s", reason);
 }
 
+/* Only a failed send leads to SQE, but rdma_disconnect also leads to the error state. */
 static bool has_failed(const struct qp_stats *stats)
 {
     const struct queue_pair *pair = stats->pair;
+    const struct exact_figures *exact = stats->exact;
     if (pair->ended || pair->state == QP_STATE_UNKNOWN)
-        return stats->exact && stats->exact->first_failure;
-    return pair->state == QP_ERROR || pair->state == QP_SQE;
+        return exact && exact->first_failure;
+    return pair->state == QP_SQE ||
+           (pair->state == QP_ERROR && exact && (exact->first_failure || exact->awaited));
 }
 
 void qp_judge(const struct qp_step *step)
@@ -63,6 +66,8 @@ void qp_judge(const struct qp_step *step)
     now->reason[0] = '\0';
     if (has_failed(now)) {
         judge_failure(now);
+    } else if (now->pair->state == QP_ERROR && !now->pair->ended) {
+        text_format(now->reason, sizeof now->reason, "disconnected, or failed unseen");
     } else if (waited >= STALL_TIME && !now->pair->ended) {
         now->condition = QP_STALLED;
         text_format(now->reason, sizeof now->reason,
