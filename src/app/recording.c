@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "ibtop/app/checkpoint.h"
+#include "ibtop/base/files.h"
 #include "ibtop/base/process.h"
 #include "ibtop/record/reader.h"
 
@@ -66,10 +67,9 @@ static bool is_apart(const struct recording *recording, const char *path, const 
 /* Unless the shell opened it with >>, what is printed lands on what another writer has added. */
 static bool is_printed_over(const char *path)
 {
-    struct stat named, printed;
-    return stat(path, &named) == 0 && fstat(STDOUT_FILENO, &printed) == 0 &&
-           S_ISREG(named.st_mode) && named.st_dev == printed.st_dev &&
-           named.st_ino == printed.st_ino && !(fcntl(STDOUT_FILENO, F_GETFL) & O_APPEND);
+    struct stat printed;
+    return file_is_open_as(path, STDOUT_FILENO) && fstat(STDOUT_FILENO, &printed) == 0 &&
+           S_ISREG(printed.st_mode) && !(fcntl(STDOUT_FILENO, F_GETFL) & O_APPEND);
 }
 
 bool recording_check_outputs(const struct recording *recording, const char *event_log, bool prints,

@@ -40,3 +40,10 @@ bool file_is_trusted(const char *path, uid_t other_owner)
     return geteuid() != 0 || (each_step_is_trusted(steps, other_owner) &&
                               (!realpath(path, steps) || each_step_is_trusted(steps, other_owner)));
 }
+
+bool file_is_open_as(const char *path, int descriptor)
+{
+    struct stat named, opened;
+    return stat(path, &named) == 0 && fstat(descriptor, &opened) == 0 &&
+           named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
+}

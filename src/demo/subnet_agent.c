@@ -115,17 +115,17 @@ static void put_node_info(const struct node *node, uint8_t entry, uint8_t *data)
 static unsigned answer_for_port(struct demo *demo, uint32_t node, unsigned id, unsigned number,
                                 uint8_t *data)
 {
-    bool is_switch = node_at(demo->wiring, node)->kind == NODE_SWITCH;
+    const bool on_switch = is_switch(demo->wiring, node);
     uint32_t index = topology_port_of(demo->wiring, node, LARGER(number, 1));
     if (index == NO_INDEX)
         return IB_MAD_STS_INV_ATTR_VALUE;
     struct port port = *demo_wire(demo, index);
-    if (is_switch && number == 0) {
+    if (on_switch && number == 0) {
         port.state = LINK_ACTIVE;
         port.rate = port.enabled;
     }
     if (id == IB_ATTR_PORT_INFO)
-        put_port_info(&port, !is_switch || number == 0,
+        put_port_info(&port, !on_switch || number == 0,
                       demo_wire(demo, demo_first_port(demo, demo->master))->lid, data);
     else
         put_mellanox_port_info(&port, data);
@@ -136,7 +136,7 @@ static unsigned answer_for_port(struct demo *demo, uint32_t node, unsigned id, u
 static unsigned answer_for_switch(struct demo *demo, uint32_t node, unsigned id, unsigned modifier,
                                   uint8_t *data)
 {
-    if (node_at(demo->wiring, node)->kind != NODE_SWITCH)
+    if (!is_switch(demo->wiring, node))
         return IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED;
     if (modifier >= ROUTE_BLOCKS)
         return IB_MAD_STS_INV_ATTR_VALUE;

@@ -61,7 +61,7 @@ static uint32_t destination(struct demo *demo, const struct mad_address *to, uin
     uint32_t node = to->lid == PERMISSIVE_LID && hops < sizeof path ? DEMO_ORIGIN : NO_INDEX;
     for (unsigned hop = 1; hop <= hops && node != NO_INDEX; hop++) {
         const uint32_t exit = topology_port_of(demo->wiring, node, path[hop]);
-        const bool forwards = hop == 1 || node_at(demo->wiring, node)->kind == NODE_SWITCH;
+        const bool forwards = hop == 1 || is_switch(demo->wiring, node);
         node = forwards && exit != NO_INDEX && port_is_up(demo_wire(demo, exit))
                    ? demo_neighbour(demo, exit)
                    : NO_INDEX;

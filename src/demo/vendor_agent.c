@@ -88,9 +88,8 @@ static void answer_module(const struct demo *demo, uint32_t port, uint8_t *reg)
 {
     const struct demo_optics *optics = optics_of(demo, port);
     const struct port *wire = port_at(demo->wiring, port);
-    const uint32_t cage = node_of_port(demo->wiring, port)->kind == NODE_SWITCH
-                              ? port - (wire->number - 1U) % 2
-                              : port;
+    const uint32_t cage =
+        is_switch_port(demo->wiring, port) ? port - (wire->number - 1U) % 2 : port;
     reg[0x0c] = 0x20; /* a transceiver, for 30 m, in an OSFP cage */
     reg[0x0d] = 0x40 | 30;
     reg[0x0e] = 8;

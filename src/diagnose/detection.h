@@ -165,7 +165,6 @@ void survey_fabric(struct detection *detection);
 uint32_t far_end(const struct topology *topology, uint32_t port);
 /* The far end's node, or NO_INDEX. */
 uint32_t far_node(const struct topology *topology, uint32_t port);
-bool is_switch(const struct topology *topology, uint32_t node);
 bool is_gone(const struct detection *detection, uint32_t node);
 /* The end that stands for the cable: a switch's before an adapter's, else the first. */
 uint32_t cable_of(const struct topology *topology, uint32_t port);

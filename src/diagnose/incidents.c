@@ -288,7 +288,7 @@ static int compare_incidents(const void *left, const void *right)
         return a->peak.type->rank - b->peak.type->rank;
     if (is_worse(&a->peak, &b->peak) || is_worse(&b->peak, &a->peak))
         return is_worse(&a->peak, &b->peak) ? -1 : 1;
-    return a->start != b->start ? (a->start > b->start) - (a->start < b->start)
+    return a->start != b->start ? ORDER(a->start, b->start)
                                 : text_compare_natural(a->peak.end.label, b->peak.end.label);
 }
 

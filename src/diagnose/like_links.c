@@ -80,7 +80,7 @@ static bool has_mixed_rates(const struct like_links *like, uint64_t key)
 
 static bool is_counted(const struct topology *topology, uint32_t port)
 {
-    return node_of_port(topology, port)->kind == NODE_SWITCH && is_real_cable(topology, port);
+    return is_switch_port(topology, port) && is_real_cable(topology, port);
 }
 
 void like_links_count(struct like_links *like, const struct topology *topology)

@@ -255,8 +255,8 @@ static void plant_unexplained(struct tracing *tracing)
             continue;
         const uint32_t far = far_node(tracing->topology, port);
         const double rate = memory_of(tracing, port)->rate;
-        if (is_switch(tracing->topology, port_at(tracing->topology, port)->node) &&
-            is_switch(tracing->topology, far) && !waits_on_another(tracing, port, far) &&
+        if (is_switch_port(tracing->topology, port) && is_switch(tracing->topology, far) &&
+            !waits_on_another(tracing, port, far) &&
             wait_grade(tracing->detection, port, rate) >= UNEXPLAINED_MULTIPLE)
             plant(tracing, port, ROOT_UNEXPLAINED);
     }
@@ -281,7 +281,7 @@ static bool leads_to_root(const struct tracing *tracing, uint32_t sender, uint32
 /* A switch port's parent must be nearer a root than itself, so that there are no cycles. */
 static uint32_t choose_parent(const struct tracing *tracing, uint32_t sender)
 {
-    const bool ends_here = !is_switch(tracing->topology, port_at(tracing->topology, sender)->node);
+    const bool ends_here = !is_switch_port(tracing->topology, sender);
     uint32_t parent = NO_INDEX;
     double parent_room = 0;
     bool parent_leads = false;
@@ -311,9 +311,7 @@ static void attach(struct tracing *tracing, uint32_t port)
     }
     const uint32_t parent = choose_parent(tracing, port);
     if (leads_to_root(tracing, port, parent))
-        notes[port].role = is_switch(tracing->topology, port_at(tracing->topology, port)->node)
-                               ? TREE_CARRIES
-                               : TREE_SENDS;
+        notes[port].role = is_switch_port(tracing->topology, port) ? TREE_CARRIES : TREE_SENDS;
     else if (tracing->lids)
         notes[port].role = TREE_SUFFERS;
     notes[port].parent = parent;
@@ -329,7 +327,7 @@ static void attach_all(struct tracing *tracing, bool on_switches)
 {
     for (size_t i = 0; i < tracing->queue.count; i++) {
         const uint32_t port = tracing->queue.items[i];
-        if (is_switch(tracing->topology, port_at(tracing->topology, port)->node) == on_switches)
+        if (is_switch_port(tracing->topology, port) == on_switches)
             attach(tracing, port);
     }
 }

@@ -12,11 +12,6 @@ uint32_t far_node(const struct topology *topology, uint32_t port)
     return peer == NO_INDEX ? NO_INDEX : port_at(topology, peer)->node;
 }
 
-bool is_switch(const struct topology *topology, uint32_t node)
-{
-    return node != NO_INDEX && node_at(topology, node)->kind == NODE_SWITCH;
-}
-
 bool is_gone(const struct detection *detection, uint32_t node)
 {
     return node != NO_INDEX && detection->model->node_gone[node];
@@ -27,8 +22,8 @@ uint32_t cable_of(const struct topology *topology, uint32_t port)
     const uint32_t peer = far_end(topology, port);
     if (peer == NO_INDEX)
         return port;
-    const bool on_switch = is_switch(topology, port_at(topology, port)->node);
-    if (on_switch == is_switch(topology, port_at(topology, peer)->node))
+    const bool on_switch = is_switch_port(topology, port);
+    if (on_switch == is_switch_port(topology, peer))
         return SMALLER(port, peer);
     return on_switch ? port : peer;
 }

@@ -113,8 +113,7 @@ static void write_command(char *text, const struct topology *topology, uint32_t 
 /* A switch's port can be enabled again through the fabric. */
 static void add_command(struct ticket *ticket, const struct topology *topology, uint32_t port)
 {
-    if (!is_switch(topology, port_at(topology, port)->node) &&
-        is_switch(topology, far_node(topology, port)))
+    if (!is_switch_port(topology, port) && is_switch(topology, far_node(topology, port)))
         port = far_end(topology, port);
     const struct port *own = port_at(topology, port);
     const char *label = "Disable";

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ibtop/base/files.h"
 #include "ibtop/base/memory.h"
 
 struct log_file {
@@ -55,10 +56,9 @@ struct log_file *log_file_open(const char *path, struct error *error)
 /* A file that was only moved serves until there is a new one. One that was deleted does not. */
 static int follow_rotation(struct log_file *file)
 {
-    struct stat named, opened;
+    struct stat opened;
     if (fstat(file->descriptor, &opened) != 0 || !S_ISREG(opened.st_mode) ||
-        (stat(file->path, &named) == 0 && named.st_ino == opened.st_ino &&
-         named.st_dev == opened.st_dev))
+        file_is_open_as(file->path, file->descriptor))
         return 0;
     const int failure = reopen(file);
     return opened.st_nlink ? 0 : failure;

@@ -154,7 +154,7 @@ static int compare_busiest_first(const void *left_item, const void *right_item)
     const struct ranked_process *left = left_item, *right = right_item;
     if (left->packets != right->packets)
         return left->packets > right->packets ? -1 : 1;
-    return (left->group->id > right->group->id) - (left->group->id < right->group->id);
+    return ORDER(left->group->id, right->group->id);
 }
 
 static struct ranked_process *rank_processes(const struct carried_counts *carried,

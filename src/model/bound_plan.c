@@ -36,7 +36,7 @@ static const struct plan_end *end_at(const struct bound_plan *plan, uint32_t end
 static bool take_absent(struct binding *binding, const struct plan_place *place, bool leads_to_host,
                         struct found_end *end, struct error *error)
 {
-    const uint64_t name = plan_name_key(place->node);
+    const uint64_t name = name_key(place->node);
     end->absent = index_map_get(&binding->absent_by_name, name);
     VECTOR_RESERVE(&binding->absent, 1);
     if (end->absent == NO_INDEX) {
@@ -51,7 +51,7 @@ static bool take_absent(struct binding *binding, const struct plan_place *place,
                                (place->panel && !place->number)))
         node->kind = NODE_SWITCH;
     const uint64_t key =
-        name * 31 + (place->number || !place->panel ? place->number : plan_name_key(place->panel));
+        name * 31 + (place->number || !place->panel ? place->number : name_key(place->panel));
     if (index_map_get(&binding->numbers_by_name, key) == NO_INDEX) {
         if (node->port_count == MOST_PORTS_OF_A_NODE)
             return FAIL(error, "%s is given more ports than a node can have", place->node);

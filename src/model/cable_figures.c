@@ -25,7 +25,7 @@ static bool hold_alike(const struct port_stats *left, const struct port_stats *r
 bool plane_repeats_errors(const struct model *model, uint32_t port)
 {
     const struct topology *topology = model->topology;
-    if (!port_at(topology, port)->plane || node_of_port(topology, port)->kind == NODE_SWITCH)
+    if (!port_at(topology, port)->plane || is_switch_port(topology, port))
         return false;
     uint32_t first = NO_INDEX;
     FOR_EACH_PLANE (each, topology, port) {

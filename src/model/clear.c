@@ -5,8 +5,7 @@
 bool port_can_be_cleared(const struct topology *topology, uint32_t port)
 {
     const struct port *at = port_at(topology, port);
-    return at->cabled && at->lid &&
-           (port_is_up(at) || node_of_port(topology, port)->kind == NODE_SWITCH);
+    return at->cabled && at->lid && (port_is_up(at) || is_switch_port(topology, port));
 }
 
 struct clear_order clear_order_copy(const struct clear_order *order)
@@ -19,8 +18,7 @@ struct clear_order clear_order_copy(const struct clear_order *order)
 
 static int compare_ports(const void *left, const void *right)
 {
-    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
+    return ORDER(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
 bool clear_order_covers(const struct clear_order *order, uint32_t port)

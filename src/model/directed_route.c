@@ -23,7 +23,7 @@ static void enter_beyond(struct tracer *tracer, uint32_t port)
         return;
     tracer->entries[far->node] = far->number;
     tracer->costs[far->node] = cost;
-    if (node_at(topology, far->node)->kind == NODE_SWITCH)
+    if (is_switch(topology, far->node))
         VECTOR_PUSH(&tracer->switches, far->node);
 }
 
@@ -37,7 +37,7 @@ void topology_trace_detours(const struct topology *topology, const uint8_t *pena
                             allocate(topology->nodes.count, sizeof *tracer.costs)};
     const struct port *origin = port_at(topology, topology->origin);
     entries[origin->node] = origin->number;
-    if (node_at(topology, origin->node)->kind == NODE_SWITCH)
+    if (is_switch(topology, origin->node))
         VECTOR_PUSH(&tracer.switches, origin->node);
     else
         enter_beyond(&tracer, topology->origin);

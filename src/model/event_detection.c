@@ -65,8 +65,8 @@ static bool speaks_for_cable(const struct model *model, uint32_t port)
     const uint32_t peer = mutual_peer(model->topology, port);
     if (peer == NO_INDEX || !model_shows(model, peer))
         return true;
-    const bool on_switch = node_of_port(model->topology, port)->kind == NODE_SWITCH;
-    if (on_switch != (node_of_port(model->topology, peer)->kind == NODE_SWITCH))
+    const bool on_switch = is_switch_port(model->topology, port);
+    if (on_switch != is_switch_port(model->topology, peer))
         return on_switch;
     const bool answers = model->stats[port].status != STATUS_STALE;
     return answers == (model->stats[peer].status != STATUS_STALE) ? port < peer : answers;
@@ -162,14 +162,6 @@ static void log_presence(struct model *model, uint32_t index, bool is_new, bool 
                                : "is answering");
 }
 
-static bool may_hide_links(const struct topology *topology)
-{
-    for (uint32_t port = 0; port < topology->ports.count; port++)
-        if (port_may_hide_link(port_at(topology, port)))
-            return true;
-    return false;
-}
-
 /* Whether the cable may have been there before, where discovery got no answer. */
 static bool was_unexplored(const struct model *model, uint32_t port, const struct topology *before)
 {
@@ -178,8 +170,7 @@ static bool was_unexplored(const struct model *model, uint32_t port, const struc
         if (ends[i] >= before->ports.count)
             continue;
         const struct port *was = port_at(before, ends[i]);
-        if (!port_may_hide_link(was) &&
-            (was->cabled || node_of_port(before, ends[i])->kind == NODE_SWITCH))
+        if (!port_may_hide_link(was) && (was->cabled || is_switch_port(before, ends[i])))
             return false;
     }
     return true;
@@ -226,7 +217,8 @@ void detect_events(struct model *model, const struct model *last)
     const bool guessed = model->topology->basis == BASIS_GUESS;
     const bool comparable =
         before->ports.count && before->basis == model->topology->basis && !guessed;
-    const bool had_gaps = comparable && before != model->topology && may_hide_links(before);
+    const bool had_gaps =
+        comparable && before != model->topology && topology_may_hide_links(before);
     /* When the local port is down, the silence is not the other nodes' doing. */
     for (uint32_t node = 0;
          !*model->fabric_problem && !guessed && node < model->topology->nodes.count; node++) {

@@ -65,18 +65,23 @@ static bool names_a_host(const char *text)
     return true;
 }
 
-size_t length_without_domain(const char *host)
-{
-    const bool is_address = !host[strspn(host, "0123456789.")];
-    return is_address ? strlen(host) : strcspn(host, ".");
-}
-
-static uint64_t key_of(const char *host, size_t length)
+static uint64_t key_of_start(const char *host, size_t length)
 {
     char lower[NAME_SIZE] = "";
     for (size_t i = 0; i < SMALLER(length, sizeof lower - 1); i++)
         lower[i] = (char)tolower((unsigned char)host[i]);
     return hash_text(lower);
+}
+
+uint64_t name_key(const char *name)
+{
+    return key_of_start(name, strlen(name));
+}
+
+size_t length_without_domain(const char *host)
+{
+    const bool is_address = !host[strspn(host, "0123456789.")];
+    return is_address ? strlen(host) : strcspn(host, ".");
 }
 
 static const char *node_host_text(const struct node *node)
@@ -133,8 +138,8 @@ static bool are_one_host(const char *left, const char *right)
 
 static void enter_name(struct topology *topology, const char *name, size_t length, uint32_t host)
 {
-    if (length && index_map_get(&topology->hosts_by_name, key_of(name, length)) == NO_INDEX)
-        index_map_put(&topology->hosts_by_name, key_of(name, length), host);
+    if (length && index_map_get(&topology->hosts_by_name, key_of_start(name, length)) == NO_INDEX)
+        index_map_put(&topology->hosts_by_name, key_of_start(name, length), host);
 }
 
 /* `fullest` has, for each host, the adapter that gives the most of its domain. */
@@ -180,15 +185,15 @@ void topology_group_hosts(struct topology *topology)
 
 uint32_t topology_find_host(const struct topology *topology, const char *name)
 {
-    const uint32_t host = index_map_get(&topology->hosts_by_name, key_of(name, strlen(name)));
+    const uint32_t host = index_map_get(&topology->hosts_by_name, name_key(name));
     if (host != NO_INDEX)
         return host;
-    return index_map_get(&topology->hosts_by_name, key_of(name, length_without_domain(name)));
+    return index_map_get(&topology->hosts_by_name, key_of_start(name, length_without_domain(name)));
 }
 
 void topology_list_host(const struct topology *topology, const char *name, index_list *nodes)
 {
-    const uint32_t host = index_map_get(&topology->hosts_by_name, key_of(name, strlen(name)));
+    const uint32_t host = index_map_get(&topology->hosts_by_name, name_key(name));
     for (uint32_t node = 0; node < topology->nodes.count; node++) {
         char own[NAME_SIZE];
         if (*node_host_name(own, node_at(topology, node)) &&

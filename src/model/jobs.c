@@ -7,9 +7,7 @@
 
 struct job_list *job_list_create(void)
 {
-    struct job_list *list = allocate(1, sizeof *list);
-    atomic_init(&list->references, 1);
-    return list;
+    return allocate(1, sizeof(struct job_list));
 }
 
 void job_list_add(struct job_list *list, const char *id, const char *user, const char *hosts)
@@ -24,16 +22,15 @@ void job_list_add(struct job_list *list, const char *id, const char *user, const
 
 const struct job_list *job_list_hold(const struct job_list *list)
 {
-    struct job_list *owned = without_const(list);
-    if (owned)
-        atomic_fetch_add(&owned->references, 1);
+    if (list)
+        holders_add(&list->holders);
     return list;
 }
 
 void job_list_release(const struct job_list *list)
 {
     struct job_list *owned = without_const(list);
-    if (!owned || atomic_fetch_sub(&owned->references, 1) > 1)
+    if (!owned || !holders_remove(&owned->holders))
         return;
     for (size_t i = 0; i < list->jobs.count; i++)
         free(list->jobs.items[i].hosts);

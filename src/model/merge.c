@@ -37,9 +37,8 @@ static bool is_cabled_in(const struct topology *found, const struct topology *me
 /* Discovery asks a switch about every port, and another node only about those that it enters by. */
 static bool was_answered(const struct topology *found, uint32_t port)
 {
-    return port != NO_INDEX &&
-           (port_at(found, port)->cabled ||
-            (node_of_port(found, port)->kind == NODE_SWITCH && !port_at(found, port)->unexplored));
+    return port != NO_INDEX && (port_at(found, port)->cabled ||
+                                (is_switch_port(found, port) && !port_at(found, port)->unexplored));
 }
 
 /* Of the ports from `known_ports` on, nothing is known but what this discovery says. */

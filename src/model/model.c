@@ -62,7 +62,7 @@ static void measure_ports(struct model *model, const struct model *last,
     free(chain);
 }
 
-struct model *model_next(const struct model *last, const struct sample *sample)
+static struct model *model_next(const struct model *last, const struct sample *sample)
 {
     struct model *model = allocate(1, sizeof *model);
     model->samples = last->samples + 1;

@@ -27,17 +27,9 @@ void named_plan_free(struct named_plan *plan)
     free(plan);
 }
 
-uint64_t plan_name_key(const char *name)
-{
-    char lower[NAME_SIZE] = "";
-    for (size_t i = 0; name[i] && i < sizeof lower - 1; i++)
-        lower[i] = (char)tolower((unsigned char)name[i]);
-    return hash_text(lower);
-}
-
 static void enter(struct node_directory *directory, const char *name, uint32_t node)
 {
-    const uint64_t key = plan_name_key(name);
+    const uint64_t key = name_key(name);
     const uint32_t last = index_map_get(&directory->last_by_name, key);
     VECTOR_RESERVE(&directory->entries, 1);
     if (!*name || (last != NO_INDEX && directory->entries.items[last].node == node))
@@ -143,14 +135,14 @@ bool node_directory_find(const struct node_directory *directory, const struct pl
                          index_list *ports)
 {
     const struct topology *fabric = directory->fabric;
-    const uint32_t last = index_map_get(&directory->last_by_name, plan_name_key(place->node));
+    const uint32_t last = index_map_get(&directory->last_by_name, name_key(place->node));
     for (uint32_t at = last; at != NO_INDEX; at = directory->entries.items[at].earlier) {
         const uint32_t node = directory->entries.items[at].node;
         const uint32_t port =
             place->panel ? node_port_at_panel(fabric, node, place->panel) : NO_INDEX;
         add_once(fabric, port != NO_INDEX ? port : topology_port_of(fabric, node, place->number),
                  ports);
-        if (!place->number && !place->panel && node_at(fabric, node)->kind != NODE_SWITCH)
+        if (!place->number && !place->panel && !is_switch(fabric, node))
             FOR_EACH_PORT (each, fabric, node)
                 add_once(fabric, each, ports);
     }
@@ -159,7 +151,6 @@ bool node_directory_find(const struct node_directory *directory, const struct pl
 
 bool node_directory_has_switch(const struct node_directory *directory, const char *name)
 {
-    const uint32_t last = index_map_get(&directory->last_by_name, plan_name_key(name));
-    return last != NO_INDEX &&
-           node_at(directory->fabric, directory->entries.items[last].node)->kind == NODE_SWITCH;
+    const uint32_t last = index_map_get(&directory->last_by_name, name_key(name));
+    return last != NO_INDEX && is_switch(directory->fabric, directory->entries.items[last].node);
 }

@@ -12,6 +12,12 @@ enum { GUID_SUFFIX_BYTES = 20, SHORT_GUID_MASK = 0xffffff };
 
 /* NVIDIA's switches call themselves "MF0;leaf12:MQM8700/U1", and a chassis's boards
  * "…:CS7500/L01/U1". */
+/* Its name is the one that a switch's SHARP engine gives itself. */
+static bool node_is_named_aggregation(const struct node *node)
+{
+    return strstr(node->name, "Aggregation Node");
+}
+
 static void shorten(struct node *node)
 {
     const size_t room = sizeof node->label - GUID_SUFFIX_BYTES;
@@ -237,16 +243,18 @@ bool topology_select_ports(const struct topology *topology, const char *const *n
     return found;
 }
 
-bool node_is_named_aggregation(const struct node *node)
-{
-    return strstr(node->name, "Aggregation Node");
-}
-
 void node_set_name(struct node *node, const char *bytes, size_t length)
 {
     char clean[NAME_SIZE];
     text_clean(clean, sizeof clean, bytes, length);
     text_format(node->name, sizeof node->name, "%s", text_trim(clean));
+}
+
+void node_take_description(struct node *node, const char *bytes, size_t length)
+{
+    node_set_name(node, bytes, length);
+    if (node->kind == NODE_ADAPTER && node_is_named_aggregation(node))
+        node->kind = NODE_AGGREGATION;
 }
 
 const char *node_kind_name(enum node_kind kind)
@@ -286,7 +294,7 @@ const char *cable_label(char text[PORT_LABEL_SIZE], const struct topology *topol
         return port_label(text, topology, port);
     const struct port *lead = port_at(topology, cable_lead(topology, port));
     box_label(text, topology, lead->node);
-    if (node_at(topology, lead->node)->kind == NODE_SWITCH)
+    if (is_switch(topology, lead->node))
         text_append(text, PORT_LABEL_SIZE, "/%u", lead->number);
     return text;
 }

@@ -16,7 +16,7 @@ static int compare_nodes(const void *left_index, const void *right_index, void *
     const struct node *right = node_at(by->topology, *(const uint32_t *)right_index);
     const int order = by->naming == BY_NAME ? text_compare_natural(left->name, right->name)
                                             : text_compare_natural(left->label, right->label);
-    return order ? order : (left->guid > right->guid) - (left->guid < right->guid);
+    return order ? order : ORDER(left->guid, right->guid);
 }
 
 static uint32_t *sorted_nodes(const struct topology *topology, enum node_naming naming)
@@ -45,8 +45,7 @@ static bool has_same_names(const struct topology *left, const struct topology *r
 static uint64_t precedence(const struct order *order, uint32_t port)
 {
     const uint32_t node = port_at(order->topology, port)->node;
-    return (uint64_t)(node_at(order->topology, node)->kind != NODE_SWITCH) << 32 |
-           order->ranks[BY_NAME][node];
+    return (uint64_t)!is_switch(order->topology, node) << 32 | order->ranks[BY_NAME][node];
 }
 
 static uint32_t leader_of(const struct order *order, uint32_t port)

@@ -5,11 +5,6 @@
 #include "ibtop/base/text.h"
 #include "ibtop/model/planes.h"
 
-static bool is_switch_port(const struct topology *topology, uint32_t port)
-{
-    return node_of_port(topology, port)->kind == NODE_SWITCH;
-}
-
 /* The switch beyond an active link, or NO_INDEX. */
 static uint32_t switch_beyond(const struct topology *topology, uint32_t port)
 {

@@ -173,8 +173,7 @@ struct route_step step_out(const struct topology *topology, uint32_t port, unsig
     if (port_holds_lid(far, lid))
         step.fate = HOP_ARRIVES;
     else
-        step.fate =
-            node_at(topology, far->node)->kind == NODE_SWITCH ? HOP_FORWARDED : HOP_WRONG_END;
+        step.fate = is_switch(topology, far->node) ? HOP_FORWARDED : HOP_WRONG_END;
     return step;
 }
 

@@ -36,7 +36,7 @@ static const struct tick_model *tick_model_of(const struct node *node)
  */
 static bool is_counted_at_far_end(const struct topology *topology, uint32_t port)
 {
-    return port_at(topology, port)->plane && node_of_port(topology, port)->kind != NODE_SWITCH &&
+    return port_at(topology, port)->plane && !is_switch_port(topology, port) &&
            mutual_peer(topology, port) != NO_INDEX;
 }
 

@@ -7,7 +7,6 @@
 struct topology *topology_create(void)
 {
     struct topology *topology = allocate(1, sizeof *topology);
-    atomic_init(&topology->references, 1);
     topology->origin = NO_INDEX;
     return topology;
 }
@@ -15,10 +14,8 @@ struct topology *topology_create(void)
 struct topology *topology_copy(const struct topology *topology)
 {
     struct topology *copy = topology_create();
-    copy->nodes.count = copy->nodes.capacity = topology->nodes.count;
-    copy->nodes.items = duplicate(topology->nodes.items, copy->nodes.count, sizeof(struct node));
-    copy->ports.count = copy->ports.capacity = topology->ports.count;
-    copy->ports.items = duplicate(topology->ports.items, copy->ports.count, sizeof(struct port));
+    VECTOR_COPY(&copy->nodes, &topology->nodes);
+    VECTOR_COPY(&copy->ports, &topology->ports);
     for (uint32_t node = 0; node < copy->nodes.count; node++)
         index_map_put(&copy->by_guid, node_at(copy, node)->guid, node);
     VECTOR_COPY(&copy->chips, &topology->chips);
@@ -34,15 +31,14 @@ struct topology *topology_copy(const struct topology *topology)
 
 const struct topology *topology_hold(const struct topology *topology)
 {
-    struct topology *owned = without_const(topology);
-    atomic_fetch_add(&owned->references, 1);
+    holders_add(&topology->holders);
     return topology;
 }
 
 void topology_release(const struct topology *topology)
 {
     struct topology *owned = without_const(topology);
-    if (!owned || atomic_fetch_sub(&owned->references, 1) > 1)
+    if (!owned || !holders_remove(&owned->holders))
         return;
     free(owned->nodes.items);
     free(owned->ports.items);
@@ -159,4 +155,12 @@ uint32_t topology_find_lid(const struct topology *topology, uint16_t lid)
         if (port_holds_lid(port_at(topology, port), lid))
             return port;
     return NO_INDEX;
+}
+
+bool topology_may_hide_links(const struct topology *topology)
+{
+    for (uint32_t port = 0; port < topology->ports.count; port++)
+        if (port_may_hide_link(port_at(topology, port)))
+            return true;
+    return false;
 }

@@ -12,6 +12,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "ibtop/base/files.h"
 #include "parts.h"
 
 #define CHOICES "add --append to continue the recording, or --overwrite to replace it"
@@ -179,9 +180,8 @@ bool frame_writer_close_to_others(struct frame_writer *writer)
 
 bool frame_writer_has_file(const struct frame_writer *writer, const char *path)
 {
-    struct stat named, opened;
-    return stat(path, &named) == 0 && fstat(writer->file, &opened) == 0 &&
-           named.st_dev == opened.st_dev && named.st_ino == opened.st_ino &&
+    struct stat opened;
+    return file_is_open_as(path, writer->file) && fstat(writer->file, &opened) == 0 &&
            !S_ISCHR(opened.st_mode);
 }
 

@@ -144,7 +144,7 @@ static int latest_first(const void *left, const void *right)
         return a->first.header.sequence > b->first.header.sequence ? -1 : 1;
     if (a->seal != b->seal)
         return a->seal < b->seal ? -1 : 1;
-    return (a->number > b->number) - (a->number < b->number);
+    return ORDER(a->number, b->number);
 }
 
 static part_list list_numbered(const char *path)

@@ -8,22 +8,13 @@ struct input {
     unsigned bit_count;
 };
 
-static uint8_t get_byte(struct byte_cursor *stream)
-{
-    stream->overrun |= !stream->left;
-    if (!stream->left)
-        return 0;
-    stream->left--;
-    return *stream->next++;
-}
-
 static uint64_t get_bits(struct input *input, unsigned count)
 {
     uint64_t bits = 0;
     for (unsigned done = 0; done < count;) {
         const unsigned part = SMALLER(count - done, 48);
         for (; input->bit_count < part; input->bit_count += 8)
-            input->bits |= (uint64_t)get_byte(&input->streams[STREAM_BITS]) << input->bit_count;
+            input->bits |= (uint64_t)cursor_byte(&input->streams[STREAM_BITS]) << input->bit_count;
         bits |= (input->bits & counter_limit(part)) << done;
         input->bits >>= part;
         input->bit_count -= part;
@@ -42,7 +33,7 @@ static uint64_t get_surprise(struct input *input, uint8_t symbol)
 
 static uint64_t get_span(struct input *input, struct forecast *forecast)
 {
-    const uint8_t symbol = get_byte(&input->streams[STREAM_TIME]);
+    const uint8_t symbol = cursor_byte(&input->streams[STREAM_TIME]);
     const unsigned unit = symbol >> LENGTH_BITS;
     forecast->spans[unit] += get_surprise(input, symbol);
     return forecast->spans[unit] * time_units[unit];
@@ -91,7 +82,7 @@ static bool get_reading(struct input *input, struct forecast *forecast, uint32_t
 
     uint64_t rises[ATTRIBUTE_FIELDS];
     FOR_EACH_BIT (field, step.changed) {
-        const uint8_t symbol = get_byte(&input->streams[rise_stream(&step, field)]);
+        const uint8_t symbol = cursor_byte(&input->streams[rise_stream(&step, field)]);
         rises[field] = step_expected_rise(&step, field, rises) + get_surprise(input, symbol);
     }
     step_end(&step, (uint32_t)fields, rises);

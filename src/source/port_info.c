@@ -33,13 +33,6 @@ struct node node_info_decode(uint8_t *info)
     };
 }
 
-void node_take_description(struct node *node, const char description[DESCRIPTION_BYTES])
-{
-    node_set_name(node, description, DESCRIPTION_BYTES);
-    if (node->kind == NODE_ADAPTER && node_is_named_aggregation(node))
-        node->kind = NODE_AGGREGATION;
-}
-
 void port_info_address(struct port *port, uint8_t *info)
 {
     const uint32_t lid = mad_get_field(info, 0, IB_PORT_LID_F);

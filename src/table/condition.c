@@ -197,7 +197,7 @@ static int order_of_cell(const struct term *term, const struct cell *cell)
     if (cell->kind == CELL_REAL &&
         fabsl(value - term->number) <= SMALLER(fabsl(value) * 5e-6, 5e-7))
         return 0;
-    return (value > term->number) - (value < term->number);
+    return ORDER(value, term->number);
 }
 
 static enum truth compare(const struct term *term, const struct scene *scene, struct row row)

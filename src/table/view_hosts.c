@@ -18,7 +18,7 @@ static int compare_hosts(const void *left, const void *right, void *scene)
 {
     const struct row *a = left, *b = right;
     const int order = text_compare_natural(host_of(scene, *a)->name, host_of(scene, *b)->name);
-    return order ? order : (a->subject > b->subject) - (a->subject < b->subject);
+    return order ? order : ORDER(a->subject, b->subject);
 }
 
 static bool is_shown(const struct model *model, const struct host *host)

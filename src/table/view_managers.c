@@ -21,8 +21,7 @@ static uint32_t port_of_manager(const struct scene *scene, struct row row)
 static void fill_place(const struct scene *scene, struct row row, int field, struct cell *cell)
 {
     const uint32_t port = port_of_manager(scene, row);
-    if (field == PORT_NUMBER && port != NO_INDEX &&
-        node_of_port(scene->model->topology, port)->kind == NODE_SWITCH)
+    if (field == PORT_NUMBER && port != NO_INDEX && is_switch_port(scene->model->topology, port))
         cell_integer(cell, 0);
     else
         cell_port(cell, scene, port, field);

@@ -59,7 +59,7 @@ static int worst_first_within_hop(const void *left, const void *right)
         return a->health > b->health ? -1 : 1;
     if (a->badness != b->badness)
         return a->badness > b->badness ? -1 : 1;
-    return (a->row.subject > b->row.subject) - (a->row.subject < b->row.subject);
+    return ORDER(a->row.subject, b->row.subject);
 }
 
 static void list_way(const struct scene *scene, union leg leg, struct path_end from,

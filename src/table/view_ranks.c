@@ -15,8 +15,6 @@ static double rate_of(const struct rank_stats *rank)
     return tx->least_gbps > 0 ? tx->least_gbps : tx->gbps_max > 0 ? tx->gbps_max : 0;
 }
 
-#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
-
 static int compare_ranks(const void *left, const void *right, void *context)
 {
     const struct host_model *host = context;

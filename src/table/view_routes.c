@@ -8,7 +8,7 @@ static void list_switch_ports(const struct scene *scene, row_list *rows)
 {
     size_t kept = rows->count, next = rows->count;
     for (list_ports(scene, rows); next < rows->count; next++)
-        if (node_of_port(scene->model->topology, rows->items[next].subject)->kind == NODE_SWITCH)
+        if (is_switch_port(scene->model->topology, rows->items[next].subject))
             rows->items[kept++] = rows->items[next];
     rows->count = kept;
 }

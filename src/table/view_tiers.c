@@ -10,7 +10,7 @@
 
 static bool is_box(const struct topology *topology, uint32_t node)
 {
-    return node_at(topology, node)->kind == NODE_SWITCH && box_of(topology, node) == node;
+    return is_switch(topology, node) && box_of(topology, node) == node;
 }
 
 static void list_switches(const struct scene *scene, row_list *rows)
@@ -53,7 +53,7 @@ struct tier tier_figures(const struct model *model, uint32_t number)
     struct tier tier = {.highest_load = NAN};
     double carried = 0, offered = 0;
     for (uint32_t node = 0; node < topology->nodes.count; node++) {
-        if (places[node].tier != number || node_at(topology, node)->kind != NODE_SWITCH)
+        if (places[node].tier != number || !is_switch(topology, node))
             continue;
         tier.switches += is_box(topology, node);
         FOR_EACH_PORT (port, topology, node) {

@@ -134,7 +134,7 @@ static uint32_t starting_port(struct ui *ui)
     if (spot.node == NO_INDEX)
         return NO_INDEX;
     const uint32_t peer = spot.port == NO_INDEX ? NO_INDEX : mutual_peer(topology, spot.port);
-    if (peer != NO_INDEX && node_at(topology, spot.node)->kind == NODE_SWITCH &&
+    if (peer != NO_INDEX && is_switch(topology, spot.node) &&
         node_of_port(topology, peer)->kind == NODE_ADAPTER)
         return peer;
     if (spot.port != NO_INDEX)

@@ -22,7 +22,7 @@ static void draw_tree_heading(struct pen *pen, const struct ui *ui, const struct
     double gbps = 0;
     for (size_t i = 0; i < page->listing.rows.count; i++) {
         const struct row row = page->listing.rows.items[i];
-        if (!row.part || node_of_port(model->topology, row.subject)->kind == NODE_SWITCH)
+        if (!row.part || is_switch_port(model->topology, row.subject))
             continue;
         const enum tree_role role = diagnosis_tree_role(ui->scene->diagnosis, row.subject);
         senders += role == TREE_SENDS;

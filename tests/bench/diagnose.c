@@ -12,7 +12,7 @@ enum { SWEEPS = 21, TARGET_MS = 50, HOSTS_IN_A_JOB = 8 };
 static int compare_times(const void *left, const void *right)
 {
     const nanoseconds a = *(const nanoseconds *)left, b = *(const nanoseconds *)right;
-    return (a > b) - (a < b);
+    return ORDER(a, b);
 }
 
 static void time_sweeps(struct staged_fabric *stage, const char *what, bool has_target)

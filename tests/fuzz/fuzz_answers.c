@@ -33,10 +33,10 @@ static enum receipt receive_spoilt(void *context, uint8_t mad[MAD_BYTES], nanose
     if (receipt != RECEIPT_ANSWER)
         return receipt;
     const struct byte_cursor start = script;
-    const uint8_t how = fuzz_byte(&script);
+    const uint8_t how = cursor_byte(&script);
     for (int i = 0; i < (how & PATCH_COUNT); i++) {
-        const uint8_t place = fuzz_byte(&script);
-        mad[place] = fuzz_byte(&script);
+        const uint8_t place = cursor_byte(&script);
+        mad[place] = cursor_byte(&script);
     }
     if (how & LASTS && !script.left)
         script = start; /* an agent that never stops misbehaving */
@@ -67,7 +67,7 @@ static void sweep(struct fabric *fabric, struct demo *demo, uint8_t choices)
 
 void fuzz_one(struct byte_cursor input)
 {
-    const uint8_t choices = fuzz_byte(&input);
+    const uint8_t choices = cursor_byte(&input);
     script = input;
     repeats = false;
     struct error error;

@@ -6,7 +6,7 @@
 /* The first byte chooses which of the two files the rest is. */
 void fuzz_one(struct byte_cursor input)
 {
-    const bool is_ours = fuzz_byte(&input) != 'd';
+    const bool is_ours = cursor_byte(&input) != 'd';
     const char *path = fuzz_file(input);
     struct settings *settings = settings_of_options();
     settings->configuration = is_ours ? path : "/dev/null";

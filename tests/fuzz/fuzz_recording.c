@@ -14,9 +14,9 @@ static byte_list pack_frames(struct byte_cursor input)
 {
     byte_list file = {0}, packed = {0};
     for (int i = 0; i < MOST_SAMPLES && input.left; i++) {
-        struct frame_header header = {.kind = fuzz_byte(&input)};
-        header.since_key = fuzz_byte(&input);
-        header.run = fuzz_byte(&input);
+        struct frame_header header = {.kind = cursor_byte(&input)};
+        header.since_key = cursor_byte(&input);
+        header.run = cursor_byte(&input);
         header.sequence = cursor_number(&input);
         header.wall = (nanoseconds)cursor_number(&input);
         const struct byte_cursor bytes = cursor_sized(&input);
@@ -74,7 +74,7 @@ static void play(const char *path, const char *from)
 
 void fuzz_one(struct byte_cursor input)
 {
-    const bool is_file = fuzz_byte(&input) == 'f';
+    const bool is_file = cursor_byte(&input) == 'f';
     const byte_list packed = is_file ? (byte_list){0} : pack_frames(input);
     const char *path = fuzz_file(is_file ? input : cursor_over(&packed));
     free(packed.items);

@@ -36,13 +36,13 @@ static enum receipt receive_spoilt(void *context, uint8_t mad[MAD_BYTES], nanose
     if (receipt != RECEIPT_ANSWER || !is_about_quality(mad))
         return receipt;
     const struct byte_cursor start = script;
-    const uint8_t how = fuzz_byte(&script);
+    const uint8_t how = cursor_byte(&script);
     for (int i = 0; i < (how & PATCH_COUNT); i++) {
-        const uint8_t place = fuzz_byte(&script);
-        mad[LARGER(place, HEADER_BYTES - 4)] = fuzz_byte(&script);
+        const uint8_t place = cursor_byte(&script);
+        mad[LARGER(place, HEADER_BYTES - 4)] = cursor_byte(&script);
     }
     if (how & IS_SHORT) {
-        const size_t length = fuzz_byte(&script) | 32;
+        const size_t length = cursor_byte(&script) | 32;
         memset(mad + length, 0, MAD_BYTES - length);
     }
     mad[5] |= (how & IS_BUSY) != 0;
@@ -53,7 +53,7 @@ static enum receipt receive_spoilt(void *context, uint8_t mad[MAD_BYTES], nanose
 
 void fuzz_one(struct byte_cursor input)
 {
-    is_standard = fuzz_byte(&input) & 1;
+    is_standard = cursor_byte(&input) & 1;
     script = input;
     struct error error;
     struct demo *demo = demo_create(&(struct demo_settings){"quiet", 2, 0, true}, &error);

@@ -65,7 +65,7 @@ void fuzz_one(struct byte_cursor input)
     struct tap_reader *reader = tap_reader_create();
     struct analysis analysis = analysis_create(NULL);
     while (input.left && !input.overrun && analysis.model->samples < MOST_LOOKS) {
-        const enum step step = fuzz_byte(&input) % STEPS;
+        const enum step step = cursor_byte(&input) % STEPS;
         if (step == LOOK)
             look(reader, &analysis);
         else

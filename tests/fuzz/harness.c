@@ -70,14 +70,6 @@ const char *fuzz_file(struct byte_cursor bytes)
     return text_format(path, sizeof path, "/proc/self/fd/%d", file);
 }
 
-uint8_t fuzz_byte(struct byte_cursor *input)
-{
-    if (!input->left)
-        return 0;
-    input->left--;
-    return *input->next++;
-}
-
 static void show_row(const struct view *view, const struct scene *scene, struct row row)
 {
     for (size_t i = 0; i < view->column_count; i++) {

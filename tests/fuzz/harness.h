@@ -14,8 +14,6 @@ void fuzz_text_seed(const char *text);
 
 /* A path to these bytes, valid until the next call. */
 const char *fuzz_file(struct byte_cursor bytes);
-/* Gives 0 at the end. */
-uint8_t fuzz_byte(struct byte_cursor *input);
 
 /* Both end the program if the condition fails. */
 void fuzz_require(bool condition);

@@ -55,7 +55,7 @@ static double wait_share(const struct study *study, uint32_t port)
     return study->rates[port].wait_ticks * 64e-9 / link_gbps(port_at(study->topology, port)->rate);
 }
 
-static bool is_switch_port(const struct study *study, uint32_t port)
+static bool is_linked_switch_port(const struct study *study, uint32_t port)
 {
     return node_of_port(study->topology, port)->kind == NODE_SWITCH &&
            port_is_up(port_at(study->topology, port));
@@ -75,7 +75,7 @@ static void assert_lawful(const struct study *study)
     double surplus = 0;
     for (uint32_t i = 0; i < topology->ports.count; i++) {
         const struct port *port = port_at(topology, i);
-        if (is_switch_port(study, i)) {
+        if (is_linked_switch_port(study, i)) {
             double used = study->rates[i].tx_gbps / link_gbps(port->rate);
             assert_true(used + wait_share(study, i) <= 1);
             assert_true(study->rates[i].rx_gbps <= link_gbps(port->rate));
@@ -109,7 +109,7 @@ TEST(healthy_fabrics_of_every_shape_are_whole_and_wait_lightly)
         for (uint32_t port = 0; port < study.topology->ports.count; port++) {
             adapters += node_of_port(study.topology, port)->kind == NODE_ADAPTER;
             waiting += study.rates[port].wait_ticks > 0;
-            if (is_switch_port(&study, port))
+            if (is_linked_switch_port(&study, port))
                 assert_true(wait_share(&study, port) < 0.01);
         }
         assert_int_equal(adapters, sizes[i]);
@@ -135,9 +135,9 @@ static unsigned waiting_to_enter(const struct study *study, const struct node *n
 {
     unsigned count = 0;
     for (uint32_t port = node->first_port; port < node->first_port + node->port_count; port++)
-        if (is_switch_port(study, port)) {
+        if (is_linked_switch_port(study, port)) {
             uint32_t peer = port_at(study->topology, port)->peer;
-            count += is_switch_port(study, peer) && wait_share(study, peer) > 0.02;
+            count += is_linked_switch_port(study, peer) && wait_share(study, peer) > 0.02;
         }
     return count;
 }
@@ -175,7 +175,7 @@ TEST(damage_travels_on_from_a_switch_but_not_from_an_adapter)
         double marked = 0;
         for (uint32_t i = 0; i < study.topology->ports.count; i++)
             marked += study.rates[i].remote_errors;
-        assert_int_equal(marked > 0, is_switch_port(&study, port));
+        assert_int_equal(marked > 0, is_linked_switch_port(&study, port));
         assert_true(study.rates[port].remote_errors == 0);
         study_free(&study);
     }

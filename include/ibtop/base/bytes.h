@@ -24,6 +24,15 @@ void bytes_add_sized(byte_list *list, const void *bytes, size_t size);
 uint64_t cursor_number(struct byte_cursor *cursor);
 struct byte_cursor cursor_sized(struct byte_cursor *cursor);
 
+static inline uint8_t cursor_byte(struct byte_cursor *cursor)
+{
+    cursor->overrun |= !cursor->left;
+    if (!cursor->left)
+        return 0;
+    cursor->left--;
+    return *cursor->next++;
+}
+
 static inline struct byte_cursor cursor_over(const byte_list *list)
 {
     return (struct byte_cursor){.next = list->items, .left = list->count};

@@ -1,4 +1,4 @@
-/* Whether a file is there, and whether to obey it. */
+/* Whether a file is there, whether it is one that is open, and whether to obey it. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,3 +11,5 @@ bool file_may_exist(const char *path);
  * leads. For every other user it is true.
  */
 bool file_is_trusted(const char *path, uid_t other_owner);
+/* Whether the path, by whatever name, leads to this open file. */
+bool file_is_open_as(const char *path, int descriptor);

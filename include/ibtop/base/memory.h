@@ -10,6 +10,8 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
+/* -1, 0 or 1, as qsort takes them. */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 enum { CACHE_LINE = 64 };
 

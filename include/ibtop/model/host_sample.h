@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <stdatomic.h>
-
 #include "ibtop/base/clock.h"
 #include "ibtop/base/index_map.h"
 #include "ibtop/base/memory.h"
@@ -153,7 +151,7 @@ struct exact_figures {
 enum host_scope { HOST_IN_FABRIC, HOST_ALONE, HOST_IN_PART };
 
 struct host_sample {
-    atomic_int references;
+    struct holders holders;
     enum host_scope scope;
     nanoseconds at;           /* when the queue pairs were listed */
     bool repeats_queue_pairs; /* they were not listed again, and are the last sample's */

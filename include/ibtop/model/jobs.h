@@ -1,7 +1,6 @@
 /* The running jobs. A list is immutable once it is shared, and shared by reference. */
 #pragma once
 
-#include <stdatomic.h>
 #include <stdbool.h>
 
 #include "ibtop/base/memory.h"
@@ -15,7 +14,7 @@ struct job {
 };
 
 struct job_list {
-    atomic_int references;
+    struct holders holders;
     VECTOR(struct job) jobs;
     char problem[256]; /* why the jobs are not known, or "" */
     bool is_awaited;   /* the problem is only that the first answer has yet to come */

@@ -76,10 +76,10 @@ struct model {
 
 /* The one before the first sample. */
 struct model *model_create(bool keeps_history);
-/* The sample's topology must extend the last model's. The model keeps no pointer into the sample.
+/*
+ * Releases the model, and puts the next in its place. The sample's topology must extend the last
+ * model's. The model keeps no pointer into the sample.
  */
-struct model *model_next(const struct model *last, const struct sample *sample);
-/* Releases the model, and puts the next in its place. */
 void model_advance(struct model **model, const struct sample *sample);
 const struct model *model_hold(const struct model *model);
 /* NULL is allowed. */

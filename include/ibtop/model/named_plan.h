@@ -59,8 +59,6 @@ struct plan_place plan_place_of(const struct plan_end *end);
 /* As port_label, for an end on an absent node. Returns the port's number, or 0 if none is given. */
 uint8_t plan_end_label(char text[PORT_LABEL_SIZE], const struct plan_end *end,
                        const struct node *node);
-/* Equal for names that differ only in letter case. */
-uint64_t plan_name_key(const char *name);
 /* Appends the ports that the place may mean, one for all planes. False if no node is so called. */
 bool node_directory_find(const struct node_directory *directory, const struct plan_place *place,
                          index_list *ports);

@@ -81,7 +81,7 @@ typedef VECTOR(struct plane_member) plane_members;
 struct structure;
 
 struct topology {
-    atomic_int references;
+    struct holders holders;
     VECTOR(struct node) nodes;
     VECTOR(struct port) ports;
     struct index_map by_guid, hosts_by_name;
@@ -105,8 +105,7 @@ uint32_t topology_add_node(struct topology *topology, const struct node *node);
 /* Cables two ports to each other, active at this rate. */
 void topology_connect(struct topology *topology, uint32_t port, uint32_t peer,
                       struct link_rate rate);
-/* Gives every node its label and host, and groups planes. Call it after the last change of names.
- */
+/* Gives every node its label and host, and groups planes. Call it once the names are final. */
 void topology_finish(struct topology *topology);
 /*
  * Extends `known` to agree with the answers that a discovery got. What it got none about stays as
@@ -118,6 +117,8 @@ bool ports_equal(const struct port *left, const struct port *right);
 /* The same nodes, names and cables, whatever the states, rates and LIDs. */
 bool topology_has_same_cabling(const struct topology *left, const struct topology *right);
 bool topology_equal(const struct topology *left, const struct topology *right);
+/* Whether port_may_hide_link holds for any port. */
+bool topology_may_hide_links(const struct topology *topology);
 
 /* These give NO_INDEX for what is not there. */
 uint32_t topology_find_node(const struct topology *topology, uint64_t guid);
@@ -135,11 +136,11 @@ bool topology_select_ports(const struct topology *topology, const char *const *n
                            index_list *ports, struct error *error);
 /* It gave no description, so it goes by its GUID. */
 bool node_is_nameless(const struct node *node);
-/* Its name is the one that a switch's SHARP engine gives itself. */
-bool node_is_named_aggregation(const struct node *node);
 
 /* Takes bytes that anyone may have chosen, and that need no terminator. */
 void node_set_name(struct node *node, const char *bytes, size_t length);
+/* The same for NodeDescription, which may show that an adapter is an aggregation node. */
+void node_take_description(struct node *node, const char *bytes, size_t length);
 const char *node_kind_name(enum node_kind kind);
 /* "leaf12/17", or "gpu-0142 mlx5_3" for an adapter's only port. Returns `text`. */
 const char *port_label(char text[PORT_LABEL_SIZE], const struct topology *topology, uint32_t port);
@@ -160,6 +161,8 @@ const char *node_device_name(const struct node *node);
 /* Equal for hosts whose names differ only in their numbers. 0 for a host without a name. */
 uint64_t node_host_series(const struct node *node);
 size_t length_without_domain(const char *host);
+/* Equal for names that differ only in letter case. */
+uint64_t name_key(const char *name);
 
 static inline const char *node_description(const struct node *node)
 {
@@ -179,6 +182,17 @@ static inline const struct node *node_at(const struct topology *topology, uint32
 static inline const struct node *node_of_port(const struct topology *topology, uint32_t port)
 {
     return node_at(topology, port_at(topology, port)->node);
+}
+
+/* NO_INDEX is allowed. */
+static inline bool is_switch(const struct topology *topology, uint32_t node)
+{
+    return node != NO_INDEX && node_at(topology, node)->kind == NODE_SWITCH;
+}
+
+static inline bool is_switch_port(const struct topology *topology, uint32_t port)
+{
+    return node_of_port(topology, port)->kind == NODE_SWITCH;
 }
 
 static inline bool port_is_up(const struct port *port)

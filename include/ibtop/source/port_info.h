@@ -16,8 +16,6 @@ struct port_masks {
 
 /* It has no name yet. */
 struct node node_info_decode(uint8_t *info);
-/* Takes NodeDescription, which may show that an adapter is an aggregation node. */
-void node_take_description(struct node *node, const char description[DESCRIPTION_BYTES]);
 
 /* Sets the LID, the LMC and `has_manager`. A switch keeps them on port 0. */
 void port_info_address(struct port *port, uint8_t *info);

@@ -50,8 +50,7 @@ static unsigned measured(const struct model *model, uint32_t port)
 {
     const struct port_stats *stats = &model->stats[port];
     unsigned seen = stats->errors.known || stats->errors_hidden ? SAW_ERRORS : 0;
-    if (!(model->signs[port] & SIGN_MAY_WAIT) ||
-        node_of_port(model->topology, port)->kind != NODE_SWITCH)
+    if (!(model->signs[port] & SIGN_MAY_WAIT) || !is_switch_port(model->topology, port))
         return seen | SAW_WAIT;
     const enum status wait = model_measure(model, port, XMIT_WAIT).status;
     return seen | (wait == STATUS_OK || wait == STATUS_UNSUPPORTED ? SAW_WAIT : 0);

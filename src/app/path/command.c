@@ -65,8 +65,7 @@ static enum next_step note_scene(void *context, const struct scene *scene, struc
 static bool may_be_rerouted(const struct model *model, struct hop hop)
 {
     const struct port *port = port_at(model->topology, hop.port);
-    if (!model->is_replayed || hop.fate != HOP_DEAD_PORT ||
-        node_at(model->topology, port->node)->kind != NODE_SWITCH)
+    if (!model->is_replayed || hop.fate != HOP_DEAD_PORT || !is_switch(model->topology, port->node))
         return false;
     for (size_t i = 0; i < model->routes->faults.count; i++)
         if (model->routes->faults.items[i].node == port->node)

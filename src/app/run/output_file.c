@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ibtop/base/files.h"
 #include "ibtop/base/text.h"
 
 /* Enough for a report's header and first row. */
@@ -18,13 +19,6 @@ enum occupant { NOBODY, A_PROGRAM, ANOTHER_RUN };
 static bool is_same_file(const struct stat *one, const struct stat *other)
 {
     return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
-}
-
-static bool is_open_as(const char *path, int descriptor)
-{
-    struct stat named, opened;
-    return stat(path, &named) == 0 && fstat(descriptor, &opened) == 0 &&
-           is_same_file(&named, &opened);
 }
 
 static bool is_fellow_rank(const struct launch *author, const struct launch *launch)
@@ -77,7 +71,7 @@ static bool may_create(const char *path)
 static FILE *open_shared(const char *path)
 {
     for (int standard = STDOUT_FILENO; standard <= STDERR_FILENO; standard++)
-        if (is_open_as(path, standard))
+        if (file_is_open_as(path, standard))
             return fdopen(fcntl(standard, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), "w");
     return fopen(path, "we");
 }
@@ -91,8 +85,8 @@ bool output_file_check(struct output_file *file, const struct launch *launch, st
     bool is_writable;
     if (stat(path, &status) != 0) {
         is_writable = may_create(path);
-    } else if (!S_ISREG(status.st_mode) || is_open_as(path, STDOUT_FILENO) ||
-               is_open_as(path, STDERR_FILENO)) {
+    } else if (!S_ISREG(status.st_mode) || file_is_open_as(path, STDOUT_FILENO) ||
+               file_is_open_as(path, STDERR_FILENO)) {
         file->stream = open_shared(path);
         is_writable = file->stream;
     } else if (holds_program(file, launch)) {
@@ -175,7 +169,8 @@ static int open_first_free(struct output_file *file, const struct launch *launch
 static bool is_still_own(const struct output_file *file, const struct launch *launch)
 {
     const int descriptor = fileno(file->stream);
-    return is_open_as(file->path, descriptor) && occupant_of(file, descriptor, launch) == NOBODY;
+    return file_is_open_as(file->path, descriptor) &&
+           occupant_of(file, descriptor, launch) == NOBODY;
 }
 
 static bool carry_over(FILE *old, int descriptor)

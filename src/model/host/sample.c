@@ -7,22 +7,19 @@
 
 struct host_sample *host_sample_create(void)
 {
-    struct host_sample *sample = allocate(1, sizeof *sample);
-    atomic_init(&sample->references, 1);
-    return sample;
+    return allocate(1, sizeof(struct host_sample));
 }
 
 const struct host_sample *host_sample_hold(const struct host_sample *sample)
 {
-    struct host_sample *owned = without_const(sample);
-    atomic_fetch_add(&owned->references, 1);
+    holders_add(&sample->holders);
     return sample;
 }
 
 void host_sample_release(const struct host_sample *sample)
 {
     struct host_sample *own = without_const(sample);
-    if (!own || atomic_fetch_sub(&own->references, 1) > 1)
+    if (!own || !holders_remove(&own->holders))
         return;
     free(own->hosts.items);
     free(own->ranks.items);

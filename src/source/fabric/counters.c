@@ -244,7 +244,7 @@ static void visit_answering(struct client *client, bool switches, index_list *ot
 {
     struct sweep *sweep = client->sweep;
     FOR_EACH_AGENT (first, sweep->topology) {
-        if ((node_of_port(sweep->topology, first)->kind == NODE_SWITCH) != switches)
+        if (is_switch_port(sweep->topology, first) != switches)
             continue;
         const uint32_t port = first_port_to_read(sweep, first);
         if (port == NO_INDEX || !agent_is_linked(sweep->agents, port))

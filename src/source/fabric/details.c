@@ -36,8 +36,7 @@ static int by_score(const void *left, const void *right)
 {
     const struct candidate *a = left;
     const struct candidate *b = right;
-    return a->score != b->score ? (a->score < b->score) - (a->score > b->score)
-                                : (a->port > b->port) - (a->port < b->port);
+    return a->score != b->score ? ORDER(b->score, a->score) : ORDER(a->port, b->port);
 }
 
 /* A delta needs two readings, so a port that was read lately keeps its place more easily. */

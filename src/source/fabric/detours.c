@@ -33,8 +33,8 @@ static void raise_to(struct detours *detours, uint32_t port, unsigned penalty)
     const struct topology *topology = detours->topology;
     const uint32_t peer = mutual_peer(topology, port);
     penalty = SMALLER(penalty, UINT8_MAX);
-    if (peer == NO_INDEX || node_of_port(topology, port)->kind != NODE_SWITCH ||
-        node_of_port(topology, peer)->kind != NODE_SWITCH || penalty <= detours->penalties[port])
+    if (peer == NO_INDEX || !is_switch_port(topology, port) || !is_switch_port(topology, peer) ||
+        penalty <= detours->penalties[port])
         return;
     detours->penalties[port] = (uint8_t)penalty;
     detours->any = true;

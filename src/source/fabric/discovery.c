@@ -91,8 +91,8 @@ static bool find_origin(const struct sweep *sweep, struct topology *cache)
                                   .port_guid = sweep->transport->origin_guid, .take = take_origin,
                                   .context = cache, .port = NO_INDEX});
     mad_run(sweep->scheduler);
-    return cache->origin != NO_INDEX && (node_of_port(cache, cache->origin)->kind == NODE_SWITCH ||
-                                         mutual_peer(cache, cache->origin) != NO_INDEX);
+    return cache->origin != NO_INDEX &&
+           (is_switch_port(cache, cache->origin) || mutual_peer(cache, cache->origin) != NO_INDEX);
 }
 
 static struct topology *from_cache(const struct sweep *sweep)

@@ -26,11 +26,6 @@ static struct subnet_agent *subnet_agent_of(struct client *client, uint32_t port
     return agent;
 }
 
-static bool is_switch_port(const struct sweep *sweep, uint32_t port)
-{
-    return node_of_port(sweep->topology, port)->kind == NODE_SWITCH;
-}
-
 static bool can_tell(struct client *client, uint32_t port)
 {
     const struct sweep *sweep = client->sweep;
@@ -123,13 +118,13 @@ static void take_port_info(void *context, const struct mad_request *request,
     if (!note_outcome(client, port, answer))
         return;
     uint8_t *info = mad_data(answer->mad);
-    if (!is_switch_port(sweep, port) && !is_from_agent(sweep, request, info))
+    if (!is_switch_port(sweep->topology, port) && !is_from_agent(sweep, request, info))
         return;
     struct port seen = *port_now(sweep, port);
     const bool was_fdr10 = seen.rate.speed == SPEED_FDR10;
     port_info_decode(&seen, info,
-                     is_switch_port(sweep, port) ? subnet_agent_of(client, port)->masks
-                                                 : port_info_masks(info));
+                     is_switch_port(sweep->topology, port) ? subnet_agent_of(client, port)->masks
+                                                           : port_info_masks(info));
     if (port_is_up(&seen) && seen.rate.speed == SPEED_QDR && !sweep->settings->skip_vendor_info &&
         (was_fdr10 || node_of_port(sweep->topology, port)->vendor_id == NVIDIA_VENDOR)) {
         seen.rate.speed = was_fdr10 ? SPEED_FDR10 : SPEED_QDR;
@@ -171,13 +166,13 @@ static bool ask_cable(struct client *client, uint32_t port)
     uint32_t *asked_in = client->ports;
     const uint32_t peer = mutual_peer(sweep->topology, port);
     if (peer != NO_INDEX && can_tell(client, peer) &&
-        (!can_tell(client, port) || !is_switch_port(sweep, port)))
+        (!can_tell(client, port) || !is_switch_port(sweep->topology, port)))
         port = peer;
     if (!can_tell(client, port) || asked_in[port] == sweep->number)
         return false;
     asked_in[port] = sweep->number;
     struct subnet_agent *agent = subnet_agent_of(client, port);
-    if (!is_switch_port(sweep, port))
+    if (!is_switch_port(sweep->topology, port))
         ask_port_info(client, port, NULL);
     else if (agent->opened_in != sweep->number)
         agent_ask(sweep->agents,

@@ -77,10 +77,7 @@ static void lose(struct client *client, struct watch *watch, enum sm_contact con
 
 static bool may_hide_manager(const struct topology *topology)
 {
-    for (uint32_t port = 0; port < topology->ports.count; port++)
-        if (port_may_hide_link(port_at(topology, port)))
-            return true;
-    return topology->basis != BASIS_DISCOVERY;
+    return topology->basis != BASIS_DISCOVERY || topology_may_hide_links(topology);
 }
 
 static void note_silence(struct client *client, struct watch *watch, bool by_route)

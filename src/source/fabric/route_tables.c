@@ -29,7 +29,7 @@ void tables_adopt(struct route_tables *tables)
 {
     const struct topology *topology = tables->sweep->topology;
     for (uint32_t node = 0; node < topology->nodes.count; node++) {
-        if (node_at(topology, node)->kind != NODE_SWITCH || !node_at(topology, node)->port_count ||
+        if (!is_switch(topology, node) || !node_at(topology, node)->port_count ||
             routes_table_of(tables->routes, node) != NO_INDEX ||
             tables->states.count == MOST_TABLES)
             continue;

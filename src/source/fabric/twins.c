@@ -23,8 +23,8 @@ static bool ask_beyond(struct client *client, uint32_t port, struct mad_request 
 {
     const struct topology *topology = client->sweep->topology;
     struct directed_route route;
-    if (node_of_port(topology, port)->kind != NODE_SWITCH ||
-        !topology_route_to(topology, port, &route) || route.hops == MOST_HOPS)
+    if (!is_switch_port(topology, port) || !topology_route_to(topology, port, &route) ||
+        route.hops == MOST_HOPS)
         return false;
     route.exits[route.hops++] = port_at(topology, port)->number;
     request.attribute = &mad_node_info;

@@ -9,11 +9,6 @@
 /* A new rail starts on a free port of a leaf, or on a new leaf under a free port of a spine. */
 enum { HIGHEST_WATCHED_TIER = 2 };
 
-static bool is_switch(const struct topology *topology, uint32_t node)
-{
-    return node_at(topology, node)->kind == NODE_SWITCH;
-}
-
 /* NO_INDEX unless the link is up, and its far end known. */
 static uint32_t live_peer(const struct topology *topology, uint32_t port)
 {
@@ -30,7 +25,7 @@ static uint32_t port_before(const struct topology *cache, uint32_t node)
 /* The port of a switch, and those by which the way from the origin leaves each switch before it. */
 static void want_port(const struct topology *cache, uint32_t port, bool *wanted)
 {
-    while (port != NO_INDEX && is_switch(cache, port_at(cache, port)->node) && !wanted[port]) {
+    while (port != NO_INDEX && is_switch_port(cache, port) && !wanted[port]) {
         wanted[port] = true;
         port = port_before(cache, port_at(cache, port)->node);
     }
@@ -87,8 +82,7 @@ static bool switches_agree(const struct topology *cache, const bool *wanted,
         const uint32_t peer = port_at(found, seen)->peer;
         if (port_at(found, seen)->far_guid && !port_at(found, seen)->lacks_far_key)
             return false; /* two nodes answer with one GUID */
-        if (peer == NO_INDEX || !is_switch(found, port_at(found, seen)->node) ||
-            !is_switch(found, port_at(found, peer)->node))
+        if (peer == NO_INDEX || !is_switch_port(found, seen) || !is_switch_port(found, peer))
             continue;
         const uint32_t port = same_port_in(cache, found, seen);
         if (port == NO_INDEX || live_peer(cache, port) != same_port_in(cache, found, peer))

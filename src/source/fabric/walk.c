@@ -39,11 +39,6 @@ static struct port *port_of(const struct walk *walk, uint32_t port)
     return &walk->found->ports.items[port];
 }
 
-static bool is_on_switch(const struct walk *walk, uint32_t port)
-{
-    return node_of_port(walk->found, port)->kind == NODE_SWITCH;
-}
-
 static void plan_step(struct walk *walk, enum step_kind kind, uint32_t port)
 {
     VECTOR_PUSH(&walk->steps, (struct step){kind, port});
@@ -62,7 +57,7 @@ static struct directed_route route_through(const struct walk *walk, uint32_t por
 /* Each port of an adapter has its own key, and so must be entered by its own cable. */
 static struct directed_route route_to(const struct walk *walk, uint32_t port)
 {
-    return is_on_switch(walk, port) || port == walk->found->origin
+    return is_switch_port(walk->found, port) || port == walk->found->origin
                ? walk->visits.items[port_of(walk, port)->node].route
                : route_through(walk, port_of(walk, port)->peer);
 }
@@ -79,7 +74,7 @@ static bool is_wanted(const struct walk *walk, uint32_t port)
 static uint32_t on_roll(const struct walk *walk, uint32_t port)
 {
     const struct topology *guide = walk->plan.guide;
-    if (!walk->plan.calls_roll || port == NO_INDEX || !is_on_switch(walk, port))
+    if (!walk->plan.calls_roll || port == NO_INDEX || !is_switch_port(walk->found, port))
         return NO_INDEX;
     const uint32_t known = same_port_in(guide, walk->found, port);
     const uint32_t far =
@@ -142,10 +137,10 @@ static void take_node_info(struct walk *walk, uint32_t exit, const struct direct
         port_of(walk, exit)->far_guid = port_guid;
         return;
     }
-    const bool is_switch = node_at(walk->found, node)->kind == NODE_SWITCH;
+    const bool on_switch = is_switch(walk->found, node);
     if (known == NO_INDEX)
-        plan_step(walk, DESCRIPTION, is_switch ? node_at(walk->found, node)->first_port : entry);
-    if (!is_switch) {
+        plan_step(walk, DESCRIPTION, on_switch ? node_at(walk->found, node)->first_port : entry);
+    if (!on_switch) {
         port_of(walk, entry)->guid = port_guid;
         plan_step(walk, PORT_INFO, entry);
     }
@@ -163,7 +158,7 @@ static void take_port_info(struct walk *walk, uint32_t index, uint8_t *info)
 {
     struct port unkept = *port_of(walk, index);
     struct port *port = on_roll(walk, index) == NO_INDEX ? port_of(walk, index) : &unkept;
-    const bool on_switch = is_on_switch(walk, index);
+    const bool on_switch = is_switch_port(walk->found, index);
     if (!on_switch)
         port_info_address(port, info);
     port_info_decode(port, info,
@@ -187,7 +182,7 @@ static void take_data(struct walk *walk, struct step step, const struct mad_requ
         break;
     case DESCRIPTION:
         node_take_description(&walk->found->nodes.items[port_of(walk, step.port)->node],
-                              (const char *)data);
+                              (const char *)data, DESCRIPTION_BYTES);
         break;
     case SWITCH_ADDRESS:
         take_switch_address(walk, port_of(walk, step.port)->node, data);
@@ -218,7 +213,7 @@ static void take_answer(void *context, const struct mad_request *request,
         port_of(walk, step.port)->lacks_far_key = true;
         port_of(walk, step.port)->far_guid = request->port_guid;
     }
-    if (step.kind == PORT_INFO && is_on_switch(walk, step.port)) {
+    if (step.kind == PORT_INFO && is_switch_port(walk->found, step.port)) {
         const struct port *port = port_of(walk, step.port);
         struct visit *visit = &walk->visits.items[port->node];
         visit->losses = answer->outcome == MAD_LOST ? (uint8_t)(visit->losses + 1) : 0;

@@ -52,7 +52,7 @@ static int earlier_first(const void *left, const void *right)
 {
     const nanoseconds first = ((const struct trace_event *)left)->at;
     const nanoseconds second = ((const struct trace_event *)right)->at;
-    return (first > second) - (first < second);
+    return ORDER(first, second);
 }
 
 /* A post and its completion may be on different processors, so the newest events must wait. */

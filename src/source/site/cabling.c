@@ -67,20 +67,13 @@ static const char *take_node_id(const char *text, struct node *node, struct erro
     return quote + 4 + digits;
 }
 
-static void name_node(struct node *node, const char *name, size_t length)
-{
-    node_set_name(node, name, length);
-    if (node->kind == NODE_ADAPTER && node_is_named_aggregation(node))
-        node->kind = NODE_AGGREGATION;
-}
-
 /* The description is quoted in the comment, and may itself hold quotes. */
 static void take_description(const char *text, struct node *node)
 {
     const char *first = strchr(strchrnul(text, '#'), '"');
     const char *last = strrchr(text, '"');
     if (first && last > first)
-        name_node(node, first + 1, (size_t)(last - first - 1));
+        node_take_description(node, first + 1, (size_t)(last - first - 1));
 }
 
 static bool take_count(const char *text, uint8_t *count, struct error *error)
@@ -248,8 +241,8 @@ static bool take_listed_cable(struct reader *reader, const char *text, struct er
     const char *first = strchr(text, '\''), *last = strrchr(text, '\'');
     const char *between = first ? strstr(first + 1, "' - '") : NULL;
     if (between && last > between + 4) {
-        name_node(&near.node, first + 1, (size_t)(between - first - 1));
-        name_node(&far.node, between + 5, (size_t)(last - between - 5));
+        node_take_description(&near.node, first + 1, (size_t)(between - first - 1));
+        node_take_description(&far.node, between + 5, (size_t)(last - between - 5));
     }
     const uint32_t port = add_listed_port(reader, &near, error);
     const uint32_t peer = port == NO_INDEX ? NO_INDEX : add_listed_port(reader, &far, error);
@@ -273,15 +266,15 @@ static bool take_link_end(const char *text, struct link_end *end, struct error *
         text = rest + strspn(rest, " \t");
     }
     if (*text == '"' && strchr(text + 1, '"')) {
-        name_node(&end->port.node, text + 1, (size_t)(strrchr(text, '"') - text - 1));
+        node_take_description(&end->port.node, text + 1, (size_t)(strrchr(text, '"') - text - 1));
         text = strrchr(text, '"') + 1;
     }
     end->lid = strtoul(text, &rest, 10);
     if (!take_count(rest, &end->port.number, error))
         return false;
     if (strchr(rest, '"') != strrchr(rest, '"'))
-        name_node(&end->port.node, strchr(rest, '"') + 1,
-                  (size_t)(strrchr(rest, '"') - strchr(rest, '"') - 1));
+        node_take_description(&end->port.node, strchr(rest, '"') + 1,
+                              (size_t)(strrchr(rest, '"') - strchr(rest, '"') - 1));
     return true;
 }
 
@@ -366,7 +359,7 @@ static bool take_heading(struct reader *reader, char *line)
     reader->heading = (struct node){.kind = (uint8_t)kind_lettered(*line)};
     if (reader->heading.kind == NODE_SWITCH)
         reader->heading.guid = strtoull(name, &name, 16);
-    name_node(&reader->heading, name, *name ? strlen(name) - 1 : 0);
+    node_take_description(&reader->heading, name, *name ? strlen(name) - 1 : 0);
     return true;
 }
 

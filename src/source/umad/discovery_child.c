@@ -24,7 +24,7 @@ static void copy_node(struct topology *topology, ibnd_node_t *found)
     struct node node = node_info_decode(found->info);
     node.guid = found->guid;
     node.port_count = (uint8_t)found->numports;
-    node_take_description(&node, found->nodedesc);
+    node_take_description(&node, found->nodedesc, DESCRIPTION_BYTES);
     if (topology_find_node(topology, node.guid) == NO_INDEX)
         topology_add_node(topology, &node);
 }
