@@ -57,6 +57,11 @@ static void put_device(struct nlmsghdr *message)
     mnl_attr_put_u8(message, RDMA_NLDEV_ATTR_DEV_NODE_TYPE, 1);
 }
 
+static void put_driver(struct nlmsghdr *message)
+{
+    mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID, 1);
+}
+
 static void put_queue_pair(struct nlmsghdr *message)
 {
     mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_LQPN, 77);
@@ -119,6 +124,7 @@ void fuzz_write_seeds(void)
     byte_list seed = {0};
     for (int i = 0; i < 2; i++) {
         add_dump(&seed, 0, put_device);
+        add_dump(&seed, 0, put_driver);
         add_dump(&seed, RDMA_NLDEV_ATTR_RES_QP, put_queue_pair);
         add_dump(&seed, RDMA_NLDEV_ATTR_RES_CM_ID, put_connection);
         add_dump(&seed, RDMA_NLDEV_ATTR_STAT_COUNTER, put_counter_set);
