@@ -135,6 +135,17 @@ void text_append_character(char *out, size_t size, wchar_t character)
     uselocale(before);
 }
 
+char *put_digits(char *out, uint64_t value, int fewest)
+{
+    char digits[24];
+    char *const end = digits + sizeof digits, *first = end;
+    for (; value || end - first < fewest; value /= 10)
+        *--first = (char)('0' + value % 10);
+    out = mempcpy(out, first, (size_t)(end - first));
+    *out = '\0';
+    return out;
+}
+
 char *text_trim(char *text)
 {
     size_t length = strlen(text);

@@ -4,18 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { FEWEST_DECIMALS = 6, MOST_DECIMALS = 18 };
+#include "ibtop/base/text.h"
 
-static char *put_digits(char *out, uint64_t value, int fewest)
-{
-    char digits[24];
-    char *const end = digits + sizeof digits, *first = end;
-    for (; value || end - first < fewest; value /= 10)
-        *--first = (char)('0' + value % 10);
-    out = mempcpy(out, first, (size_t)(end - first));
-    *out = '\0';
-    return out;
-}
+enum { FEWEST_DECIMALS = 6, MOST_DECIMALS = 18 };
 
 char *put_integer(char *out, uint64_t value)
 {

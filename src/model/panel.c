@@ -81,7 +81,7 @@ static struct panel panel_of(const struct topology *topology, const struct panel
         return (struct panel){0};
     struct panel panel = {0};
     if (model->is_blade)
-        panel = parse(strchr(strrchr(node_description(node), ':'), '/'));
+        panel = parse(strchr(node_description(node), '\0') - strlen("L16/U2"));
     panel.is_blade = model->is_blade;
     panel.parts[panel.count++] = place / model->cage_ports + 1;
     if (model->cage_ports > 1)
@@ -99,12 +99,9 @@ const char *port_panel(char text[PANEL_SIZE], const struct topology *topology, u
         port == NO_INDEX ? NULL : model_of(node_of_port(topology, port));
     const struct panel panel =
         model ? panel_of(topology, model, port_at(topology, port)) : (struct panel){0};
-    *text = '\0';
+    char *end = stpcpy(text, panel.is_blade ? "L" : "");
     for (size_t i = 0; i < panel.count; i++)
-        if (!i && panel.is_blade)
-            text_format(text, PANEL_SIZE, "L%02u", panel.parts[i]);
-        else
-            text_append(text, PANEL_SIZE, "%s%u", i ? "/" : "", panel.parts[i]);
+        end = put_digits(stpcpy(end, i ? "/" : ""), panel.parts[i], !i && panel.is_blade ? 2 : 1);
     return text;
 }
 

@@ -21,6 +21,8 @@ const char *text_format(char *out, size_t size, const char *format, ...) PRINTF_
 const char *text_append(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Appends nothing if the character is not printable or does not fit. */
 void text_append_character(char *out, size_t size, wchar_t character);
+/* At least so many, up to 20. For what printf is too slow for. Returns the terminator's place. */
+char *put_digits(char *out, uint64_t value, int fewest);
 
 /* Cuts trailing white space in place, and returns the first byte that is not white space. */
 char *text_trim(char *text);
