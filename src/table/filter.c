@@ -12,8 +12,9 @@ enum { SHORTEST_GUID_SEARCH = 6 };
 struct search {
     const struct scene *scene;
     const char *text;
-    struct port_search near, far;
-    column_list others; /* whose cells are made for each row */
+    uint32_t near_fields, far_fields; /* of fill_port */
+    uint16_t *found;                  /* by search_ports; NULL without such fields */
+    column_list others;               /* whose cells are made for each row */
 };
 
 static bool is_searched(const struct column *column, const column_list *exported, const char *text)
@@ -48,23 +49,31 @@ static struct search search_begin(const struct view *view, const struct scene *s
         else
             near_fields |= BIT(column->argument);
     }
-    return (struct search){scene, text, port_search_begin(scene, text, near_fields),
-                           port_search_begin(scene, text, far_fields), others};
+    const uint32_t fields = near_fields | far_fields;
+    return (struct search){
+        scene, text, near_fields, far_fields, fields ? search_ports(scene, text, fields) : NULL,
+        others};
 }
 
 static void search_end(struct search *search)
 {
-    port_search_end(&search->near);
-    port_search_end(&search->far);
+    free(search->found);
     free(search->others.items);
 }
 
-static bool search_finds(struct search *search, struct row row)
+static bool finds_at_either_end(const struct search *search, uint32_t port)
+{
+    if (!search->found || port == NO_INDEX)
+        return false;
+    const uint32_t peer = port_at(search->scene->model->topology, port)->peer;
+    return search->found[port] & search->near_fields ||
+           (peer != NO_INDEX && search->found[peer] & search->far_fields);
+}
+
+static bool search_finds(const struct search *search, struct row row)
 {
     const struct scene *scene = search->scene;
-    if (!*search->text || port_search_finds(&search->near, row.subject) ||
-        (search->far.fields &&
-         port_search_finds(&search->far, port_at(scene->model->topology, row.subject)->peer)))
+    if (!*search->text || finds_at_either_end(search, row.subject))
         return true;
     for (size_t i = 0; i < search->others.count; i++) {
         struct cell cell;

@@ -8,7 +8,15 @@
 #define NODE_FIELDS (BIT(PORT_GUID) | BIT(PORT_NODE) | BIT(PORT_LABEL) | BIT(PORT_KIND))
 #define LINK_FIELDS (BIT(PORT_STATE) | BIT(PORT_WIDTH) | BIT(PORT_SPEED) | BIT(PORT_RATE))
 
-enum node_verdict { UNTRIED, NO_PORT_MATCHES, NUMBER_DECIDES, EVERY_PORT_MATCHES };
+struct port_search {
+    const struct scene *scene;
+    const char *text;
+    uint32_t fields;
+    struct index_map links; /* from state and rate to the fields that match */
+    /* For a text that runs into the number in a label, as "af12/1" does in "leaf12/17". */
+    char *before_number;
+    bool fits_number[UINT8_MAX + 1];
+};
 
 static void split_at_number(struct port_search *search)
 {
@@ -23,70 +31,53 @@ static void split_at_number(struct port_search *search)
     }
 }
 
-struct port_search port_search_begin(const struct scene *scene, const char *text, uint32_t fields)
-{
-    struct port_search search = {scene, text, fields};
-    if (fields)
-        search.nodes = allocate(scene->model->topology->nodes.count, sizeof *search.nodes);
-    if (fields & BIT(PORT_LABEL))
-        split_at_number(&search);
-    return search;
-}
-
-void port_search_end(struct port_search *search)
-{
-    free(search->nodes);
-    free(search->before_number);
-    index_map_free(&search->links);
-}
-
 typedef void cell_filler(struct cell *cell, const struct scene *scene, uint32_t subject, int field);
 
-static bool any_contains(const struct port_search *search, cell_filler *fill, uint32_t subject,
+static uint32_t matching(const struct port_search *search, cell_filler *fill, uint32_t subject,
                          uint32_t fields)
 {
+    uint32_t found = 0;
     FOR_EACH_BIT (field, fields & search->fields) {
         struct cell cell;
         cell.kind = CELL_EMPTY;
         fill(&cell, search->scene, subject, (int)field);
-        if (cell_contains(&cell, search->text))
-            return true;
+        found |= cell_contains(&cell, search->text) ? BIT(field) : 0;
     }
-    return false;
+    return found;
 }
 
-/* A port's label begins with its node's. */
-static enum node_verdict try_node(const struct port_search *search, uint32_t node)
-{
-    if (any_contains(search, cell_node, node, NODE_FIELDS))
-        return EVERY_PORT_MATCHES;
-    const char *label = node_at(search->scene->model->topology, node)->label;
-    return search->before_number && strcasestr(label, search->before_number) ? NUMBER_DECIDES
-                                                                             : NO_PORT_MATCHES;
-}
-
-static bool link_matches(struct port_search *search, uint32_t index)
+static uint32_t matching_of_link(struct port_search *search, uint32_t index)
 {
     const struct port *port = port_at(search->scene->model->topology, index);
     const uint64_t key = (uint64_t)(port->state << 16 | port->rate.lanes << 8 | port->rate.speed);
-    uint32_t matches = index_map_get(&search->links, key);
-    if (matches == NO_INDEX) {
-        matches = any_contains(search, cell_port, index, LINK_FIELDS);
-        index_map_put(&search->links, key, matches);
+    uint32_t found = index_map_get(&search->links, key);
+    if (found == NO_INDEX) {
+        found = matching(search, cell_port, index, LINK_FIELDS);
+        index_map_put(&search->links, key, found);
     }
-    return matches;
+    return found;
 }
 
-bool port_search_finds(struct port_search *search, uint32_t port)
+/* In the order of memory, which is several times faster than that of a table's rows. */
+uint16_t *search_ports(const struct scene *scene, const char *text, uint32_t fields)
 {
-    if (port == NO_INDEX || !search->fields)
-        return false;
-    const struct port *found = port_at(search->scene->model->topology, port);
-    uint8_t *verdict = &search->nodes[found->node];
-    if (*verdict == UNTRIED)
-        *verdict = (uint8_t)try_node(search, found->node);
-    return *verdict == EVERY_PORT_MATCHES ||
-           (search->fields & LINK_FIELDS && link_matches(search, port)) ||
-           (*verdict == NUMBER_DECIDES && search->fits_number[found->number] &&
-            any_contains(search, cell_port, port, BIT(PORT_LABEL)));
+    const struct topology *topology = scene->model->topology;
+    struct port_search search = {scene, text, fields};
+    uint16_t *found = allocate(topology->ports.count, sizeof *found);
+    split_at_number(&search);
+    for (uint32_t node = 0; node < topology->nodes.count; node++) {
+        /* A port's label begins with its node's. */
+        const uint32_t of_node = matching(&search, cell_node, node, NODE_FIELDS);
+        const bool number_decides =
+            !(of_node & BIT(PORT_LABEL)) &&
+            strcasestr(node_at(topology, node)->label, search.before_number);
+        FOR_EACH_PORT (port, topology, node) {
+            found[port] = (uint16_t)(of_node | matching_of_link(&search, port));
+            if (number_decides && search.fits_number[port_at(topology, port)->number])
+                found[port] |= (uint16_t)matching(&search, cell_port, port, BIT(PORT_LABEL));
+        }
+    }
+    free(search.before_number);
+    index_map_free(&search.links);
+    return found;
 }
