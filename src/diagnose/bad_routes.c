@@ -1,6 +1,4 @@
 /* Forwarding entries that cut hosts off from each other: one finding for each switch. */
-#include <string.h>
-
 #include "detection.h"
 
 enum { MOST_HOSTS_NAMED = 3 };
@@ -80,19 +78,6 @@ static void report_switch(struct detection *detection, const struct switch_fault
                          "the manager writes all tables anew.");
 }
 
-uint32_t *hosts_by_lid(const struct topology *topology)
-{
-    uint32_t *ports = allocate(UNICAST_LIDS, sizeof *ports);
-    memset(ports, UINT8_MAX, UNICAST_LIDS * sizeof *ports);
-    for (uint32_t index = 0; index < topology->ports.count; index++) {
-        const struct port *port = port_at(topology, index);
-        if (port_is_up(port) && node_at(topology, port->node)->kind == NODE_ADAPTER)
-            for (unsigned lid = port->lid; lid < UNICAST_LIDS && port_holds_lid(port, lid); lid++)
-                ports[lid] = index;
-    }
-    return ports;
-}
-
 /* Whether packets from this port meet the fault. */
 static bool is_on_the_way(const struct detection *detection, const struct route_fault *fault,
                           uint32_t from)
@@ -112,11 +97,10 @@ static void detect_bad_routes(struct detection *detection)
     const struct topology *topology = detection->topology;
     if (!routes || !routes->faults.count)
         return;
-    uint32_t *hosts = hosts_by_lid(topology);
     struct switch_faults *by_node = allocate(topology->nodes.count, sizeof *by_node);
     for (size_t i = 0; i < routes->faults.count; i++) {
         const struct route_fault *fault = &routes->faults.items[i];
-        const uint32_t port = hosts[fault->lid];
+        const uint32_t port = host_port_with_lid(detection->model->order, fault->lid);
         if (port == NO_INDEX)
             continue;
         add_fault(&by_node[fault->node], fault, port);
@@ -130,7 +114,6 @@ static void detect_bad_routes(struct detection *detection)
         free(by_node[node].ports.items);
     }
     free(by_node);
-    free(hosts);
 }
 
 const struct detector bad_route_detector = {

@@ -62,15 +62,18 @@ void mark_crossing_jobs(const struct diagnosis *diagnosis, uint32_t port, uint32
     struct crossing crossing = {diagnosis->model->routes, topology, &diagnosis->cluster,
                                 .mark = mark};
     crossing.marks = marks;
-    for (size_t i = 0; crossing.routes && i < crossing.cluster->hosts.count; i++) {
-        const struct host *host = &crossing.cluster->hosts.items[i];
-        for (size_t j = 0; j < host->rails.count && has_unmarked_job(&crossing, host); j++) {
-            const struct port *rail = port_at(topology, host->rails.items[j]);
-            for (unsigned lid = rail->lid; port_is_up(rail) && port_holds_lid(rail, lid); lid++)
-                if (surely_sends(&crossing, port, lid))
-                    mark_senders(&crossing, port_at(topology, port)->node, host, lid);
-        }
+    const uint32_t node = port_at(topology, port)->node;
+    index_list lids = {0};
+    if (routes_mode(crossing.routes, node) != ROUTE_ADAPTIVE)
+        list_lids_out_of(diagnosis->model, port, &lids);
+    for (size_t i = 0; i < lids.count; i++) {
+        const uint32_t rail = host_port_with_lid(diagnosis->model->order, lids.items[i]);
+        const struct host *host =
+            rail == NO_INDEX ? NULL : cluster_host(crossing.cluster, port_at(topology, rail)->node);
+        if (host)
+            mark_senders(&crossing, node, host, lids.items[i]);
     }
+    free(lids.items);
     free(crossing.queue.items);
 }
 

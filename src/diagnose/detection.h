@@ -184,8 +184,6 @@ void report_below(struct detection *detection, uint32_t cable, struct link_rate 
 void report_unknown_ends(struct detection *detection);
 /* Whether the finding stands for every port that is `gathered`. */
 bool gathers_unknown_ends(const struct port_notes *ports, const struct finding *finding);
-/* bad_routes.c: for each unicast LID, the linked adapter port that holds it. Free it. */
-uint32_t *hosts_by_lid(const struct topology *topology);
 extern const struct finding_type bad_route_finding, uplinks_short_finding;
 /* crossing.c. Gives the mark to each job whose hosts' packets surely leave by this switch port. */
 void mark_crossing_jobs(const struct diagnosis *diagnosis, uint32_t port, uint32_t *marks,

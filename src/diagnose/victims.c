@@ -129,13 +129,12 @@ static void touch_absent_host(struct search *search, const struct finding_end *e
 static void touch_cut_off_hosts(struct search *search, uint32_t node)
 {
     const struct model *model = search->diagnosis->model;
-    uint32_t *hosts = hosts_by_lid(model->topology);
     for (size_t i = 0; model->routes && i < model->routes->faults.count; i++) {
         const struct route_fault *fault = &model->routes->faults.items[i];
-        if (fault->node == node && hosts[fault->lid] != NO_INDEX)
-            touch_host(search, port_at(model->topology, hosts[fault->lid])->node);
+        const uint32_t port = host_port_with_lid(model->order, fault->lid);
+        if (fault->node == node && port != NO_INDEX)
+            touch_host(search, port_at(model->topology, port)->node);
     }
-    free(hosts);
 }
 
 /* Whether the job has a host with no rail on this switch. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ibtop/base/text.h"
+#include "ibtop/model/routes.h"
 
 struct comparison {
     const struct topology *topology;
@@ -57,6 +58,21 @@ static uint32_t leader_of(const struct order *order, uint32_t port)
     return far < near || (far == near && peer < port) ? peer : NO_INDEX;
 }
 
+static void index_lids(struct order *order)
+{
+    const struct topology *topology = order->topology;
+    for (uint32_t index = 0; index < topology->ports.count; index++) {
+        const struct port *port = port_at(topology, index);
+        if (!port_is_up(port) || node_at(topology, port->node)->kind != NODE_ADAPTER)
+            continue;
+        for (unsigned lid = port->lid; lid < UNICAST_LIDS && port_holds_lid(port, lid); lid++) {
+            while (order->by_lid.count <= lid)
+                VECTOR_PUSH(&order->by_lid, NO_INDEX);
+            order->by_lid.items[lid] = index;
+        }
+    }
+}
+
 const struct order *order_of(const struct topology *topology, const struct order *last)
 {
     if (last && last->topology == topology) {
@@ -80,6 +96,7 @@ const struct order *order_of(const struct topology *topology, const struct order
             if (port_at(topology, port)->cabled)
                 VECTOR_PUSH(&order->ports, (struct ordered_port){port, leader_of(order, port)});
     }
+    index_lids(order);
     return order;
 }
 
@@ -92,6 +109,7 @@ void order_release(const struct order *order)
         free(order->ranks[naming]);
     }
     free(order->ports.items);
+    free(order->by_lid.items);
     topology_release(order->topology);
     free(without_const(order));
 }
