@@ -121,6 +121,7 @@ static bool open_outputs(struct session *session, struct error *error)
 static bool start_live(struct session *session, struct source *source, struct error *error)
 {
     struct worker_plan plan = worker_plan_for(session, source);
+    plan.is_live = true;
     session->collector = collector_of(source);
     if (session->collector && !session->plan.only_clears) {
         plan.store = store_live;

@@ -18,6 +18,7 @@ struct worker {
     struct diagnosis *diagnosis;
     uint64_t starts;
     bool is_exact, lost_checkpoint;
+    const struct diagnosis *replaced; /* the scene before the latest, or NULL */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -57,16 +58,25 @@ static void restore(struct worker *worker, const struct delivery *delivery)
     }
 }
 
+static void release_replaced(struct worker *worker)
+{
+    diagnosis_release(worker->replaced);
+    worker->replaced = NULL;
+}
+
 static void publish(struct worker *worker, struct publication publication)
 {
+    release_replaced(worker);
     pthread_mutex_lock(&worker->lock);
-    const struct diagnosis *replaced = worker->latest.diagnosis;
+    worker->replaced = worker->latest.diagnosis;
     worker->latest = publication;
     worker->is_waiting = publication.diagnosis;
     pthread_mutex_unlock(&worker->lock);
     if (publication.diagnosis)
         eventfd_write(worker->plan.news, 1);
-    diagnosis_release(replaced);
+    /* The last holder frees a scene, which for a large one would keep the screen from its keys. */
+    if (!worker->plan.is_live)
+        release_replaced(worker);
 }
 
 /* Without a screen no scene is skipped. Waiting before the analysis keeps just two in memory. */
@@ -92,6 +102,7 @@ static enum news run_loop(struct worker *worker, struct error *error)
             plan->source->next(plan->source, &progress, &delivery, error);
         if (result != SOURCE_DELIVERED || !await_turn(worker))
             return result == SOURCE_FAILED ? NEWS_FAILED : NEWS_ENDED;
+        release_replaced(worker);
         if (delivery.starts_afresh) {
             forget(worker);
             publish(worker, (struct publication){0});
@@ -129,6 +140,7 @@ static void *run_thread(void *context)
 static void free_worker(struct worker *worker)
 {
     worker->plan.source->close(worker->plan.source);
+    release_replaced(worker);
     diagnosis_release(worker->latest.diagnosis);
     diagnosis_release(worker->diagnosis);
     model_release(worker->model);

@@ -14,6 +14,7 @@ struct worker_plan {
     bool (*store)(void *context, const struct delivery *delivery, struct model *model,
                   struct diagnosis *diagnosis, struct error *error);
     void *context;
+    bool is_live; /* a next sample always comes, so a scene's memory can be kept until then */
 };
 
 /* A finished scene. */
