@@ -29,6 +29,9 @@ STEPS = [
     ("search", [b"/@\n", b"/9\n", b"n"]),
     ("drill down", [b"\n", b"f", b"o", b"\x7f", b"\x7f", b"\x7f"]),
     ("map", [b"m", b"j", b"l", b"c", b"c", b"c", b"c", b"g", b"2"]),
+    ("link quality", [b"m", b"\t", b"j", b"2"]),
+    ("job", [b"7", b"\n", b"j", b"m", b"\x7f", b"\x7f"]),
+    ("finding", [b"1", b"j", b"T", b"g", b"1", b"\n", b"j", b"2"]),
     ("pause", [b"Z", b"j", b"Z", b"Z", b"j", b"L"]),
 ]
 
