@@ -164,6 +164,13 @@ static bool has_answered(const struct model *model, uint32_t port)
            (model_reads(model, port) && model->stats[port].status == STATUS_UNSUPPORTED);
 }
 
+static bool is_quiet(const struct model *model, uint32_t port)
+{
+    const struct port_stats *stats = &model->stats[port];
+    return stats->status == STATUS_OK && !(stats->wait_rate > 0) && !stats->errors.value &&
+           !stats->errors_since_start.value && port_is_up(port_at(model->topology, port));
+}
+
 void stats_update(struct model *model, uint32_t port)
 {
     static const struct port_stats unknown = {
@@ -180,7 +187,8 @@ void stats_update(struct model *model, uint32_t port)
         (uint8_t)((has_answered(model, port) ? SIGN_ANSWERED : 0) |
                   (port_counters_moved(model->counters, port) ? SIGN_EVENTS : 0) |
                   (calm ? 0 : SIGN_MAY_ERR) | (stats->errors_held.value ? SIGN_HOLDS_ERRORS : 0) |
-                  (stats->wait_rate == 0 ? 0 : SIGN_MAY_WAIT));
+                  (stats->wait_rate == 0 ? 0 : SIGN_MAY_WAIT) |
+                  (is_quiet(model, port) ? SIGN_QUIET : 0));
 }
 
 /* Among the chips that the totals count. */
@@ -205,9 +213,14 @@ static void add_traffic(struct fabric_totals *totals, double gbps)
 void stats_add(struct running_totals *running, const struct model *model, uint32_t port)
 {
     const struct port *at = port_at(model->topology, port);
+    struct fabric_totals *totals = &running->totals;
+    if (model->facts[port].pacing && (!totals->paced_nodes || running->last_paced != at->node)) {
+        running->last_paced = at->node;
+        if (!totals->paced_nodes++)
+            totals->first_paced_port = port;
+    }
     if (!model_shows(model, port) || !port_is_up(at))
         return;
-    struct fabric_totals *totals = &running->totals;
     const struct port_stats *stats = &model->stats[port];
     const enum node_kind kind = node_at(model->topology, at->node)->kind;
     if (!totals->ports || running->last_node != at->node) {

@@ -5,7 +5,7 @@
 
 struct running_totals {
     struct fabric_totals totals;
-    uint32_t last_node;
+    uint32_t last_node, last_paced;
     index_list paced; /* adapters' ports that this sweep left out */
 };
 

@@ -231,6 +231,11 @@ struct own_errors own_errors_of(const struct scene *scene, uint32_t port)
     return own;
 }
 
+static double traffic_grade(const struct port_stats *stats)
+{
+    return graded(fmax(stats->tx_gbps, stats->rx_gbps));
+}
+
 /* From 0 to 5. */
 static double activity_grade(const struct scene *scene, uint32_t port)
 {
@@ -243,11 +248,18 @@ static double activity_grade(const struct scene *scene, uint32_t port)
         return 3 + graded((double)errors.since_zero);
     if (stats->wait_rate > 0)
         return 2 + graded(stats->wait_rate / 1e4);
-    return graded(fmax(stats->tx_gbps, stats->rx_gbps));
+    return traffic_grade(stats);
+}
+
+bool port_has_only_traffic(const struct scene *scene, uint32_t port)
+{
+    return scene->model->signs[port] & SIGN_QUIET && health_by_finding(scene, port) == HEALTH_FINE;
 }
 
 double port_badness(const struct scene *scene, uint32_t port)
 {
+    if (port_has_only_traffic(scene, port))
+        return traffic_grade(&scene->model->stats[port]);
     const enum health finding = health_by_finding(scene, port);
     /* A cause ranks above its symptoms. */
     const bool is_cause = finding > HEALTH_NOTE;

@@ -145,7 +145,7 @@ static void fill_maybe_jobs(const struct scene *scene, struct row row, int unuse
 
 static bool gets_damaged_packets(const struct model *model, uint32_t port)
 {
-    return port != NO_INDEX && model->stats[port].errors.value &&
+    return port != NO_INDEX && model->signs[port] & SIGN_MAY_ERR &&
            model_measure(model, port, RCV_REMOTE_ERRORS).delta.value;
 }
 

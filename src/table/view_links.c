@@ -98,7 +98,9 @@ static void fill_use(const struct scene *scene, struct row row, int unused, stru
     double sent = 0, received = 0;
     for (size_t i = 0; i < count; i++) {
         const struct port_stats *near = &scene->model->stats[ports[i]];
-        const struct port_stats *far = &scene->model->stats[far_or_near(scene, ports[i])];
+        const struct port_stats *far = isnan(near->tx_share + near->rx_share)
+                                           ? &scene->model->stats[far_or_near(scene, ports[i])]
+                                           : near;
         sent += isnan(near->tx_share) ? far->rx_share : near->tx_share;
         received += isnan(near->rx_share) ? far->tx_share : near->rx_share;
     }
@@ -139,6 +141,11 @@ static void fill_status(const struct scene *scene, struct row row, int unused, s
 
 static double link_badness(const struct scene *scene, struct row row)
 {
+    /* Far ends lie scattered in memory, and most would only repeat the near end's traffic. */
+    const uint32_t peer = port_at(scene->model->topology, row.subject)->peer;
+    if (row.part != WHOLE_CABLE && scene->model->stats[row.subject].status == STATUS_OK &&
+        peer != NO_INDEX && port_has_only_traffic(scene, peer))
+        return port_badness(scene, row.subject);
     return fmax(port_row_badness(scene, row), port_row_badness(scene, far_row(scene, row)));
 }
 

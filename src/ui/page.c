@@ -14,6 +14,7 @@ void page_free(struct page *page)
 {
     free(page->listing.rows.items);
     free(page->lit);
+    free(page->tiers.items);
     job_links_free(&page->links);
 }
 
@@ -28,7 +29,7 @@ void page_refresh(struct page *page, const struct ui *ui)
     const struct page_kind *kind = page->kind;
     if (page->is_current || !kind->view)
         return;
-    page->listing.rows.count = 0;
+    page->listing.rows.count = page->tiers.count = 0;
     if (!kind->list)
         kind->view->list(ui->scene, &page->listing.rows);
     else if (page_exists(page, ui->scene))

@@ -100,9 +100,14 @@ static void put_mark(struct pen *pen, const struct ui *ui, struct row row)
     }
 }
 
-static void put_tier_rule(struct pen *pen, const struct model *model, uint32_t number)
+static void put_tier_rule(struct pen *pen, struct page *page, const struct model *model,
+                          uint32_t number)
 {
-    const struct tier tier = tier_figures(model, number);
+    while (page->tiers.count <= number) {
+        const struct tier next = tier_figures(model, (uint32_t)page->tiers.count);
+        VECTOR_PUSH(&page->tiers, next);
+    }
+    const struct tier tier = page->tiers.items[number];
     char text[160];
     if (number)
         text_format(text, sizeof text, "Tier %u", number);
@@ -194,7 +199,7 @@ static int put_cells(struct page *page, const struct ui *ui, struct pen pen)
         if (points[i].is_first) {
             struct pen rule = pen_column(&pen, 0, pen.width);
             rule.y--;
-            put_tier_rule(&rule, ui->scene->model, row.part);
+            put_tier_rule(&rule, page, ui->scene->model, row.part);
         }
         if (pen.y < 0 || pen.y >= pen.height)
             continue;

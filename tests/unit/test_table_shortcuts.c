@@ -88,6 +88,30 @@ TEST(a_filter_and_a_search_find_what_the_cells_contain)
     watch_end(watch);
 }
 
+/* The whole part of a badness tells what is amiss, and the rest how much traffic there is. */
+TEST(a_quiet_port_ranks_as_its_figures_say)
+{
+    struct watched_demo *watch = watch_demo("mixed", 64, 1);
+    watch_for(watch, 30);
+    const struct scene scene = {watch->model, watch->diagnosis};
+    row_list rows = {0};
+    table_select(&links_view, &scene, &(struct query){0}, &rows);
+    double *quick = allocate(rows.count, sizeof *quick);
+    for (size_t i = 0; i < rows.count; i++)
+        quick[i] = links_view.badness(&scene, rows.items[i]);
+    size_t quiet = 0;
+    for (size_t port = 0; port < watch->model->topology->ports.count; port++) {
+        quiet += (watch->model->signs[port] & SIGN_QUIET) != 0;
+        watch->model->signs[port] &= (uint8_t)~SIGN_QUIET;
+    }
+    assert_in_range(quiet, 1, watch->model->totals.ports - 1);
+    for (size_t i = 0; i < rows.count; i++)
+        assert_float_equal(quick[i], links_view.badness(&scene, rows.items[i]), 0.01);
+    free(quick);
+    free(rows.items);
+    watch_end(watch);
+}
+
 static const char *csv(struct tiny_scene *tiny, const char *view, const char *columns)
 {
     return tiny_scene_export(tiny, FORMAT_CSV, view, columns, (struct query){0});
@@ -121,6 +145,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_filter_and_a_search_find_what_the_cells_contain),
+        cmocka_unit_test(a_quiet_port_ranks_as_its_figures_say),
         cmocka_unit_test(the_order_follows_a_change_of_names),
         cmocka_unit_test(a_cable_is_named_from_the_end_that_is_watched),
     };

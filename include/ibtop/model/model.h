@@ -34,12 +34,14 @@ enum port_sign {
     SIGN_MAY_ERR = 4,      /* it is not known that every error counter is ok and stood still */
     SIGN_HOLDS_ERRORS = 8, /* errors_held is above 0 */
     SIGN_MAY_WAIT = 16,    /* wait_rate is above 0, or unknown */
+    SIGN_QUIET = 32,       /* it is up and ok, did not wait, and has not erred since the start */
 };
 
 struct fabric_totals {
     uint32_t nodes, switches, adapters; /* watched, with a link that is up */
     uint32_t ports;                     /* watched and up */
     uint32_t ports_read, ports_waiting, ports_with_errors;
+    uint32_t paced_nodes, first_paced_port;
     double traffic_gbps; /* sent by adapters */
 };
 

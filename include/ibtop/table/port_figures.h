@@ -55,6 +55,8 @@ struct own_errors {
 
 struct own_errors own_errors_of(const struct scene *scene, uint32_t port);
 enum health port_health(const struct scene *scene, uint32_t port);
+/* Nothing is amiss with it. This is quick, since it needs none of the port's figures. */
+bool port_has_only_traffic(const struct scene *scene, uint32_t port);
 /* By health, then by errors, wait and traffic. */
 double port_badness(const struct scene *scene, uint32_t port);
 /* Whether it waited in the interval, or its wait counter is full. */

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "ibtop/diagnose/one_job.h"
+#include "ibtop/table/tiers.h"
 #include "ibtop/ui/listing.h"
 
 struct ui;
@@ -67,14 +68,15 @@ struct page {
     const struct page_kind *kind;
     uint32_t subject;
     struct listing listing;
-    bool is_current;        /* the rows are those of the present scene and query */
-    int scroll;             /* of a text */
-    int lines;              /* a screenful, as last drawn */
-    int length;             /* of a text, as last drawn */
-    int across;             /* cells in a line of the map, as last drawn */
-    bool *lit;              /* for each node; NULL without `light` */
-    bool lights_leaves;     /* only: the job is too large to follow */
-    struct job_links links; /* of a job that is lit */
+    bool is_current;           /* the rows are those of the present scene and query */
+    int scroll;                /* of a text */
+    int lines;                 /* a screenful, as last drawn */
+    int length;                /* of a text, as last drawn */
+    int across;                /* cells in a line of the map, as last drawn */
+    bool *lit;                 /* for each node; NULL without `light` */
+    bool lights_leaves;        /* only: the job is too large to follow */
+    struct job_links links;    /* of a job that is lit */
+    VECTOR(struct tier) tiers; /* of the map, by number; empty until it is drawn for this scene */
 };
 
 struct page page_at(struct place place);
