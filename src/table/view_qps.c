@@ -246,7 +246,8 @@ static const struct column columns[] = {
      UNIT_ID, false, 0, 4},
     TRANSPORT_COLUMNS(fill_symptom, false, 6),
     {"condition", "MARK", "stalled or failed", fill_field, CONDITION, UNIT_TEXT, true, 1, 7},
-    {"why", "WHY", "why it is stalled or failed", fill_field, REASON, UNIT_TEXT, true, 4, 20, true},
+    {"why", "WHY", "why it is stalled, failed or in the error state", fill_field, REASON, UNIT_TEXT,
+     true, 4, 20, true},
     {"host", "HOST", "the host that it is on", fill_field, HOST, UNIT_TEXT, true, 0, 8,
      .is_name = true},
     {"job", "JOB", "its job or pod", fill_field, JOB, UNIT_TEXT, true, 0, 5},
@@ -276,7 +277,8 @@ static const struct column rank_columns[] = {
     {"outstanding", "DEPTH", "send requests under way", fill_field, OUTSTANDING, UNIT_COUNT, true,
      3, 5},
     {"condition", "MARK", "stalled or failed", fill_field, CONDITION, UNIT_TEXT, true, 1, 7},
-    {"why", "WHY", "why it is stalled or failed", fill_field, REASON, UNIT_TEXT, true, 4, 20, true},
+    {"why", "WHY", "why it is stalled, failed or in the error state", fill_field, REASON, UNIT_TEXT,
+     true, 4, 20, true},
 };
 
 const struct view rank_qps_view = {

@@ -328,7 +328,7 @@ TEST(waiting_work_stalls_and_then_fails)
 }
 
 /* rdma_disconnect moves a sound queue pair to the error state, and a failed send to SQE. */
-TEST(the_error_state_alone_is_no_failure)
+TEST(a_passing_error_state_is_no_failure)
 {
     add_pair(100, 0)->state = QP_ERROR;
     for (uint64_t unfinished = 0; unfinished < 2; unfinished++) {
@@ -342,6 +342,9 @@ TEST(the_error_state_alone_is_no_failure)
     for (size_t i = 0; i < COUNT_OF(expected); i++)
         assert_int_equal(pair_at(i)->condition, expected[i]);
     assert_contains(pair_at(0)->reason, "disconnected");
+    add_pair(100, 0)->state = QP_ERROR;
+    tick();
+    assert_int_equal(pair_at(0)->condition, QP_FAILED);
 }
 
 static void tick_with_set(uint32_t members, uint64_t round)
@@ -450,7 +453,7 @@ static double paused_share(struct named_counter counter, uint64_t microseconds, 
 }
 
 /* bnxt_en fetches its port's counters on a timer of HZ, and mlx5 at each read. */
-TEST(a_seconds_pause_is_not_booked_to_a_shorter_interval)
+TEST(a_seconds_pause_is_not_counted_in_a_shorter_interval)
 {
     const struct named_counter bnxt = {"pfc_pri3_rx_duration_us"};
     const struct named_counter mlx5 = {"rx_prio3_pause_duration"};
@@ -495,11 +498,11 @@ int main(void)
         ON_A_HOST(writes_beside_a_message_leave_the_received_bytes_unknown),
         ON_A_HOST(waiting_work_stalls_and_then_fails),
         ON_A_HOST(only_a_set_of_its_own_is_attributed_to_a_queue_pair),
-        ON_A_HOST(the_error_state_alone_is_no_failure),
+        ON_A_HOST(a_passing_error_state_is_no_failure),
         ON_A_HOST(a_peer_is_named_only_on_the_known_subnet),
         ON_A_HOST(hosts_may_have_the_same_devices_numbers_and_pids),
         ON_A_HOST(a_damaged_frame_is_one_error),
-        cmocka_unit_test(a_seconds_pause_is_not_booked_to_a_shorter_interval),
+        cmocka_unit_test(a_seconds_pause_is_not_counted_in_a_shorter_interval),
         ON_A_HOST(every_known_count_is_the_truth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

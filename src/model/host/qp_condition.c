@@ -35,22 +35,28 @@ static const char *stall_hint(const struct qp_step *step)
 static void judge_failure(struct qp_stats *stats)
 {
     const struct exact_figures *exact = stats->exact;
-    const char *reason = "in the error state, with sends that did not complete";
+    const char *reason = exact ? "in the error state, with sends that did not complete"
+                               : "it stays in the error state: it failed, or was disconnected";
     if (exact && exact->first_failure)
         reason = completion_status_text(exact->first_failure);
     stats->condition = QP_FAILED;
     text_format(stats->reason, sizeof stats->reason, "%s", reason);
 }
 
-/* Only a failed send leads to SQE, but rdma_disconnect also leads to the error state. */
-static bool has_failed(const struct qp_stats *stats)
+/*
+ * Only a failed send leads to SQE, but rdma_disconnect also leads to the error state. Where the
+ * sends are not seen, time must tell: a program soon destroys what it has disconnected.
+ */
+static bool has_failed(const struct qp_step *step)
 {
-    const struct queue_pair *pair = stats->pair;
-    const struct exact_figures *exact = stats->exact;
+    const struct queue_pair *pair = step->now->pair;
+    const struct exact_figures *exact = step->now->exact;
     if (pair->ended || pair->state == QP_STATE_UNKNOWN)
         return exact && exact->first_failure;
-    return pair->state == QP_SQE ||
-           (pair->state == QP_ERROR && exact && (exact->first_failure || exact->awaited));
+    if (pair->state != QP_ERROR)
+        return pair->state == QP_SQE;
+    return exact ? exact->first_failure || exact->awaited
+                 : step->before && step->before->pair->state == QP_ERROR;
 }
 
 void qp_judge(const struct qp_step *step)
@@ -64,7 +70,7 @@ void qp_judge(const struct qp_step *step)
 
     now->condition = QP_FINE;
     now->reason[0] = '\0';
-    if (has_failed(now)) {
+    if (has_failed(step)) {
         judge_failure(now);
     } else if (now->pair->state == QP_ERROR && !now->pair->ended) {
         text_format(now->reason, sizeof now->reason, "disconnected, or failed unseen");
