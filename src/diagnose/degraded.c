@@ -76,17 +76,6 @@ static bool judge_by_like(struct detection *detection, uint32_t cable, uint32_t 
     return true;
 }
 
-/* Nothing but a plane is built to run on one lane of a port that enables four. */
-static bool judge_by_enabled(struct detection *detection, uint32_t cable, uint32_t peer)
-{
-    const struct port *near = port_at(detection->topology, cable);
-    const struct port *far = port_at(detection->topology, peer);
-    if (near->plane || near->rate.lanes != 1 || near->enabled.lanes < 4 || far->enabled.lanes < 4)
-        return false;
-    report_below(detection, cable, (struct link_rate){4, near->rate.speed}, "both ends allow ", "");
-    return true;
-}
-
 static bool judge_by_rate(struct detection *detection, uint32_t cable, struct link_rate proper,
                           const char *before, const char *after)
 {
@@ -94,6 +83,21 @@ static bool judge_by_rate(struct detection *detection, uint32_t cable, struct li
         return false;
     report_below(detection, cable, proper, before, after);
     return true;
+}
+
+/* A cable may hold a link below what its ends enable. But nothing except a plane is built to run on
+ * one lane of four, and no cable for FDR ports or later at SDR: links fall back to those. */
+static bool judge_by_enabled(struct detection *detection, uint32_t cable, uint32_t peer)
+{
+    const struct port *near = port_at(detection->topology, cable);
+    const struct port *far = port_at(detection->topology, peer);
+    const uint8_t speed = SMALLER(near->enabled.speed, far->enabled.speed);
+    struct link_rate proper = near->rate;
+    if (!near->plane && proper.lanes == 1 && near->enabled.lanes >= 4 && far->enabled.lanes >= 4)
+        proper.lanes = 4;
+    if (proper.speed == SPEED_SDR && speed >= SPEED_FDR)
+        proper.speed = speed;
+    return judge_by_rate(detection, cable, proper, "both ends allow ", "");
 }
 
 /* Returns whether it is degraded. */

@@ -217,6 +217,28 @@ TEST(a_switch_of_2x_links_has_no_degraded_one)
     assert_findings_after(2, "");
 }
 
+static const char *judge_lone_model(struct link_rate rate, struct link_rate enabled)
+{
+    stage_free(stage);
+    stage = stage_tree(2, 3, 2, 4);
+    stage->topology->nodes.items[wiring("gpu1 mlx5_2")->node].device_id = CONNECTX_5;
+    stage_train(stage, "leaf1/3", rate);
+    wiring("gpu1 mlx5_2")->enabled = enabled;
+    stage_sweep(stage, 1);
+    return stage->diagnosis->findings.count ? worst()->why : "";
+}
+
+TEST(a_link_without_siblings_is_degraded_only_at_a_fallback_rate)
+{
+    const struct link_rate sdr = {4, SPEED_SDR}, qdr = {4, SPEED_QDR}, edr = {4, SPEED_EDR};
+    assert_string_equal(judge_lone_model(sdr, edr),
+                        "runs at 4x SDR, where both ends allow 4x EDR: 8 Gb/s in place of 100");
+    assert_string_equal(judge_lone_model((struct link_rate){1, SPEED_EDR}, edr),
+                        "runs at 1x EDR, where both ends allow 4x EDR: 25 Gb/s in place of 100");
+    assert_string_equal(judge_lone_model(qdr, edr), "");
+    assert_string_equal(judge_lone_model(sdr, qdr), "");
+}
+
 TEST(a_link_is_judged_by_its_own_past)
 {
     stage->topology->nodes.items[wiring("gpu1 mlx5_2")->node].device_id = CONNECTX_5;
@@ -335,6 +357,7 @@ int main(void)
         STAGED(a_link_is_judged_by_its_siblings),
         STAGED(slower_adapters_and_split_ports_are_no_fault),
         STAGED(a_switch_of_2x_links_has_no_degraded_one),
+        STAGED(a_link_without_siblings_is_degraded_only_at_a_fallback_rate),
         STAGED(a_link_is_judged_by_its_own_past),
         STAGED(the_expected_rate_outranks_the_siblings),
         STAGED(swapped_missing_and_surplus_cables_are_named),
