@@ -155,17 +155,32 @@ static void rail_optimised(struct shape *shape)
     populate(shape, leaf, groups * rails, rails);
 }
 
-/* Each leaf has cables to a run of line cards in each chassis, and no two to the same run. */
+/* Returns its line cards. */
+static const uint32_t *add_chassis(struct shape *shape, unsigned cards, unsigned spines,
+                                   unsigned tier)
+{
+    const uint32_t *card = row(shape, cards, tier), *spine = row(shape, spines, tier + 1);
+    join_rows(shape, card, cards, spine, spines, 2);
+    for (unsigned i = 0; i < cards + spines; i++)
+        shape->topology->nodes.items[spine[i]].system_guid = 1 + spine[0];
+    return card;
+}
+
+static void hosts_on_a_director(struct shape *shape)
+{
+    const unsigned cards = between(shape, 6, 10);
+    populate(shape, add_chassis(shape, cards, between(shape, 3, 5), 1), cards, 1);
+}
+
+/* Each leaf has cables to a run of line cards in each chassis, and no two to the same run. Some
+ * cards are empty. */
 static void directors(struct shape *shape)
 {
     const unsigned cards = between(shape, 6, 10), spines = between(shape, 3, 5);
     const unsigned leaves = cards * between(shape, 1, 2), run = between(shape, 3, 4);
     const uint32_t *leaf = row(shape, leaves, 1);
     for (unsigned chassis = between(shape, 1, 2); chassis; chassis--) {
-        const uint32_t *card = row(shape, cards, 2), *spine = row(shape, spines, 3);
-        join_rows(shape, card, cards, spine, spines, 2);
-        for (unsigned i = 0; i < cards + spines; i++)
-            shape->topology->nodes.items[spine[i]].system_guid = chassis;
+        const uint32_t *card = add_chassis(shape, cards + between(shape, 0, 2), spines, 2);
         for (unsigned i = 0; i < leaves * run; i++)
             trunk(shape, leaf[i / run], card[(i / run + i % run) % cards], 1);
     }
@@ -275,6 +290,7 @@ const struct shape_kind shape_kinds[] = {
     {"three tiers", three_tiers},
     {"rail-optimised", rail_optimised},
     {"directors", directors},
+    {"hosts on a director", hosts_on_a_director},
     {"mesh", mesh},
     {"hypercube", hypercube},
     {"torus", torus},

@@ -1,4 +1,4 @@
-/* Small fabrics that were cabled as need arose show no pattern, so they lack no cable. */
+/* Fabrics that were cabled as need arose. They lack a cable only where a pattern shows it. */
 #include "ibtop/base/random.h"
 #include "ibtop/base/text.h"
 #include "ibtop/model/structure.h"
@@ -61,8 +61,107 @@ static void few_raise_a_warning(void **state)
     assert_in_range(alarmed, 0, SEEDS / 100);
 }
 
+static void add_hosts(struct topology *topology, uint32_t node, unsigned hosts)
+{
+    while (hosts--)
+        plug(topology, node, add_node(topology, NODE_ADAPTER));
+}
+
+enum { LEAVES = 40, CARDS = 48, UPLINKS = 18 };
+
+/* The leaves come first. Each has its uplinks, less `lacks`, on a few line cards of any number. */
+static struct topology *scatter(uint64_t random, const unsigned lacks[LEAVES])
+{
+    enum { SPINES = 6, ROOM = 17 };
+    struct topology *topology = topology_create();
+    unsigned taken[CARDS] = {0};
+    for (uint32_t node = 0; node < LEAVES + CARDS + SPINES; node++)
+        add_node(topology, NODE_SWITCH);
+    for (uint32_t node = LEAVES; node < LEAVES + CARDS + SPINES; node++)
+        topology->nodes.items[node].system_guid = 1;
+    for (uint32_t i = 0; i < CARDS * SPINES; i++)
+        plug(topology, LEAVES + i / SPINES, LEAVES + CARDS + i % SPINES);
+    for (uint32_t leaf = 0; leaf < LEAVES; leaf++) {
+        uint32_t card = leaf;
+        for (unsigned cable = lacks[leaf]; cable < UPLINKS; cable++) {
+            while (taken[card] == ROOM || !random_below(&random, 2))
+                card = (card + 1 + (uint32_t)random_below(&random, 3)) % CARDS;
+            taken[card]++;
+            plug(topology, leaf, LEAVES + card);
+        }
+        add_hosts(topology, leaf, 18);
+    }
+    topology_finish(topology);
+    return topology;
+}
+
+TEST(scattered_leaves_are_judged_by_the_number_of_their_uplinks)
+{
+    /* 21 are whole. */
+    static const unsigned lacks[LEAVES] = {1, 0, 1, 0, 2, 0, 1, 0, 1, 0, 4, 0, 1, 0, 1, 0, 2, 0, 1,
+                                           0, 1, 0, 3, 0, 1, 0, 1, 0, 2, 0, 1, 0, 1, 0, 2, 0, 1};
+    for (uint64_t seed = 1; seed <= 20; seed++) {
+        struct topology *topology = scatter(seed, lacks);
+        const struct structure *structure = topology_structure(topology);
+        unsigned found[LEAVES] = {0};
+        for (size_t i = 0; i < structure->shortfalls.count; i++) {
+            const struct shortfall *shortfall = &structure->shortfalls.items[i];
+            assert_in_range(shortfall->node, 0, LEAVES - 1);
+            assert_int_equal(shortfall->norm, UPLINKS);
+            found[shortfall->node] = shortfall->norm - shortfall->cables;
+        }
+        assert_memory_equal(found, lacks, sizeof found);
+        topology_release(topology);
+    }
+}
+
+TEST(scattered_leaves_of_two_sizes_were_built_so)
+{
+    unsigned lacks[LEAVES];
+    for (unsigned leaf = 0; leaf < LEAVES; leaf++)
+        lacks[leaf] = leaf % 5 < 2 ? 2 : 0;
+    for (uint64_t seed = 1; seed <= 20; seed++) {
+        struct topology *topology = scatter(seed, lacks);
+        assert_int_equal(topology_structure(topology)->shortfalls.count, 0);
+        topology_release(topology);
+    }
+}
+
+/* Four leaves with nine cables to each of two spines, and a chain of older switches beside them. */
+TEST(wide_trunks_show_a_pattern_amid_switches_that_were_added_on)
+{
+    enum { SPINE = 4, OLDER = 6, SWITCHES = 9 };
+    struct topology *topology = topology_create();
+    for (uint32_t node = 0; node < SWITCHES; node++)
+        add_node(topology, NODE_SWITCH);
+    for (uint32_t leaf = 0; leaf < SPINE; leaf++) {
+        for (unsigned cable = leaf < 2; cable < 18; cable++)
+            plug(topology, leaf, SPINE + cable / 9);
+        add_hosts(topology, leaf, 15);
+    }
+    plug(topology, OLDER, 2);
+    plug(topology, OLDER, 3);
+    plug(topology, OLDER + 1, OLDER);
+    plug(topology, OLDER + 2, 1);
+    for (uint32_t node = OLDER; node < SWITCHES; node++)
+        add_hosts(topology, node, 20);
+    topology_finish(topology);
+    const struct structure *structure = topology_structure(topology);
+    assert_int_equal(structure->shortfalls.count, 2);
+    for (uint32_t leaf = 0; leaf < 2; leaf++) {
+        assert_int_equal(structure->shortfalls.items[leaf].node, leaf);
+        assert_int_equal(structure->shortfalls.items[leaf].trunks->far, SPINE);
+    }
+    topology_release(topology);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(few_raise_a_warning)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(few_raise_a_warning),
+        cmocka_unit_test(scattered_leaves_are_judged_by_the_number_of_their_uplinks),
+        cmocka_unit_test(scattered_leaves_of_two_sizes_were_built_so),
+        cmocka_unit_test(wide_trunks_show_a_pattern_amid_switches_that_were_added_on),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,6 +5,8 @@
 
 /* So many switches that agree make a pattern by themselves. */
 enum { FEWEST_WHOLE = 3 };
+/* Among so few switches, so few cables that were laid as need arose can look like a pattern. */
+enum { MOST_AD_HOC_SWITCHES = 16, MOST_AD_HOC_CABLES = 7 };
 
 struct trunk {
     uint32_t far, cables;

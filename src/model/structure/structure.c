@@ -4,9 +4,6 @@
 #include "ibtop/base/random.h"
 #include "ibtop/model/planes.h"
 
-/* Among so few switches, so few cables that were laid as need arose can look like a pattern. */
-enum { MOST_AD_HOC_SWITCHES = 16, MOST_AD_HOC_CABLES = 7 };
-
 static uint64_t hash_cabling(const struct topology *topology)
 {
     uint64_t hash = topology->nodes.count;

@@ -119,6 +119,15 @@ static bool are_in_one_chassis(const struct graph *graph, uint32_t node, uint32_
     return system && system == node_at(graph->topology, far)->system_guid;
 }
 
+/* In a chassis, `far` is a line card unless it has leaves there, which are then the line cards. */
+static bool is_spine_of(const struct graph *graph, uint32_t node, uint32_t far)
+{
+    FOR_EACH_TRUNK (trunk, graph, far)
+        if (graph->places[trunk->far].tier == 1 && are_in_one_chassis(graph, far, trunk->far))
+            return false;
+    return are_in_one_chassis(graph, node, far);
+}
+
 /* The most that a switch on the lower side of a pod has to its upper side. */
 struct pod {
     uint32_t cables, trunks;
@@ -134,7 +143,7 @@ static bool mirrors_pod(const struct graph *graph, uint32_t node, const uint32_t
         if (graph->places[trunk->far].tier != tier - 1)
             continue;
         if ((trunks++ && pod_of[trunk->far] != pod) ||
-            (tier == 3 && are_in_one_chassis(graph, node, trunk->far)))
+            (tier == 3 && is_spine_of(graph, node, trunk->far)))
             return false;
         pod = pod_of[trunk->far];
     }
@@ -177,6 +186,19 @@ static void find_idle_leaves(struct graph *graph, uint32_t tier)
     free(pod_of);
 }
 
+/* A line card with nothing plugged in still seems to lie above the spines of its chassis. */
+static void find_empty_line_cards(struct graph *graph)
+{
+    FOR_EACH_NODE (node, &graph->switches) {
+        uint32_t to_spines = 0;
+        FOR_EACH_TRUNK (trunk, graph, node)
+            to_spines +=
+                graph->places[trunk->far].tier == 3 && are_in_one_chassis(graph, node, trunk->far);
+        if (graph->places[node].tier == 4 && to_spines == graph->vertices[node].trunks)
+            graph->places[node].tier = 2;
+    }
+}
+
 /* It has hosts, leads nowhere, and is cabled to far fewer leaves than their spines are. */
 static bool is_side_switch(const struct graph *graph, uint32_t node)
 {
@@ -202,6 +224,7 @@ void assign_tiers(struct graph *graph)
     count_up_from_leaves(graph);
     find_idle_leaves(graph, 1);
     find_idle_leaves(graph, 2);
+    find_empty_line_cards(graph);
     FOR_EACH_NODE (node, &graph->switches) {
         graph->places[node].is_side = is_side_switch(graph, node);
         if (graph->places[node].is_side)

@@ -37,7 +37,8 @@ static void describe_uplinks(struct comparison *comparison, uint32_t node)
     }
 }
 
-/* Itself among them. Cables do not fail evenly: one whose trunks are all thinner was built so. */
+/* Those that have most of its cables, itself among them. Cables do not fail evenly: one whose
+ * trunks are all thinner was built so. */
 static void list_siblings(struct comparison *comparison, uint32_t node)
 {
     struct graph *graph = comparison->graph;
@@ -48,13 +49,24 @@ static void list_siblings(struct comparison *comparison, uint32_t node)
             continue;
         FOR_EACH_TRUNK (down, graph, up->far)
             if (graph->places[down->far].role == graph->places[node].role)
-                node_counts_add(&graph->counted, down->far, 1);
+                node_counts_add(&graph->counted, down->far, SMALLER(up->cables, down->cables));
     }
+    const uint32_t cables = graph->counted.counts[node];
+    uint32_t most_unshared = 0;
     comparison->siblings.count = 0;
-    FOR_EACH_NODE (other, &graph->counted.nodes)
-        if (2 * graph->counted.counts[other] > own->trunks &&
-            (own->trunks == 1 || comparison->uplinks[other].widest == own->widest))
-            VECTOR_PUSH(&comparison->siblings, other);
+    FOR_EACH_NODE (other, &graph->counted.nodes) {
+        const uint32_t unshared = cables - graph->counted.counts[other];
+        if (2 * unshared >= cables || unshared > LARGER(cables / 4, 1) ||
+            (own->trunks > 1 && comparison->uplinks[other].widest != own->widest))
+            continue;
+        VECTOR_PUSH(&comparison->siblings, other);
+        most_unshared = LARGER(most_unshared, unshared);
+    }
+    /* Where cabling is scattered, some one switch is much like it by chance. */
+    if (comparison->siblings.count == 2 && most_unshared > 1) {
+        comparison->siblings.count = 0;
+        VECTOR_PUSH(&comparison->siblings, node);
+    }
 }
 
 static uint32_t load_of(const struct comparison *comparison, uint32_t node)
@@ -98,7 +110,14 @@ static bool has_copy(const struct comparison *comparison, uint32_t node)
     return false;
 }
 
-/* How many cables most of the siblings have to this switch, if that is more than `cables`. */
+/* Nobody lays 17 cables where others get 18, but 2 beside 3 may well be meant. */
+static bool is_nearly_whole(uint32_t cables, uint32_t norm)
+{
+    return norm > MOST_AD_HOC_CABLES * (norm - cables);
+}
+
+/* How many cables most of the siblings have to this switch, if that is more than `cables`. For a
+ * trunk that is nearly whole, half of them will do. */
 static uint32_t usual_trunk(const struct comparison *comparison, uint32_t far, uint32_t cables)
 {
     const size_t needed = comparison->siblings.count == 2 ? 1 : comparison->siblings.count / 2 + 1;
@@ -106,9 +125,12 @@ static uint32_t usual_trunk(const struct comparison *comparison, uint32_t far, u
     FOR_EACH_NODE (sibling, &comparison->siblings)
         counts[cables_between(comparison->graph, sibling, far)]++;
     size_t reached = 0;
-    for (uint32_t width = UINT8_MAX; width > cables; width--)
-        if ((reached += counts[width]) >= needed)
+    for (uint32_t width = UINT8_MAX; width > cables; width--) {
+        reached += counts[width];
+        if (reached >= needed ||
+            (2 * reached >= comparison->siblings.count && is_nearly_whole(cables, width)))
             return width;
+    }
     return 0;
 }
 
@@ -151,7 +173,8 @@ static bool name_vacancy(const struct comparison *comparison, struct shortfall *
             continue;
         const uint32_t vacant = most - cables_to_tier(graph, far, comparison->tier);
         const uint32_t cables = cables_between(graph, shortfall->node, far);
-        if (!vacant || cables >= comparison->widest)
+        const bool is_unused = vacant == most && vacant > short_by;
+        if (!vacant || is_unused || cables >= comparison->widest)
             continue;
         shortfall->trunk_count = !vacancies++ && vacant == short_by;
         shortfall->trunks[0] = (struct short_trunk){far, cables, cables + short_by};
@@ -187,16 +210,26 @@ static bool ask_siblings(struct comparison *comparison, struct shortfall *shortf
     return true;
 }
 
+/* Three quarters must have the norm. Those that just miss a large one count too, if they are fewer.
+ */
+static bool role_agrees(const struct comparison *comparison, uint32_t node)
+{
+    const struct vertex *vertices = comparison->graph->vertices;
+    const uint32_t norm = comparison->norm.value;
+    size_t larger = 0, one_short = 0;
+    FOR_EACH_NODE (other, comparison->role) {
+        larger += vertices[other].cables > vertices[node].cables;
+        one_short += comparison->outward[other] + 1 == norm && is_nearly_whole(norm - 1, norm);
+    }
+    const size_t whole = SMALLER(larger, comparison->norm.count), all = comparison->role->count;
+    return whole > one_short && 4 * (whole + one_short) >= 3 * all;
+}
+
 /* Returns whether nearly all of its role agree, and a switch above has lost a cable too. */
 static bool ask_role(const struct comparison *comparison, struct shortfall *shortfall)
 {
-    const struct graph *graph = comparison->graph;
-    const struct vertex *own = &graph->vertices[shortfall->node];
     const uint32_t short_by = comparison->norm.value - shortfall->cables;
-    size_t larger = 0;
-    FOR_EACH_NODE (other, comparison->role)
-        larger += graph->vertices[other].cables > own->cables;
-    if (4 * SMALLER(larger, comparison->norm.count) < 3 * comparison->role->count ||
+    if (!role_agrees(comparison, shortfall->node) ||
         (short_by > 1 && 4 * short_by > comparison->norm.value))
         return false;
     *shortfall = (struct shortfall){shortfall->node, shortfall->cables, comparison->norm.value,
@@ -249,7 +282,8 @@ static void judge(struct comparison *comparison, uint32_t node)
             return;
     }
     if (shortfall.at_norm < FEWEST_WHOLE &&
-        (shortfall.trunk_count > shortfall.at_norm || !is_plain_tree(comparison)))
+        (shortfall.trunk_count > shortfall.at_norm ||
+         !(is_nearly_whole(cables, shortfall.norm) || is_plain_tree(comparison))))
         return;
     /* Nor do two switches lose the same several cables. */
     if (!is_small(comparison, &shortfall, like) && !is_in_proportion(comparison, &shortfall) &&
