@@ -155,6 +155,38 @@ TEST(wide_trunks_show_a_pattern_amid_switches_that_were_added_on)
     topology_release(topology);
 }
 
+/* Two leaves and two spines. Returns "cables of norm" for the first leaf, or "". */
+static const char *judge_two_leaves(char text[32], const unsigned trunks[4], unsigned hosts)
+{
+    struct topology *topology = topology_create();
+    for (uint32_t node = 0; node < 4; node++)
+        add_node(topology, NODE_SWITCH);
+    for (uint32_t trunk = 0; trunk < 4; trunk++)
+        for (unsigned cable = 0; cable < trunks[trunk]; cable++)
+            plug(topology, trunk / 2, 2 + trunk % 2);
+    add_hosts(topology, 0, hosts);
+    add_hosts(topology, 1, 4);
+    topology_finish(topology);
+    const struct structure *structure = topology_structure(topology);
+    const struct shortfall *first = structure->shortfalls.items;
+    *text = '\0';
+    if (structure->shortfalls.count && first->node == 0)
+        text_format(text, 32, "%u of %u", first->cables, first->norm);
+    topology_release(topology);
+    return text;
+}
+
+TEST(wide_trunks_may_each_lose_a_cable)
+{
+    char text[32];
+    assert_string_equal(judge_two_leaves(text, (unsigned[]){7, 7, 8, 8}, 4), "14 of 16");
+    assert_string_equal(judge_two_leaves(text, (unsigned[]){15, 13, 16, 16}, 4), "28 of 32");
+    /* Built smaller, without room for more, and beside a spare. */
+    assert_string_equal(judge_two_leaves(text, (unsigned[]){6, 6, 8, 8}, 4), "");
+    assert_string_equal(judge_two_leaves(text, (unsigned[]){8, 8, 9, 9}, 20), "");
+    assert_string_equal(judge_two_leaves(text, (unsigned[]){8, 8, 9, 8}, 4), "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +194,7 @@ int main(void)
         cmocka_unit_test(scattered_leaves_are_judged_by_the_number_of_their_uplinks),
         cmocka_unit_test(scattered_leaves_of_two_sizes_were_built_so),
         cmocka_unit_test(wide_trunks_show_a_pattern_amid_switches_that_were_added_on),
+        cmocka_unit_test(wide_trunks_may_each_lose_a_cable),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

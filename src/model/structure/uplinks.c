@@ -37,12 +37,27 @@ static void describe_uplinks(struct comparison *comparison, uint32_t node)
     }
 }
 
-/* Those that have most of its cables, itself among them. Cables do not fail evenly: one whose
- * trunks are all thinner was built so. */
+/* Nobody lays 17 cables where others get 18, but 2 beside 3 may well be meant. */
+static bool is_nearly_whole(uint32_t cables, uint32_t norm)
+{
+    return norm > MOST_AD_HOC_CABLES * (norm - cables);
+}
+
+/* Cables seldom fail evenly: a switch whose trunks are all thinner was built so, unless they are
+ * nearly whole and it has room for more. */
+static bool has_like_trunks(const struct comparison *comparison, uint32_t node, uint32_t other)
+{
+    const struct uplinks *own = &comparison->uplinks[node];
+    const uint32_t widest = comparison->uplinks[other].widest;
+    return own->trunks == 1 || own->widest == widest ||
+           (own->widest < widest && is_nearly_whole(own->widest, widest) &&
+            comparison->graph->vertices[node].has_free_port);
+}
+
+/* Those that have most of its cables, itself among them. */
 static void list_siblings(struct comparison *comparison, uint32_t node)
 {
     struct graph *graph = comparison->graph;
-    const struct uplinks *own = &comparison->uplinks[node];
     node_counts_clear(&graph->counted);
     FOR_EACH_TRUNK (up, graph, node) {
         if (!is_above(comparison, up->far))
@@ -57,7 +72,7 @@ static void list_siblings(struct comparison *comparison, uint32_t node)
     FOR_EACH_NODE (other, &graph->counted.nodes) {
         const uint32_t unshared = cables - graph->counted.counts[other];
         if (2 * unshared >= cables || unshared > LARGER(cables / 4, 1) ||
-            (own->trunks > 1 && comparison->uplinks[other].widest != own->widest))
+            !has_like_trunks(comparison, node, other))
             continue;
         VECTOR_PUSH(&comparison->siblings, other);
         most_unshared = LARGER(most_unshared, unshared);
@@ -108,12 +123,6 @@ static bool has_copy(const struct comparison *comparison, uint32_t node)
             comparison->uplinks[other].pattern == comparison->uplinks[node].pattern)
             return true;
     return false;
-}
-
-/* Nobody lays 17 cables where others get 18, but 2 beside 3 may well be meant. */
-static bool is_nearly_whole(uint32_t cables, uint32_t norm)
-{
-    return norm > MOST_AD_HOC_CABLES * (norm - cables);
 }
 
 /* How many cables most of the siblings have to this switch, if that is more than `cables`. For a
@@ -197,8 +206,12 @@ static bool ask_siblings(struct comparison *comparison, struct shortfall *shortf
         fewest = SMALLER(fewest, cables_to_tier(graph, far, comparison->tier));
         most = LARGER(most, cables_to_tier(graph, far, comparison->tier));
     }
-    /* The word of one sibling is not enough, unless the far end is short too. */
-    const bool needs_more = comparison->siblings.count == 2 && graph->counted.nodes.count > 1;
+    /* One sibling is not enough, unless the far end is short too or its trunks are wide and even.
+     */
+    const size_t above = graph->counted.nodes.count;
+    const bool needs_more =
+        comparison->siblings.count == 2 && above > 1 &&
+        !(is_nearly_whole(shortfall->cables, shortfall->norm) && shortfall->norm % above == 0);
     const uint32_t lacking = name_trunks(comparison, shortfall, needs_more ? most : UINT32_MAX);
     if (lacking <= short_by) {
         shortfall->norm = shortfall->cables + lacking;
@@ -281,9 +294,8 @@ static void judge(struct comparison *comparison, uint32_t node)
         if (cables >= comparison->norm.value || !ask_role(comparison, &shortfall))
             return;
     }
-    if (shortfall.at_norm < FEWEST_WHOLE &&
-        (shortfall.trunk_count > shortfall.at_norm ||
-         !(is_nearly_whole(cables, shortfall.norm) || is_plain_tree(comparison))))
+    if (shortfall.at_norm < FEWEST_WHOLE && !is_nearly_whole(cables, shortfall.norm) &&
+        (shortfall.trunk_count > shortfall.at_norm || !is_plain_tree(comparison)))
         return;
     /* Nor do two switches lose the same several cables. */
     if (!is_small(comparison, &shortfall, like) && !is_in_proportion(comparison, &shortfall) &&
