@@ -60,15 +60,15 @@ void archive_free(struct archive *archive);
 /* Adds it if it is absent. Valid until the next is added. */
 struct archive_column *archive_column(struct archive *archive, const char *name);
 
-/* Opens a table for a VECTOR. Loading replaces its items with zeroed ones. */
-#define ARCHIVE_VECTOR(archive, name, vector, most_rows)                            \
-    do {                                                                            \
-        (vector)->count = archive_table(archive, name, (vector)->count, most_rows); \
-        if ((archive)->loading) {                                                   \
-            free((vector)->items);                                                  \
-            (vector)->capacity = (vector)->count;                                   \
-            (vector)->items = allocate((vector)->count, sizeof(*(vector)->items));  \
-        }                                                                           \
+/* Opens a table for a VECTOR. Loading replaces its items with zeroed ones; saving only reads. */
+#define ARCHIVE_VECTOR(archive, name, vector, most_rows)                               \
+    do {                                                                               \
+        const size_t rows_ = archive_table(archive, name, (vector)->count, most_rows); \
+        if ((archive)->loading) {                                                      \
+            free((vector)->items);                                                     \
+            (vector)->capacity = (vector)->count = rows_;                              \
+            (vector)->items = allocate((vector)->count, sizeof(*(vector)->items));     \
+        }                                                                              \
     } while (0)
 
 #define ARCHIVE_MEMBER(archive, name, kind, items, field, limit, repeats)     \
