@@ -123,7 +123,7 @@ static bool start_live(struct session *session, struct source *source, struct er
     struct worker_plan plan = worker_plan_for(session, source);
     plan.is_live = true;
     session->collector = collector_of(source);
-    if (session->collector && !session->plan.only_clears) {
+    if (!session->plan.only_clears && !session->plan.own_ports) {
         plan.store = store_live;
         if (!open_outputs(session, error)) {
             source->close(source);
@@ -365,9 +365,9 @@ void session_recheck(struct session *session)
 
 static bool may_change_hardware(const struct session *session, struct error *error)
 {
-    return shows_the_present(session) ||
+    return (session->collector && shows_the_present(session)) ||
            FAIL(error, "this is %s: only the live view can change hardware",
-                session->live ? "the past" : "a recording");
+                session->collector ? "the past" : "a recording");
 }
 
 bool session_clear(struct session *session, const struct clear_order *order, struct error *error)
