@@ -270,13 +270,8 @@ const char *port_label(char text[PORT_LABEL_SIZE], const struct topology *topolo
     const struct node *node = node_of_port(topology, port);
     /* Without printf: a filter asks for every label in the fabric at each key. */
     char *end = stpcpy(text, node->label);
-    if (node->kind == NODE_SWITCH || node->port_count != 1) {
-        const unsigned number = port_at(topology, port)->number;
-        *end++ = '/';
-        for (unsigned place = number > 99 ? 100 : number > 9 ? 10 : 1; place; place /= 10)
-            *end++ = (char)('0' + number / place % 10);
-        *end = '\0';
-    }
+    if (node->kind == NODE_SWITCH || node->port_count != 1)
+        put_digits(stpcpy(end, "/"), port_at(topology, port)->number, 1);
     return text;
 }
 
