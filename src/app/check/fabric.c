@@ -1,4 +1,4 @@
-/* A check of a fabric or a recording: how long it watches, and what it leaves in doubt. */
+/* A check of a fabric or a recording: what it covered, and what it leaves in doubt. */
 #include <inttypes.h>
 
 #include "answer.h"
@@ -8,136 +8,7 @@
 #include "ibtop/model/managers.h"
 #include "ibtop/model/planes.h"
 #include "ibtop/model/quality.h"
-#include "notes.h"
-
-/* Beyond those that confirm congestion, so that a lull or a lost answer does not hide it. */
-enum { SPARE_INTERVALS = 2 };
-/* An open question does not extend a watch beyond this, so that it ends within 30 s. */
-#define LONGEST_WATCH (29500 * MILLISECOND)
-
-/* What was measured of a port in some interval. */
-enum { SAW_ERRORS = 1, SAW_WAIT = 2 };
-
-struct watch {
-    struct session *session;
-    bool has_fixed_length, judges_routes;
-    VECTOR(uint8_t) seen; /* for each port, since the last break */
-    struct past past;
-    /* With --job, only the scenes that have the job count, and only its links. */
-    struct incidents causes;
-    struct job_links links;
-    uint64_t intervals;
-    nanoseconds span, first_wall;
-    nanoseconds last_at, last_wall; /* of the last scene */
-    /* The same two without what a followed recording held at the start. */
-    uint64_t new_intervals;
-    nanoseconds new_span;
-};
-
-static bool is_in_scope(const struct watch *watch, uint32_t port)
-{
-    return !watch->causes.job || watch->links.has_port[port];
-}
-
-static bool matters(const struct watch *watch, const struct model *model, uint32_t port)
-{
-    return is_in_scope(watch, port) && model_reads(model, port) &&
-           port_is_up(port_at(model->topology, port));
-}
-
-/* Congestion starts at switches, so an adapter's wait counter, often full, is not needed. */
-static unsigned measured(const struct model *model, uint32_t port)
-{
-    const struct port_stats *stats = &model->stats[port];
-    unsigned seen = stats->errors.known || stats->errors_hidden ? SAW_ERRORS : 0;
-    if (!(model->signs[port] & SIGN_MAY_WAIT) || !is_switch_port(model->topology, port))
-        return seen | SAW_WAIT;
-    const enum status wait = model_measure(model, port, XMIT_WAIT).status;
-    return seen | (wait == STATUS_OK || wait == STATUS_UNSUPPORTED ? SAW_WAIT : 0);
-}
-
-/* Returns whether the scene has the job. */
-static bool follow_job(struct watch *watch, const struct scene *scene)
-{
-    const struct job_figures *job = job_named(&scene->diagnosis->cluster, watch->causes.job);
-    if (!job)
-        return false;
-    job_links_update(&watch->links, scene->diagnosis, job);
-    incidents_add(&watch->causes, scene->diagnosis,
-                  watch->past.scenes &&
-                      scene->model->at - scene->model->interval == watch->last_at);
-    return true;
-}
-
-/* Returns whether the scene counts. */
-static bool take_in(struct watch *watch, const struct scene *scene)
-{
-    const struct model *model = scene->model;
-    if (watch->causes.job && !follow_job(watch, scene))
-        return false;
-    const struct playback_status *replay = session_playback(watch->session);
-    if (!watch->past.scenes) {
-        watch->first_wall = model->wall;
-    } else if (model->interval) {
-        const bool is_new = !replay || model->wall > replay->opened_at_wall || watch->new_intervals;
-        watch->intervals++;
-        watch->span += model->interval;
-        watch->new_intervals += is_new;
-        watch->new_span += is_new ? model->interval : 0;
-    }
-    /* A recording's next run may have other ports. */
-    if (watch->past.scenes && model->at - model->interval != watch->last_at) {
-        watch->seen.count = 0;
-        past_add_break(&watch->past, watch->last_wall, model->wall - model->interval);
-    }
-    watch->last_at = model->at;
-    watch->last_wall = model->wall;
-    if (watch->causes.job)
-        watch->past.scenes++;
-    else
-        past_add_scene(&watch->past, scene->diagnosis);
-    while (watch->seen.count < model->topology->ports.count)
-        VECTOR_PUSH(&watch->seen, 0);
-    for (uint32_t port = 0; port < model->topology->ports.count; port++)
-        if (watch->seen.items[port] != (SAW_ERRORS | SAW_WAIT) && model_reads(model, port))
-            watch->seen.items[port] |= (uint8_t)measured(model, port);
-    return true;
-}
-
-/* Errors or drops go on, or an answer may still come, as from a paced node about a suspicion. */
-static bool has_open_question(const struct watch *watch, const struct scene *scene)
-{
-    for (size_t i = 0; i < scene->diagnosis->suspicions.count; i++)
-        if (scene->diagnosis->suspicions.items[i].goes_on &&
-            is_in_scope(watch, scene->diagnosis->suspicions.items[i].port))
-            return true;
-    const struct model *model = scene->model;
-    for (uint32_t port = 0; port < model->topology->ports.count; port++)
-        if (matters(watch, model, port) &&
-            ((model->facts[port].slow && !(watch->seen.items[port] & SAW_ERRORS)) ||
-             (model->facts[port].pacing && scene->diagnosis->suspected)))
-            return true;
-    return survey_managers(model).verdict == MANAGEMENT_UNSURE ||
-           (model->jobs && model->jobs->is_awaited) || (model->routes && model->routes->suspects);
-}
-
-static enum next_step note_scene(void *context, const struct scene *scene, struct error *error)
-{
-    (void)error;
-    struct watch *watch = context;
-    const struct playback_status *replay = session_playback(watch->session);
-    const struct job_list *jobs = scene->model->jobs;
-    if (!take_in(watch, scene))
-        return (replay && (!replay->follows || scene->model->wall < replay->opened_at_wall)) ||
-                       (jobs && jobs->is_awaited)
-                   ? GO_ON
-                   : FINISH;
-    if (watch->has_fixed_length || (replay && !replay->follows) ||
-        (double)watch->new_intervals < scene->diagnosis->rules->limits.confirm + SPARE_INTERVALS)
-        return GO_ON;
-    const bool has_time = watch->new_span + scene->model->interval <= LONGEST_WATCH;
-    return has_time && has_open_question(watch, scene) ? GO_ON : FINISH;
-}
+#include "watch.h"
 
 /* Some ports, by their number and the first of them. */
 struct some_ports {
@@ -177,9 +48,9 @@ static void cover_ports(struct coverage *coverage, const struct watch *watch,
     for (uint32_t port = 0; port < model->topology->ports.count; port++) {
         const struct port *at = port_at(model->topology, port);
         if ((!at->cabled || is_cached) && port_may_hide_link(at) && is_chosen(model, at->node) &&
-            is_in_scope(watch, port))
+            watch_has_port(watch, port))
             count_port(&unexplored, port);
-        if (!matters(watch, model, port))
+        if (!watch_judges_port(watch, model, port))
             continue;
         const unsigned seen = watch->seen.items[port];
         coverage->ports++;
@@ -224,7 +95,7 @@ static void cover_suspicions(struct coverage *coverage, const struct watch *watc
     const struct suspicion *first = NULL;
     for (size_t i = 0; i < diagnosis->suspicions.count; i++) {
         const struct suspicion *suspicion = &diagnosis->suspicions.items[i];
-        if (suspicion->goes_on && suspicion->count > 1 && is_in_scope(watch, suspicion->port)) {
+        if (suspicion->goes_on && suspicion->count > 1 && watch_has_port(watch, suspicion->port)) {
             first = first ? first : suspicion;
             count_port(&rising, suspicion->port);
         }
@@ -300,7 +171,7 @@ static bool lacks_routes(const struct watch *watch, const struct model *model, u
 {
     bool is_judged = false;
     FOR_EACH_PORT (port, model->topology, node)
-        is_judged |= model_shows(model, port) && matters(watch, model, port);
+        is_judged |= model_shows(model, port) && watch_judges_port(watch, model, port);
     return is_judged && !routes_were_judged(model->routes, node);
 }
 
@@ -360,7 +231,7 @@ static void say_quality(struct coverage *coverage, const struct watch *watch,
     uint32_t links = 0, known = 0;
     for (uint32_t port = 0; port < model->topology->ports.count; port++) {
         const uint32_t peer = mutual_peer(model->topology, port);
-        if (peer == NO_INDEX || peer < port || !matters(watch, model, port) ||
+        if (peer == NO_INDEX || peer < port || !watch_judges_port(watch, model, port) ||
             node_of_port(model->topology, port)->kind == NODE_AGGREGATION ||
             node_of_port(model->topology, peer)->kind == NODE_AGGREGATION)
             continue;
@@ -379,7 +250,7 @@ static void cover_job(struct coverage *coverage, const struct watch *watch,
     const struct job_figures *job = job_named(&diagnosis->cluster, watch->causes.job);
     struct some_ports unwatched = {0};
     for (uint32_t port = 0; port < diagnosis->model->topology->ports.count; port++)
-        if (is_in_scope(watch, port) && !model_reads(diagnosis->model, port))
+        if (watch_has_port(watch, port) && !model_reads(diagnosis->model, port))
             count_port(&unwatched, port);
     doubt_ports(coverage, diagnosis->model, unwatched, "lay outside the watch");
     if (job->hosts.count < job->host_count)
@@ -404,7 +275,7 @@ static enum verdict conclude(struct watch *watch, const word_list *nodes, enum a
     /* A recording may end with a run's first sample, which no handler gets. */
     if (!watch->past.scenes || scene->model->at != watch->last_at ||
         scene->model->wall != watch->last_wall)
-        take_in(watch, scene);
+        watch_add_scene(watch, scene);
     const char *job = watch->causes.job;
     const struct diagnosis *diagnosis = job ? watch->causes.last : scene->diagnosis;
     if (!diagnosis) {
@@ -454,7 +325,7 @@ enum verdict watch_fabric(const struct session_plan *plan, enum answer_form form
                           .has_fixed_length = plan->samples,
                           .judges_routes = plan->settings->route_period,
                           .causes.job = plan->settings->job};
-    const bool ran = watch.session && session_run(watch.session, note_scene, &watch, &error);
+    const bool ran = watch.session && session_run(watch.session, watch_next_step, &watch, &error);
     const enum verdict verdict =
         ran ? conclude(&watch, &plan->settings->nodes, form) : answer_unknown(form, &error);
     incidents_free(&watch.causes);
