@@ -43,7 +43,7 @@ static const uint8_t *distances_to_switch(struct demo *demo, uint32_t node)
     return own->distances;
 }
 
-static unsigned exit_towards(struct demo *demo, uint32_t node, uint32_t goal)
+unsigned demo_exit_towards(struct demo *demo, uint32_t node, uint32_t goal)
 {
     const unsigned plane = demo_node(demo, node)->plane;
     const bool is_switch = demo_node(demo, goal)->tier != TIER_ADAPTER;
@@ -79,35 +79,6 @@ void demo_forwarding_block(struct demo *demo, uint32_t node, unsigned number, ui
 {
     for (unsigned i = 0; i < LIDS_PER_BLOCK; i++) {
         const uint32_t goal = demo->node_by_lid[number * LIDS_PER_BLOCK + i];
-        exits[i] = goal == NO_INDEX ? NO_ROUTE : (uint8_t)exit_towards(demo, node, goal);
+        exits[i] = goal == NO_INDEX ? NO_ROUTE : (uint8_t)demo_exit_towards(demo, node, goal);
     }
-}
-
-static bool way_crosses(struct demo *demo, uint32_t from, uint32_t to, uint32_t cable)
-{
-    for (uint32_t port = demo_first_port(demo, from);
-         port != NO_INDEX && port_is_up(demo_wire(demo, port));) {
-        const uint32_t next = demo_neighbour(demo, port);
-        if (port == cable || demo_wire(demo, port)->peer == cable)
-            return true;
-        if (demo_node(demo, next)->tier == TIER_ADAPTER)
-            break;
-        port = topology_port_of(demo->wiring, next, exit_towards(demo, next, to));
-    }
-    return false;
-}
-
-bool demo_job_crosses(struct demo *demo, uint32_t job, struct demo_port place)
-{
-    pthread_mutex_lock(&demo->lock);
-    const uint32_t cable =
-        topology_port_of(demo->wiring, topology_find_node(demo->wiring, place.guid), place.number);
-    const uint32_t first = demo->jobs.items[job].first_host * demo->rails;
-    const uint32_t end = first + demo->jobs.items[job].host_count * demo->rails;
-    bool crosses = false;
-    for (uint32_t from = first; from < end && !crosses; from++)
-        for (uint32_t to = first; to < end && !crosses; to++)
-            crosses = from / demo->rails != to / demo->rails && way_crosses(demo, from, to, cable);
-    pthread_mutex_unlock(&demo->lock);
-    return crosses;
 }

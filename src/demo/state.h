@@ -234,6 +234,7 @@ void demo_pin(struct demo *demo, uint32_t port, uint32_t goal);
 /* NO_INDEX if no flow has fixed it. */
 uint32_t demo_pinned(const struct demo *demo, uint32_t node, uint32_t goal);
 void demo_forget_routes(struct demo *demo);
+unsigned demo_exit_towards(struct demo *demo, uint32_t node, uint32_t goal);
 void demo_forwarding_block(struct demo *demo, uint32_t node, unsigned number, uint8_t *exits);
 
 /* The files *_agent.c: they turn a request into its answer, and give the status. */

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "ibtop/base/text.h"
+#include "support/demo_controls.h"
 #include "support/watched_demo.h"
 
 enum { INTERVALS = 15, HEALTHY_INTERVALS = 60, PERCENT_TO_FIND = 98 };

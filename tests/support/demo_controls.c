@@ -214,3 +214,31 @@ uint64_t demo_requests_to(struct demo *demo, uint64_t guid)
     demo_leave(demo);
     return requests;
 }
+
+static bool way_crosses(struct demo *demo, uint32_t from, uint32_t to, uint32_t cable)
+{
+    for (uint32_t port = demo_first_port(demo, from);
+         port != NO_INDEX && port_is_up(demo_wire(demo, port));) {
+        const uint32_t next = demo_neighbour(demo, port);
+        if (port == cable || demo_wire(demo, port)->peer == cable)
+            return true;
+        if (demo_node(demo, next)->tier == TIER_ADAPTER)
+            break;
+        port = topology_port_of(demo->wiring, next, demo_exit_towards(demo, next, to));
+    }
+    return false;
+}
+
+bool demo_job_crosses(struct demo *demo, uint32_t job, struct demo_port place)
+{
+    pthread_mutex_lock(&demo->lock);
+    const uint32_t cable = find_port(demo, place);
+    const uint32_t first = demo->jobs.items[job].first_host * demo->rails;
+    const uint32_t end = first + demo->jobs.items[job].host_count * demo->rails;
+    bool crosses = false;
+    for (uint32_t from = first; from < end && !crosses; from++)
+        for (uint32_t to = first; to < end && !crosses; to++)
+            crosses = from / demo->rails != to / demo->rails && way_crosses(demo, from, to, cable);
+    pthread_mutex_unlock(&demo->lock);
+    return crosses;
+}

@@ -62,3 +62,6 @@ struct demo_statistics demo_statistics(struct demo *demo);
 void demo_reset_statistics(struct demo *demo);
 /* Requests of any kind that were addressed to this node. */
 uint64_t demo_requests_to(struct demo *demo, uint64_t guid);
+
+/* Whether the way between any two hosts of this one of demo_jobs uses the port's cable. */
+bool demo_job_crosses(struct demo *demo, uint32_t job, struct demo_port place);

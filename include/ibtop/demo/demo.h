@@ -32,8 +32,6 @@ struct topology *demo_intended_topology(struct demo *demo);
 uint64_t demo_known_m_key(const struct demo *demo, uint32_t node);
 /* The jobs whose flows make the traffic. Release it. */
 struct job_list *demo_jobs(const struct demo *demo);
-/* Whether the way between any two hosts of this one of them uses the port's cable. */
-bool demo_job_crosses(struct demo *demo, uint32_t job, struct demo_port place);
 /* The ports and queue pairs of the host that the origin is in, just now. Release it. */
 struct host_sample *demo_read_host(struct demo *demo);
 
