@@ -119,7 +119,7 @@ bool recording_store(struct recording *recording, const struct sample *sample, s
                      struct diagnosis *diagnosis, struct error *error)
 {
     const struct checkpointer checkpointer = {save_state, &(struct state){model, diagnosis}};
-    /* The live view is worth more than its past, so it goes on with a gap there. */
+    /* A failure here only leaves a gap in the past: the live view goes on. */
     if (recording->memory)
         recorder_write(recording->memory, sample, &checkpointer, &(struct error){0});
     if (recording->file)

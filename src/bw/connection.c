@@ -17,7 +17,7 @@ enum {
     CONSUMER_REJECT = 28, /* the program's, or else that of the kernel's connection manager */
 };
 
-enum { WOKEN_BY_EVENT = 1, WOKEN_BY_STOP = 2, WOKEN_AT_DOOR = 4 };
+enum { WOKEN_BY_EVENT = 1, WOKEN_BY_STOP = 2, WOKEN_BY_CALLER = 4 };
 
 /* A connection manager's event, kept past its acknowledgement. */
 struct link_event {
@@ -33,7 +33,7 @@ struct bw_listener {
     struct rdma_event_channel *channel;
     struct rdma_cm_id *id;
     struct rail rail;
-    int door; /* its TCP socket, or -1 */
+    int tcp_listener; /* or -1 */
 };
 
 static int to_milliseconds(nanoseconds span)
@@ -42,13 +42,13 @@ static int to_milliseconds(nanoseconds span)
 }
 
 /* Returns the WOKEN bits, or 0 when the time is up. A negative time has no end. */
-static int wait_for(int events, int stop, int door, nanoseconds longest)
+static int wait_for(int events, int stop, int tcp_listener, nanoseconds longest)
 {
-    struct pollfd watched[] = {{events, POLLIN, 0}, {stop, POLLIN, 0}, {door, POLLIN, 0}};
+    struct pollfd watched[] = {{events, POLLIN, 0}, {stop, POLLIN, 0}, {tcp_listener, POLLIN, 0}};
     while (poll(watched, COUNT_OF(watched), to_milliseconds(longest)) < 0 && errno == EINTR)
         continue;
     return (watched[0].revents ? WOKEN_BY_EVENT : 0) | (watched[1].revents ? WOKEN_BY_STOP : 0) |
-           (watched[2].revents ? WOKEN_AT_DOOR : 0);
+           (watched[2].revents ? WOKEN_BY_CALLER : 0);
 }
 
 static bool link_take_event(struct rdma_event_channel *channel, struct link_event *event,
@@ -86,18 +86,19 @@ static void refuse_as_busy(const struct link_event *request)
     rdma_destroy_id(request->id);
 }
 
-static int open_door(int door, struct sockaddr_storage *caller)
+static int accept_caller(int tcp_listener, struct sockaddr_storage *caller)
 {
-    return accept4(door, (struct sockaddr *)caller, &(socklen_t){sizeof *caller},
+    return accept4(tcp_listener, (struct sockaddr *)caller, &(socklen_t){sizeof *caller},
                    SOCK_NONBLOCK | SOCK_CLOEXEC);
 }
 
 enum link_news link_wait(struct bw_link *link, int stop, nanoseconds longest, struct error *error)
 {
     const int woken =
-        wait_for(link->id ? link->channel->fd : link->socket, stop, link->door, longest);
-    const int caller =
-        woken & WOKEN_AT_DOOR ? open_door(link->door, &(struct sockaddr_storage){0}) : -1;
+        wait_for(link->id ? link->channel->fd : link->socket, stop, link->tcp_listener, longest);
+    const int caller = woken & WOKEN_BY_CALLER
+                           ? accept_caller(link->tcp_listener, &(struct sockaddr_storage){0})
+                           : -1;
     if (caller >= 0) {
         refuse(NULL, caller, REFUSAL_BUSY, &link->side);
         close(caller);
@@ -248,7 +249,7 @@ static bool start_listening(struct bw_listener *listener, struct error *error)
         return false;
     if (listener->side.device)
         return (listener->rail = rail_open(&listener->side, error)).context &&
-               ((listener->door = meeting_listen(&address)) >= 0 ||
+               ((listener->tcp_listener = meeting_listen(&address)) >= 0 ||
                 FAIL(error, "cannot listen on %s, TCP port %u: %s", host, listener->side.port,
                      strerror(errno)));
     if (!open_endpoint(&listener->channel, &listener->id, error))
@@ -265,7 +266,7 @@ static bool start_listening(struct bw_listener *listener, struct error *error)
 struct bw_listener *bw_listen(const struct bw_side *side, struct error *error)
 {
     struct bw_listener *listener = allocate(1, sizeof *listener);
-    *listener = (struct bw_listener){*side, .door = -1};
+    *listener = (struct bw_listener){*side, .tcp_listener = -1};
     if (start_listening(listener, error))
         return listener;
     bw_listener_close(listener);
@@ -280,15 +281,15 @@ void bw_listener_close(struct bw_listener *listener)
         rdma_destroy_event_channel(listener->channel);
     if (listener->rail.context)
         ibv_close_device(listener->rail.context);
-    if (listener->door >= 0)
-        close(listener->door);
+    if (listener->tcp_listener >= 0)
+        close(listener->tcp_listener);
     free(listener);
 }
 
 bool bw_await_client(const struct bw_listener *listener)
 {
     const int events = listener->channel ? listener->channel->fd : -1;
-    return !(wait_for(events, listener->side.stop, listener->door, -1) & WOKEN_BY_STOP);
+    return !(wait_for(events, listener->side.stop, listener->tcp_listener, -1) & WOKEN_BY_STOP);
 }
 
 /* A count is timed on a link of 1,600 Gb/s that takes a write every nanosecond. */
@@ -328,7 +329,7 @@ static enum refusal judge_request(struct bw_link *link, const uint8_t *greeting,
 static bool take_call(struct bw_link *link, struct link_event *request, struct error *error)
 {
     struct sockaddr_storage caller;
-    link->socket = open_door(link->door, &caller);
+    link->socket = accept_caller(link->tcp_listener, &caller);
     if (link->socket < 0)
         return FAIL(error, "listening failed: %s", strerror(errno));
     describe_path(link, link->rail.context, link->rail.port, (struct sockaddr *)&caller);
@@ -357,7 +358,7 @@ struct bw_link *bw_admit(const struct bw_listener *listener, struct error *error
                              .channel = listener->channel,
                              .rail = listener->rail,
                              .socket = -1,
-                             .door = listener->door};
+                             .tcp_listener = listener->tcp_listener};
     if ((link->channel ? take_request : take_call)(link, &request, error)) {
         const enum refusal refusal = judge_request(link, request.data, request.data_size, error);
         if (refusal == REFUSAL_NONE)
@@ -425,7 +426,7 @@ struct bw_link *bw_reach(const struct bw_side *side, const char *host, const str
 {
     struct bw_link *link = allocate(1, sizeof *link);
     *link = (struct bw_link){
-        .side = *side, .ours.plan = *plan, .binding.node = -1, .socket = -1, .door = -1};
+        .side = *side, .ours.plan = *plan, .binding.node = -1, .socket = -1, .tcp_listener = -1};
     if (reach(link, host, error))
         return link;
     bw_link_close(link);

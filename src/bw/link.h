@@ -40,11 +40,11 @@ struct bw_link {
     struct numa_binding binding;
 
     /* It meets through the connection manager, or else over TCP. A server borrows the channel,
-     * the rail and the door from its listener. */
+     * the rail and the listening socket from its listener. */
     struct rdma_event_channel *channel;
     struct rdma_cm_id *id;
     struct rail rail;
-    int socket, door; /* -1 for none; at the door, other clients call */
+    int socket, tcp_listener; /* -1 for none; other clients connect to the second */
 
     struct ibv_context *context;
     /* The first carries the notes. The plan's writes go over the last ones. */

@@ -220,7 +220,7 @@ static bool check_progress(struct transfer *transfer, struct error *error)
            fail_as_lost(transfer, "it has gone silent", error);
 }
 
-/* Looks after all but the writes. Completions go first, so that a peer's last words are heard. */
+/* Looks after all but the writes. Completions go first, so that a peer's last note is not lost. */
 static bool watch(struct transfer *transfer, nanoseconds longest, struct error *error)
 {
     const int stop = transfer->stop_time ? -1 : transfer->link->side.stop;

@@ -28,7 +28,7 @@ static const struct finding_type congestion_root_finding = {
     .leads_to = LEADS_TO_TREE,
 };
 
-struct toll {
+struct tree_wait {
     uint32_t waiting;   /* ports, without the root */
     double worst_share; /* of the time that one of them waits; 0 when unknown */
     double lost_gbps;   /* summed over the tree, for ranking alone: a flow counts at each port where
@@ -36,44 +36,44 @@ struct toll {
     uint32_t lane_votes[VL_COUNT];
 };
 
-static void add_to_toll(struct toll *toll, const struct pressure *pressure,
-                        const struct port_stats *stats)
+static void add_wait(struct tree_wait *wait, const struct pressure *pressure,
+                     const struct port_stats *stats)
 {
     if (!pressure->waits || pressure->unseen)
         return;
-    toll->waiting += !pressure->root;
-    toll->lost_gbps += fmax(stats->lost_gbps, 0);
+    wait->waiting += !pressure->root;
+    wait->lost_gbps += fmax(stats->lost_gbps, 0);
     if (!pressure->root)
-        toll->worst_share = fmax(toll->worst_share, stats->wait_share);
+        wait->worst_share = fmax(wait->worst_share, stats->wait_share);
     for (unsigned lane = 0; pressure->lanes >> lane; lane++)
-        toll->lane_votes[lane] += pressure->lanes >> lane & 1;
+        wait->lane_votes[lane] += pressure->lanes >> lane & 1;
 }
 
-static void say_lanes(struct finding *finding, const struct toll *toll)
+static void say_lanes(struct finding *finding, const struct tree_wait *wait)
 {
     uint32_t most = 0;
     for (unsigned lane = 0; lane < VL_COUNT; lane++)
-        most = LARGER(most, toll->lane_votes[lane]);
+        most = LARGER(most, wait->lane_votes[lane]);
     const char *separator = ", on VL";
     for (unsigned lane = 0; most && lane < VL_COUNT; lane++) {
-        if (toll->lane_votes[lane] * 2 > most) {
+        if (wait->lane_votes[lane] * 2 > most) {
             SAY_MORE(finding->why, "%s%u", separator, lane);
             separator = " and VL";
         }
     }
 }
 
-static void say_toll(struct finding *finding, const struct toll *toll)
+static void say_tree_wait(struct finding *finding, const struct tree_wait *wait)
 {
-    if (toll->waiting) {
-        const char *verb = toll->waiting == 1 ? "port waits" : "ports wait";
-        SAY_MORE(finding->brief, ": %u %s on it", toll->waiting, verb);
-        SAY_MORE(finding->why, "; %u %s on it", toll->waiting, verb);
+    if (wait->waiting) {
+        const char *verb = wait->waiting == 1 ? "port waits" : "ports wait";
+        SAY_MORE(finding->brief, ": %u %s on it", wait->waiting, verb);
+        SAY_MORE(finding->why, "; %u %s on it", wait->waiting, verb);
     }
-    if (toll->worst_share > 0)
-        SAY_MORE(finding->why, " for up to %.0f%% of the time", 100 * toll->worst_share);
-    say_lanes(finding, toll);
-    finding->weight = toll->waiting + toll->lost_gbps / 1e3;
+    if (wait->worst_share > 0)
+        SAY_MORE(finding->why, " for up to %.0f%% of the time", 100 * wait->worst_share);
+    say_lanes(finding, wait);
+    finding->weight = wait->waiting + wait->lost_gbps / 1e3;
 }
 
 static void say_wait(const struct detection *detection, struct finding *finding, uint32_t port)
@@ -160,15 +160,15 @@ static bool traffic_is_unread(const struct model *model, uint32_t port)
 static void judge_root(struct detection *detection, const struct pressure *pressures, uint32_t port,
                        branch_list *tree)
 {
-    struct toll toll = {0};
+    struct tree_wait wait = {0};
     list_tree(detection->ports, port, tree);
     for (size_t i = 0; i < tree->count; i++)
-        add_to_toll(&toll, &pressures[tree->items[i].port],
-                    &detection->model->stats[tree->items[i].port]);
+        add_wait(&wait, &pressures[tree->items[i].port],
+                 &detection->model->stats[tree->items[i].port]);
     const bool is_proven =
-        pressures[port].root == ROOT_SATURATED ? toll.waiting : !pressures[port].unseen;
+        pressures[port].root == ROOT_SATURATED ? wait.waiting : !pressures[port].unseen;
     if (is_proven && !traffic_is_unread(detection->model, port))
-        say_toll(report_root(detection, port, pressures[port].root), &toll);
+        say_tree_wait(report_root(detection, port, pressures[port].root), &wait);
 }
 
 static bool has_unseen_sender(const struct detection *detection, const struct pressure *pressures,

@@ -1,4 +1,4 @@
-/* Events for the warnings and critical findings that open and close. Notes call for nobody. */
+/* Events for the warnings and critical findings that open and close. Notes get none. */
 #include "detection.h"
 #include "ibtop/base/archive.h"
 #include "ibtop/base/text.h"

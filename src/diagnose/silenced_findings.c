@@ -10,7 +10,7 @@ static void ask_rules(const struct detection *detection, struct finding *finding
         finding->named_by = rules_silence(detection->rules, detection->model, finding);
 }
 
-/* A rule is idle when its pattern fits nothing on the fabric, as after a slip of the keys. */
+/* A rule is idle when its pattern fits nothing on the fabric, as after a typing mistake. */
 static void find_idle_rules(struct detection *detection)
 {
     const struct diagnosis_rules *rules = detection->rules;

@@ -95,13 +95,13 @@ static void restart_when_rested(struct event_command *command)
 }
 
 /* A pipe with any room takes PIPE_BUF bytes whole and at once, and a line is shorter. */
-int event_command_deliver(void *context, const struct letter *letter)
+int event_command_deliver(void *context, const struct message *message)
 {
     struct event_command *command = context;
     for (enum state state; (state = state_of(command)) != FINISHED;) {
         if (state == RUNNING &&
             poll(&(struct pollfd){command->write_end, POLLOUT}, 1, ROOM_CHECK_MS) > 0)
-            return write(command->write_end, letter->text, letter->length) < 0 ? errno : 0;
+            return write(command->write_end, message->text, message->length) < 0 ? errno : 0;
         if (command->impatient)
             return state == FAILED ? EPIPE : ENOBUFS;
         if (state == FAILED)

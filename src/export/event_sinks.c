@@ -39,10 +39,10 @@ struct event_sinks {
     } routines[EVENT_KINDS];
 };
 
-static int deliver_to_syslog(void *context, const struct letter *letter)
+static int deliver_to_syslog(void *context, const struct message *message)
 {
     (void)context;
-    syslog(LOG_DAEMON | letter->priority, "%s", letter->text);
+    syslog(LOG_DAEMON | message->priority, "%s", message->text);
     return 0;
 }
 
@@ -97,17 +97,17 @@ struct event_sinks *event_sinks_open(const struct event_destinations *destinatio
 }
 
 /* Changes of state share a precedence, so that a link-down never overtakes an earlier link-up. */
-static struct letter letter_for(const struct event *event, const char *text, size_t length)
+static struct message message_for(const struct event *event, const char *text, size_t length)
 {
     static const int priorities[] = {[URGENCY_INFO] = LOG_INFO,
                                      [URGENCY_NOTICE] = LOG_NOTICE,
                                      [URGENCY_WARNING] = LOG_WARNING,
                                      [URGENCY_CRITICAL] = LOG_ERR};
     const enum urgency urgency = event_urgency(event);
-    return (struct letter){text, length, priorities[urgency],
-                           event_changes_state(event) ? PRECEDENCE_HIGH
-                           : urgency > URGENCY_INFO   ? PRECEDENCE_MIDDLE
-                                                      : PRECEDENCE_LOW};
+    return (struct message){text, length, priorities[urgency],
+                            event_changes_state(event) ? PRECEDENCE_HIGH
+                            : urgency > URGENCY_INFO   ? PRECEDENCE_MIDDLE
+                                                       : PRECEDENCE_LOW};
 }
 
 static void post_sentence(struct outbox *outbox, const struct topology *topology,
@@ -123,7 +123,7 @@ static void post_sentence(struct outbox *outbox, const struct topology *topology
                     node->guid);
     }
     text_append(line, sizeof line, ": %s", event->text);
-    outbox_post(outbox, letter_for(event, line, strlen(line)));
+    outbox_post(outbox, message_for(event, line, strlen(line)));
 }
 
 static void post_json(struct event_sinks *sinks, const struct scene *scene, const row_list *rows)
@@ -138,11 +138,12 @@ static void post_json(struct event_sinks *sinks, const struct scene *scene, cons
     const char *line = text;
     for (size_t i = 0; i < rows->count && *line; i++) {
         const size_t length = strcspn(line, "\n") + 1;
-        const struct letter letter = letter_for(event_of_row(scene, rows->items[i]), line, length);
+        const struct message message =
+            message_for(event_of_row(scene, rows->items[i]), line, length);
         if (sinks->outboxes[TO_FILE])
-            outbox_post(sinks->outboxes[TO_FILE], letter);
+            outbox_post(sinks->outboxes[TO_FILE], message);
         if (sinks->outboxes[TO_COMMAND])
-            outbox_post(sinks->outboxes[TO_COMMAND], letter);
+            outbox_post(sinks->outboxes[TO_COMMAND], message);
         line += length;
     }
     free(text);

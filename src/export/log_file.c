@@ -73,7 +73,7 @@ static bool take_back(int descriptor, size_t bytes)
            ftruncate(descriptor, end - (off_t)bytes) == 0;
 }
 
-int log_file_deliver(void *context, const struct letter *letter)
+int log_file_deliver(void *context, const struct message *message)
 {
     struct log_file *file = context;
     int failure = follow_rotation(file);
@@ -81,8 +81,9 @@ int log_file_deliver(void *context, const struct letter *letter)
         return failure ? failure : errno;
     /* A short write has no cause: the next one gives it. */
     size_t done = 0;
-    while (!failure && done < letter->length) {
-        const ssize_t written = write(file->descriptor, letter->text + done, letter->length - done);
+    while (!failure && done < message->length) {
+        const ssize_t written =
+            write(file->descriptor, message->text + done, message->length - done);
         failure = written < 0 ? errno : 0;
         done += written < 0 ? 0 : (size_t)written;
     }

@@ -7,6 +7,6 @@
 /* The path must outlive it. */
 struct log_file *log_file_open(const char *path, struct error *error);
 /* A delivery. */
-int log_file_deliver(void *context, const struct letter *letter);
+int log_file_deliver(void *context, const struct message *message);
 /* NULL is allowed. */
 void log_file_close(struct log_file *file);

@@ -14,7 +14,7 @@
 struct envelope {
     STAILQ_ENTRY(envelope) link;
     nanoseconds posted_at;
-    struct letter letter;
+    struct message message;
     char text[];
 };
 
@@ -51,9 +51,9 @@ static struct envelope *take_next(struct outbox *outbox)
     if (!oldest)
         return NULL;
     struct envelope *next = clock_monotonic() - oldest->posted_at < outbox->lag ? oldest : foremost;
-    STAILQ_REMOVE_HEAD(&outbox->queues[next->letter.precedence], link);
-    outbox->bytes -= next->letter.length;
-    outbox->urgent -= next->letter.precedence == PRECEDENCE_HIGH;
+    STAILQ_REMOVE_HEAD(&outbox->queues[next->message.precedence], link);
+    outbox->bytes -= next->message.length;
+    outbox->urgent -= next->message.precedence == PRECEDENCE_HIGH;
     return next;
 }
 
@@ -69,7 +69,7 @@ static void *deliver_all(void *argument)
         }
         outbox->delivering = true;
         pthread_mutex_unlock(&outbox->lock);
-        const int failure = outbox->deliver(outbox->context, &next->letter);
+        const int failure = outbox->deliver(outbox->context, &next->message);
         free(next);
         pthread_mutex_lock(&outbox->lock);
         outbox->delivering = false;
@@ -103,20 +103,20 @@ struct outbox *outbox_open(delivery *deliver, void *context, size_t byte_limit, 
     return NULL;
 }
 
-void outbox_post(struct outbox *outbox, struct letter letter)
+void outbox_post(struct outbox *outbox, struct message message)
 {
-    const size_t limit = outbox->byte_limit / 4 * (4 - letter.precedence);
+    const size_t limit = outbox->byte_limit / 4 * (4 - message.precedence);
     pthread_mutex_lock(&outbox->lock);
-    if (outbox->bytes + letter.length > limit) {
+    if (outbox->bytes + message.length > limit) {
         lose(outbox, ENOBUFS);
     } else {
-        struct envelope *envelope = allocate(1, sizeof *envelope + letter.length + 1);
+        struct envelope *envelope = allocate(1, sizeof *envelope + message.length + 1);
         envelope->posted_at = clock_monotonic();
-        envelope->letter = letter;
-        envelope->letter.text = memcpy(envelope->text, letter.text, letter.length);
-        STAILQ_INSERT_TAIL(&outbox->queues[letter.precedence], envelope, link);
-        outbox->bytes += letter.length;
-        outbox->urgent += letter.precedence == PRECEDENCE_HIGH;
+        envelope->message = message;
+        envelope->message.text = memcpy(envelope->text, message.text, message.length);
+        STAILQ_INSERT_TAIL(&outbox->queues[message.precedence], envelope, link);
+        outbox->bytes += message.length;
+        outbox->urgent += message.precedence == PRECEDENCE_HIGH;
         pthread_cond_broadcast(&outbox->changed);
     }
     pthread_mutex_unlock(&outbox->lock);

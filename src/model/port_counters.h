@@ -10,7 +10,7 @@ struct counter_state {
     uint8_t status; /* enum status */
 };
 
-/* One attribute of one port. checkpoint.c saves all of it that outlasts an interval. */
+/* One attribute of one port. counter_checkpoint.c saves all of it that outlasts an interval. */
 struct attribute_state {
     nanoseconds at, span;
     nanoseconds cleared_at, span_after_clear;

@@ -301,7 +301,7 @@ struct reader *reader_open(const char *path, bool follows, struct error *error)
     struct file_reader *reader = reader_create(path, NULL, follows);
     struct frame first;
     /* Rotated files stand in for a newest one that is missing or has just begun, not for a
-     * stranger. */
+     * file that is no recording. */
     const bool has_frames = frame_reader_find(&reader->frames, BY_SEQUENCE, 0, &first);
     if (path_first_frame(path, &first) || can_wait_for(path, follows || has_frames, error))
         return &reader->base;

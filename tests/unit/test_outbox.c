@@ -4,24 +4,24 @@
 #include "ibtop/export/outbox.h"
 #include "support/unit.h"
 
-/* A receiver that takes a letter only when it is let. */
+/* A receiver that takes a message only when it is let. */
 static sem_t arrived, permitted;
 static char received[16];
 static size_t received_count;
 
-static int receive(void *context, const struct letter *letter)
+static int receive(void *context, const struct message *message)
 {
     (void)context;
     sem_post(&arrived);
     sem_wait(&permitted);
-    received[received_count++] = *letter->text;
-    return *letter->text == '!' ? EIO : 0;
+    received[received_count++] = *message->text;
+    return *message->text == '!' ? EIO : 0;
 }
 
-static void post(struct outbox *outbox, const char *letters, enum precedence precedence)
+static void post(struct outbox *outbox, const char *messages, enum precedence precedence)
 {
-    for (; *letters; letters++)
-        outbox_post(outbox, (struct letter){letters, 1, .precedence = precedence});
+    for (; *messages; messages++)
+        outbox_post(outbox, (struct message){messages, 1, .precedence = precedence});
 }
 
 static struct outbox_losses stall_and_flood(nanoseconds lag)

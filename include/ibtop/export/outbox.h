@@ -10,16 +10,15 @@
 /* When the receiver lags, the earlier of these go first, and the later are dropped first. */
 enum precedence { PRECEDENCE_HIGH, PRECEDENCE_MIDDLE, PRECEDENCE_LOW, PRECEDENCES };
 
-struct letter {
+struct message {
     const char *text;
     size_t length;
     int priority; /* as syslog has them */
     enum precedence precedence;
 };
 
-/* Runs on the outbox's thread, and may block. Returns 0, or the errno for which the line is lost.
- */
-typedef int delivery(void *context, const struct letter *letter);
+/* Runs on the outbox's thread, and may block. Returns 0, or the errno that lost the line. */
+typedef int delivery(void *context, const struct message *message);
 
 struct outbox_losses {
     uint64_t count;
@@ -29,7 +28,7 @@ struct outbox_losses {
 /* Lines keep their order until one has waited for `lag`. NULL, with errno, without a thread. */
 struct outbox *outbox_open(delivery *deliver, void *context, size_t byte_limit, nanoseconds lag);
 /* Copies the text. */
-void outbox_post(struct outbox *outbox, struct letter letter);
+void outbox_post(struct outbox *outbox, struct message message);
 struct outbox_losses outbox_losses(struct outbox *outbox);
 /* How many lines of the highest precedence are queued. */
 size_t outbox_urgent(struct outbox *outbox);

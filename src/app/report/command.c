@@ -185,7 +185,7 @@ static void print_standing(const struct incident *incident)
            job_names_text(jobs, &incident->jobs, MOST_JOBS_NAMED));
 }
 
-/* What was wrong all along stands apart, or it would bury the news. */
+/* What was wrong all along stands apart, or it would hide what is new. */
 static void print_incidents(const struct report *report, bool standing)
 {
     VECTOR(struct incident) list = {0};

@@ -106,7 +106,7 @@ int program_start(struct program *program, char **words, struct error *error)
     return failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
-/* What ibtop's own writes and limits raise is its own affair. */
+/* Signals that ibtop's own writes and limits raise are not passed on. */
 static bool is_for_program(const struct program *program, const siginfo_t *info)
 {
     if (info->si_signo == SIGCHLD || (info->si_signo == SIGXCPU && info->si_code == SI_KERNEL) ||

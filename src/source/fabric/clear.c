@@ -168,7 +168,7 @@ static void follow(struct client *client, uint32_t index, const uint64_t values[
         send_clear(client, index, reading->attribute, fields);
 }
 
-/* An agent that is slow or silent is left in peace. The others first prove their LIDs. */
+/* An agent that is slow or silent is not asked. The others first prove their LIDs. */
 static void choose_lane_ports(struct client *client)
 {
     const struct sweep *sweep = client->sweep;

@@ -50,7 +50,8 @@ static bool may_lead_to_rail(const struct topology *cache, uint32_t port)
 }
 
 /* A link is judged against the others on its switch, so all of those are asked about. */
-static bool *choose_ports(const struct topology *cache, const index_list *nodes, bool calls_roll)
+static bool *choose_ports(const struct topology *cache, const index_list *nodes,
+                          bool identifies_adapters)
 {
     bool *wanted = allocate(cache->ports.count, sizeof *wanted);
     for (size_t i = 0; i < nodes->count; i++) {
@@ -63,7 +64,8 @@ static bool *choose_ports(const struct topology *cache, const index_list *nodes,
         const uint32_t peer = live_peer(cache, port);
         if (may_lead_to_rail(cache, port))
             want_port(cache, port, wanted);
-        else if (calls_roll && peer != NO_INDEX && node_of_port(cache, peer)->kind == NODE_ADAPTER)
+        else if (identifies_adapters && peer != NO_INDEX &&
+                 node_of_port(cache, peer)->kind == NODE_ADAPTER)
             want_port(cache, port_before(cache, port_at(cache, port)->node), wanted);
     }
     return wanted;
@@ -261,11 +263,12 @@ static struct topology *verify_nodes(const struct sweep *sweep, const struct top
                                      const index_list *nodes)
 {
     /* Any adapter may have been replaced by one with the GUID of theirs, which is a finding. */
-    const bool calls_roll = sweep->settings->route_need == ROUTES_JUDGED;
-    bool *wanted = choose_ports(cache, nodes, calls_roll);
+    const bool identifies_adapters = sweep->settings->route_need == ROUTES_JUDGED;
+    bool *wanted = choose_ports(cache, nodes, identifies_adapters);
     struct topology *found;
-    struct topology *now =
-        ask_about(sweep, (struct walk_plan){cache, wanted, .calls_roll = calls_roll}, &found);
+    struct topology *now = ask_about(
+        sweep, (struct walk_plan){cache, wanted, .identifies_adapters = identifies_adapters},
+        &found);
     now = kept_if(now && nodes_agree(sweep, cache, nodes, found, now), now);
     topology_release(found);
     free(wanted);

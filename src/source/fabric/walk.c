@@ -70,11 +70,11 @@ static bool is_wanted(const struct walk *walk, uint32_t port)
     return known != NO_INDEX && walk->plan.wanted[known];
 }
 
-/* The guide's port at the far end, if this one is only asked about for the roll; else NO_INDEX. */
-static uint32_t on_roll(const struct walk *walk, uint32_t port)
+/* The guide's port at the far end, if only its identity is wanted of this one; else NO_INDEX. */
+static uint32_t adapter_to_identify(const struct walk *walk, uint32_t port)
 {
     const struct topology *guide = walk->plan.guide;
-    if (!walk->plan.calls_roll || port == NO_INDEX || !is_switch_port(walk->found, port))
+    if (!walk->plan.identifies_adapters || port == NO_INDEX || !is_switch_port(walk->found, port))
         return NO_INDEX;
     const uint32_t known = same_port_in(guide, walk->found, port);
     const uint32_t far =
@@ -85,7 +85,8 @@ static uint32_t on_roll(const struct walk *walk, uint32_t port)
 static void plan_ports_from(struct walk *walk, uint32_t node, unsigned number)
 {
     uint32_t port = topology_port_of(walk->found, node, number);
-    while (port != NO_INDEX && !is_wanted(walk, port) && on_roll(walk, port) == NO_INDEX)
+    while (port != NO_INDEX && !is_wanted(walk, port) &&
+           adapter_to_identify(walk, port) == NO_INDEX)
         port = topology_port_of(walk->found, node, ++number);
     if (port != NO_INDEX)
         plan_step(walk, PORT_INFO, port);
@@ -125,7 +126,7 @@ static void take_node_info(struct walk *walk, uint32_t exit, const struct direct
     const unsigned number = mad_get_field(info, 0, IB_NODE_LOCAL_PORT_F);
     if (!seen.port_count || number > seen.port_count || (!number && seen.kind != NODE_SWITCH))
         return;
-    const uint32_t expected = on_roll(walk, exit);
+    const uint32_t expected = adapter_to_identify(walk, exit);
     if (expected != NO_INDEX && node_of_port(walk->plan.guide, expected)->guid == seen.guid)
         return;
     const uint32_t known = topology_find_node(walk->found, seen.guid);
@@ -157,7 +158,8 @@ static void take_switch_address(struct walk *walk, uint32_t node, uint8_t *info)
 static void take_port_info(struct walk *walk, uint32_t index, uint8_t *info)
 {
     struct port unkept = *port_of(walk, index);
-    struct port *port = on_roll(walk, index) == NO_INDEX ? port_of(walk, index) : &unkept;
+    struct port *port =
+        adapter_to_identify(walk, index) == NO_INDEX ? port_of(walk, index) : &unkept;
     const bool on_switch = is_switch_port(walk->found, index);
     if (!on_switch)
         port_info_address(port, info);

@@ -12,7 +12,7 @@ struct walk_plan {
     const bool *wanted;
     bool patient; /* waits a second for each answer */
     /* Also asks the guide's other adapters who they are, and takes in those that have changed. */
-    bool calls_roll;
+    bool identifies_adapters;
 };
 
 struct walk *walk_begin(const struct sweep *sweep, const struct walk_plan *plan);

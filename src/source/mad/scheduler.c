@@ -176,7 +176,7 @@ static void dequeue(struct mad_scheduler *scheduler, struct list *list)
         scheduler->pool.count = scheduler->unused = 0;
 }
 
-static struct flight *board(struct mad_scheduler *scheduler, const struct mad_request *request)
+static struct flight *take_slot(struct mad_scheduler *scheduler, const struct mad_request *request)
 {
     struct flight *flight = &scheduler->flights[scheduler->free_slots[--scheduler->free_count]];
     *flight = (struct flight){.request = *request, .used = true};
@@ -216,7 +216,7 @@ bool mad_ask(struct mad_scheduler *scheduler, const struct mad_request *request)
     }
     /* A Set takes the place of the Get that has just landed, and waits for no other node's turn. */
     if (own.clears && scheduler->free_count && has_room(scheduler, own.node))
-        try_again(scheduler, board(scheduler, &own), 0);
+        try_again(scheduler, take_slot(scheduler, &own), 0);
     else
         enqueue(scheduler, &own);
     return true;
@@ -294,7 +294,7 @@ static void serve_node(struct mad_scheduler *scheduler, uint32_t node)
         list_node(scheduler, &scheduler->held, node, false);
         return;
     }
-    struct flight *flight = board(scheduler, request);
+    struct flight *flight = take_slot(scheduler, request);
     dequeue(scheduler, requests);
     if (!end_is_far(scheduler) || node == scheduler->first_node)
         offer_node(scheduler, node, false);
