@@ -43,7 +43,7 @@ struct recording *recording_open(const struct settings *settings, const char *pa
     recording->plan = settings->recording;
     if (path)
         recording->plan.path = path;
-    /* Or glibc raises this threshold, and keeps the large buffers of each frame for ever. */
+    /* Unless it is set, glibc raises the threshold, and never returns a frame's large buffers. */
     if (interactive)
         mallopt(M_MMAP_THRESHOLD, 128 * 1024);
     if (check_options(settings, &recording->plan, error) &&

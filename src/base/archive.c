@@ -38,8 +38,7 @@ bool archive_require(struct archive *archive, bool condition)
     return !archive->unsound;
 }
 
-/* The column with the table's own name has a byte for each row, so a count is never just claimed.
- */
+/* The column with the table's name has a byte for each row, so a count is never just claimed. */
 size_t archive_table(struct archive *archive, const char *name, size_t rows, size_t most_rows)
 {
     if (archive->loading) {

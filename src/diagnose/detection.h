@@ -51,8 +51,7 @@ struct detection {
 
     VECTOR(struct finding) findings; /* open, or awaiting confirmation */
     struct index_map by_id;
-    /* In order, both ends of each cable that may have errors, is down, or leads to an unknown end.
-     */
+    /* In order, both ends of each cable that may have errors, is down, or has an unknown end. */
     index_list suspects;
     index_list idle_rules;
     struct detector_state *states; /* one for each of `detectors` */

@@ -1,5 +1,4 @@
-/* One interval's diagnosis: the detectors run, and what they found is set apart from their memory.
- */
+/* One interval's diagnosis: runs the detectors, and copies their findings out of their memory. */
 #include "ibtop/diagnose/diagnosis.h"
 
 #include "detection.h"

@@ -1,5 +1,4 @@
-/* Detectors judge links and chips. What they find on the planes of one cable or box is one finding.
- */
+/* Detectors judge links and chips. This makes one finding of a cable's planes, or a box's. */
 #include "detection.h"
 #include "ibtop/base/random.h"
 

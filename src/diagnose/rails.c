@@ -57,8 +57,7 @@ static size_t list_loads(const struct detection *detection, const struct host *h
     return count;
 }
 
-/* An adapter's wait counter is soon full. Then congestion on its leaf has the benefit of the doubt.
- */
+/* An adapter's wait counter is soon full. Then congestion on its leaf may explain a light rail. */
 static bool may_wait_unseen(const struct detection *detection, uint32_t port)
 {
     const uint32_t leaf = far_node(detection->topology, port);
@@ -101,8 +100,7 @@ static void report_light(struct detection *detection, const struct host *host,
              : "Look at the senders on this rail, and at which adapters the job uses.");
 }
 
-/* Rails that are light for a known reason are no measure for the lightest. Returns the new count.
- */
+/* Drops the rails that are light for a known reason from the comparison. Returns the new count. */
 static size_t drop_explained(const struct detection *detection, struct load *loads, size_t count)
 {
     const double even = EVEN_SHARE * loads[count / 2].gbps;

@@ -109,8 +109,7 @@ static const struct host *find_neighbour(const struct cluster *cluster, const st
     return NULL;
 }
 
-/* How many ports further on each leaf the host is than its neighbour, if that is the same on all.
- */
+/* How many ports further on each leaf the host is than its neighbour, if all leaves agree. */
 static bool find_offset(const struct topology *topology, const struct host *host,
                         const struct host *neighbour, int *offset)
 {

@@ -24,8 +24,7 @@ static bool is_plain_ascii(const char *text)
     return !*text;
 }
 
-/* Leaves the value in the cell's text, printable. A lower bound is not the value, so it is empty.
- */
+/* Leaves the value in the cell's text, printable. A lower bound is no value, so it is empty. */
 static void render(const struct sheet *sheet, size_t index, struct row row, struct cell *cell)
 {
     const struct column *column = sheet->columns->items[index];

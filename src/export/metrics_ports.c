@@ -1,5 +1,4 @@
-/* The fabric's ports. Names that start with infiniband_ are those of treydock/infiniband_exporter.
- */
+/* The fabric's ports. Names that start with infiniband_ follow treydock/infiniband_exporter. */
 #include <math.h>
 #include <string.h>
 

@@ -14,8 +14,7 @@ double cable_gbps(const struct model *model, uint32_t port, bool sent)
     return any ? gbps : sent ? stats[port].tx_gbps : stats[port].rx_gbps;
 }
 
-/* The planes are read moments apart, in which a counter gains a small part of an interval's rise.
- */
+/* The planes are read in turn, and meanwhile a counter gains a little of an interval's rise. */
 static bool hold_alike(const struct port_stats *left, const struct port_stats *right)
 {
     const uint64_t a = left->errors_held.value, b = right->errors_held.value;

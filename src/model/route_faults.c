@@ -22,8 +22,7 @@ static bool is_linked_host(const struct topology *topology, uint32_t port)
            step_out(topology, port, 0).fate == HOP_FORWARDED;
 }
 
-/* The planes of an adapter can share a LID. One that is down has no route, and is its own finding.
- */
+/* An adapter's planes can share a LID. One that is down has no route, and is its own finding. */
 static bool lacks_a_plane(const struct topology *topology, uint32_t port)
 {
     FOR_EACH_PORT (other, topology, port_at(topology, port)->node)

@@ -70,8 +70,7 @@ static void enter_part(struct frame_reader *reader, const struct part *part, int
     reader->offset = offset;
 }
 
-/* Lists the parts again only if FILE has been rotated or replaced. Returns whether there are any.
- */
+/* Lists the parts again only if FILE was rotated or replaced. Returns whether there are any. */
 static bool refresh_parts(struct frame_reader *reader, bool forced)
 {
     struct frame newest;

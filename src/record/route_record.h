@@ -1,5 +1,4 @@
-/* The forwarding tables in a frame. They can be large, so only the blocks that changed are there.
- */
+/* The forwarding tables in a frame. They can be large, so it has only the blocks that changed. */
 #pragma once
 
 #include "ibtop/model/routes.h"

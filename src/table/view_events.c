@@ -86,8 +86,7 @@ static enum health event_health(const struct scene *scene, struct row row)
                                                                                  : HEALTH_FINE;
 }
 
-/* Newest first, but with wait last: a busy fabric has it on thousands of ports in every interval.
- */
+/* Newest first, but wait last: a busy fabric has it on thousands of ports in every interval. */
 static double event_badness(const struct scene *scene, struct row row)
 {
     const struct event *event = event_of_row(scene, row);

@@ -1,5 +1,4 @@
-/* A row for each linked port: what it receives beneath error correction, its module and its chip.
- */
+/* A row for each linked port: its bit errors beneath error correction, its module and its chip. */
 #include <math.h>
 
 #include "ibtop/diagnose/ticket.h"

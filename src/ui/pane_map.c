@@ -270,8 +270,7 @@ static size_t light_leaves(struct page *page, const struct scene *scene,
     return count;
 }
 
-/* Following a job's routes passes every port once for each of its leaves, and a key must not wait.
- */
+/* Following a job's routes passes every port once for each of its leaves: too slow for a key. */
 static void light_job(struct page *page, const struct scene *scene)
 {
     const struct topology *topology = scene->model->topology;

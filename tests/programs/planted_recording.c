@@ -28,8 +28,7 @@ static struct topology *fabric(bool pulled)
     return topology;
 }
 
-/* In interval N the leaf sends alpha N × 10^9 words, in packets of 1,000, and gets 5 × 10^8 back.
- */
+/* In interval N the leaf sends alpha N × 10^9 words, in packets of 1,000, and gets 5 × 10^8. */
 static void read_busy_end(struct sample *sample, uint32_t port, uint64_t n)
 {
     const uint64_t down = 7000000000000 + n * (n + 1) / 2 * 1000000000, up = n * 500000000;

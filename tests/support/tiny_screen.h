@@ -25,8 +25,7 @@ void tiny_screen_sweep(struct tiny_screen *screen);
 struct ui_request tiny_screen_press(struct tiny_screen *screen, int key);
 struct ui_request tiny_screen_type(struct tiny_screen *screen, const char *keys);
 
-/* These draw the screen, and give text with each run of blanks as one. Valid until the next call.
- */
+/* These draw the screen, and give its text with single blanks. Valid until the next call. */
 const char *tiny_screen_text(struct tiny_screen *screen);
 /* The selected row of a table, or "". */
 const char *tiny_screen_selection(struct tiny_screen *screen);

@@ -1,5 +1,4 @@
-/* load LIBRARY WORD...: runs the library's `run_case`. So libibverbs comes by dlopen, as in NCCL.
- */
+/* load LIBRARY WORD...: runs its `run_case`, so that libibverbs comes by dlopen, as in NCCL. */
 #include <dlfcn.h>
 #include <stdio.h>
 

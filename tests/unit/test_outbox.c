@@ -4,7 +4,7 @@
 #include "ibtop/export/outbox.h"
 #include "support/unit.h"
 
-/* A receiver that takes a message only when it is let. */
+/* A receiver that takes a message only when the test lets it. */
 static sem_t arrived, permitted;
 static char received[16];
 static size_t received_count;

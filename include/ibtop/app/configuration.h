@@ -6,7 +6,6 @@
 /* [defaults] takes the options of these commands, which end with NULL. */
 bool configuration_load(struct settings *settings, const struct command *const *known,
                         struct error *error);
-/* A file of ibtop's under $VARIABLE, or else under this folder of the home. False without either.
- */
+/* ibtop's file under $VARIABLE, or else in this folder of the home. False without either. */
 bool user_path(char *path, size_t size, const char *variable, const char *home_folder,
                const char *name);

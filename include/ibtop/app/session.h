@@ -1,5 +1,4 @@
-/* Runs the loop on the source that the options choose, and holds the scene. Every command uses one.
- */
+/* Runs the loop on the source that the options choose, and holds the scene for a command. */
 #pragma once
 
 #include "ibtop/app/playback.h"

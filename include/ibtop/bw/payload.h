@@ -13,8 +13,7 @@
 
 #include "ibtop/bw/bw.h"
 
-/* The offsets are prime and outnumber the slots, so that a slot never gets the same twice running.
- */
+/* The offsets are prime and outnumber the slots, so no slot gets the same twice running. */
 enum { PAYLOAD_ALIGNMENT = 64, PAYLOAD_OFFSETS = 1031, PAYLOAD_MOST_SLOTS = 1024 };
 
 struct payload {

@@ -15,8 +15,7 @@ struct history {
 
 /* Makes an empty history one interval longer than `last`. Each subject must then be stored. */
 void history_extend(struct history *history, const struct history *last, size_t subjects);
-/* Replaces the history with what `later` was so many intervals ago, if that reaches further back.
- */
+/* Replaces the history with `later` as of so many intervals ago, if that reaches further back. */
 void history_borrow(struct history *history, const struct history *later, size_t age);
 void history_store(struct history *history, size_t subject, const double values[SERIES_COUNT]);
 /* Age 0 is the last interval. NAN for what is unknown or too old. */

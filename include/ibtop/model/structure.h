@@ -25,8 +25,7 @@ struct shortfall {
     uint32_t cables, norm;
     uint32_t at_norm; /* how many of its like have that many */
     bool is_lateral;  /* within a tier: the far end is as short, and has no shortfall for it */
-    /* Those that are thin or absent; none where the graph does not tell. Only the first are kept.
-     */
+    /* The first few that are thin or absent; none where the graph does not tell. */
     uint32_t trunk_count;
     struct short_trunk {
         uint32_t far;

@@ -50,8 +50,7 @@ struct sample *decoder_read(struct decoder *decoder, struct byte_cursor body, bo
 bool decoder_checkpoint(const struct decoder *decoder, struct archive *checkpoint);
 /* As encoder_forget. The checkpoint stays. */
 void decoder_forget(struct decoder *decoder);
-/* While this is set, samples lack their host, which takes most of the time in a host's recording.
- */
+/* While this is set, samples lack their host, which is the slowest part to decode. */
 void decoder_skip_hosts(struct decoder *decoder, bool skips);
 /* Packs what it knows until the next frame, for a reader of thousands of recordings. */
 void decoder_rest(struct decoder *decoder);

@@ -1,5 +1,4 @@
-/* Gives queue pairs counter sets of their own. This is the one thing that changes a local device.
- */
+/* Gives queue pairs counter sets of their own. Nothing else changes a local device. */
 #pragma once
 
 #include "ibtop/base/error.h"

@@ -30,8 +30,7 @@ void mad_scheduler_free(struct mad_scheduler *scheduler);
 bool mad_ask(struct mad_scheduler *scheduler, const struct mad_request *request);
 /* Takes the answers that have come since the last run, then sends until only background is left. */
 void mad_run(struct mad_scheduler *scheduler);
-/* Sends what fits, and takes one answer if it comes within the wait. For those in the background.
- */
+/* For the background: sends what fits, and takes one answer if it comes within the wait. */
 void mad_step(struct mad_scheduler *scheduler, nanoseconds wait);
 
 /* Serves this node, which may be NO_INDEX, before all others. Call it between runs. */

@@ -36,8 +36,7 @@ void cell_figure_sum(struct cell *cell, const struct scene *scene, const uint32_
 /* Over the planes at this end of a cable: the sum, but the worst wait and status. */
 void cell_cable_figure(struct cell *cell, const struct scene *scene, uint32_t port,
                        enum port_figure figure);
-/* Fills in the ports that a row's figures are of: one, or the planes that are up. Returns how many.
- */
+/* Lists the ports that a row's figures are of: one, or the planes that are up. Returns how many. */
 size_t row_ports(const struct scene *scene, struct row row, uint32_t ports[MOST_PLANES]);
 
 /* Of those, the one whose link has most to tell. */

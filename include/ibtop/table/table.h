@@ -130,8 +130,7 @@ void table_select(const struct view *view, const struct scene *scene, const stru
 /* Sorts and filters rows that the caller has listed. */
 void table_refine(const struct view *view, const struct scene *scene, const struct query *query,
                   row_list *rows);
-/* Where the text is nearest, from `from` on in steps of 1 or -1, around the ends; else the count.
- */
+/* The nearest row with the text, from `from` in steps of 1 or -1, wrapping; else the count. */
 size_t table_find(const struct view *view, const struct scene *scene, const row_list *rows,
                   const char *text, size_t from, int step);
 void table_cell(const struct column *column, const struct scene *scene, struct row row,

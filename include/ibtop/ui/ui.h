@@ -1,5 +1,4 @@
-/* The live view, apart from any terminal or session: keys go in, and a grid and requests come out.
- */
+/* The live view without terminal or session: keys go in, and a grid and requests come out. */
 #pragma once
 
 #include "ibtop/model/clear.h"

@@ -223,8 +223,7 @@ static void say_extent(struct coverage *coverage, const struct watch *watch,
         text_append(text, size, ", with the cabling from a cache");
 }
 
-/* A link counts when both its ends gave a rate. One that leads to an aggregation node is no cable.
- */
+/* A link counts when both its ends gave a rate. One to an aggregation node is no cable. */
 static void say_quality(struct coverage *coverage, const struct watch *watch,
                         const struct model *model)
 {

@@ -66,8 +66,7 @@ static bool may_create(const char *path)
            eaccess(folder_of(folder, path), W_OK | X_OK) == 0;
 }
 
-/* The program's own output is written through its descriptor, so that neither overwrites the other.
- */
+/* The program's own output is written through its descriptor, so neither overwrites the other. */
 static FILE *open_shared(const char *path)
 {
     for (int standard = STDOUT_FILENO; standard <= STDERR_FILENO; standard++)

@@ -1,5 +1,4 @@
-/* Checkpoints made while playing, where the recording's are of no use: only a first jump is slow.
- */
+/* Checkpoints made while playing, where the recording's do not fit: only a first jump is slow. */
 #pragma once
 
 #include "ibtop/app/checkpoint.h"

@@ -15,7 +15,7 @@
 
 enum {
     TOP_SPEED = 1024,
-    OVERDUE_SAMPLES = 3,   /* of a recorder that has stopped, after the least patience */
+    OVERDUE_SAMPLES = 3,   /* so many are missing before a follower gives the recorder up */
     GRAPH_WARM_UP = 32000, /* ports times samples: what a jump may spend on filling the graphs */
 };
 

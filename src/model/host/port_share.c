@@ -25,8 +25,7 @@ static struct count rest_of(struct count whole, uint64_t part)
     return (struct count){whole.value - SMALLER(whole.value, part), whole.known};
 }
 
-/* What a queue pair is known to have moved is attributed. If only packets are known, bytes are not.
- */
+/* Attributes what a queue pair is known to have moved: packets, and bytes if they are known. */
 static void attribute(struct flow *rest, const struct flow *flow)
 {
     rest->packets = rest_of(rest->packets, flow->packets.value);

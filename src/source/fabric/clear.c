@@ -72,8 +72,7 @@ static bool surely_cleared(struct client *client, const struct mad_request *requ
     if (!accepted || (kept && kept == held))
         clearing_at(client, request->port)->failure =
             answer->outcome == MAD_LOST ? CLEAR_NO_ANSWER : CLEAR_REFUSED;
-    /* The mlx5 driver answers this Get from its own counters, and leaves the Set to the firmware.
-     */
+    /* The mlx5 driver answers this Get from its own counters, and passes the Set to firmware. */
     const bool unsure = kept || (attribute == ATTRIBUTE_EXTENDED &&
                                  agent_of(sweep->agents, request->port)->capabilities.only_core);
     if (unsure || answer->outcome == MAD_LOST)

@@ -6,8 +6,7 @@
 
 #include "agent.h"
 
-/* Each reader has its turn in each stage, and the stage ends when all that they asked has landed.
- */
+/* Each reader has a turn in each stage, which ends when all that they asked has landed. */
 enum stage {
     STAGE_OPENED, /* once, before the first sweep */
     STAGE_BEGIN,

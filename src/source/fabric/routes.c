@@ -8,8 +8,7 @@
 #include "route_tables.h"
 #include "verify.h"
 
-/* Each sweep earns a request for so many of its own. What is saved up is spent when it is needed.
- */
+/* Routes may use one request for so many of a sweep's own. Unused credit is kept for later. */
 enum { REQUESTS_PER_CREDIT = 50, MOST_SAVED = 1024 };
 
 #define SECOND_READING_AFTER (2 * SECOND)

@@ -28,8 +28,7 @@ bool support_may_probe(const struct support *support, unsigned attribute);
 /* The attributes from which a sweep takes nothing. */
 uint32_t support_lacking(const struct support *support);
 
-/* The fields that a sweep takes from the attribute. A counter of two widths is read at the wider.
- */
+/* The fields that a sweep takes from the attribute: of two widths of a counter, the wider. */
 static inline uint32_t support_fields(const struct support *support, enum attribute attribute)
 {
     const uint32_t wider =

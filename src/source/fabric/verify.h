@@ -1,5 +1,4 @@
-/* Starting --node or a path from a cached topology, which is a guess until the fabric agrees.
- */
+/* Starts --node or a path from a cached topology, which is a guess until the fabric agrees. */
 #pragma once
 
 #include "reader.h"

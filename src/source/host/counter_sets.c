@@ -82,8 +82,7 @@ bool counter_set_bind(binding_list *bindings, const struct queue_pair *pair, str
     return true;
 }
 
-/* The kernel refuses where the queue pair is gone or in another set, which leaves nothing to undo.
- */
+/* The kernel refuses if the queue pair is gone or in another set, which leaves nothing to undo. */
 void counter_sets_release(binding_list *bindings)
 {
     for (size_t i = 0; i < bindings->count; i++)

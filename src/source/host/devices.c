@@ -132,8 +132,7 @@ static bool chip_is_marked_for_nvlink(const char *folder)
     return false;
 }
 
-/* They have two PCIe lanes, which spares the rails a reading of their product data: that is slow.
- */
+/* They have two PCIe lanes. That is checked first, since reading product data is slow. */
 bool device_manages_nvlink(const char *device)
 {
     static const char *const boards[] = {"MT_0000001121" /* B200 */, "NVD0000000079" /* B300 */};

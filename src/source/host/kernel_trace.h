@@ -1,5 +1,4 @@
-/* Exact figures for every queue pair of hfi1 and qib, from the rdmavt tracepoints. It needs root.
- */
+/* Exact figures for the queue pairs of hfi1 and qib, from rdmavt's tracepoints. It needs root. */
 #pragma once
 
 #include "ibtop/base/error.h"

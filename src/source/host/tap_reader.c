@@ -18,7 +18,7 @@ enum {
     MOST_FLUSHES_IN_A_ROW = 4,
     /* Of each traced process, in each sample. */
     MOST_WORK_EVENTS = 65536,
-    /* In each sample. A forged segment costs its maker nothing. */
+    /* In each sample, since anyone can forge segments that claim any number. */
     MOST_PAIRS_READ = 4 * TAP_MOST_PAIRS,
     KERNEL_COMMAND_LENGTH = 15,
 };

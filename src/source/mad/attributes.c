@@ -150,8 +150,7 @@ struct capabilities decode_capabilities(uint8_t mad[MAD_BYTES])
     return agent;
 }
 
-/* The mask has a bit for each optional counter in the table's order, and one for each set of lanes.
- */
+/* The mask has a bit for each optional counter, in the table's order, and for each set of lanes. */
 struct samples_control decode_samples_control(uint8_t mad[MAD_BYTES])
 {
     uint8_t *data = mad_data(mad);

@@ -183,8 +183,7 @@ static void learn_privacy(struct slurm *slurm)
     free(text);
 }
 
-/* Root, Slurm's account and operators do. Only another user's job shows that this is an operator.
- */
+/* Root, Slurm's account and operators do. Only seeing another user's job proves an operator. */
 static bool sees_private_jobs(const struct job_list *jobs)
 {
     struct passwd entry, *account = NULL;

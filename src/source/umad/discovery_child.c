@@ -121,8 +121,7 @@ static bool count_packet(void)
 
 static ibnd_fabric_t *discover(struct discovery_request *request)
 {
-    /* The kernel takes a late answer to any try, so together they wait as long as perfquery does.
-     */
+    /* The kernel takes a late answer to any try, so together they wait as long as perfquery. */
     const unsigned retries = (PATIENCE_MS - 1) / LARGER(request->timeout_ms, 1);
     ibnd_config_t config = {
         .max_smps = SPREADER_CAPACITY,
