@@ -129,6 +129,14 @@ const char *swept_event(const struct swept *swept, enum event_kind kind, uint64_
     return NULL;
 }
 
+void swept_give_every_counter(struct swept *swept, uint64_t guid)
+{
+    struct demo_agent agent = demo_agent(swept->demo, guid);
+    agent.capabilities |= DEMO_HAS_QP1_DROPPED;
+    agent.unsupported = agent.unanswered = 0;
+    demo_set_agent(swept->demo, guid, agent);
+}
+
 void swept_set_masks(struct swept *swept, uint64_t guid, uint16_t first, uint32_t second)
 {
     struct demo_agent agent = demo_agent(swept->demo, guid);

@@ -50,5 +50,6 @@ struct measure swept_measure(const struct swept *swept, struct demo_port port,
 /* The text of the last interval's event of this kind at this node, or NULL. */
 const char *swept_event(const struct swept *swept, enum event_kind kind, uint64_t guid);
 void swept_set_masks(struct swept *swept, uint64_t guid, uint16_t first, uint32_t second);
+void swept_give_every_counter(struct swept *swept, uint64_t guid);
 void assert_delta(const struct swept *swept, struct demo_port port, enum counter counter,
                   uint64_t delta);

@@ -110,6 +110,10 @@ def row_of(batch, guid, port):
     return found[0]
 
 
+def shows(guid, port, **columns):
+    return lambda batch: columns.items() <= row_of(batch, guid, port).items()
+
+
 @contextmanager
 def subnet(topology=SMALL):
     """The rig lives until its shell's input ends."""

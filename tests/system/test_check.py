@@ -7,16 +7,11 @@ from contextlib import contextmanager
 
 import pytest
 
+from fixtures import net_for_each_test
 from program import IBTOP, ibtop, rows
-from subnet import LEAF1, LEAF2, SMALL, SPINE, adapter, guid_text, row_of, subnet, until
+from subnet import LEAF1, LEAF2, SMALL, SPINE, adapter, guid_text, row_of, until
 
 DEMO = ["--demo-virtual-clock", "--demo-adapters", 48]
-
-
-@pytest.fixture
-def net():
-    with subnet() as started:
-        yield started
 
 
 @contextmanager

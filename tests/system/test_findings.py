@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from fixtures import net_for_each_test
 from program import BUILD, ibtop, rows, run
 from subnet import LEAF1, LEAF2, SMALL, SPINE, adapter, guid_text, subnet, until
 
@@ -11,12 +12,6 @@ VIRTUAL = "--demo-virtual-clock"
 KINDS = ["bad-cable", "flapping", "degraded", "link-down", "miscabled", "missing", "uplinks-short",
          "congestion-root", "slow-receiver", "discards", "rail-imbalance", "unreachable",
          "counter-full", "old-errors", "threshold", "rail-missing"]
-
-
-@pytest.fixture
-def net():
-    with subnet() as started:
-        yield started
 
 
 def places(batch):

@@ -9,14 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from fixtures import net_for_the_file
 from program import TOOLS, ibtop, run
-from subnet import LEAF1, adapter, subnet, until
-
-
-@pytest.fixture(scope="module")
-def net():
-    with subnet() as started:
-        yield started
+from subnet import LEAF1, adapter, until
 
 
 def by(name, batch):

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from fixtures import net_for_the_file
 from keyed import Keyed, manager_files
 from program import BUILD, IBTOP, ibtop, rows
 from scraping import request, serving
@@ -14,12 +15,6 @@ from test_structure import Cabling, every, names
 
 BATCH = ("-b", "-d", "0", "-t", "50")
 LINKED_PORTS = 26
-
-
-@pytest.fixture(scope="module")
-def net():
-    with subnet() as running:
-        yield running
 
 
 @pytest.fixture

@@ -4,27 +4,18 @@ from pathlib import Path
 
 import pytest
 
+from fixtures import net_for_each_test
 from program import ibtop, rows
 from screen import Screen
-from subnet import LEAF1, LEAF2, SPINE, WIRE, adapter, guid_text, row_of, subnet, until
+from subnet import LEAF1, LEAF2, SPINE, WIRE, adapter, guid_text, shows, until
 
 LEAF2_PORTS = (1, 2, 3, 4, 5, 9, 10)
 ABOUT_CABLING = {"link-down", "link-up", "flapping", "rate-change", "degraded", "missing", "miscabled",
                  "uplinks-short", "rail-missing"}
 
 
-@pytest.fixture(name="net")
-def _net():
-    with subnet() as net:
-        yield net
-
-
 def lose(net, percent):
     net.say(*(f"Error {net.place(LEAF2, port)} {percent}" for port in LEAF2_PORTS))
-
-
-def shows(guid, port, **columns):
-    return lambda batch: columns.items() <= row_of(batch, guid, port).items()
 
 
 @contextmanager

@@ -3,17 +3,12 @@ import re
 
 import pytest
 
+from fixtures import net_for_the_file
 from program import ibtop, rows
 from screen import Screen
-from subnet import LEAF1, LEAF2, WIRE, subnet
+from subnet import LEAF1, LEAF2, WIRE
 
 FULL_LANE = {"PortVLXmitWaitCounters__PortVLXmitWaitCounters3": 65535}
-
-
-@pytest.fixture(scope="module", name="net")
-def start_subnet():
-    with subnet() as net:
-        yield net
 
 
 def start(screen, net, *arguments, **more):

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
+from fixtures import net_for_the_file
 from program import IBTOP, ROOT, rows, run
-from subnet import subnet
 from test_local_ports import INFINIBAND, Sysfs
 
 SITE = "ibtop/ibtop.ini"
@@ -41,12 +41,6 @@ class Host:
 @pytest.fixture
 def host(tmp_path):
     return Host(tmp_path)
-
-
-@pytest.fixture(scope="module")
-def net():
-    with subnet() as started:
-        yield started
 
 
 def interval(result):

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 from program import BUILD, IBTOP, rows, run
-from subnet import guid_text, row_of, subnet, until
+from subnet import adapter, guid_text, row_of, subnet, until
 
 PLANES = (1, 2, 3, 4)
 BOXES = ("spine1", "spine2", "leaf1", "leaf2", "leaf3", "leaf4")
@@ -15,10 +15,6 @@ XDR = {"LD_PRELOAD": str(BUILD / "tests/preload/firmware.so"), "FIRMWARE_NO_LID_
 
 def chip(box, plane):
     return 0xA000 + BOXES.index(box) * 0x100 + (plane - 1) * 0x20
-
-
-def adapter(host, rail):
-    return 0xB000 + host * 0x100 + rail * 0x10
 
 
 def write_topology(path, leave_out=lambda box, port, plane: False):

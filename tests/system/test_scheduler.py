@@ -3,15 +3,9 @@ import os
 
 import pytest
 
+from fixtures import net_for_the_file
 from program import ibtop
-from subnet import subnet
 from test_local_ports import INFINIBAND, Sysfs
-
-
-@pytest.fixture(scope="module")
-def net():
-    with subnet() as started:
-        yield started
 
 
 def fake_squeue(folder, script, name="squeue"):

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from fixtures import net_for_the_file
 from program import IBTOP, ibtop, rows
-from subnet import LEAF1, LEAF2, adapter, row_of, subnet
+from subnet import LEAF1, LEAF2, adapter, row_of
 
 NAMES = '# racks\n0xa100 "rack 1, left"\n0x000000000000b300 gpu3 # spare\n0xa100 "second"\n'
 STYLES = {
@@ -13,12 +14,6 @@ STYLES = {
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "loose": lambda text: "\n\n".join(f"\t{line}  " for line in text.splitlines()),
 }
-
-
-@pytest.fixture(scope="module", name="net")
-def _net():
-    with subnet() as net:
-        yield net
 
 
 def write(folder, text):

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from fixtures import net_for_each_test
 from program import IBTOP, run
-from subnet import LEAF1, LEAF2, adapter, row_of, subnet, until
+from subnet import LEAF1, LEAF2, adapter, row_of, until
 from test_check import meanwhile
 from test_scheduler import fake_squeue
 
@@ -17,12 +18,6 @@ from test_scheduler import fake_squeue
 AS_ROOT = ["--map-root-user"] if os.geteuid() else []
 AS_NOBODY = ["unshare", "--map-user=65534"] if os.geteuid() else [
     "setpriv", "--reuid=65534", "--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
-
-
-@pytest.fixture(name="net")
-def _net():
-    with subnet() as net:
-        yield net
 
 
 def test_routine_clears_and_drops_reach_a_destination_once(net, tmp_path):

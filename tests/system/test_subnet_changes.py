@@ -1,21 +1,10 @@
 """An ibsim subnet that changes while ibtop watches."""
 from pathlib import Path
 
-import pytest
-
-from subnet import LEAF1, LEAF2, SPINE, adapter, guid_text, row_of, subnet, until
+from fixtures import net_for_each_test
+from subnet import LEAF1, LEAF2, SPINE, adapter, guid_text, row_of, shows, until
 
 HOST = adapter(3, 0)
-
-
-@pytest.fixture(name="net")
-def _net():
-    with subnet() as net:
-        yield net
-
-
-def shows(guid, port, **columns):
-    return lambda batch: columns.items() <= row_of(batch, guid, port).items()
 
 
 def test_a_pulled_cable_keeps_its_row_and_comes_back(net):

@@ -3,8 +3,9 @@ import re
 
 import pytest
 
+from fixtures import net_for_the_file
 from program import BUILD
-from subnet import LEAF1, LEAF2, SPINE, WIRE, adapter, guid_text, row_of, subnet, until
+from subnet import LEAF1, LEAF2, SPINE, WIRE, adapter, guid_text, row_of, until
 
 LANES = range(16)
 # For each attribute: perfquery's option, and each field's name and width.
@@ -34,12 +35,6 @@ ATTRIBUTES = {
 }
 # Of all management packets, only discovery's and store1's own cross this port.
 QUIET = (LEAF2, 5)
-
-
-@pytest.fixture(scope="module", name="net")
-def _net():
-    with subnet() as net:
-        yield net
 
 
 def console_name(field):

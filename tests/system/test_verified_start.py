@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from fixtures import net_for_the_file
 from subnet import WIRE, adapter, subnet
 from test_structure import FACTORY_NAME, Cabling, every, names
 
@@ -91,12 +92,6 @@ def test_a_stale_cache_changes_no_result(tmp_path, before, now, kinds, serves):
     assert all(kind in warm.stdout for kind in kinds)
     varies = r"T[\d:.]+Z| for [\d.]+ s|(?<=\d) of \d+(?= nodes)|, with the cabling from a cache"
     assert re.sub(varies, "", warm.stdout) == re.sub(varies, "", cold.stdout)
-
-
-@pytest.fixture(scope="module")
-def net():
-    with subnet() as running:
-        yield running
 
 
 def is_cached(net, env, *options):

@@ -1,14 +1,6 @@
 /* Clears touch what was asked, and nothing else. */
 #include "support/swept.h"
 
-static void give_everything(struct swept *swept, uint64_t guid)
-{
-    struct demo_agent agent = demo_agent(swept->demo, guid);
-    agent.capabilities |= DEMO_HAS_QP1_DROPPED;
-    agent.unsupported = agent.unanswered = 0;
-    demo_set_agent(swept->demo, guid, agent);
-}
-
 static enum counter_group group_by_hand(enum counter counter)
 {
     if (counter == XMIT_WAIT || counter >= VL_WAIT)
@@ -36,8 +28,8 @@ SWEPT_TEST(each_group_is_cleared_alone_on_one_port)
 {
     const struct demo_port ports[] = {
         swept->adapter, swept->leaf, {swept->leaf.guid, swept->leaf.number + 1}};
-    give_everything(swept, swept->adapter.guid);
-    give_everything(swept, swept->leaf.guid);
+    swept_give_every_counter(swept, swept->adapter.guid);
+    swept_give_every_counter(swept, swept->leaf.guid);
     swept_start(swept);
     for (unsigned groups = 1; groups <= GROUP_ALL; groups++) {
         for (size_t target = 0; target < 2; target++) {
@@ -53,7 +45,7 @@ SWEPT_TEST(each_group_is_cleared_alone_on_one_port)
 
 SWEPT_TEST(each_nearly_full_counter_is_cleared_alone)
 {
-    give_everything(swept, swept->adapter.guid);
+    swept_give_every_counter(swept, swept->adapter.guid);
     swept_start(swept);
     struct clear_order order = swept_order(swept, swept->adapter, GROUP_ALL);
     order.only_full = true;
@@ -102,7 +94,7 @@ SWEPT_TEST(clear_full_keeps_totals_past_32_bits)
 SWEPT_TEST(a_lane_that_refills_gives_a_lower_bound)
 {
     swept->settings.clear_full = true;
-    give_everything(swept, swept->leaf.guid);
+    swept_give_every_counter(swept, swept->leaf.guid);
     demo_set_rate(swept->demo, swept->leaf, XMIT_WAIT, 1e9);
     demo_set_rate(swept->demo, swept->leaf, VL_WAIT + 2, 1e9);
     swept_start(swept);

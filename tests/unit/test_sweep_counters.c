@@ -112,14 +112,6 @@ SWEPT_TEST(any_other_tick_is_of_one_lane)
     assert_in_range(demo_statistics(swept->demo).samples_controls, 2, 5);
 }
 
-static void lift_limits(struct swept *swept, uint64_t guid)
-{
-    struct demo_agent agent = demo_agent(swept->demo, guid);
-    agent.capabilities |= DEMO_HAS_QP1_DROPPED;
-    agent.unsupported = agent.unanswered = 0;
-    demo_set_agent(swept->demo, guid, agent);
-}
-
 /* The widths of the InfiniBand specification, in the order of enum counter. */
 static unsigned specified_bits(enum counter counter, bool wide_errors)
 {
@@ -138,8 +130,8 @@ SWEPT_TEST(every_counter_is_read_alone_and_fills_at_its_own_width)
 {
     const struct demo_port ports[] = {swept->adapter, swept->other_leaf};
     swept->interest.attributes = OPTIONAL_ATTRIBUTES;
-    lift_limits(swept, ports[0].guid);
-    lift_limits(swept, ports[1].guid);
+    swept_give_every_counter(swept, ports[0].guid);
+    swept_give_every_counter(swept, ports[1].guid);
     swept_start(swept);
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
         for (size_t i = 0; i < COUNT_OF(ports); i++) {
@@ -159,7 +151,7 @@ SWEPT_TEST(every_counter_is_read_alone_and_fills_at_its_own_width)
 
 SWEPT_TEST(rising_errors_and_wait_bring_their_details)
 {
-    lift_limits(swept, swept->leaf.guid);
+    swept_give_every_counter(swept, swept->leaf.guid);
     demo_set_rate(swept->demo, swept->leaf, RCV_ERRORS, 5);
     demo_set_rate(swept->demo, swept->leaf, RCV_MALFORMED, 5);
     demo_set_rate(swept->demo, swept->leaf, XMIT_WAIT, 100);

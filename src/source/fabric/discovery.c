@@ -8,8 +8,7 @@
 #include "verify.h"
 #include "walk.h"
 
-/* An unasked discovery rests this many times as long as the last took, and longer if it is futile.
- */
+/* An unasked discovery rests this many times as long as the last took; longer if in vain. */
 enum { REST_FACTOR = 3, MOST_DOUBLINGS = 8 };
 /* The first may come before the subnet manager has settled on a LID, or lose packets again. */
 enum { SEARCHES = 6 };
