@@ -78,19 +78,6 @@ static void report_switch(struct detection *detection, const struct switch_fault
                          "the manager writes all tables anew.");
 }
 
-/* Whether packets from this port meet the fault. */
-static bool is_on_the_way(const struct detection *detection, const struct route_fault *fault,
-                          uint32_t from)
-{
-    struct route_step step = step_out(detection->topology, from, fault->lid);
-    for (unsigned hops = 0; hops < UINT8_MAX && step.fate == HOP_FORWARDED; hops++) {
-        if (step.next == fault->node)
-            return true;
-        step = routes_step(detection->model->routes, detection->topology, step.next, fault->lid);
-    }
-    return false;
-}
-
 static void detect_bad_routes(struct detection *detection)
 {
     const struct routes *routes = detection->model->routes;
@@ -105,7 +92,9 @@ static void detect_bad_routes(struct detection *detection)
             continue;
         add_fault(&by_node[fault->node], fault, port);
         /* The host seems silent only because requests do not reach it. */
-        if (topology->origin != NO_INDEX && is_on_the_way(detection, fault, topology->origin))
+        if (topology->origin != NO_INDEX &&
+            routes_lead_through(routes, topology, step_out(topology, topology->origin, fault->lid),
+                                fault->lid, fault->node))
             retract(detection, &unreachable_finding, port);
     }
     for (uint32_t node = 0; node < topology->nodes.count; node++) {

@@ -48,16 +48,6 @@ struct walk {
     uint8_t *distances; /* once an adaptive switch has needed them */
 };
 
-static bool comes_back(const struct walk *walk, uint32_t node, struct route_step step)
-{
-    for (unsigned hops = 0; hops < MOST_PATH_HOPS && step.fate == HOP_FORWARDED; hops++) {
-        if (step.next == node)
-            return true;
-        step = routes_step(walk->routes, walk->topology, step.next, walk->to.lid);
-    }
-    return false;
-}
-
 static void add_hop(struct walk *walk, uint32_t node, enum route_mode mode, struct route_step step)
 {
     const uint32_t number = index_map_get(&walk->numbers, node);
@@ -67,7 +57,8 @@ static void add_hop(struct walk *walk, uint32_t node, enum route_mode mode, stru
             index_map_put(&walk->numbers, step.next, number + 1);
             VECTOR_PUSH(&walk->queue, step.next);
         } else if (next_number == NO_INDEX ||
-                   (next_number <= number && comes_back(walk, node, step))) {
+                   (next_number <= number &&
+                    routes_lead_through(walk->routes, walk->topology, step, walk->to.lid, node))) {
             step.fate = HOP_LOOP;
         }
     }

@@ -189,6 +189,17 @@ struct route_step routes_step(const struct routes *routes, const struct topology
                             : step_out(topology, port, lid);
 }
 
+bool routes_lead_through(const struct routes *routes, const struct topology *topology,
+                         struct route_step step, unsigned lid, uint32_t node)
+{
+    for (unsigned hops = 0; hops < UINT8_MAX && step.fate == HOP_FORWARDED; hops++) {
+        if (step.next == node)
+            return true;
+        step = routes_step(routes, topology, step.next, lid);
+    }
+    return false;
+}
+
 const char *route_mode_name(enum route_mode mode)
 {
     static const char *const names[] = {"unknown", "static", "adaptive"};

@@ -128,6 +128,9 @@ struct route_step routes_step(const struct routes *routes, const struct topology
                               uint32_t node, unsigned lid);
 /* What happens to a packet for this LID that leaves by this port. */
 struct route_step step_out(const struct topology *topology, uint32_t port, unsigned lid);
+/* Whether a packet for this LID comes to that switch, after this step. */
+bool routes_lead_through(const struct routes *routes, const struct topology *topology,
+                         struct route_step step, unsigned lid, uint32_t node);
 const char *route_mode_name(enum route_mode mode);
 
 /* route_faults.c. Appends what walks between hosts meet, for the destinations in one block. */
