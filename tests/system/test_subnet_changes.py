@@ -29,6 +29,16 @@ def test_a_cable_between_switches_is_followed_by_its_counter(net):
         until(batches, shows(SPINE, 4, state="active"))
 
 
+def test_a_cable_between_switches_that_counts_no_drop_is_found_by_its_silence(net):
+    """The sweep's own packets are its traffic."""
+    with net.watch("--recheck", 0) as batches:
+        next(batches)
+        batch = next(batches)
+        busiest = max((9, 10), key=lambda port: int(row_of(batch, LEAF2, port)["rx_bytes"]))
+        net.say(f"Unlink {net.place(LEAF2, busiest)}")
+        until(batches, shows(LEAF2, busiest, state="down"), most=50)
+
+
 def test_the_background_check_finds_a_node_that_joins(net):
     net.say(f"Unlink {net.place(LEAF1, 4)}")
     with net.watch("--recheck", "0.3") as batches:

@@ -55,6 +55,8 @@ static void react(struct client *client, const struct reading *reading,
     notes->link_dropped |= (signs & SHOWS_LINK_DROP) != 0;
     notes->erred |= (signs & SHOWS_NEW_ERRORS) != 0;
     notes->link_uncounted = port->baseline.link_downed_is_full;
+    notes->link_stopped = !port->baseline.was_receiving && (notes->receives || notes->link_stopped);
+    notes->receives = port->baseline.was_receiving;
     if (reading->fields & BIT(XMIT_DATA))
         port->answered_late =
             in_background && sweep_now(sweep) - reading->at > sweep->settings->timeout;

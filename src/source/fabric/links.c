@@ -6,7 +6,7 @@
 enum { LINKS_IN_TURN = 32, MOST_DOUBLINGS = 6 };
 
 struct cursors {
-    uint32_t idle, uncounted;
+    uint32_t idle, uncounted, stopped;
 };
 
 struct subnet_agent {
@@ -59,7 +59,7 @@ static void change_end(struct sweep *sweep, uint32_t index, const struct port *s
         port.mtu = seen->mtu;
         port.vl_count = seen->vl_count;
     }
-    sweep->ports[index].link_suspect = false;
+    sweep->ports[index].link_suspect = sweep->ports[index].link_stopped = false;
     if (ports_equal(&port, port_now(sweep, index)))
         return;
     if (!sweep->changed)
@@ -193,6 +193,16 @@ static bool is_uncounted(const struct sweep *sweep, uint32_t port)
     return sweep->ports[port].link_uncounted;
 }
 
+/* Not every way down is sure to be counted. An adapter would show it by its silence. */
+static bool has_stopped(const struct sweep *sweep, uint32_t port)
+{
+    if (!sweep->ports[port].link_stopped)
+        return false;
+    const uint32_t peer = mutual_peer(sweep->topology, port);
+    return peer != NO_INDEX && !sweep->ports[peer].receives &&
+           is_switch_port(sweep->topology, port) && is_switch_port(sweep->topology, peer);
+}
+
 static void ask_in_turn(struct client *client, uint32_t *cursor,
                         bool (*qualifies)(const struct sweep *sweep, uint32_t port))
 {
@@ -227,6 +237,7 @@ static void ask_links(struct client *client)
     }
     ask_in_turn(client, &cursors->idle, is_idle);
     ask_in_turn(client, &cursors->uncounted, is_uncounted);
+    ask_in_turn(client, &cursors->stopped, has_stopped);
 }
 
 const struct reader links_reader = {

@@ -36,6 +36,8 @@ struct port_notes {
     bool is_read : 1; /* it has a cable, which is chosen at one end at least */
     bool link_suspect : 1;   /* it may have changed, until PortInfo has answered */
     bool link_uncounted : 1; /* LinkDownedCounter is full, so a change would give no sign */
+    bool receives : 1;       /* in its last interval */
+    bool link_stopped : 1;   /* it has ceased to, and PortInfo has not answered since */
     bool link_dropped : 1, erred : 1; /* by its counters, until link quality has taken note */
 };
 
