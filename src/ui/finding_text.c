@@ -67,8 +67,13 @@ void put_finding(struct pen *pen, const struct scene *scene, const struct findin
     put_character(pen, health_role(health), health_mark(health));
     put_format(pen, health_role(health), " %s", finding->type->name);
     put_labels(pen, finding);
-    put_format(pen, ROLE_FAINT, "  since %s (%s)", figure_time(finding->since).text,
-               figure_of(age, UNIT_SECONDS).text);
+    char since[64];
+    text_format(since, sizeof since, "  since %s (%s)", figure_time(finding->since).text,
+                figure_of(age, UNIT_SECONDS).text);
+    if (text_width(since) > pen_room(pen))
+        text_format(since, sizeof since, "  for %s", figure_of(age, UNIT_SECONDS).text);
+    if (text_width(since) <= pen_room(pen))
+        put_text(pen, ROLE_FAINT, since);
     end_line(pen);
     put_labelled(pen, "Evidence", ROLE_TEXT, finding->why);
     put_labelled(pen, "Next", ROLE_FINE, finding->advice);
