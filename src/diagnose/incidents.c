@@ -130,6 +130,7 @@ static void note_finding(struct incidents *incidents, const struct diagnosis *di
     if (is_worse(finding, &incident->peak))
         incident->peak = *finding;
     if (is_new || finding->type->leads_to != LEADS_TO_PLACE ||
+        (incidents->job && finding->type->only_narrows) ||
         !jobs_lie_alike(incidents->last->model, model))
         note_jobs(incidents, incident, diagnosis, finding);
     const uint64_t guid = lost_switch(model, finding);
@@ -143,8 +144,8 @@ static bool is_part_of_outage(const struct incidents *incidents, const struct in
 {
     const struct finding *peak = &incident->peak;
     const bool is_anywhere = peak->type == &bad_route_finding ||
-                             strcmp(peak->type->name, "uplinks-short") == 0 ||
-                             strcmp(peak->type->name, "rail-missing") == 0;
+                             peak->type == &uplinks_short_finding ||
+                             peak->type == &rail_missing_finding;
     for (size_t i = 0; i < incidents->outages.count && peak->type != &bad_cable_finding; i++) {
         const struct switch_outage *outage = &incidents->outages.items[i];
         if ((is_anywhere || peak->end.guid == outage->guid || peak->peer.guid == outage->guid) &&

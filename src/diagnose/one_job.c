@@ -35,6 +35,18 @@ static bool has_index(const index_list *list, uint32_t index)
     return false;
 }
 
+/* In either direction. */
+static bool trunks_wait(const struct model *model, uint32_t node)
+{
+    FOR_EACH_PORT (port, model->topology, node) {
+        const uint32_t peer = mutual_peer(model->topology, port);
+        if (peer != NO_INDEX && is_switch_port(model->topology, peer) &&
+            (model->stats[port].wait_rate > 0 || model->stats[peer].wait_rate > 0))
+            return true;
+    }
+    return false;
+}
+
 enum bearing bearing_on_job(const struct diagnosis *diagnosis, const struct finding *finding,
                             const struct job_figures *job)
 {
@@ -49,7 +61,9 @@ enum bearing bearing_on_job(const struct diagnosis *diagnosis, const struct find
     index_list jobs = {0};
     diagnosis_jobs_touched(diagnosis, finding, &jobs);
     if (has_index(&jobs, index)) {
-        bearing = !slows ? BEARS_ON_HOSTS : is_note ? BEARS_MAYBE : BEARS_ON_PATHS;
+        const bool is_unproven = is_note || (finding->type->only_narrows &&
+                                             !trunks_wait(diagnosis->model, finding->end.node));
+        bearing = !slows ? BEARS_ON_HOSTS : is_unproven ? BEARS_MAYBE : BEARS_ON_PATHS;
     } else if (slows && !is_note) {
         diagnosis_jobs_maybe(diagnosis, &finding, 1, &jobs);
         bearing = has_index(&jobs, index) ? BEARS_MAYBE : BEARS_NOT;

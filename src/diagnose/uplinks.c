@@ -6,6 +6,7 @@ const struct finding_type uplinks_short_finding = {
     .name = "uplinks-short",
     .rank = 120,
     .severity = SEVERITY_WARNING,
+    .only_narrows = true,
 };
 
 static void name_trunks(const struct topology *topology, const struct shortfall *shortfall,

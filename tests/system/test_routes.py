@@ -222,6 +222,8 @@ def test_a_job_within_one_leaf_only_may_miss_its_uplinks(tmp_path):
     (tmp_path / "jobs").write_text("1 ada n[2-3]\n2 bob n[3-4]\n3 cy n[6-9]\n")
     with cabling.running(tmp_path) as net:
         [finding] = net.view("findings", "--jobs", tmp_path / "jobs")
+        idle = net.ibtop("check", "-d", "0", "--jobs", tmp_path / "jobs", "--job", 2, status=1).stdout
+    assert "fabric? maybe" in idle
     assert (finding["kind"], finding["jobs"], finding["maybe_jobs"]) == ("uplinks-short", "2", "1")
 
 

@@ -1,5 +1,6 @@
 /* Findings about links going down, their rates, and the shape of the fabric. */
 #include "ibtop/base/text.h"
+#include "ibtop/diagnose/incidents.h"
 #include "support/staged_test.h"
 #include "support/watched_demo.h"
 
@@ -297,6 +298,31 @@ TEST(a_leaf_short_of_uplinks_is_named)
                         "1 uplink for 8 adapters, where 2 like it have 2: no cable to spine2");
 }
 
+static enum bearing bearing_over_three_sweeps(void)
+{
+    struct incidents causes = {.job = "A"};
+    for (int sweep = 0; sweep < 3; sweep++) {
+        incidents_add(&causes, stage->diagnosis, sweep > 0);
+        stage_sweep(stage, 1);
+    }
+    incidents_finish(&causes);
+    assert_int_equal(causes.all.count, 1);
+    const enum bearing bearing = causes.all.items[0].bearing;
+    incidents_free(&causes);
+    return bearing;
+}
+
+TEST(missing_uplinks_slow_a_job_only_once_the_others_wait)
+{
+    stage->jobs = job_list_create();
+    job_list_add(stage->jobs, "A", "ada", "gpu[1,3]");
+    leave_out("leaf2/22");
+    stage_sweep(stage, 2);
+    assert_int_equal(bearing_over_three_sweeps(), BEARS_MAYBE);
+    stage_traffic(stage, "leaf2/21", 100, 0.01);
+    assert_int_equal(bearing_over_three_sweeps(), BEARS_ON_PATHS);
+}
+
 TEST(a_spare_uplink_and_a_small_leaf_are_no_fault)
 {
     topology_connect(stage->topology, stage_index(stage, "leaf1/30"),
@@ -363,6 +389,7 @@ int main(void)
         STAGED(swapped_missing_and_surplus_cables_are_named),
         STAGED(a_missing_switch_is_one_finding),
         STAGED(a_leaf_short_of_uplinks_is_named),
+        STAGED(missing_uplinks_slow_a_job_only_once_the_others_wait),
         STAGED(a_spare_uplink_and_a_small_leaf_are_no_fault),
         STAGED(findings_can_be_silenced_by_kind_and_place),
         STAGED(faults_on_nodes_that_are_not_watched_are_left_out),

@@ -29,6 +29,7 @@ struct finding_type {
     bool has_ticket;   /* a technician mends it at the cable */
     bool blames_host;  /* if one is at either end, which should then be drained */
     bool spares_traffic; /* the fabric holds nothing up by it */
+    bool only_narrows;   /* it leaves a switch less capacity, which slows only what then waits */
     bool covers_cables;  /* placed on a whole switch, it is the reason on each of its cables */
     bool
         groups_by_switch; /* a few are no group for having one remedy, unless they share a switch */
