@@ -140,6 +140,8 @@ static void report_missing(struct detection *detection, uint32_t subject, uint32
     struct finding *finding = report(detection, &missing_finding, subject);
     describe_meant(detection, &finding->end, meant);
     describe_meant(detection, &finding->peer, port_at(detection->plan, meant)->peer);
+    finding->covered_by =
+        rules_excuse_absence(detection->rules, detection->model, &finding->end, &finding->peer);
     SAY(finding->brief, "no link to %s", finding->peer.label);
     SAY(finding->why, "%s has no link, and should be plugged into %s%s", finding->end.label,
         finding->peer.label, finding->peer.node == NO_INDEX ? ", which is not on the fabric" : "");

@@ -26,6 +26,15 @@ static uint32_t subject_of(const struct detection *detection, const struct short
     return host_of(detection, entry)->rails.items[0];
 }
 
+/* The rule that names the adapter that it lacks, or 0. */
+static uint32_t covering_rule(const struct detection *detection, const struct short_host *entry)
+{
+    struct finding_end rail = {NO_INDEX, NO_INDEX};
+    SAY(rail.name, "%s %s", host_of(detection, entry)->name, entry->lacks);
+    SAY(rail.label, "%s", rail.name);
+    return rules_excuse_absence(detection->rules, detection->model, &rail, &rail);
+}
+
 static void list_hosts(const struct detection *detection, struct finding *finding,
                        const struct short_host *entries, size_t count)
 {
@@ -50,6 +59,7 @@ static void report_hosts(struct detection *detection, const struct short_host *e
     place_at_node(detection, finding, port_at(detection->topology, subject)->node);
     finding->setbacks += finding->weight > 0 && (double)count > finding->weight;
     finding->weight = (double)count;
+    finding->covered_by = count == 1 ? covering_rule(detection, entries) : 0;
     SAY(finding->brief, "%zu rail%s of %u%s%s", first->rails.count, plural(first->rails.count),
         entries->norm, *entries->lacks ? ": no " : "", entries->lacks);
     if (count > 1) {
@@ -79,7 +89,7 @@ static bool would_be_listed(const struct detection *detection, const struct shor
     struct finding alone = {.type = &rail_missing_finding};
     describe_end(detection, &alone.end, detection->topology,
                  port_at(detection->topology, port)->node, NO_INDEX);
-    return model_shows(detection->model, port) &&
+    return model_shows(detection->model, port) && !covering_rule(detection, entry) &&
            !rules_silence(detection->rules, detection->model, &alone);
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "detection.h"
 #include "ibtop/base/text.h"
 #include "ibtop/diagnose/rules.h"
 #include "ibtop/model/bound_plan.h"
@@ -60,6 +61,13 @@ uint32_t rules_silence(const struct diagnosis_rules *rules, const struct model *
     return 0;
 }
 
+uint32_t rules_excuse_absence(const struct diagnosis_rules *rules, const struct model *model,
+                              const struct finding_end *end, const struct finding_end *peer)
+{
+    const struct finding down = {.type = &link_down_finding, .end = *end, .peer = *peer};
+    return rules_silence(rules, model, &down);
+}
+
 /* With the number 0, the whole node. */
 static bool matches_place(const char *pattern, const struct topology *topology, uint32_t node,
                           unsigned number)
@@ -104,9 +112,14 @@ bool silence_fits(const struct silence *silence, const struct topology *topology
     return fits;
 }
 
-const char *silence_line(char line[SILENCE_LINE_SIZE], const struct finding *finding)
+const char *silence_line(char line[SILENCE_LINE_SIZE], const struct topology *topology,
+                         const struct finding *finding)
 {
-    const struct finding_end *end = &finding->end;
+    /* To a later run, only the adapter's name shows whose rail an empty port was. */
+    const bool by_adapter = finding->type == &link_down_finding && finding->peer.port != NO_INDEX &&
+                            node_at(topology, finding->peer.node)->host_source != HOST_UNNAMED &&
+                            node_at(topology, finding->peer.node)->kind == NODE_ADAPTER;
+    const struct finding_end *end = by_adapter ? &finding->peer : &finding->end;
     text_format(line, SILENCE_LINE_SIZE, "%s = ", finding->type->name);
     /* A label may hold what the file or a pattern would take for something else. */
     if (*end->label && !strpbrk(end->label, ",\"*?[\\;#") &&

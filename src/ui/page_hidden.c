@@ -4,9 +4,10 @@
 #include "ibtop/ui/ui.h"
 #include "pages.h"
 
-static void put_hidden(struct pen *pen, const struct diagnosis_rules *rules,
+static void put_hidden(struct pen *pen, const struct diagnosis *diagnosis,
                        const struct finding *finding)
 {
+    const struct diagnosis_rules *rules = diagnosis->rules;
     char line[SILENCE_LINE_SIZE];
     put_format(pen, ROLE_TEXT, "%s %s: %s", finding->type->name, finding->end.label,
                finding->brief);
@@ -16,7 +17,7 @@ static void put_hidden(struct pen *pen, const struct diagnosis_rules *rules,
         put_format(pen, ROLE_FAINT, "    silenced by %s", rules->silences.items[rule - 1].pattern);
     else
         put_format(pen, ROLE_FAINT, "    acknowledged; to keep it so: %s",
-                   silence_line(line, finding));
+                   silence_line(line, diagnosis->model->topology, finding));
     end_line(pen);
 }
 
@@ -42,7 +43,7 @@ static void draw_hidden(struct pen *pen, const struct ui *ui, const struct page 
     if (!diagnosis->hidden_findings.count)
         put_paragraph(pen, ROLE_FAINT, "No finding is silenced or acknowledged.");
     for (size_t i = 0; i < diagnosis->hidden_findings.count; i++)
-        put_hidden(pen, diagnosis->rules, diagnosis->hidden_findings.items[i]);
+        put_hidden(pen, diagnosis, diagnosis->hidden_findings.items[i]);
     end_line(pen);
     put_rule(pen, "[silence] in ibtop.ini");
     for (uint32_t rule = 0; rule < diagnosis->rules->silences.count; rule++)

@@ -64,7 +64,7 @@ def test_acknowledging_offers_a_line_that_silences_it(tmp_path):
         screen.start("--demo=degraded", "--demo-adapters", 64)
         screen.wait_for("degraded")
         screen.press("a")
-        screen.wait_for("[silence] degraded = ", "1 hidden")
+        screen.wait_for("ibtop.ini: degraded = ", "1 hidden")
         screen.press("A")
         line = screen.wait_for("to keep it so: ").split("to keep it so: ")[1].splitlines()[0]
     assert not [row for row in view(tmp_path, "degraded", "findings", line, *SMALL) if row["kind"] == "degraded"]

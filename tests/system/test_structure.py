@@ -154,6 +154,17 @@ def test_a_host_with_fewer_rails_than_its_namesakes(tmp_path):
     assert "gpu7 has 3 rails, where 11 of its namesakes have 4: it lacks mlx5_2" in verdict
 
 
+def test_a_rail_that_is_known_to_be_down_stays_silenced_in_later_runs(tmp_path):
+    with railed([]).running(tmp_path) as net:
+        (tmp_path / "plan.txt").write_text(net.run("ibnetdiscover").stdout)
+        [port] = [row for row in net.view("ports") if row["node"] == "gpu12 mlx5_2"]
+        net.say(f"Unlink {net.place(int(port['guid'], 16), 1)}")
+        for rail, status in ("gpu12 mlx5_2", 0), ("gpu12 mlx5_1", 1), ("gpu11 mlx5_2", 1):
+            (tmp_path / "quiet.ini").write_text(f"[silence]\nlink-down = {rail}\n")
+            for plan in [], ["--expect", tmp_path / "plan.txt"]:
+                net.ibtop("check", "-d", "0", "--config", tmp_path / "quiet.ini", *plan, status=status)
+
+
 def test_many_that_lack_one_rail_are_one_finding_which_each_still_has(tmp_path):
     (tmp_path / "jobs").write_text("1 ada gpu[1-2]\n2 bob gpu11\n")
     (tmp_path / "quiet.ini").write_text("[silence]\nrail-missing = gpu3\n")

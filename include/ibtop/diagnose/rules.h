@@ -48,10 +48,14 @@ uint32_t rules_silence(const struct diagnosis_rules *rules, const struct model *
 /* Likewise, a rule that names this very port for a fault of its cable. */
 uint32_t rules_write_off(const struct diagnosis_rules *rules, const struct model *model,
                          uint32_t port);
+/* Likewise, one that would hide this cable had it gone down in this run, and not before. */
+uint32_t rules_excuse_absence(const struct diagnosis_rules *rules, const struct model *model,
+                              const struct finding_end *end, const struct finding_end *peer);
 /* Whether its pattern fits any node or port. */
 bool silence_fits(const struct silence *silence, const struct topology *topology);
 /* The line of [silence] that would hide this finding. Returns `line`. */
-const char *silence_line(char line[SILENCE_LINE_SIZE], const struct finding *finding);
+const char *silence_line(char line[SILENCE_LINE_SIZE], const struct topology *topology,
+                         const struct finding *finding);
 
 static inline bool silence_holds(const struct silence *silence, nanoseconds wall)
 {

@@ -74,8 +74,8 @@ static void offer_rule(struct ui *ui, const struct finding *finding)
 {
     char line[SILENCE_LINE_SIZE];
     if (finding)
-        ui_say(ui, ROLE_TEXT, "Acknowledged. For ibtop.ini: [silence] %s",
-               silence_line(line, finding));
+        ui_say(ui, ROLE_TEXT, "Acknowledged. For [silence] in ibtop.ini: %s",
+               silence_line(line, ui->scene->model->topology, finding));
     else
         ui_say(ui, ROLE_TEXT, "Acknowledged. A lists what is hidden, with lines for ibtop.ini.");
 }
