@@ -49,6 +49,10 @@ struct detection {
     struct node_notes *nodes;
     suspicion_list suspicions;
 
+    /* A link between switches has just dropped, so requests to sound nodes may be lost on it.
+     * drops.c sets it, and earlier detectors see that of the interval before. */
+    bool is_rerouting;
+
     VECTOR(struct finding) findings; /* open, or awaiting confirmation */
     struct index_map by_id;
     /* In order, both ends of each cable that may have errors, is down, or has an unknown end. */

@@ -188,6 +188,8 @@ void drop_history_archive(struct detection *detection, struct archive *archive)
     ARCHIVE_NUMBER(archive, "settling", links, settling);
     ARCHIVE_FLAG(archive, "was_up", links, was_up);
     ARCHIVE_FLAG(archive, "in_outage", links, in_outage);
+    archive_fixed_table(archive, "trunks", 1);
+    ARCHIVE_FLAG(archive, "is_rerouting", detection, is_rerouting);
 }
 
 void drop_history_free(void *histories)

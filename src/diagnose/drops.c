@@ -133,6 +133,9 @@ static void judge_cable(struct detection *detection, uint32_t cable)
     detection->ports[cable].flaps = judge_flapping(detection, cable, flaps);
     if (detection->ports[cable].flaps)
         return;
+    detection->is_rerouting |= flaps.count && pause < rerouting_time(detection->topology) &&
+                               peer != NO_INDEX && is_switch_port(detection->topology, cable) &&
+                               is_switch_port(detection->topology, peer);
     if (!port_is_up(port_at(detection->topology, cable))) {
         judge_down(detection, cable);
     } else if (flaps.count && !is_on_restarting_switch(detection, cable)) {
@@ -149,6 +152,7 @@ static void detect_link_drops(struct detection *detection)
     const struct topology *topology = detection->topology;
     const drop_history_list *histories = detection->own->state;
     drop_history_update(detection);
+    detection->is_rerouting = false;
     bool *dropped = allocate(topology->ports.count, sizeof *dropped);
     bool *judged = allocate(topology->nodes.count, sizeof *judged);
     for (size_t i = 0; i < histories->count; i++) {

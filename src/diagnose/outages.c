@@ -112,6 +112,10 @@ static void report_switch(struct detection *detection, const struct outage *outa
         report_severed(detection, outage);
         return;
     }
+    if (!cut_off && detection->is_rerouting) {
+        uphold(detection, &unreachable_finding, node->first_port);
+        return;
+    }
     struct finding *finding = report(detection, &unreachable_finding, node->first_port);
     place_at_node(detection, finding, outage->head);
     if (outage->borders && cut_off) {
@@ -215,7 +219,9 @@ static void report_silent_end_nodes(struct detection *detection)
         if (dropped_lately(detection, port))
             continue;
         const struct host *host = cluster_host(detection->cluster, node);
-        if (!host || !host_is_silent(detection, host))
+        if (detection->is_rerouting)
+            uphold(detection, &unreachable_finding, port);
+        else if (!host || !host_is_silent(detection, host))
             report_silent(detection, port, NULL);
         else if (port_at(detection->topology, host->rails.items[0])->node == node)
             report_silent(detection, port, host);

@@ -290,6 +290,20 @@ TEST(a_missing_switch_is_one_finding)
     assert_findings_after(1, "critical missing spine2");
 }
 
+/* Requests for them were routed over that cable. */
+TEST(nodes_are_not_blamed_for_silence_while_a_trunk_is_routed_around)
+{
+    stage_port(stage, "gpu1 mlx5_0")->silent = true;
+    assert_findings_after(5, "warning unreachable gpu1 mlx5_0");
+    stage_pull(stage, "leaf2/22");
+    stage_port(stage, "gpu3 mlx5_0")->silent = true;
+    FOR_EACH_PORT (port, stage->topology, wiring("leaf3/1")->node)
+        stage->ports.items[port].silent = true;
+    assert_findings_after(9, "critical link-down spine2/2; warning unreachable gpu1 mlx5_0");
+    assert_findings_after(5, "critical unreachable leaf3; critical link-down spine2/2; "
+                             "warning unreachable gpu3 mlx5_0; warning unreachable gpu1 mlx5_0");
+}
+
 TEST(a_leaf_short_of_uplinks_is_named)
 {
     leave_out("leaf2/22");
@@ -388,6 +402,7 @@ int main(void)
         STAGED(the_expected_rate_outranks_the_siblings),
         STAGED(swapped_missing_and_surplus_cables_are_named),
         STAGED(a_missing_switch_is_one_finding),
+        STAGED(nodes_are_not_blamed_for_silence_while_a_trunk_is_routed_around),
         STAGED(a_leaf_short_of_uplinks_is_named),
         STAGED(missing_uplinks_slow_a_job_only_once_the_others_wait),
         STAGED(a_spare_uplink_and_a_small_leaf_are_no_fault),

@@ -61,6 +61,12 @@ struct routes {
     _Atomic(uint16_t *) destinations; /* behind routes_destinations */
 };
 
+/* What the subnet manager may take to route around a change. */
+static inline nanoseconds rerouting_time(const struct topology *topology)
+{
+    return 10 * SECOND + 2 * MILLISECOND * (nanoseconds)topology->nodes.count;
+}
+
 /* NULL gives an empty one. */
 struct routes *routes_copy(const struct routes *routes);
 /* NULL is allowed in these two. */

@@ -13,9 +13,6 @@ enum { REQUESTS_PER_CREDIT = 50, MOST_SAVED = 1024 };
 
 #define SECOND_READING_AFTER (2 * SECOND)
 #define REREADING_PERIOD (5 * SECOND) /* of a block with a fault, and of a path on screen */
-/* What the subnet manager may take to route around a change. */
-#define LEAST_REROUTING (10 * SECOND)
-#define REROUTING_PER_NODE (2 * MILLISECOND)
 
 struct sighting {
     struct route_fault fault;
@@ -285,8 +282,7 @@ static void note_change(struct client *client)
     struct route_reader *reader = client->own;
     reader->hurried = reader->blocks.count;
     reader->path_due = 0;
-    reader->rerouted_by = sweep_now(client->sweep) + LEAST_REROUTING +
-                          REROUTING_PER_NODE * (nanoseconds)client->sweep->topology->nodes.count;
+    reader->rerouted_by = sweep_now(client->sweep) + rerouting_time(client->sweep->topology);
 }
 
 static void follow(struct client *client)
