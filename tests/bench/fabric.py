@@ -4,6 +4,7 @@ ROUNDS in the environment sets how often the ratios of sweeps are measured.
 """
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -18,13 +19,17 @@ RIG = Path(__file__).resolve().parents[1] / "rigs" / "ib-fabric"
 WIRE = ("env", f"LD_PRELOAD={BUILD}/tests/preload/wire.so:{BUILD}/tests/preload/firmware.so", "on-fabric")
 QUERY = (*WIRE, "ibqueryerrors", "--counters", "--skip-sl")
 ROUNDS, SWEEPS, SETTLING_SWEEPS, SEARCHING_SWEEPS = int(os.environ.get("ROUNDS", 7)), 9, 3, 30
-SILENT_ADAPTERS, HISTORY_LENGTH = 20, 120
+SILENT_ADAPTERS, HISTORY_LENGTH, FIRST_PASSES_S = 20, 120, 100
 A_RATE = rb"\d [kMGT]?b/s"
 
 
-def floor_seconds() -> float:
+def floor_sweeps() -> list[float]:
     command = [*WIRE, str(BUILD / "tests/bench/floor"), "cache", str(SWEEPS)]
-    return median(float(word) for word in subprocess.check_output(command).split())
+    return [float(word) for word in subprocess.check_output(command).split()]
+
+
+def floor_seconds() -> float:
+    return median(floor_sweeps())
 
 
 def query_seconds(*options: str) -> float:
@@ -77,22 +82,42 @@ def most_on_the_wire(name: str) -> int:
     return max(int(count) for count in re.findall(rf"\b{name}=(\d+)", Path("wire.log").read_text()))
 
 
-def steady_sweeps(cached_query: float, topology: str) -> tuple[float, int]:
+def steady_sweeps(cached_query: float) -> None:
+    """Once routes and link quality have had their first pass. Means, since not every sweep has a turn."""
+    ours, floors, requests = [], [], []
+    with batch(*WIRE, IBTOP, "-d", "0") as run:
+        settled = run.take(1)[0].arrived + FIRST_PASSES_S
+        while run.take(1)[0].arrived < settled:
+            pass
+        for _ in range(2 * ROUNDS):
+            sweeps = run.take(SETTLING_SWEEPS + SWEEPS)[SETTLING_SWEEPS - 1:]
+            os.kill(run.pid, signal.SIGSTOP)
+            try:
+                floors.append(mean(floor_sweeps()))
+            finally:
+                os.kill(run.pid, signal.SIGCONT)
+            ours.append(mean(periods(sweeps)))
+            requests += [int(sweep.row["mads"]) / int(sweep.row["ports"]) for sweep in sweeps]
+    note("The floor", median(floors), "s")
+    note("ibtop's steady sweep", median(ours), "s")
+    median_at_most("Steady sweep / floor", [own / floor for own, floor in zip(ours, floors)], 1.15)
+    at_least("Cached ibqueryerrors / steady sweep", cached_query / median(ours), 18)
+    note("Requests for a linked port", mean(requests), "")
+
+
+def first_sweeps(topology: str) -> tuple[float, int]:
     """Returns the floor's seconds, and the requests of one sweep."""
     silenced = spread_adapters(topology)
     rounds = [sweep_round(silenced, 0) for _ in range(ROUNDS - 1)]
     rounds.append(last := sweep_round(silenced, SEARCHING_SWEEPS))
     floor, sweep = median(each.floor for each in rounds), median(each.healthy for each in rounds)
 
-    note("The floor", floor, "s")
-    note("ibtop's steady sweep", sweep, "s")
-    median_at_most("Steady sweep / floor", [each.healthy / each.floor for each in rounds], 1.15)
-    at_least("Cached ibqueryerrors / steady sweep", cached_query / sweep, 18)
-    median_at_most(f"Steady sweep with {len(silenced)} silent adapters / healthy",
+    note("A sweep during the first passes / floor", median(each.healthy / each.floor for each in rounds), "x")
+    median_at_most(f"A sweep with {len(silenced)} silent adapters / healthy",
                    [each.silent / each.healthy for each in rounds], 1.1)
     note("The sweep in which they fall silent", median(each.falling_silent for each in rounds), "s")
     note("Mean sweep after it, with a discovery for them / healthy", last.searching / sweep, "x")
-    at_most("Requests for a linked port", last.requests / last.ports, 2.1, "")
+    at_most("Most requests for a linked port", last.requests / last.ports, 2.1, "")
     at_most("Counter requests in flight to one node", most_on_the_wire("peak_perf_per_node"), 4, "")
     at_most("Counter requests in flight in all", most_on_the_wire("peak_perf"), 128, "")
     at_most("Subnet management packets in flight", most_on_the_wire("peak_smps"), 8, "")
@@ -150,7 +175,8 @@ def main() -> None:
     query, cached_query = query_seconds(), query_seconds("--load-cache", "cache")
     note("ibqueryerrors without a cache", query, "s")
     note("ibqueryerrors with a cache", cached_query, "s")
-    floor, requests = steady_sweeps(cached_query, topology)
+    steady_sweeps(cached_query)
+    floor, requests = first_sweeps(topology)
     capped_rate(floor, requests)
     cold_start(query)
     live_view(floor)
