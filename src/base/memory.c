@@ -1,8 +1,12 @@
 #include "ibtop/base/memory.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "ibtop/base/error.h"
+
+enum { LARGE_BLOCK = 16 << 20 };
 
 static void *checked(void *memory)
 {
@@ -13,9 +17,19 @@ static void *checked(void *memory)
     return memory;
 }
 
+/* The largest subnets get such blocks afresh in every sweep, and small pages cost a fifth of it. */
+static void *in_huge_pages(void *memory, size_t bytes)
+{
+    if (bytes >= LARGE_BLOCK) {
+        const size_t offset = (uintptr_t)memory % (size_t)getpagesize();
+        madvise((char *)memory - offset, offset + bytes, MADV_HUGEPAGE);
+    }
+    return memory;
+}
+
 void *allocate(size_t count, size_t size)
 {
-    return checked(calloc(LARGER(count, 1), size));
+    return in_huge_pages(checked(calloc(LARGER(count, 1), size)), count * size);
 }
 
 void *allocate_aligned(size_t alignment, size_t size)
@@ -49,5 +63,5 @@ char *duplicate_text(const char *text)
 void *vector_grow(void *items, size_t *capacity, size_t needed, size_t size)
 {
     *capacity = LARGER(needed, *capacity * 2 + 8);
-    return checked(reallocarray(items, *capacity, size));
+    return in_huge_pages(checked(reallocarray(items, *capacity, size)), *capacity * size);
 }
