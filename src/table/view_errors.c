@@ -42,9 +42,9 @@ static bool has_errors(const struct scene *scene, struct row row)
 /* "SymbolErrorCounter=5 LinkDownedCounter>=2" */
 static void fill_kinds(const struct scene *scene, struct row row, int span, struct cell *cell)
 {
-    char text[CELL_TEXT_SIZE] = "";
     if (!has_errors(scene, row))
         return;
+    char text[CELL_TEXT_SIZE] = "";
     for (enum counter counter = 0; counter < OP_RCV_PACKETS; counter++) {
         const struct measure measure = model_measure(scene->model, row.subject, counter);
         const uint64_t amount = amount_in(scene, row.subject, counter, (enum span)span);
@@ -75,12 +75,12 @@ static bool append_details(char *text, size_t size, const struct scene *scene, u
 static void fill_words(const struct scene *scene, struct row row, int unused, struct cell *cell)
 {
     (void)unused;
+    if (!has_errors(scene, row))
+        return;
     const struct model *model = scene->model;
     const enum span span = errors_since_zero(scene, row.subject).value ? SINCE_ZERO : HELD;
     const char *opening = span == HELD ? "old: " : "";
     char text[CELL_TEXT_SIZE] = "";
-    if (!has_errors(scene, row))
-        return;
     for (enum counter counter = 0; counter < ERROR_COUNTERS; counter++) {
         const struct measure measure = model_measure(model, row.subject, counter);
         const uint64_t amount = amount_in(scene, row.subject, counter, span);
