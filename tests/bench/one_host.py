@@ -12,7 +12,8 @@ from typing import NamedTuple
 from measuring import BUILD, IBTOP, at_least, note
 
 RIG = Path(__file__).resolve().parents[1] / "rigs" / "ib-fabric"
-WIRE = ("env", "WIRE_LOG=wire.log", f"LD_PRELOAD={BUILD}/tests/preload/wire.so", "on-fabric")
+PRELOADS = f"LD_PRELOAD={BUILD}/tests/preload/wire.so {BUILD}/tests/preload/firmware.so"
+WIRE = ("env", "WIRE_LOG=wire.log", PRELOADS, "on-fabric")
 HOSTS = 5
 
 

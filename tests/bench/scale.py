@@ -49,10 +49,12 @@ def largest_subnet() -> None:
 
 
 def requests_with_wide_errors() -> None:
-    with batch(*DEMO, "400", "--demo=quiet", "--node", "leaf01") as run:
+    """Both ends of a spine's cables are read, and are switches."""
+    with batch(*DEMO, "400", "--demo=quiet", "--node", "spine01", "--quality-period", "0",
+               "--route-period", "0") as run:
         row = run.take(5)[-1].row
     at_most("Requests for a port whose agent has 64-bit errors",
-            int(row["mads"]) / int(row["ports"]), 1.05, "")
+            int(row["mads"]) / (2 * int(row["ports"])), 1.05, "")
 
 
 def long_run() -> None:
