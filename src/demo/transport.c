@@ -151,17 +151,6 @@ static void schedule(struct demo *demo, struct demo_request *request, nanosecond
         request->fate = FATE_LOST;
 }
 
-/* On a large fabric, waiting for memory is most of the simulation's cost. */
-static void prefetch_counters(struct demo *demo, const struct demo_request *request)
-{
-    unsigned number = mad_get_field(request->mad, IB_PC_DATA_OFFS, IB_PC_PORT_SELECT_F);
-    uint32_t port = topology_port_of(demo->wiring, request->node, number);
-    if (port == NO_INDEX)
-        return;
-    prefetch(&demo->counters.items[port], sizeof(struct demo_counters));
-    __builtin_prefetch(demo_wire(demo, port));
-}
-
 static bool send_request(void *context, const struct mad_address *to, const uint8_t mad[MAD_BYTES],
                          nanoseconds timeout)
 {
@@ -175,8 +164,6 @@ static bool send_request(void *context, const struct mad_address *to, const uint
     request.fate = fate_of(demo, to, &request, asked);
     schedule(demo, &request, demo->time + timeout);
     push_request(demo, &request);
-    if (request.fate == FATE_ANSWERED)
-        prefetch_counters(demo, &request);
     demo_leave(demo);
     return true;
 }

@@ -35,7 +35,6 @@ void sample_add_reading(struct sample *sample, struct reading reading, const uin
         return;
     VECTOR_RESERVE(&sample->values, MOST_FIELDS);
     uint64_t *next = sample->values.items + sample->values.count;
-    prefetch(next + MOST_FIELDS, MOST_FIELDS * sizeof *next); /* for the reading after this */
     FOR_EACH_BIT (field, reading.fields)
         *next++ = values[field];
     sample->values.count = (size_t)(next - sample->values.items);

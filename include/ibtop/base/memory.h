@@ -13,8 +13,6 @@
 /* -1, 0 or 1, as qsort takes them. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-enum { CACHE_LINE = 64 };
-
 /* Zeroed, and never NULL. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 /* Likewise, for one object whose type asks for more alignment than malloc gives. */
@@ -49,13 +47,6 @@ static inline void holders_add(const struct holders *holders)
 static inline bool holders_remove(const struct holders *holders)
 {
     return atomic_fetch_sub(&((struct holders *)without_const(holders))->others, 1) == 0;
-}
-
-/* Asks the processor to fetch what will soon be needed. The bytes need not exist. */
-static inline void prefetch(const void *start, size_t size)
-{
-    for (size_t offset = 0; offset < size + CACHE_LINE - 1; offset += CACHE_LINE)
-        __builtin_prefetch((const char *)start + offset);
 }
 
 /* A growing array. All zeros is an empty one; free(items) releases it. */
