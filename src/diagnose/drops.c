@@ -134,8 +134,7 @@ static void judge_cable(struct detection *detection, uint32_t cable)
     if (detection->ports[cable].flaps)
         return;
     detection->is_rerouting |= flaps.count && pause < rerouting_time(detection->topology) &&
-                               peer != NO_INDEX && is_switch_port(detection->topology, cable) &&
-                               is_switch_port(detection->topology, peer);
+                               is_trunk_port(detection->topology, cable);
     if (!port_is_up(port_at(detection->topology, cable))) {
         judge_down(detection, cable);
     } else if (flaps.count && !is_on_restarting_switch(detection, cable)) {

@@ -38,12 +38,11 @@ static bool has_index(const index_list *list, uint32_t index)
 /* In either direction. */
 static bool trunks_wait(const struct model *model, uint32_t node)
 {
-    FOR_EACH_PORT (port, model->topology, node) {
-        const uint32_t peer = mutual_peer(model->topology, port);
-        if (peer != NO_INDEX && is_switch_port(model->topology, peer) &&
-            (model->stats[port].wait_rate > 0 || model->stats[peer].wait_rate > 0))
+    FOR_EACH_PORT (port, model->topology, node)
+        if (is_trunk_port(model->topology, port) &&
+            (model->stats[port].wait_rate > 0 ||
+             model->stats[port_at(model->topology, port)->peer].wait_rate > 0))
             return true;
-    }
     return false;
 }
 

@@ -218,6 +218,13 @@ static inline uint32_t mutual_peer(const struct topology *topology, uint32_t por
     return peer != NO_INDEX && port_at(topology, peer)->peer == port ? peer : NO_INDEX;
 }
 
+/* Whether its cable joins two switches, up or not. */
+static inline bool is_trunk_port(const struct topology *topology, uint32_t port)
+{
+    const uint32_t peer = mutual_peer(topology, port);
+    return peer != NO_INDEX && is_switch_port(topology, port) && is_switch_port(topology, peer);
+}
+
 #define FOR_EACH_PORT(port, topology, node)                                                  \
     for (uint32_t port = node_at(topology, node)->first_port;                                \
          (port) < node_at(topology, node)->first_port + node_at(topology, node)->port_count; \

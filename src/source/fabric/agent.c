@@ -105,7 +105,7 @@ void agents_begin_sweep(struct agents *agents, uint32_t number)
 static int slowest_first(const void *left, const void *right)
 {
     const nanoseconds first = *(const nanoseconds *)left, second = *(const nanoseconds *)right;
-    return (first < second) - (first > second);
+    return ORDER(second, first);
 }
 
 /* Only an agent that is far slower than nearly all others is slow: else this host is. */

@@ -30,11 +30,8 @@ bool detours_route_to(struct detours *detours, uint32_t port, struct directed_ro
 /* Only a link between switches has a way around it. */
 static void raise_to(struct detours *detours, uint32_t port, unsigned penalty)
 {
-    const struct topology *topology = detours->topology;
-    const uint32_t peer = mutual_peer(topology, port);
     penalty = SMALLER(penalty, UINT8_MAX);
-    if (peer == NO_INDEX || !is_switch_port(topology, port) || !is_switch_port(topology, peer) ||
-        penalty <= detours->penalties[port])
+    if (!is_trunk_port(detours->topology, port) || penalty <= detours->penalties[port])
         return;
     detours->penalties[port] = (uint8_t)penalty;
     detours->any = true;

@@ -196,11 +196,8 @@ static bool is_uncounted(const struct sweep *sweep, uint32_t port)
 /* Not every way down is sure to be counted. An adapter would show it by its silence. */
 static bool has_stopped(const struct sweep *sweep, uint32_t port)
 {
-    if (!sweep->ports[port].link_stopped)
-        return false;
-    const uint32_t peer = mutual_peer(sweep->topology, port);
-    return peer != NO_INDEX && !sweep->ports[peer].receives &&
-           is_switch_port(sweep->topology, port) && is_switch_port(sweep->topology, peer);
+    return sweep->ports[port].link_stopped && is_trunk_port(sweep->topology, port) &&
+           !sweep->ports[port_at(sweep->topology, port)->peer].receives;
 }
 
 static void ask_in_turn(struct client *client, uint32_t *cursor,
