@@ -59,14 +59,19 @@ static void free_names(struct incident *incident)
     }
 }
 
-static void note_jobs(const struct incidents *incidents, struct incident *incident,
-                      const struct diagnosis *diagnosis, const struct finding *finding)
+static void note_bearing(const struct incidents *incidents, struct incident *incident,
+                         const struct diagnosis *diagnosis, const struct finding *finding)
 {
-    const struct job_figures *all = diagnosis->cluster.jobs.items;
     const struct job_figures *own =
         incidents->job ? job_named(&diagnosis->cluster, incidents->job) : NULL;
     const enum bearing bearing = own ? bearing_on_job(diagnosis, finding, own) : BEARS_NOT;
     incident->bearing = LARGER(incident->bearing, bearing);
+}
+
+static void note_jobs(struct incident *incident, const struct diagnosis *diagnosis,
+                      const struct finding *finding)
+{
+    const struct job_figures *all = diagnosis->cluster.jobs.items;
     index_list jobs = {0};
     diagnosis_jobs_touched(diagnosis, finding, &jobs);
     for (size_t i = 0; i < jobs.count; i++)
@@ -129,10 +134,12 @@ static void note_finding(struct incidents *incidents, const struct diagnosis *di
         return;
     if (is_worse(finding, &incident->peak))
         incident->peak = *finding;
-    if (is_new || finding->type->leads_to != LEADS_TO_PLACE ||
-        (incidents->job && finding->type->only_narrows) ||
-        !jobs_lie_alike(incidents->last->model, model))
-        note_jobs(incidents, incident, diagnosis, finding);
+    const bool jobs_may_differ = is_new || finding->type->leads_to != LEADS_TO_PLACE ||
+                                 !jobs_lie_alike(incidents->last->model, model);
+    if (jobs_may_differ)
+        note_jobs(incident, diagnosis, finding);
+    if (jobs_may_differ || finding->type->only_narrows)
+        note_bearing(incidents, incident, diagnosis, finding);
     const uint64_t guid = lost_switch(model, finding);
     opening->is_outage |= guid != 0;
     if (guid)

@@ -72,7 +72,8 @@ uint16_t *search_ports(const struct scene *scene, const char *text, uint32_t fie
             !(of_node & BIT(PORT_LABEL)) &&
             strcasestr(node_at(topology, node)->label, search.before_number);
         FOR_EACH_PORT (port, topology, node) {
-            found[port] = (uint16_t)(of_node | matching_of_link(&search, port));
+            found[port] =
+                (uint16_t)(of_node | (fields & LINK_FIELDS ? matching_of_link(&search, port) : 0));
             if (number_decides && search.fits_number[port_at(topology, port)->number])
                 found[port] |= (uint16_t)matching(&search, cell_port, port, BIT(PORT_LABEL));
         }
