@@ -1,6 +1,5 @@
 #include "ibtop/model/named_plan.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>

@@ -10,14 +10,14 @@
 
 enum { GUID_SUFFIX_BYTES = 20, SHORT_GUID_MASK = 0xffffff };
 
-/* NVIDIA's switches call themselves "MF0;leaf12:MQM8700/U1", and a chassis's boards
- * "…:CS7500/L01/U1". */
 /* Its name is the one that a switch's SHARP engine gives itself. */
 static bool node_is_named_aggregation(const struct node *node)
 {
     return strstr(node->name, "Aggregation Node");
 }
 
+/* NVIDIA's switches call themselves "MF0;leaf12:MQM8700/U1", and a chassis's boards
+ * "…:CS7500/L01/U1". */
 static void shorten(struct node *node)
 {
     const size_t room = sizeof node->label - GUID_SUFFIX_BYTES;
