@@ -12,11 +12,11 @@ from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
 
-from measuring import (BUILD, IBTOP, at_least, at_most, batch, key_latency_ms, live, median_at_most,
+from measuring import (BUILD, IBTOP, PRELOADS, at_least, at_most, batch, key_latency_ms, live, median_at_most,
                        memory_mib, note, period, periods)
 
 RIG = Path(__file__).resolve().parents[1] / "rigs" / "ib-fabric"
-WIRE = ("env", f"LD_PRELOAD={BUILD}/tests/preload/wire.so:{BUILD}/tests/preload/firmware.so", "on-fabric")
+WIRE = ("env", PRELOADS, "on-fabric")
 QUERY = (*WIRE, "ibqueryerrors", "--counters", "--skip-sl")
 ROUNDS, SWEEPS, SETTLING_SWEEPS, SEARCHING_SWEEPS = int(os.environ.get("ROUNDS", 7)), 9, 3, 30
 SILENT_ADAPTERS, HISTORY_LENGTH, FIRST_PASSES_S = 20, 120, 100

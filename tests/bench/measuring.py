@@ -17,6 +17,7 @@ from typing import Iterator, NamedTuple
 
 BUILD = Path(os.environ["IBTOP_BUILD"])
 IBTOP = str(BUILD / "ibtop")
+PRELOADS = f"LD_PRELOAD={BUILD}/tests/preload/wire.so {BUILD}/tests/preload/firmware.so"
 PATIENCE_S = 900
 
 os.environ.update(XDG_CONFIG_HOME="/nonexistent", LC_ALL="C.UTF-8", TERM="xterm-256color")

@@ -9,10 +9,9 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from measuring import BUILD, IBTOP, at_least, note
+from measuring import IBTOP, PRELOADS, at_least, note
 
 RIG = Path(__file__).resolve().parents[1] / "rigs" / "ib-fabric"
-PRELOADS = f"LD_PRELOAD={BUILD}/tests/preload/wire.so {BUILD}/tests/preload/firmware.so"
 WIRE = ("env", "WIRE_LOG=wire.log", PRELOADS, "on-fabric")
 HOSTS = 5
 

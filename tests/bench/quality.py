@@ -7,10 +7,9 @@ import time
 from pathlib import Path
 from statistics import mean, median
 
-from measuring import BUILD, IBTOP, at_most, batch, note
+from measuring import IBTOP, PRELOADS, at_most, batch, note
 
 RIG = Path(__file__).resolve().parents[1] / "rigs" / "ib-fabric"
-PRELOADS = f"LD_PRELOAD={BUILD}/tests/preload/wire.so {BUILD}/tests/preload/firmware.so"
 COMMAND = ("env", PRELOADS, "on-fabric", IBTOP, "--route-period", "0")
 SWEEPS, SETTLING_SWEEPS = 12, 2
 

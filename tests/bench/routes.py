@@ -6,10 +6,9 @@ import sys
 import time
 from pathlib import Path
 
-from measuring import BUILD, IBTOP, at_least, at_most, note
+from measuring import IBTOP, PRELOADS, at_least, at_most, note
 
 RIG = Path(__file__).resolve().parents[1] / "rigs" / "ib-fabric"
-PRELOADS = f"LD_PRELOAD={BUILD}/tests/preload/wire.so {BUILD}/tests/preload/firmware.so"
 WIRE = ("env", PRELOADS, "WIRE_LOG=wire.log", "on-fabric")
 
 

@@ -170,6 +170,12 @@ void stage_traffic(struct staged_fabric *stage, const char *port, double gbps, d
         (uint64_t)(wait_share * link_gbps(cabled->rate) * 1e9 / 64);
 }
 
+void stage_silence_node(struct staged_fabric *stage, uint32_t node, bool silent)
+{
+    FOR_EACH_PORT (port, stage->topology, node)
+        stage->ports.items[port].silent = silent;
+}
+
 void stage_pull(struct staged_fabric *stage, const char *port)
 {
     const uint32_t index = stage_index(stage, port);

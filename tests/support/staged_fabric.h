@@ -45,6 +45,7 @@ uint32_t stage_index(struct staged_fabric *stage, const char *port);
 struct staged_port *stage_port(struct staged_fabric *stage, const char *port);
 /* The port sends this much from now on, and waits this share of its time. */
 void stage_traffic(struct staged_fabric *stage, const char *port, double gbps, double wait_share);
+void stage_silence_node(struct staged_fabric *stage, uint32_t node, bool silent);
 /* Both ends. Pulling raises LinkDownedCounter. */
 void stage_pull(struct staged_fabric *stage, const char *port);
 void stage_train(struct staged_fabric *stage, const char *port, struct link_rate rate);

@@ -297,8 +297,7 @@ TEST(nodes_are_not_blamed_for_silence_while_a_trunk_is_routed_around)
     assert_findings_after(5, "warning unreachable gpu1 mlx5_0");
     stage_pull(stage, "leaf2/22");
     stage_port(stage, "gpu3 mlx5_0")->silent = true;
-    FOR_EACH_PORT (port, stage->topology, wiring("leaf3/1")->node)
-        stage->ports.items[port].silent = true;
+    stage_silence_node(stage, wiring("leaf3/1")->node, true);
     assert_findings_after(9, "critical link-down spine2/2; warning unreachable gpu1 mlx5_0");
     assert_findings_after(5, "critical unreachable leaf3; critical link-down spine2/2; "
                              "warning unreachable gpu3 mlx5_0; warning unreachable gpu1 mlx5_0");

@@ -106,12 +106,6 @@ TEST(a_drop_that_one_end_reports_late_keeps_its_time)
     assert_contains(worst()->why, "went down 4 times in 31 s");
 }
 
-static void silence_node(uint32_t node, bool silent)
-{
-    FOR_EACH_PORT (port, stage->topology, node)
-        stage->ports.items[port].silent = silent;
-}
-
 TEST(the_links_of_a_switch_that_restarts_are_judged_once_it_answers)
 {
     const uint32_t leaf = port_at(stage->topology, stage_index(stage, "leaf3/1"))->node;
@@ -120,14 +114,14 @@ TEST(the_links_of_a_switch_that_restarts_are_judged_once_it_answers)
     FOR_EACH_PORT (port, stage->topology, leaf)
         if (port_at(stage->topology, port)->cabled)
             stage_pull(stage, port_label(label, stage->topology, port));
-    silence_node(leaf, true);
+    stage_silence_node(stage, leaf, true);
     stage_sweep(stage, 10);
     assert_null(strstr(stage_findings(stage), "link-down"));
     stage_train(stage, "leaf3/21", HDR);
     stage_train(stage, "leaf3/22", HDR);
     stage_sweep(stage, 2);
     assert_null(strstr(stage_findings(stage), "link-down"));
-    silence_node(leaf, false);
+    stage_silence_node(stage, leaf, false);
     stage_sweep(stage, 1);
     assert_contains(stage_findings(stage), "warning link-down leaf3/1");
 }
