@@ -1,4 +1,6 @@
 /* RoCE ports that are paused for long, or that pause their switch. */
+#include <math.h>
+
 #include "detection.h"
 #include "ibtop/model/priorities.h"
 
@@ -53,15 +55,17 @@ static void judge(struct detection *detection, uint32_t index, bool by_host)
     const uint32_t counted = port_priorities(port, stats);
     double most = detection->limits->pause_share / (known && known->open ? 2 : 1);
     unsigned worst = PRIORITIES;
+    bool is_known = false;
     FOR_EACH_BIT (priority, counted) {
         const double share = by_host ? stats[priority].pausing : stats[priority].paused;
+        is_known |= !isnan(share);
         if (share >= most) {
             most = share;
             worst = priority;
         }
     }
     if (worst == PRIORITIES) {
-        (counted || !port->present ? retract : uphold)(detection, &paused_finding, subject);
+        (is_known || !port->present ? retract : uphold)(detection, &paused_finding, subject);
         return;
     }
     struct finding *finding = report(detection, &paused_finding, subject);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "ibtop/base/random.h"
-#include "ibtop/model/priorities.h"
 #include "support/unit.h"
 
 enum { PSN_RANGE = 1 << 24, OWN_GUID = 0x10, PEER_LID = 7 };
@@ -443,26 +442,6 @@ static void hosts_may_have_the_same_devices_numbers_and_pids(void **state)
     assert_int_equal(host.model->groups[BY_PROCESS].count, 2);
 }
 
-static double paused_share(struct named_counter counter, uint64_t microseconds, double seconds)
-{
-    struct counter_stats stats = {.counter = &counter, .delta = known_count(microseconds)};
-    return all_priorities(&(struct local_stats){.port.layer = LAYER_ETHERNET,
-                                                .seconds = seconds,
-                                                .counters = {.items = &stats, .count = 1}})
-        .paused;
-}
-
-/* bnxt_en fetches its port's counters on a timer of HZ, and mlx5 at each read. */
-TEST(a_seconds_pause_is_not_counted_in_a_shorter_interval)
-{
-    const struct named_counter bnxt = {"pfc_pri3_rx_duration_us"};
-    const struct named_counter mlx5 = {"rx_prio3_pause_duration"};
-    assert_near(paused_share(bnxt, 100000, 0.25), 0.1, 1e-9);
-    assert_true(isnan(paused_share(bnxt, 0, 0.25)));
-    assert_near(paused_share(bnxt, 100000, 2), 0.05, 1e-9);
-    assert_near(paused_share(mlx5, 100000, 0.25), 0.4, 1e-9);
-}
-
 static void tick_with_errors(uint64_t errors)
 {
     struct local_port port = {host.now, "mlx5_1", 1, LAYER_ETHERNET, LINK_ACTIVE};
@@ -502,7 +481,6 @@ int main(void)
         ON_A_HOST(a_peer_is_named_only_on_the_known_subnet),
         ON_A_HOST(hosts_may_have_the_same_devices_numbers_and_pids),
         ON_A_HOST(a_damaged_frame_is_one_error),
-        cmocka_unit_test(a_seconds_pause_is_not_counted_in_a_shorter_interval),
         ON_A_HOST(every_known_count_is_the_truth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

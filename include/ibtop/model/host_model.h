@@ -20,12 +20,25 @@ struct flow {
     double least_packet_rate, least_gbps; /* what is certain, even where the rate is unknown */
 };
 
+/* Whether an interval seemed to hold a refresh fewer, or one more, than its length suggests. */
+enum slip { SLIP_NONE, SLIP_FEWER, SLIP_MORE };
+
+/* What is remembered of a counter that is refreshed on a timer. */
+struct refresh {
+    double rate;                          /* a second: the last that was believed */
+    double still;                         /* seconds since it last rose */
+    double carried_rise, carried_seconds; /* of intervals that do not yet make whole seconds */
+    uint8_t slip;                         /* enum slip, of the last interval */
+};
+
 /* A named counter of a port or of a counter set, over the last interval. */
 struct counter_stats {
     const struct named_counter *counter;
     enum status status;
     struct count delta; /* known only when the status is ok */
     struct count since_start;
+    double seconds; /* of a port's: the time in which the delta arose, or NAN */
+    struct refresh refresh;
 };
 
 typedef VECTOR(struct counter_stats) counter_stats_list;
@@ -50,6 +63,7 @@ struct symptom_stats {
 struct port_span {
     double seconds;
     struct count tx_packets, rx_packets, tx_bytes, rx_bytes;
+    bool is_inexact; /* the counters' refreshes make these the counts of a longer or shorter time */
 };
 
 struct local_stats {

@@ -15,6 +15,8 @@ struct priority_stats {
 
 /* Whether it is one that ibtop uses. That of a bond's member ends in "@" and the interface. */
 bool counts_for_priority(const char *counter_name);
+/* Whether its driver refreshes it each second, and not when it is read. */
+bool priority_counter_is_timed(const char *counter_name);
 /* In plain words, or "". */
 const char *priority_counter_meaning(const char *counter_name);
 /* Returns the set of priorities that have any figure. */

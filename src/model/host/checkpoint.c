@@ -10,6 +10,7 @@ enum { MOST_PORTS = 1 << 16, MOST_SYMPTOMS = 32, UNNAMED_SYMPTOMS = 7 };
 struct running_sum {
     struct count since_start;
     uint8_t status;
+    struct refresh refresh;
 };
 
 /* Each port, then each queue pair, has a row for each symptom and each of its counters. */
@@ -64,6 +65,7 @@ static void archive_ports(struct host_model *host, struct archive *archive)
     ARCHIVE_COUNT(archive, "span.rx_packets", host->ports.items, span.rx_packets);
     ARCHIVE_COUNT(archive, "span.tx_bytes", host->ports.items, span.tx_bytes);
     ARCHIVE_COUNT(archive, "span.rx_bytes", host->ports.items, span.rx_bytes);
+    ARCHIVE_FLAG(archive, "span.is_inexact", host->ports.items, span.is_inexact);
 }
 
 static void archive_queue_pairs(struct host_model *host, struct archive *archive)
@@ -127,13 +129,17 @@ static void exchange_sums(struct sums *sums, size_t *next, struct symptom_stats 
                                         : &unknown;
         if (!next) {
             VECTOR_PUSH(&sums->rows,
-                        (struct running_sum){*since_start, counter ? (uint8_t)counter->status : 0});
+                        counter ? (struct running_sum){*since_start, (uint8_t)counter->status,
+                                                       counter->refresh}
+                                : (struct running_sum){*since_start});
             continue;
         }
         const struct running_sum *sum = &sums->rows.items[(*next)++];
         *since_start = sum->since_start;
-        if (counter)
+        if (counter) {
             counter->status = sum->status;
+            counter->refresh = sum->refresh;
+        }
     }
 }
 
@@ -154,6 +160,11 @@ static void archive_sums(struct host_model *host, struct archive *archive)
     archive_fixed_table(archive, "sum", sums.rows.count);
     ARCHIVE_COUNT(archive, "since_zero", sums.rows.items, since_start);
     ARCHIVE_UP_TO(archive, "status", sums.rows.items, status, STATUS_UNSUPPORTED);
+    ARCHIVE_NUMBER(archive, "refresh.rate", sums.rows.items, refresh.rate);
+    ARCHIVE_NUMBER(archive, "refresh.still", sums.rows.items, refresh.still);
+    ARCHIVE_NUMBER(archive, "refresh.carried_rise", sums.rows.items, refresh.carried_rise);
+    ARCHIVE_NUMBER(archive, "refresh.carried_seconds", sums.rows.items, refresh.carried_seconds);
+    ARCHIVE_UP_TO(archive, "refresh.slip", sums.rows.items, refresh.slip, SLIP_MORE);
     if (archive->loading)
         exchange_all_sums(host, &sums, &(size_t){0});
     free(sums.rows.items);

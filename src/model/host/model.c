@@ -57,7 +57,7 @@ static uint32_t find_fabric_port(const struct local_port *port, const struct top
 
 /* `port` is NULL for one that is no longer there. */
 static void advance_port(struct local_stats *stats, const struct host_sample *sample,
-                         const struct local_port *port)
+                         const struct local_port *port, bool starts_span)
 {
     const bool is_old = port && sample->is_merged && stats->present && port->at == stats->port.at;
     stats->seconds =
@@ -70,16 +70,18 @@ static void advance_port(struct local_stats *stats, const struct host_sample *sa
         counter_stats_next(&stats->counters, sample, port ? port->counters : (struct run){0});
     if (is_old)
         counter_stats_mark_stale(&stats->counters);
+    counter_stats_time(&stats->counters, stats->seconds);
     counter_stats_symptoms(&stats->counters, stats->symptoms);
 
     const struct counter_traffic traffic = counter_stats_traffic(&stats->counters);
     const double link = stats->port.mbps ? stats->port.mbps / 1e3 : NAN;
     const unsigned mtu = largest_payload(&stats->port);
     stats->status = port && !is_old ? traffic.status : STATUS_STALE;
-    stats->tx = flow_over(stats->seconds, traffic.tx_packets, traffic.tx_bytes, mtu);
-    stats->rx = flow_over(stats->seconds, traffic.rx_packets, traffic.rx_bytes, mtu);
+    stats->tx = flow_over(traffic.tx_seconds, traffic.tx_packets, traffic.tx_bytes, mtu);
+    stats->rx = flow_over(traffic.rx_seconds, traffic.rx_packets, traffic.rx_bytes, mtu);
     stats->tx_share = stats->tx.gbps / link;
     stats->rx_share = stats->rx.gbps / link;
+    port_extend_span(stats, &traffic, starts_span);
 }
 
 static void apply_ports(struct host_model *host, const struct host_model *last,
@@ -102,8 +104,7 @@ static void apply_ports(struct host_model *host, const struct host_model *last,
     }
     for (size_t i = 0; i < host->ports.count; i++) {
         struct local_stats *stats = &host->ports.items[i];
-        advance_port(stats, sample, readings[i]);
-        port_extend_span(stats, !last->sample->repeats_queue_pairs);
+        advance_port(stats, sample, readings[i], !last->sample->repeats_queue_pairs);
         stats->fabric_port = find_fabric_port(&stats->port, topology);
     }
     free((void *)readings);

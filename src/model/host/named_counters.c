@@ -241,8 +241,10 @@ static struct counter_stats advance(const struct counter_stats *before,
                                     const struct named_counter *counter)
 {
     struct counter_stats now = {.counter = counter};
-    if (before)
+    if (before) {
         now.since_start = before->since_start;
+        now.refresh = before->refresh;
+    }
     if (!counter->value.known) {
         now.status =
             before && before->status != STATUS_UNSUPPORTED ? STATUS_STALE : STATUS_UNSUPPORTED;
@@ -282,6 +284,28 @@ counter_stats_list counter_stats_next(const counter_stats_list *last,
     return next;
 }
 
+/* bnxt_re's traffic comes from a block that the firmware writes each second. Other drivers use the
+ * same names, but only that block has this counter. */
+static bool has_timed_traffic(const counter_stats_list *list)
+{
+    static const struct named_counter sign = {"recoverable_errors", .from_driver = true};
+    return counter_stats_find(list, 0, &sign);
+}
+
+void counter_stats_time(counter_stats_list *list, double interval)
+{
+    const bool traffic_is_timed = has_timed_traffic(list);
+    for (size_t i = 0; i < list->count; i++) {
+        struct counter_stats *stats = &list->items[i];
+        const char *name = stats->counter->name;
+        const bool is_timed =
+            stats->counter->from_driver && (priority_counter_is_timed(name) ||
+                                            (traffic_is_timed && named_counter_is_traffic(name)));
+        stats->seconds =
+            is_timed ? refresh_seconds(&stats->refresh, stats->delta, interval) : interval;
+    }
+}
+
 struct counter_traffic counter_stats_traffic(const counter_stats_list *list)
 {
     struct counter_traffic traffic = {.status = STATUS_UNSUPPORTED};
@@ -292,11 +316,14 @@ struct counter_traffic counter_stats_traffic(const counter_stats_list *list)
         [RX_BYTES] = &traffic.rx_bytes,
     };
     const struct known_counter *first[NO_ROLE] = {0};
+    /* There counters/ is timed on some chips and not on others, so it gives no rate. */
+    const bool prefers_driver = has_timed_traffic(list);
     for (size_t i = 0; i < list->count; i++) {
         const struct counter_stats *stats = &list->items[i];
         const struct known_counter *known = look_up(stats->counter->name);
         const unsigned role = known->role;
         const bool counts_traffic = role != NO_ROLE && sums[role] &&
+                                    (stats->counter->from_driver || !prefers_driver) &&
                                     (!first[role] || (first[role]->is_part && known->is_part));
         if (counts_traffic || role == SYMPTOM_ERRORS || role == SYMPTOM_WAIT)
             traffic.status = worse_status(traffic.status, stats->status);
@@ -307,6 +334,10 @@ struct counter_traffic counter_stats_traffic(const counter_stats_list *list)
         *sums[role] = is_known ? known_count(sums[role]->value + stats->delta.value * unit)
                                : (struct count){0};
         first[role] = known;
+        double *seconds =
+            role == TX_PACKETS || role == TX_BYTES ? &traffic.tx_seconds : &traffic.rx_seconds;
+        if (!isnan(*seconds))
+            *seconds = stats->seconds;
     }
     return traffic;
 }

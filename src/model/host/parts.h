@@ -24,11 +24,17 @@ void flow_add(struct flow *sum, const struct flow *term);
 /* The most that a packet of this port can carry. NULL is allowed. */
 unsigned largest_payload(const struct local_port *port);
 
+/* refresh.c */
+
+/* The time in which a rise arose, or NAN if the number of refreshes in the interval is in doubt. */
+double refresh_seconds(struct refresh *refresh, struct count rise, double interval);
+
 /* named_counters.c */
 
 struct counter_traffic {
     enum status status;
     struct count tx_packets, rx_packets, tx_bytes, rx_bytes;
+    double tx_seconds, rx_seconds;
 };
 
 /* The last list's counters must point into a sample that is still held. */
@@ -43,6 +49,8 @@ static inline void counter_stats_mark_stale(counter_stats_list *list)
     }
 }
 
+/* Sets the seconds of a port's counters. */
+void counter_stats_time(counter_stats_list *list, double interval);
 /* The status is the worst among the counters of traffic, errors and wait. */
 struct counter_traffic counter_stats_traffic(const counter_stats_list *list);
 /* Keeps since_start running. */
@@ -75,7 +83,8 @@ void qp_judge(const struct qp_step *step);
 
 /* In a merged sample a port may be read at another pace, and then says nothing of a queue pair. */
 bool port_spans(const struct host_sample *sample, const struct local_stats *port, double seconds);
-void port_extend_span(struct local_stats *port, bool starts_anew);
+void port_extend_span(struct local_stats *port, const struct counter_traffic *traffic,
+                      bool starts_anew);
 /* Doubts the queue pairs that may have wrapped, and leaves the rest of each port unattributed. */
 void ports_share_out(struct host_model *host);
 

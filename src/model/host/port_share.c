@@ -1,22 +1,32 @@
 /* Sets a port's traffic against its queue pairs', over the time between two listings of them. */
 #include "parts.h"
 
-bool port_spans(const struct host_sample *sample, const struct local_stats *port, double seconds)
+static bool is_about(double time, double seconds)
 {
-    return !sample->is_merged || fabs(port->span.seconds - seconds) <= seconds / 8;
+    return fabs(time - seconds) <= seconds / 8;
 }
 
-void port_extend_span(struct local_stats *port, bool starts_anew)
+bool port_spans(const struct host_sample *sample, const struct local_stats *port, double seconds)
 {
-    const struct port_span interval = {port->seconds, port->tx.packets, port->rx.packets,
-                                       port->tx.bytes, port->rx.bytes};
+    return !sample->is_merged || is_about(port->span.seconds, seconds);
+}
+
+void port_extend_span(struct local_stats *port, const struct counter_traffic *traffic,
+                      bool starts_anew)
+{
+    const bool is_exact =
+        (!port->tx.packets.known || is_about(traffic->tx_seconds, port->seconds)) &&
+        (!port->rx.packets.known || is_about(traffic->rx_seconds, port->seconds));
+    const struct port_span interval = {port->seconds,  port->tx.packets, port->rx.packets,
+                                       port->tx.bytes, port->rx.bytes,   !is_exact};
     struct port_span *span = &port->span;
     *span = starts_anew ? interval
                         : (struct port_span){span->seconds + interval.seconds,
                                              strict_sum(span->tx_packets, interval.tx_packets),
                                              strict_sum(span->rx_packets, interval.rx_packets),
                                              strict_sum(span->tx_bytes, interval.tx_bytes),
-                                             strict_sum(span->rx_bytes, interval.rx_bytes)};
+                                             strict_sum(span->rx_bytes, interval.rx_bytes),
+                                             span->is_inexact || !is_exact};
 }
 
 /* The port and its queue pairs are read at different moments, so a part may exceed the whole. */
@@ -58,6 +68,8 @@ void ports_share_out(struct host_model *host)
         port->queue_pairs = 0;
         port->unattributed_tx = span_flow(port, port->span.tx_packets, port->span.tx_bytes);
         port->unattributed_rx = span_flow(port, port->span.rx_packets, port->span.rx_bytes);
+        if (port->span.is_inexact)
+            port->unattributed_tx = port->unattributed_rx = UNKNOWN_FLOW;
         port->unattributed_seconds = port->span.seconds;
     }
     for (size_t i = 0; i < host->queue_pairs.count; i++) {

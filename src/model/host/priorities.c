@@ -16,7 +16,7 @@ static const char *const meanings[] = {
 static const struct name_form {
     const char *form;
     enum figure figure;
-    double period; /* seconds between the driver's refreshes; 0 if a read makes one */
+    bool is_timed;
 } forms[] = {
     /* mlx5 */
     {"rx_prio#_pause_duration", PAUSED},
@@ -28,8 +28,8 @@ static const struct name_form {
     {"rx_prio#_buf_discard", HOST_DISCARDS},
     {"rx_prio#_cong_discard", HOST_DISCARDS},
     /* bnxt_en */
-    {"pfc_pri#_rx_duration_us", PAUSED, 1},
-    {"pfc_pri#_tx_duration_us", PAUSING, 1},
+    {"pfc_pri#_rx_duration_us", PAUSED, true},
+    {"pfc_pri#_tx_duration_us", PAUSING, true},
 };
 
 static const struct name_form *form_of(const char *name, unsigned *priority)
@@ -57,12 +57,10 @@ const char *priority_counter_meaning(const char *counter_name)
     return known ? meanings[known->figure] : "";
 }
 
-/* Within a shorter interval than its period, a counter rises by a whole period's count, or not. */
-static double seconds_counted(const struct name_form *form, uint64_t rise, double interval)
+bool priority_counter_is_timed(const char *counter_name)
 {
-    if (!(interval < 0.9 * form->period))
-        return interval;
-    return rise ? form->period : NAN;
+    const struct name_form *known = form_of(counter_name, &(unsigned){0});
+    return known && known->is_timed;
 }
 
 /* The port's and the host's discards may count the same packets, so the larger number stands. */
@@ -70,17 +68,18 @@ uint32_t port_priorities(const struct local_stats *port, struct priority_stats s
 {
     struct count host_discards[PRIORITIES] = {0};
     uint32_t known = 0;
+    bool is_in_doubt = false;
     for (unsigned priority = 0; priority < PRIORITIES; priority++)
         stats[priority] = (struct priority_stats){NAN, NAN};
     for (size_t i = 0; port->port.layer == LAYER_ETHERNET && i < port->counters.count; i++) {
-        const struct count delta = port->counters.items[i].delta;
+        const struct counter_stats *counter = &port->counters.items[i];
+        const struct count delta = counter->delta;
+        const double seconds = counter->seconds;
         unsigned priority;
-        const struct name_form *form = form_of(port->counters.items[i].counter->name, &priority);
+        const struct name_form *form = form_of(counter->counter->name, &priority);
         if (!form || !delta.known)
             continue;
-        const double seconds = seconds_counted(form, delta.value, port->seconds);
-        if (form->period > 0 && isnan(seconds))
-            continue;
+        is_in_doubt |= isnan(seconds) && (delta.value || counter->refresh.rate > 0);
         struct priority_stats *own = &stats[priority];
         double *share = form->figure == PAUSED ? &own->paused : &own->pausing;
         known |= BIT(priority);
@@ -91,10 +90,14 @@ uint32_t port_priorities(const struct local_stats *port, struct priority_stats s
         else if (seconds > 0)
             *share = fmax(*share, fmin((double)delta.value / 1e6 / seconds, 1));
     }
-    for (unsigned priority = 0; priority < PRIORITIES; priority++)
+    for (unsigned priority = 0; priority < PRIORITIES; priority++) {
         if (host_discards[priority].known &&
             host_discards[priority].value >= stats[priority].discards.value)
             stats[priority].discards = host_discards[priority];
+        /* The zeros of the counters that never move would stand for the port. */
+        if (is_in_doubt)
+            stats[priority].paused = stats[priority].pausing = NAN;
+    }
     return known;
 }
 
