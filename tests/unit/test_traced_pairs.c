@@ -91,6 +91,19 @@ TEST(work_from_before_the_trace_does_not_shorten_the_latency)
     assert_int_equal(writes->request.most, 3500);
 }
 
+TEST(an_unsignalled_post_from_before_the_trace_leaves_no_stall)
+{
+    head = 1;
+    post(1000, 7, SIGNALLED);
+    complete(1500, 7, WC_WRITE, 0, 2);
+    assert_int_equal(figures()->awaited, 0);
+    post(9000, 7, SIGNALLED);
+    assert_int_equal(figures()->awaited, 1);
+    complete(9500, 7, WC_WRITE, 0, 1);
+    assert_int_equal(first_opcode()->completed, 2);
+    assert_int_equal(first_opcode()->request.most, 500);
+}
+
 TEST(a_failure_is_apart_from_its_flushes)
 {
     for (uint64_t id = 1; id <= 4; id++)
@@ -171,6 +184,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WITH_A_TRACE(one_completion_finishes_a_transfer_whatever_the_ids),
         WITH_A_TRACE(work_from_before_the_trace_does_not_shorten_the_latency),
+        WITH_A_TRACE(an_unsignalled_post_from_before_the_trace_leaves_no_stall),
         WITH_A_TRACE(a_failure_is_apart_from_its_flushes),
         WITH_A_TRACE(receives_count_and_only_the_latest_events_stay),
         WITH_A_TRACE(lost_events_are_counted_and_leave_no_false_stall),

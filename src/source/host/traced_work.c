@@ -123,10 +123,11 @@ static void agree_with_driver(struct traced_work *traced, const uint64_t fields[
         return;
     const uint64_t outstanding = (fields[TRACE_HEAD] + size - fields[TRACE_LAST]) % size;
     /* The driver lets go of a request just before it reports the completion: wait for that. */
-    while (queued(traced) > outstanding &&
-           (traced->unseen_posts || !traced->queue.items[traced->oldest].signalled))
+    while (queued(traced) > outstanding && (traced->unseen_posts || traced->may_have_ended ||
+                                            !traced->queue.items[traced->oldest].signalled))
         finish_oldest_untimed(traced);
     traced->unseen_posts = outstanding - SMALLER(outstanding, queued(traced));
+    traced->may_have_ended = false;
 }
 
 static void add_post(struct traced_work *traced, const struct trace_event *event,
@@ -185,6 +186,7 @@ static void add_completion(struct traced_work *traced, const struct qp_event *ev
         count_failure(&traced->figures, event->status);
     if (event->opcode != OPCODE_RECV && traced->unseen_posts) {
         traced->unseen_posts--;
+        traced->may_have_ended = true; /* an unsignalled post has no completion of its own */
     } else if (event->opcode != OPCODE_RECV) {
         end_requests(traced, event);
     } else if (event->status == COMPLETION_SUCCESS) {
@@ -236,9 +238,9 @@ void traced_work_report(const struct traced_work *traced, struct host_sample *sa
     *figures = traced->figures;
     figures->source = SOURCE_RDMAVT;
     figures->outstanding = queued(traced);
-    if (traced->unseen_posts)
-        figures->awaited =
-            0; /* their completions may have been taken for those of the unseen posts */
+    /* Their completions may have been taken for those of the unseen posts. */
+    if (traced->unseen_posts || traced->may_have_ended)
+        figures->awaited = 0;
     for (size_t opcode = 0; opcode < OPCODE_COUNT; opcode++) {
         if (traced->opcodes[opcode]) {
             struct tap_opcode_reading reading;

@@ -19,6 +19,8 @@ struct traced_work {
     VECTOR(struct traced_request) queue; /* outstanding from `oldest` on */
     size_t oldest;
     uint64_t unseen_posts; /* at most this many unseen posts are outstanding before those */
+    bool
+        may_have_ended; /* since the last post, one of those may have lost its completion to them */
     nanoseconds transfer_start;
 
     struct qp_event events[LATEST_EVENTS];
