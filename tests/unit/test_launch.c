@@ -1,4 +1,4 @@
-/* The cgroups that Slurm and Kubernetes make. */
+/* The cgroups that Slurm and Kubernetes make, and the variables of torchrun. */
 #include "ibtop/source/launch.h"
 
 #include "support/unit.h"
@@ -30,8 +30,24 @@ TEST(a_cgroup_names_its_job_and_rank)
     }
 }
 
+TEST(a_torchrun_without_an_id_is_named_by_its_master)
+{
+    clearenv();
+    setenv("MASTER_ADDR", "bert-master-0", true);
+    setenv("MASTER_PORT", "29500", true);
+    setenv("TORCHELASTIC_RUN_ID", "none", true);
+    const struct launch unnamed = launch_of_environment();
+    assert_string_equal(unnamed.job, "bert-master-0-29500");
+    setenv("TORCHELASTIC_RUN_ID", "run7", true);
+    const struct launch named = launch_of_environment();
+    assert_string_equal(named.job, "run7");
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_cgroup_names_its_job_and_rank)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_cgroup_names_its_job_and_rank),
+        cmocka_unit_test(a_torchrun_without_an_id_is_named_by_its_master),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -50,6 +50,11 @@ static void take_variables(struct launch *launch, char *const *variables)
     const char *job = "";
     for (size_t i = 0; i < COUNT_OF(job_variables) && !*job; i++)
         job = value_in(variables, job_variables[i]);
+    /* Every torchrun without --rdzv-id has this one. */
+    char master[LAUNCH_TEXT_SIZE];
+    if (strcmp(job, "none") == 0)
+        job = text_format(master, sizeof master, "%.*s-%s", LAUNCH_TEXT_SIZE - 7,
+                          value_in(variables, "MASTER_ADDR"), value_in(variables, "MASTER_PORT"));
     if (*job)
         copy_safely(launch->job, job, strlen(job));
     for (const struct launcher *it = launchers; it < launchers + COUNT_OF(launchers); it++) {
