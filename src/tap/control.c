@@ -150,6 +150,8 @@ static void note_state(struct pair *pair, enum ibv_qp_state state)
     pair->record->summary.state = (uint8_t)state;
     if (state == IBV_QPS_RESET)
         finish_by_dropping(pair);
+    if (state == IBV_QPS_RTS)
+        pair->record->summary.first_failure = 0; /* it is in use again */
     /* It posts no receives of its own, so their time starts when it can take messages. */
     if (state == IBV_QPS_RTR && pair->shares_receives && !receives->first_post)
         receives->first_post = fast_time();

@@ -107,6 +107,15 @@ HOT bool may_answer(const struct completion *completion, const struct work_reque
            request->opcode == (completion->opcode == WC_ATOMIC_WRITE ? TAP_ATOMIC : TAP_OTHER);
 }
 
+/* EFA's and DC's requests may overtake each other, and would be matched with wrong completions. */
+HOT void check_order(struct pair *pair, const struct work_request *due,
+                     const struct completion *completion)
+{
+    if (UNLIKELY(due->id != completion->id) && due->signalled &&
+        pair->record->summary.type == IBV_QPT_DRIVER)
+        pair->record->summary.trouble = TAP_OUT_OF_ORDER;
+}
+
 /* A success answers the oldest signalled request. Ids are of no help: they need not be unique. */
 HOT void finish_send(struct pair *pair, const struct completion *completion)
 {
@@ -127,6 +136,7 @@ HOT void finish_send(struct pair *pair, const struct completion *completion)
         pair->record->summary.unmatched[TAP_SENDING]++;
         return;
     }
+    check_order(pair, last, completion);
     struct tap_work *work = &pair->record->work[last->opcode];
     if (alike)
         succeed_alike(pair, wq, tail, alike, completion->at);
@@ -192,6 +202,7 @@ static void drop_until(struct pair *pair, struct work_queue *wq, uint32_t end)
 static void fail_send(struct pair *pair, uint32_t place, const struct completion *completion)
 {
     struct work_queue *wq = &pair->work_queues[TAP_SENDING];
+    check_order(pair, wq_at(wq, wq_tail(wq)), completion);
     if (!wq->failing) {
         for (uint32_t before = wq_tail(wq); before != place; before++) {
             const struct work_request *request = wq_at(wq, before);

@@ -1,7 +1,7 @@
 """What the cases in tests/tap do, worked out from their source, on any provider."""
 import json
 
-EXTENDED, DIRECT, ALL_FIELDS, SHARED, SIGNAL_ALL, THREADED, PLAIN = 1, 2, 4, 8, 16, 32, 64
+EXTENDED, DIRECT, ALL_FIELDS, SHARED, SIGNAL_ALL, THREADED, PLAIN, UNORDERED = 1, 2, 4, 8, 16, 32, 64, 128
 
 # Requests, signalled, completed and bytes, by opcode.
 MIXED = {

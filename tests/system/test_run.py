@@ -11,7 +11,7 @@ import pytest
 
 from program import BUILD, IBTOP, ibtop, rows, run
 from tapped import (ALL_FIELDS, DIRECT, EXTENDED, MIXED, MIXED_SHARED, PLAIN, SHARED, SIGNAL_ALL,
-                    THREADED, Trace, by_opcode, check_access_error, counts, counts_by_opcode)
+                    THREADED, UNORDERED, Trace, by_opcode, check_access_error, counts, counts_by_opcode)
 
 TAP = BUILD / "libibtop-tap.so"
 LOAD = BUILD / "tests/tap/load"
@@ -220,6 +220,25 @@ def test_hidden_completions_give_no_figures(words):
         assert (row["requests"], row["bytes"]) == ("", "")
         assert "cannot follow" in row["stepped_aside"]
     assert "the tap stepped aside: completions" in result.stderr
+
+
+@pytest.mark.parametrize("status", [0, 10])
+def test_requests_that_overtake_each_other_give_no_figures(status):
+    (row,), _ = tapped(case("overtaken", UNORDERED, status))
+    assert (row["bytes"], row["stepped_aside"]) == ("", "requests complete out of order")
+
+
+def test_a_drivers_own_type_is_counted_while_it_keeps_order():
+    assert counts_by_opcode(tapped(case("mixed", UNORDERED))[0]) == MIXED
+
+
+@pytest.mark.parametrize("name, style, failed", [
+    ("access-error", 0, True), ("reconnected", 0, False), ("access-error", UNORDERED, False)])
+def test_a_failure_is_not_held_against_a_queue_pair_that_goes_on(name, style, failed):
+    ibtop("run", "--record", "run.ibtop", "--", *case(name, style))
+    pairs = rows(ibtop("-b", "--replay", "run.ibtop", "--view", "qps", "-o", "condition,failures").stdout)
+    assert sum(int(pair["failures"] or 0) for pair in pairs) == 1
+    assert any("failed" in pair["condition"] for pair in pairs) == failed
 
 
 def test_a_batch_that_ends_unseen_gives_no_figures():

@@ -263,6 +263,24 @@ static void case_polled_unseen(const struct link *link, char **words)
     }
 }
 
+/* To the tap, the second request completes first: with a success, or with the status given. */
+static void case_overtaken(const struct link *link, char **words)
+{
+    const enum ibv_wc_status status = (enum ibv_wc_status)atoi(words[5]);
+    CHECK(!link_post(link, IBV_WR_RDMA_WRITE, 1, 10, true));
+    link->mr->rkey += status;
+    CHECK(!link_post(link, IBV_WR_RDMA_WRITE, 2, 20, true));
+    CHECK(null_poll(link->cq[NEAR], 1, &(struct ibv_wc){0}) == 1);
+    link_expect(link, NEAR, 2, status);
+}
+
+static void case_reconnected(const struct link *link, char **words)
+{
+    case_access_error(link, words);
+    CHECK(!ibv_modify_qp(link->qp[NEAR], &(struct ibv_qp_attr){0}, IBV_QP_STATE));
+    link_connect(link->qp[NEAR], link->qp[FAR]);
+}
+
 static double microseconds(void)
 {
     struct timespec now;
@@ -338,6 +356,8 @@ static const struct {
     {"interleaved", case_interleaved},
     {"long-transfer", case_long_transfer},
     {"polled-unseen", case_polled_unseen},
+    {"overtaken", case_overtaken},
+    {"reconnected", case_reconnected},
     {"timed", case_timed},
     {"errno", case_errno},
     {"threads", case_threads},

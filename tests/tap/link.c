@@ -40,7 +40,7 @@ struct ibv_qp *link_create_qp(const struct link *link, int end)
         .recv_cq = link->cq[end],
         .srq = end == FAR ? link->srq : NULL,
         .cap = {DEPTH, DEPTH, 2, 2, 0},
-        .qp_type = IBV_QPT_RC,
+        .qp_type = link->style & UNORDERED ? IBV_QPT_DRIVER : IBV_QPT_RC,
         .sq_sig_all = !!(link->style & SIGNAL_ALL),
         .comp_mask =
             IBV_QP_INIT_ATTR_PD | (link->style & EXTENDED ? IBV_QP_INIT_ATTR_SEND_OPS_FLAGS : 0),

@@ -19,7 +19,8 @@ enum link_style {
     SHARED = 8,     /* the far one receives through a shared queue */
     SIGNAL_ALL = 16,
     THREADED = 32,
-    PLAIN = 64, /* see null_be_plain */
+    PLAIN = 64,      /* see null_be_plain */
+    UNORDERED = 128, /* a driver's own type, as EFA's SRD */
 };
 
 /* Each end has one completion queue, for both its sides. */

@@ -103,6 +103,14 @@ TEST(figures_reach_the_kernels_queue_pair)
     assert_null(read_for(getpid()));
 }
 
+TEST(a_udp_port_is_no_lid)
+{
+    rig.pair->summary.peer_lid = 0xbfff;
+    assert_int_equal(read_for(getpid())->peer_lid, 0xbfff);
+    rig.pair->summary.peer_lid = 0xc000;
+    assert_int_equal(read_for(getpid())->peer_lid, 0);
+}
+
 TEST(one_that_the_kernels_list_skips_stays_for_a_sample)
 {
     const uint64_t serial = read_for(getpid())->serial;
@@ -233,6 +241,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WITH_SEGMENT(figures_reach_the_kernels_queue_pair),
+        WITH_SEGMENT(a_udp_port_is_no_lid),
         WITH_SEGMENT(one_that_the_kernels_list_skips_stays_for_a_sample),
         WITH_SEGMENT(an_ended_process_is_shown_once_and_removed),
         WITH_SEGMENT(the_latest_events_are_kept_and_the_overwritten_counted),

@@ -49,6 +49,7 @@ enum tap_trouble {
     TAP_HIDDEN_COMPLETIONS,
     TAP_HIDDEN_POSTS,
     TAP_STUCK_THREAD,
+    TAP_OUT_OF_ORDER,
     TAP_TROUBLES,
 };
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "ibtop/base/text.h"
+#include "ibtop/model/routes.h"
 #include "ibtop/source/tap_segments.h"
 
 #define SAME(left, right) ((int)(left) == (int)(right))
@@ -28,6 +29,7 @@ const char *tap_trouble_text(enum tap_trouble trouble)
         [TAP_HIDDEN_COMPLETIONS] = "completions are polled in a way that it cannot follow",
         [TAP_HIDDEN_POSTS] = "requests are posted in a way that it cannot follow",
         [TAP_STUCK_THREAD] = "a thread stayed in a verbs call for seconds while another waited",
+        [TAP_OUT_OF_ORDER] = "requests complete out of order",
     };
     return texts[trouble];
 }
@@ -69,6 +71,12 @@ bool tap_segment_read_summary(const struct tap_segment *segment, uint32_t index,
     *summary = raw;
     text_clean(summary->device, sizeof raw.device, raw.device, sizeof raw.device);
     summary->state = SMALLER(raw.state, QP_STATE_UNKNOWN);
+    /* On RoCE, UCX passes a UDP port in place of the LID. */
+    if (raw.peer_lid >= UNICAST_LIDS)
+        summary->peer_lid = 0;
+    /* EFA's queue pairs go on after a failure, and libfabric sends again. */
+    if (raw.type == QP_DRIVER)
+        summary->first_failure = 0;
     /* Threads may then have counted over each other. */
     if (segment->header.trouble == TAP_STUCK_THREAD)
         summary->trouble = TAP_STUCK_THREAD;
