@@ -316,7 +316,7 @@ struct counter_traffic counter_stats_traffic(const counter_stats_list *list)
         [RX_BYTES] = &traffic.rx_bytes,
     };
     const struct known_counter *first[NO_ROLE] = {0};
-    /* There counters/ is timed on some chips and not on others, so it gives no rate. */
+    /* bnxt_re's counters/ are timed on some chips and not on others, so they give no rate. */
     const bool prefers_driver = has_timed_traffic(list);
     for (size_t i = 0; i < list->count; i++) {
         const struct counter_stats *stats = &list->items[i];
