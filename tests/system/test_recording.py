@@ -214,6 +214,7 @@ def test_a_close_that_fails_is_a_failure_of_the_live_view(tmp_path):
     with Screen(width=200) as screen:
         screen.start("--demo", "--demo-adapters", 12, "--record", path, before=failing_close(path))
         screen.wait_for("DEMO", "q Quit")
+        screen.wait_until(lambda _: path.stat().st_size > 0)  # a file without a sample is removed
         screen.press("q")
         screen.wait_for("cannot write to", "status=1")
 
