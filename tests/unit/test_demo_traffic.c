@@ -57,8 +57,7 @@ static double wait_share(const struct study *study, uint32_t port)
 
 static bool is_linked_switch_port(const struct study *study, uint32_t port)
 {
-    return node_of_port(study->topology, port)->kind == NODE_SWITCH &&
-           port_is_up(port_at(study->topology, port));
+    return is_switch_port(study->topology, port) && port_is_up(port_at(study->topology, port));
 }
 
 static uint32_t planted_port(const struct study *study)

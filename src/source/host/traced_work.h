@@ -19,8 +19,8 @@ struct traced_work {
     VECTOR(struct traced_request) queue; /* outstanding from `oldest` on */
     size_t oldest;
     uint64_t unseen_posts; /* at most this many unseen posts are outstanding before those */
-    bool
-        may_have_ended; /* since the last post, one of those may have lost its completion to them */
+    /* Since the last post, a queued request may have lost its completion to an unseen one. */
+    bool may_have_ended;
     nanoseconds transfer_start;
 
     struct qp_event events[LATEST_EVENTS];
